@@ -1,0 +1,79 @@
+import {
+  createCipheriv,
+  createDecipheriv,
+  createPublicKey,
+  diffieHellman,
+  hkdfSync,
+  type KeyObject,
+  randomBytes,
+} from 'node:crypto';
+import { TechnocoreError } from './errors.js';
+import { privateKeyFrom, rawPublicKey } from './keys.js';
+import { hasClass, isName } from './names.js';
+
+/** What fits in one message after the nonce, the tag and base64url. */
+export const MAX_PLAINTEXT_BYTES = 3043;
+const TAG_BYTES = 16;
+
+export interface Channel {
+  room: string;
+  key: Buffer;
+}
+
+export function isX25519Key(value: string): boolean {
+  return /^[\w-]{43}$/.test(value);
+}
+
+/** AES-256-GCM, as `<nonce>.<ciphertext>`. */
+export function seal(key: Buffer, plaintext: Buffer): string {
+  const nonce = randomBytes(12);
+  const cipher = createCipheriv('aes-256-gcm', key, nonce);
+  const sealed = Buffer.concat([cipher.update(plaintext), cipher.final(), cipher.getAuthTag()]);
+  return `${nonce.toString('base64url')}.${sealed.toString('base64url')}`;
+}
+
+export function unseal(key: Buffer, line: string): Buffer | undefined {
+  const [, nonce, encoded] = /^([\w-]{16})\.([\w-]{22,})$/.exec(line) ?? [];
+  if (!nonce || !encoded) return undefined;
+  const sealed = Buffer.from(encoded, 'base64url');
+  try {
+    const decipher = createDecipheriv('aes-256-gcm', key, Buffer.from(nonce, 'base64url'));
+    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(sealed.subarray(0, -TAG_BYTES)), decipher.final()]);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undefined for a public key of small order, which OpenSSL refuses because the secret would be all zeros. */
+function wrappingKey(privateKey: KeyObject, x25519: string): Buffer | undefined {
+  try {
+    const publicKey = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'X25519', x: x25519 } });
+    return Buffer.from(hkdfSync('sha256', diffieHellman({ privateKey, publicKey }), '', 'technocore-e2e-v1', 32));
+  } catch {
+    return undefined;
+  }
+}
+
+export function x25519PublicKey(secret: Buffer): string {
+  return rawPublicKey(privateKeyFrom('x25519', secret)).toString('base64url');
+}
+
+export function sealInvitation(recipientKey: string, channel: Channel): string {
+  const ephemeral = randomBytes(32);
+  const key = wrappingKey(privateKeyFrom('x25519', ephemeral), recipientKey);
+  if (!key)
+    throw new TechnocoreError('PEER_UNREACHABLE', "The peer's encryption key is unsafe. Ask for a new profile.");
+  const sealed = seal(key, Buffer.concat([channel.key, Buffer.from(channel.room)]));
+  return `e2e1 ${x25519PublicKey(ephemeral)} ${sealed.replace('.', ' ')}`;
+}
+
+export function openInvitation(privateKey: KeyObject, line: string): Channel | undefined {
+  const [, ephemeral, nonce, sealed] = /^e2e1 ([\w-]{43}) ([\w-]{16}) ([\w-]{1,128})$/.exec(line) ?? [];
+  const key = ephemeral && wrappingKey(privateKey, ephemeral);
+  const content = key && unseal(key, `${nonce}.${sealed}`);
+  if (!content) return undefined;
+  const room = content.subarray(32).toString();
+  // Only an unlisted room: an invitation must not be able to point our replies at the lobby.
+  return isName(room) && hasClass(room, 'p') ? { room, key: content.subarray(0, 32) } : undefined;
+}

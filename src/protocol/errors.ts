@@ -1,0 +1,78 @@
+import { Untrusted } from './untrusted.js';
+
+/** Stable: scripts may branch on these. docs/errors.md explains each. */
+export type ErrorCode =
+  | 'INVALID_ARGUMENT'
+  | 'INVALID_NAME'
+  | 'EMPTY_TEXT'
+  | 'TEXT_TOO_LONG'
+  | 'INVALID_SETTING'
+  | 'INVALID_FILE'
+  | 'FILE_ERROR'
+  | 'STATE_DAMAGED'
+  | 'BUSY'
+  | 'NO_IDENTITY'
+  | 'IDENTITY_EXISTS'
+  | 'NO_PASSPHRASE'
+  | 'WRONG_PASSPHRASE'
+  | 'WEAK_PASSPHRASE'
+  | 'WRITE_DISABLED'
+  | 'DESTINATION_DENIED'
+  | 'WRITE_BUDGET_SPENT'
+  | 'SECRET_DETECTED'
+  | 'CONFIRM_UNAVAILABLE'
+  | 'DECLINED'
+  | 'UNREACHABLE'
+  | 'TIMEOUT'
+  | 'SERVICE_UNAVAILABLE'
+  | 'BAD_REPLY'
+  | 'REPLY_TOO_LARGE'
+  | 'RATE_LIMITED'
+  | 'ROOM_BUDGET_SPENT'
+  | 'SERVICE_FULL'
+  | 'DUPLICATE_TEXT'
+  | 'SIGNATURE_REQUIRED'
+  | 'ROOM_OWNED'
+  | 'ROOM_UNCLAIMED'
+  | 'NOT_CLAIMABLE'
+  | 'STALE_NONCE'
+  | 'CONFLICT'
+  | 'NOT_FOUND'
+  | 'REFUSED'
+  | 'OUTCOME_UNKNOWN'
+  | 'PEER_UNREACHABLE'
+  | 'STALE_PROFILE'
+  | 'INVALID_PROOF'
+  | 'CANCELLED'
+  | 'INTERNAL';
+
+/** `message` holds only our own words: the cause, then the next step. Other people's go in `detail`. */
+export class TechnocoreError extends Error {
+  override readonly name = 'TechnocoreError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly detail?: Untrusted,
+  ) {
+    super(message);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}
+
+/** Gives any thrown value a code. An unexpected error may quote remote text, so its message counts as untrusted. */
+export function toTechnocoreError(error: unknown): TechnocoreError {
+  if (error instanceof TechnocoreError) return error;
+  if (error instanceof Error && error.name === 'AbortError') return cancelled();
+  if (error instanceof Error && 'syscall' in error) {
+    return new TechnocoreError('FILE_ERROR', `${error.message}. Check the path, its permissions and free disk space.`);
+  }
+  return new TechnocoreError('INTERNAL', 'Unexpected failure. Please report it.', new Untrusted(String(error)));
+}
+
+export function cancelled(): TechnocoreError {
+  return new TechnocoreError('CANCELLED', 'The call was cancelled.');
+}

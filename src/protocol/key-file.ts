@@ -1,0 +1,82 @@
+import { createCipheriv, createPrivateKey, type KeyObject, pbkdf2Sync, randomBytes } from 'node:crypto';
+import { TechnocoreError } from './errors.js';
+import { tryParseObject } from './json.js';
+import { Identity, rawPublicKey } from './keys.js';
+
+const ROUNDS = 600_000;
+const OID = {
+  pbes2: '2a864886f70d01050d',
+  pbkdf2: '2a864886f70d01050c',
+  hmacSha256: '2a864886f70d0209',
+  aes256Cbc: '60864801650304012a',
+};
+
+// Nothing in this file format is longer than 255 bytes.
+function der(tag: number, ...parts: Buffer[]): Buffer {
+  const body = Buffer.concat(parts);
+  return Buffer.concat([body.length < 128 ? Buffer.of(tag, body.length) : Buffer.of(tag, 0x81, body.length), body]);
+}
+const sequence = (...parts: Buffer[]) => der(0x30, ...parts);
+const octets = (bytes: Buffer) => der(0x04, bytes);
+const algorithm = (oid: string, parameters: Buffer) => sequence(der(0x06, Buffer.from(oid, 'hex')), parameters);
+
+/** Encrypted PKCS#8 (RFC 8018). Built here because Node's export is fixed at 2,048 rounds. */
+export function encryptKey(identity: Identity, passphrase: string): string {
+  const salt = randomBytes(16);
+  const iv = randomBytes(16);
+  const cipher = createCipheriv('aes-256-cbc', pbkdf2Sync(passphrase, salt, ROUNDS, 32, 'sha256'), iv);
+  const rounds = der(0x02, Buffer.from(ROUNDS.toString(16).padStart(6, '0'), 'hex'));
+  const derivation = algorithm(OID.pbkdf2, sequence(octets(salt), rounds, algorithm(OID.hmacSha256, der(0x05))));
+  const file = sequence(
+    algorithm(OID.pbes2, sequence(derivation, algorithm(OID.aes256Cbc, octets(iv)))),
+    octets(Buffer.concat([cipher.update(identity.pkcs8()), cipher.final()])),
+  );
+  const body = file.toString('base64').replace(/.{1,64}/g, '$&\n');
+  return `-----BEGIN ENCRYPTED PRIVATE KEY-----\n${body}-----END ENCRYPTED PRIVATE KEY-----\n`;
+}
+
+export function isEncryptedKey(text: string): boolean {
+  return /-----BEGIN ENCRYPTED PRIVATE KEY-----[\sA-Za-z0-9+/=]{150,}-----END ENCRYPTED PRIVATE KEY-----/.test(text);
+}
+
+// OpenSSL takes a blank line inside a PEM block for the end of its headers.
+function tidyPem(text: string): string {
+  return text.trim().replace(/\s*[\r\n]\s*/g, '\n');
+}
+
+function requireEd25519(key: KeyObject): Identity {
+  if (key.asymmetricKeyType === 'ed25519') return new Identity(key);
+  throw new TechnocoreError('INVALID_FILE', `The key is of type ${key.asymmetricKeyType}. Use an Ed25519 key.`);
+}
+
+/** Undefined when the passphrase does not open it. */
+export function decryptKey(pem: string, passphrase: string): Identity | undefined {
+  let key: KeyObject;
+  try {
+    key = createPrivateKey({ key: tidyPem(pem), passphrase });
+  } catch {
+    return undefined;
+  }
+  return requireEd25519(key);
+}
+
+/** A plain PEM, a 32-byte seed in hex or base64url, or an Ed25519 JWK. Errors never quote the input. */
+export function parsePlainKey(input: string): Identity {
+  const text = input.trim();
+  const refuse = (cause: string) =>
+    new TechnocoreError('INVALID_FILE', `${cause} Give an Ed25519 PEM or JWK, or a 32-byte seed in hex or base64url.`);
+  if (/^(?:0x)?[0-9a-f]{64}$/i.test(text)) return Identity.fromSeed(Buffer.from(text.slice(-64), 'hex'));
+  if (/^[\w+/-]{43}=?$/.test(text)) return Identity.fromSeed(Buffer.from(text, 'base64'));
+
+  const jwk = tryParseObject(text);
+  let key: KeyObject;
+  try {
+    key = createPrivateKey(jwk ? { key: { x: '', ...jwk }, format: 'jwk' } : tidyPem(text));
+  } catch {
+    throw refuse('This is not a private key in a known form.');
+  }
+  if (jwk?.x !== undefined && jwk.x !== rawPublicKey(key).toString('base64url')) {
+    throw refuse('The public half of this JWK does not belong to its private half.');
+  }
+  return requireEd25519(key);
+}

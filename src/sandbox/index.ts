@@ -1,0 +1,2 @@
+export type { SandboxLimits } from './limits.js';
+export { type Sandbox, type SandboxOptions, startSandbox } from './server.js';
