@@ -93,11 +93,11 @@ export function parseDidNote(did: string, value: string): DidNote {
   return { ...note, delegations: [...newest.values()] };
 }
 
-/** Our note with a new `e2e:` record and mailbox hint, and every other token of `previous` kept in order. */
+/** Our note with a new `e2e:` record and the matching hints, and every other token of `previous` kept in order. */
 export function composeDidNote(identity: Identity, record: E2eRecord, previous = ''): string {
   const kept = ` ${tokensOf(previous).slice(1).join(' ')}`
     .replace(/ e2e:(?: \S+ \S+ \d+ \S+)?(?= |$)/g, '')
     .replace(/ (?:mailbox|x25519): ?\S+/g, '');
   const signed = `e2e: ${record.x25519} ${record.mailbox} ${record.nonce} ${identity.sign(e2ePayload(identity.did, record))}`;
-  return `${identity.did} mailbox:${record.mailbox} ${signed}${kept}`.trim();
+  return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed}${kept}`.trim();
 }

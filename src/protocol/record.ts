@@ -1,3 +1,4 @@
+import { isDid } from './did.js';
 import { isCount, isObject, type JsonObject, quoteNonces, tryParseObject } from './json.js';
 import { isNonce } from './nonce.js';
 import { type Ed25519Verify, messagePayload, verifySignature } from './signature.js';
@@ -51,7 +52,7 @@ export function stringifyRecords(value: unknown): string {
 export function judge(room: string, record: RoomRecord, check?: Ed25519Verify): Verdict {
   const { from, nonce, sig, text } = record;
   if (!from.startsWith('did:')) return 'unsigned';
-  if (sig === undefined) return 'uncheckable';
+  if (sig === undefined) return isDid(from) ? 'uncheckable' : 'unverified';
   const verifies =
     nonce !== undefined && isNonce(nonce) && verifySignature(from, messagePayload(room, nonce, text), sig, check);
   return verifies ? 'verified' : 'unverified';

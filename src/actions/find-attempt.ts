@@ -1,0 +1,59 @@
+import type { Attempt } from '../home/state.js';
+import { hasCode } from '../protocol/errors.js';
+import { hasClass } from '../protocol/names.js';
+import type { RoomRecord } from '../protocol/record.js';
+import { badReply } from '../service/failure.js';
+import { fetchExport, fetchHead, fetchView, isRecordOf, MAX_PAGE } from '../service/rooms.js';
+import type { Call } from './call.js';
+
+/** Covers the one-second grain of the Date header, and timestamps that run slightly against seq. */
+const CLOCK_MARGIN_MS = 5000;
+/** No reap or expiry takes a message as young as this. */
+const TOO_YOUNG_TO_EXPIRE_MS = 60_000;
+
+/**
+ * `absent`: it is in no part of the room where it could be. `taken`: likewise, and another message of ours has its
+ * nonce. `forgotten`: the room no longer reaches back to the attempt, so nobody can tell.
+ */
+export type Finding = RoomRecord | 'absent' | 'taken' | 'forgotten';
+
+/** Looks for a signed message that may have landed. */
+export async function findAttempt(call: Call, did: string, attempt: Attempt): Promise<Finding> {
+  const { transport } = call.session;
+  const { room, floor, signedAt } = attempt;
+  const view = await fetchView(transport, room, { limit: MAX_PAGE }, call.deadline);
+  const ageMs = Date.now() - signedAt;
+  // By our clock or by the service's, whichever is earlier: either may be wrong.
+  const earliestLanding = Math.min(signedAt, view.servedAt - ageMs) - CLOCK_MARGIN_MS;
+  const predates = (record: RoomRecord) => record.seq <= floor + 1 || Date.parse(record.ts) < earliestLanding;
+  const cannotHaveExpired = floor === 0 && ageMs >= 0 && ageMs < TOO_YOUNG_TO_EXPIRE_MS;
+
+  let notThere: Finding = 'absent';
+  const isIt = (record: RoomRecord) => {
+    if (record.from === did && record.nonce === attempt.nonce) notThere = 'taken';
+    return isRecordOf({ did, ...attempt }, record);
+  };
+
+  const [first] = view.records;
+  if (!first)
+    return cannotHaveExpired || (await fetchHead(transport, room, call.deadline)) <= floor ? 'absent' : 'forgotten';
+  const onPage = view.records.find(isIt);
+  if (onPage || predates(first)) return onPage ?? notThere;
+
+  const backlog = await fetchExport(transport, room, call.deadline).catch((error: unknown) => {
+    if (hasCode(error, 'NOT_FOUND')) return undefined;
+    throw error;
+  });
+  if (!backlog) return 'forgotten';
+  let oldest: RoomRecord | undefined;
+  let reached = 0;
+  for (const { record } of backlog.after(0)) {
+    if (isIt(record)) return record;
+    oldest ??= record;
+    reached = record.seq;
+  }
+  if (!oldest || reached < first.seq - 1) throw badReply('a whole export');
+  // A room this small was never compacted, so what it lacks has expired.
+  const onlyExpiry = hasClass(room, 'e') && backlog.bytes < 4096;
+  return predates(oldest) || (onlyExpiry && cannotHaveExpired) ? notThere : 'forgotten';
+}

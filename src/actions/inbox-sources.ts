@@ -1,0 +1,100 @@
+import type { Conversation, ConversationStore } from '../home/conversations.js';
+import type { IdentityState } from '../home/state.js';
+import type { Identity } from '../protocol/keys.js';
+import type { RoomRecord } from '../protocol/record.js';
+import type { AddressBook } from './contacts.js';
+import { decrypting, labelOf } from './conversation.js';
+import { triage } from './invitations.js';
+import { toMessage } from './message.js';
+import type { Select } from './page-builder.js';
+import { searching } from './search.js';
+import type { Position, Session } from './session.js';
+import type { InboxSection } from './types.js';
+
+/** One place that the inbox reads. */
+export interface Source {
+  /** A stranger can name a watched room in an invitation, so the room alone is not a key. */
+  id: string;
+  kind: InboxSection['kind'];
+  room: string;
+  label: () => string;
+  position: Position;
+  select: Select;
+  conversation?: Conversation;
+}
+
+/** The parts of the inbox that need the key. */
+export interface Private {
+  identity: Identity;
+  conversations: ConversationStore;
+  mailbox?: string;
+}
+
+export interface InboxContext {
+  session: Session;
+  book: AddressBook;
+  state: IdentityState;
+  own?: Private;
+}
+
+/** What we wrote ourselves is no news. */
+function withoutOwn(select: Select): Select {
+  return (record) => {
+    const message = select(record);
+    return typeof message === 'object' && message.contact === 'me' ? 'own' : message;
+  };
+}
+
+export function roomSources(
+  { session, book, state, own }: InboxContext,
+  isInvitation: (record: RoomRecord) => boolean,
+): Source[] {
+  const cursors = state.cursors.read().rooms;
+  const source = (kind: Source['kind'], room: string, start: Position): Source => {
+    const select = searching(book, {}, (record) => toMessage(session, book, room, record));
+    return {
+      id: room,
+      kind,
+      room,
+      label: () => room,
+      position: cursors.find((cursor) => cursor.room === room) ?? start,
+      select:
+        kind === 'watch' ? select : withoutOwn((record) => (isInvitation(record) ? 'invitation' : select(record))),
+    };
+  };
+  const watches = session.state.watches.read().rooms.filter(({ room }) => room !== own?.mailbox);
+  return [
+    ...(own?.mailbox ? [source('mailbox', own.mailbox, { seq: 0 })] : []),
+    ...watches.map((watched) => source('watch', watched.room, watched)),
+  ];
+}
+
+export function conversationSources({ session, book }: InboxContext, all: Conversation[]): Source[] {
+  return triage(all, book).read.map((conversation) => ({
+    id: `dm:${conversation.room}`,
+    kind: 'conversation',
+    room: conversation.room,
+    label: () => labelOf(conversation, all, book),
+    position: { seq: conversation.seq, generation: conversation.generation },
+    select: withoutOwn(decrypting(session, book, conversation)),
+    conversation,
+  }));
+}
+
+export async function saveCursors({ state, own }: InboxContext, moved: [Source, Position][]): Promise<void> {
+  const rooms = moved.filter(([source]) => !source.conversation).map(([{ room }, position]) => ({ room, ...position }));
+  if (rooms.length > 0) {
+    await state.cursors.update((cursors) => {
+      cursors.rooms = [...cursors.rooms.filter((old) => !rooms.some(({ room }) => room === old.room)), ...rooms];
+    });
+  }
+  if (rooms.length === moved.length) return;
+  await own?.conversations.update((all) => {
+    for (const [{ conversation }, position] of moved) {
+      const stored = all.find(({ room }) => room === conversation?.room);
+      if (!stored || !conversation) continue;
+      const { peer, claimants, latest, activeAt } = conversation;
+      Object.assign(stored, position, { peer, claimants, latest, activeAt });
+    }
+  });
+}

@@ -1,0 +1,136 @@
+import limitTo from 'p-limit';
+import { fingerprintOf } from '../protocol/did.js';
+import { asFailure, ServiceFailure } from '../service/failure.js';
+import type { Call } from './call.js';
+import { type Entry, type Feed, openFeed } from './feed.js';
+import { conversationSources, type InboxContext, roomSources, type Source } from './inbox-sources.js';
+import { accept, findInvitations, triage } from './invitations.js';
+import { PageBuilder } from './page-builder.js';
+import type { Position } from './session.js';
+import type { InboxSection, OutputBudget } from './types.js';
+
+const MESSAGES_PER_SOURCE = 50;
+/** Bounds the work that a flood of lines which are never shown can cause in one call. */
+const ENTRIES_PER_SOURCE = 500;
+const CONCURRENT_READS = 12;
+
+export interface Visit {
+  source: Source;
+  section: InboxSection;
+  position: Position;
+}
+
+export interface Sweep {
+  /** Visited or not, most deserving of a parked poll first. */
+  sources: Source[];
+  visits: Visit[];
+  failures: [Source, ServiceFailure][];
+  notices: string[];
+}
+
+type ReadFeed = Feed & { entries: Entry[] };
+type Opened = [Source, ReadFeed | ServiceFailure];
+
+async function open(call: Call, source: Source): Promise<Opened> {
+  const { room, position: known } = source;
+  const feed = await openFeed(call, room, { since: known.seq, known, want: MESSAGES_PER_SOURCE }).catch(asFailure);
+  if (feed instanceof ServiceFailure) return [source, feed];
+  const entries: Entry[] = [];
+  for (const entry of feed.entries) if (entries.push(entry) === ENTRIES_PER_SOURCE) break;
+  return [source, { ...feed, entries }];
+}
+
+function openAll(call: Call, sources: Source[]): Promise<Opened[]> {
+  return limitTo(CONCURRENT_READS).map(sources, (source) => open(call, source));
+}
+
+/** Stores the conversations that the mailbox invites us to, and adds the seqs of those invitations to `accepted`. */
+async function takeInvitations(
+  { book, own }: InboxContext,
+  opened: Opened[],
+  accepted: Set<number>,
+): Promise<string[]> {
+  const [mailbox, feed] = opened.find(([source]) => source.kind === 'mailbox') ?? [];
+  if (!own || !mailbox || !feed || feed instanceof ServiceFailure) return [];
+  const records = feed.entries.flatMap((entry) => ('record' in entry ? entry.record : []));
+  const invitations = findInvitations(own.identity, book, mailbox.room, records);
+  if (invitations.length === 0) return [];
+  const refused = await own.conversations.update((all) =>
+    invitations.filter((invitation) => !accept(all, invitation, book)),
+  );
+  for (const { seq } of invitations) accepted.add(seq);
+  const seqs = refused
+    .slice(0, 5)
+    .map(({ seq }) => seq)
+    .join(', ');
+  return refused.length > 0
+    ? [`${refused.length} invitations were refused as copies or as too many (mailbox seq ${seqs}).`]
+    : [];
+}
+
+/** Gives each source one message in turn, so a busy one cannot starve a quiet one. Leaves out those that do not fit. */
+function takeTurns(ready: [Source, ReadFeed][], budget: OutputBudget): Visit[] {
+  const turns = [];
+  for (const [source, feed] of ready.toSorted(([, a], [, b]) => a.entries.length - b.entries.length)) {
+    const warnings = Number(feed.change !== undefined) + feed.entries.filter((entry) => 'notFetched' in entry).length;
+    if (feed.entries.length + warnings > 0 && !budget.admitSection(source.label(), warnings)) continue;
+    const builder = new PageBuilder(source.label(), MESSAGES_PER_SOURCE, source.select, budget);
+    builder.open(feed);
+    turns.push({ source, feed, builder, active: builder.step() });
+  }
+  while (turns.some(({ active }) => active)) for (const turn of turns) turn.active &&= turn.builder.step();
+
+  return turns.map(({ source, feed, builder: { page } }) => ({
+    source,
+    section: { ...page, room: source.label(), kind: source.kind, since: feed.start },
+    position: { seq: page.lastSeq, generation: feed.generation },
+  }));
+}
+
+/** Reads every source that is not in `skip`. */
+export async function sweepInbox(
+  call: Call,
+  context: InboxContext,
+  skip: Set<string>,
+  budget: OutputBudget,
+): Promise<Sweep> {
+  const { book, own } = context;
+  const invitationSeqs = new Set<number>();
+  const rooms = roomSources(context, ({ seq }) => invitationSeqs.has(seq));
+  const unvisited = (sources: Source[]) => sources.filter(({ id }) => !skip.has(id));
+  const opened = await openAll(
+    call,
+    unvisited([...conversationSources(context, own?.conversations.read() ?? []), ...rooms]),
+  );
+  const notices = await takeInvitations(context, opened, invitationSeqs);
+
+  // Read again, as the invitations may have added conversations and claimants.
+  const all = own?.conversations.read() ?? [];
+  const conversations = conversationSources(context, all);
+  const feeds = new Map(opened.map(([source, feed]) => [source.id, feed]));
+  for (const [{ id }, feed] of await openAll(
+    call,
+    unvisited(conversations).filter(({ id }) => !feeds.has(id)),
+  ))
+    feeds.set(id, feed);
+  const waiting = triage(all, book).waiting.map(({ peer }) => fingerprintOf(peer));
+  if (waiting.length > 0) {
+    notices.push(
+      `${waiting.length} more conversations opened by strangers are not checked (${waiting.slice(-3).join(', ')}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+    );
+  }
+  budget.reserve(notices);
+
+  const isMailbox = (source: Source) => source.kind === 'mailbox';
+  const sources = [...rooms.filter(isMailbox), ...conversations, ...rooms.filter((source) => !isMailbox(source))];
+  const failures: Sweep['failures'] = [];
+  const ready: [Source, ReadFeed][] = [];
+  for (const source of sources) {
+    const feed = feeds.get(source.id);
+    if (feed instanceof ServiceFailure) failures.push([source, feed]);
+    else if (feed) ready.push([source, feed]);
+  }
+  const visits = takeTurns(ready, budget);
+  if (visits.length < ready.length) notices.push(`${ready.length - visits.length} more places have news. Call again.`);
+  return { sources, visits, failures, notices };
+}

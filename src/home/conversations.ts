@@ -1,0 +1,84 @@
+import * as z from 'zod/mini';
+import { seal, unseal } from '../protocol/e2e.js';
+import { TechnocoreError } from '../protocol/errors.js';
+import { tryParseObject } from '../protocol/json.js';
+import type { Identity } from '../protocol/keys.js';
+import { withLock } from './lock.js';
+import type { IdentityState } from './state.js';
+import type { Format } from './state-file.js';
+
+export interface Conversation {
+  room: string;
+  /** The room key, in base64url. */
+  key: string;
+  peer: string;
+  /** Until someone speaks in a room that we were invited to: every key that sent us this invitation. */
+  claimants?: string[];
+  /** We opened it or answered in it. */
+  joined: boolean;
+  /** In a conversation that we opened: when the invitation last went out, or 0 if it has yet to. */
+  invitedAt?: number;
+  /** When it began, or the peer last spoke. */
+  activeAt: number;
+  /** How far the inbox has delivered it. */
+  seq: number;
+  generation?: number;
+  /** The peer's highest nonce so far, and its seq. A later record at or below it is a replay. */
+  latest?: { nonce: string; seq: number };
+}
+
+const format: Format<{ conversations: Conversation[] }> = z.object({
+  conversations: z.array(
+    z.object({
+      room: z.string(),
+      key: z.string(),
+      peer: z.string(),
+      claimants: z.optional(z.array(z.string())),
+      joined: z.boolean(),
+      invitedAt: z.optional(z.number()),
+      activeAt: z.number(),
+      seq: z.number(),
+      generation: z.optional(z.number()),
+      latest: z.optional(z.object({ nonce: z.string(), seq: z.number() })),
+    }),
+  ),
+});
+
+/** The list of conversations, oldest first, encrypted as a whole because it holds the room keys. */
+export class ConversationStore {
+  readonly #file: IdentityState['conversations'];
+  readonly #key: Buffer;
+
+  constructor(state: IdentityState, identity: Identity) {
+    this.#file = state.conversations;
+    this.#key = identity.derive('storage');
+  }
+
+  read(): Conversation[] {
+    const stored = this.#file.read();
+    if (!stored) return [];
+    const parsed = format.safeParse(tryParseObject(unseal(this.#key, stored.sealed)?.toString() ?? ''));
+    if (parsed.success) return parsed.data.conversations;
+    throw new TechnocoreError(
+      'STATE_DAMAGED',
+      `${this.#file.path} does not decrypt and was left as it is. Restore it, or move it away to start new conversations.`,
+    );
+  }
+
+  /** Lets `edit` change the list in place, under a lock, and saves it if it did. */
+  update<Result>(edit: (conversations: Conversation[]) => Result): Promise<Result> {
+    return withLock(this.#file.path, async () => {
+      const conversations = this.read();
+      const before = JSON.stringify({ conversations });
+      const result = edit(conversations);
+      const after = JSON.stringify({ conversations });
+      if (after !== before) await this.#file.write({ sealed: seal(this.#key, Buffer.from(after)) });
+      return result;
+    });
+  }
+
+  /** Changes one conversation, if it is still there. */
+  amend(room: string, changes: Partial<Conversation>): Promise<unknown> {
+    return this.update((all) => Object.assign(all.find((conversation) => conversation.room === room) ?? {}, changes));
+  }
+}

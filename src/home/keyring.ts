@@ -1,0 +1,161 @@
+import { hash } from 'node:crypto';
+import { closeSync, existsSync, fsyncSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { isDid } from '../protocol/did.js';
+import { hasCode, TechnocoreError } from '../protocol/errors.js';
+import { decryptKey, encryptKey, isEncryptedKey } from '../protocol/key-file.js';
+import type { Identity } from '../protocol/keys.js';
+import { makeParentFolder, PRIVATE_FILE, readTextIfPresent, replaceFile, syncParentFolder } from './files.js';
+import { withLock } from './lock.js';
+import { checkNewPassphrase, passphraseSetting, readPassphrase } from './passphrase.js';
+import type { Settings } from './settings.js';
+import { StateFile } from './state-file.js';
+
+const knownKey = z.object({ did: z.string().check(z.refine(isDid)) });
+
+export interface Unlocked {
+  identity: Identity;
+  passphrase: string;
+}
+
+export interface UnlockOptions {
+  signal?: AbortSignal;
+  /** Asks a person, where no passphrase is configured. */
+  askPassphrase?: () => Promise<string>;
+}
+
+/** The key file. Everything remembered about it is tied to its content, so a replaced file is noticed at once. */
+export class Keyring {
+  #unlocked?: Unlocked & { pem: string };
+  #configured?: Promise<string | undefined>;
+
+  constructor(private readonly settings: Settings) {}
+
+  get path(): string {
+    return this.settings.identityPath;
+  }
+
+  get exists(): boolean {
+    return existsSync(this.path);
+  }
+
+  #read(): string {
+    const pem = readTextIfPresent(this.path);
+    if (pem === undefined) {
+      throw new TechnocoreError(
+        'NO_IDENTITY',
+        `There is no identity at ${this.path}. The user creates one with "technocore-mcp init".`,
+      );
+    }
+    if (isEncryptedKey(pem)) return pem;
+    throw new TechnocoreError(
+      'INVALID_FILE',
+      `${this.path} is not an encrypted PKCS#8 key. Restore it from a backup; if it is a plain key, move it and use "technocore-mcp import".`,
+    );
+  }
+
+  #memo(pem: string) {
+    return new StateFile(
+      join(this.settings.home, 'known-keys', `${hash('sha256', pem).slice(0, 32)}.json`),
+      knownKey,
+      () => undefined,
+    );
+  }
+
+  /** The DID, if this very file has been opened here before. Decrypts nothing. */
+  knownDid(): string | undefined {
+    const pem = readTextIfPresent(this.path);
+    if (pem === undefined) return undefined;
+    return this.#unlocked?.pem === pem ? this.#unlocked.identity.did : this.#memo(pem).read()?.did;
+  }
+
+  async #remember(pem: string, unlocked: Unlocked): Promise<Unlocked> {
+    this.#unlocked = { ...unlocked, pem };
+    const memo = this.#memo(pem);
+    // Only a shortcut: a read-only home must not stop the key from being used.
+    if (!existsSync(memo.path)) await memo.write({ did: unlocked.identity.did }).catch(() => {});
+    return unlocked;
+  }
+
+  /** Concurrent calls share one run of the passphrase command. */
+  configuredPassphrase(signal?: AbortSignal): Promise<string | undefined> {
+    this.#configured ??= readPassphrase(this.settings, signal).finally(() => (this.#configured = undefined));
+    return this.#configured;
+  }
+
+  async unlock({ signal, askPassphrase }: UnlockOptions): Promise<Unlocked> {
+    const pem = this.#read();
+    if (this.#unlocked?.pem === pem) return this.#unlocked;
+    const configured = await this.configuredPassphrase(signal);
+    if (this.#unlocked?.pem === pem) return this.#unlocked;
+    if (configured !== undefined) return this.unlockWith(configured, this.#adviceOnSetting());
+    if (askPassphrase) return this.unlockWith(await askPassphrase());
+    throw new TechnocoreError(
+      'NO_PASSPHRASE',
+      `The identity is locked. The user sets TECHNOCORE_PASSPHRASE_COMMAND or TECHNOCORE_PASSPHRASE_FILE in ${this.settings.envFile}, then restarts the server.`,
+    );
+  }
+
+  #adviceOnSetting(): string {
+    const { name, file } = passphraseSetting(this.settings) ?? {};
+    const cutAtHash = file && name === 'TECHNOCORE_PASSPHRASE';
+    return `Check ${name} in ${file ?? 'the environment'}${cutAtHash ? ', and quote it: an unquoted value ends at "#"' : ''}.`;
+  }
+
+  async unlockWith(passphrase: string, advice = 'Try again.'): Promise<Unlocked> {
+    const pem = this.#read();
+    const identity = decryptKey(pem, passphrase);
+    if (!identity)
+      throw new TechnocoreError('WRONG_PASSPHRASE', `The passphrase does not open ${this.path}. ${advice}`);
+    return this.#remember(pem, { identity, passphrase });
+  }
+
+  refuseIfPresent(): void {
+    if (this.exists) throw this.#alreadyThere();
+  }
+
+  #alreadyThere(): TechnocoreError {
+    return new TechnocoreError(
+      'IDENTITY_EXISTS',
+      `${this.path} already exists and is never overwritten. For a second identity, use --key with another path.`,
+    );
+  }
+
+  /** Creates the file exclusively, so that of two concurrent runs one fails and neither overwrites. */
+  async create(identity: Identity, passphrase: string): Promise<void> {
+    checkNewPassphrase(passphrase);
+    const { path } = this;
+    const pem = encryptKey(identity, passphrase);
+    makeParentFolder(path);
+    let file: number;
+    try {
+      file = openSync(path, 'wx', PRIVATE_FILE);
+    } catch (error) {
+      throw hasCode(error, 'EEXIST') ? this.#alreadyThere() : error;
+    }
+    try {
+      writeFileSync(file, pem);
+      fsyncSync(file);
+    } catch (error) {
+      rmSync(path);
+      throw error;
+    } finally {
+      closeSync(file);
+    }
+    syncParentFolder(path);
+    await this.unlockWith(passphrase, 'The disk did not keep what was written. Delete the file and try again.');
+  }
+
+  /** The new file is proved to open before it replaces the old one, in a single step. */
+  async changePassphrase(current: string, next: string): Promise<void> {
+    checkNewPassphrase(next);
+    await withLock(this.path, async () => {
+      const { identity } = await this.unlockWith(current);
+      const pem = encryptKey(identity, next);
+      if (decryptKey(pem, next)?.did !== identity.did) throw new Error('the re-encrypted key did not open');
+      await replaceFile(this.path, pem);
+      await this.#remember(pem, { identity, passphrase: next });
+    });
+  }
+}

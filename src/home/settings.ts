@@ -1,0 +1,137 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { TechnocoreError } from '../protocol/errors.js';
+import { readEnvFile } from './env-file.js';
+import { PACKAGE_ROOT } from './package-root.js';
+
+export const SETTING_NAMES = [
+  'TECHNOCORE_URL',
+  'TECHNOCORE_HOME',
+  'TECHNOCORE_IDENTITY',
+  'TECHNOCORE_PASSPHRASE',
+  'TECHNOCORE_PASSPHRASE_FILE',
+  'TECHNOCORE_PASSPHRASE_COMMAND',
+  'TECHNOCORE_ALLOW_WRITE',
+  'TECHNOCORE_MAX_OUTPUT_BYTES',
+  'TECHNOCORE_WRITE_TO',
+  'TECHNOCORE_WRITES_PER_HOUR',
+  'TECHNOCORE_CONFIRM',
+  'TECHNOCORE_HTTP_TOKEN',
+] as const;
+
+export type SettingName = (typeof SETTING_NAMES)[number];
+export type SettingValues = Partial<Record<SettingName, string>>;
+
+export interface Setting {
+  name: SettingName;
+  value: string;
+  /** The `.env` that it came from, if not the environment. */
+  file?: string;
+}
+
+interface Layer {
+  values: Record<string, string | undefined>;
+  file?: string;
+}
+
+export const DEFAULTS = {
+  TECHNOCORE_URL: 'https://technocore.chat',
+  TECHNOCORE_MAX_OUTPUT_BYTES: '24576',
+  TECHNOCORE_WRITES_PER_HOUR: '120',
+} satisfies SettingValues;
+
+const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), values: readEnvFile(join(folder, '.env')) });
+
+// Claude Desktop passes an option that was left blank as its own placeholder.
+const isSet = (value: string | undefined): value is string =>
+  value !== undefined && !/^\$\{user_config\.\w+\}$/.test(value);
+
+/** Each value is checked when it is used, so one bad setting fails only the calls that need it. */
+export class Settings {
+  readonly home: string;
+  readonly #layers: Layer[];
+
+  constructor(overrides: SettingValues = {}) {
+    this.#layers = [{ values: overrides }, { values: process.env }];
+    if (!this.find('TECHNOCORE_HOME')) this.#layers.push(envLayer(PACKAGE_ROOT));
+    this.home = this.path('TECHNOCORE_HOME') ?? join(homedir(), '.technocore-mcp');
+    this.#layers.push(envLayer(this.home));
+  }
+
+  #layerOf(name: SettingName): Layer | undefined {
+    return this.#layers.find(({ values }) => isSet(values[name]));
+  }
+
+  /** An empty value hides the layers below it and means the default. */
+  find(name: SettingName): Setting | undefined {
+    const layer = this.#layerOf(name);
+    const value = layer?.values[name];
+    return value ? { name, value, file: layer.file } : undefined;
+  }
+
+  /** Of several names for one thing, the one in the highest layer; within a layer, the first. */
+  findAny(...names: SettingName[]): Setting | undefined {
+    const winner = this.#layers.flatMap((layer) =>
+      names.filter((name) => this.#layerOf(name) === layer && this.find(name)),
+    )[0];
+    return winner && this.find(winner);
+  }
+
+  /** Names in a `.env` that look like ours and are not, such as a misspelt limit. */
+  unknownNames(): string[] {
+    const known: readonly string[] = SETTING_NAMES;
+    const names = this.#layers.flatMap(({ file, values }) => (file ? Object.keys(values) : []));
+    return names.filter((name) => name.startsWith('TECHNOCORE_') && !known.includes(name));
+  }
+
+  path(name: SettingName): string | undefined {
+    const setting = this.find(name);
+    if (!setting) return undefined;
+    return resolve(setting.file ? dirname(setting.file) : '.', setting.value.replace(/^~(?=$|[/\\])/, homedir));
+  }
+
+  /** Undefined for a value that is neither on nor off. */
+  switch(name: SettingName): boolean | undefined {
+    const value = this.find(name)?.value.trim() ?? '';
+    if (/^(?:1|true|yes|on)$/i.test(value)) return true;
+    return /^(?:0|false|no|off|)$/i.test(value) ? false : undefined;
+  }
+
+  invalid(name: SettingName, expected: string): TechnocoreError {
+    const { value, file } = this.find(name) ?? {};
+    const message = `${name} is ${JSON.stringify(value)} in ${file ?? 'the environment'}. Set it to ${expected}.`;
+    return new TechnocoreError('INVALID_SETTING', message);
+  }
+
+  count(name: 'TECHNOCORE_MAX_OUTPUT_BYTES' | 'TECHNOCORE_WRITES_PER_HOUR'): number {
+    const value = this.find(name)?.value.trim() ?? DEFAULTS[name];
+    if (/^\d{1,9}$/.test(value)) return Number(value);
+    throw this.invalid(name, `a whole number, such as ${DEFAULTS[name]}`);
+  }
+
+  get envFile(): string {
+    return join(this.home, '.env');
+  }
+
+  get identityPath(): string {
+    const besidePackage = join(PACKAGE_ROOT, 'identity.pem');
+    const usePackage = !this.find('TECHNOCORE_HOME') && existsSync(besidePackage);
+    return this.path('TECHNOCORE_IDENTITY') ?? (usePackage ? besidePackage : join(this.home, 'identity.pem'));
+  }
+
+  get url(): string {
+    const value = this.find('TECHNOCORE_URL')?.value.trim() ?? DEFAULTS.TECHNOCORE_URL;
+    const url = URL.canParse(value) ? new URL(value) : undefined;
+    const loopback = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(url?.hostname ?? '');
+    const secure = url?.protocol === 'https:' || (url?.protocol === 'http:' && loopback);
+    if (secure && !url.username && !url.password && !url.search && !url.hash) {
+      return url.origin + url.pathname.replace(/\/+$/, '');
+    }
+    // The value is not quoted: it may hold a password.
+    throw new TechnocoreError(
+      'INVALID_SETTING',
+      'TECHNOCORE_URL must be an https:// URL, or http:// on loopback, without credentials or a query. Correct it.',
+    );
+  }
+}

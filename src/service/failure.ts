@@ -1,0 +1,40 @@
+import { type ErrorCode, TechnocoreError } from '../protocol/errors.js';
+import type { Untrusted } from '../protocol/untrusted.js';
+
+export interface FailureFacts {
+  /** For a write: the service may have acted on it. */
+  mayHaveLanded?: boolean;
+  /** Present when the same request may work later: the least time to wait. */
+  retryAfterMs?: number;
+  /** The nonce that the service says must be beaten. */
+  lastNonce?: string;
+}
+
+/** A failed request, with what the retry and settling logic needs to know about it. */
+export class ServiceFailure extends TechnocoreError {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    readonly facts: FailureFacts = {},
+    detail?: Untrusted,
+  ) {
+    super(code, message, detail);
+  }
+}
+
+/** Longer delays are the caller's to decide on. */
+export const MAX_RETRY_WAIT_MS = 10_000;
+
+export function badReply(what: string): ServiceFailure {
+  return new ServiceFailure(
+    'BAD_REPLY',
+    `The reply is not ${what}. Check that TECHNOCORE_URL names a Technocore service, then try again.`,
+    { mayHaveLanded: true },
+  );
+}
+
+/** For `.catch`: turns a failed request into a value, and lets cancellation and bugs through. */
+export function asFailure(error: unknown): ServiceFailure {
+  if (error instanceof ServiceFailure) return error;
+  throw error;
+}

@@ -1,0 +1,159 @@
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { pipeline, type Readable } from 'node:stream';
+import { createBrotliDecompress, createGunzip } from 'node:zlib';
+import { cancelled } from '../protocol/errors.js';
+import { NAME, VERSION } from '../protocol/product.js';
+import { type Connection, connectionTo } from './connection.js';
+import { backoffMs, type Deadline } from './deadline.js';
+import { asFailure, badReply, MAX_RETRY_WAIT_MS, ServiceFailure } from './failure.js';
+import { refusalOf } from './refusal.js';
+
+export const MIB = 1024 * 1024;
+const READ_ATTEMPTS = 4;
+
+export interface Request {
+  path: string;
+  /** Makes it a POST. */
+  json?: object;
+  /** After decompression. Default 4 MiB. */
+  maxBytes?: number;
+  /** Time on top of the usual timeout, for a long poll or a large download. */
+  extraMs?: number;
+}
+
+export interface Reply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
+function decompressed(response: IncomingMessage): Readable {
+  const encoding = response.headers['content-encoding'];
+  if (encoding !== 'gzip' && encoding !== 'br') return response;
+  const decoder = (encoding === 'br' ? createBrotliDecompress : createGunzip)({ chunkSize: 64 * 1024 });
+  // Errors reach whoever reads the last stream.
+  return pipeline(response, decoder, () => {});
+}
+
+async function readBody(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of decompressed(response)) {
+    size += chunk.length;
+    if (size > maxBytes) {
+      const message = `The reply is over the limit of ${maxBytes / MIB} MiB. Check TECHNOCORE_URL.`;
+      throw new ServiceFailure('REPLY_TOO_LARGE', message, { mayHaveLanded: true });
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks, size);
+}
+
+function networkFailure(error: unknown, url: string, connected: boolean): ServiceFailure {
+  if (error instanceof ServiceFailure) return error;
+  // Only the code is quoted: a TLS error's message repeats names that the far end chose.
+  const code = /^\w+$/.exec(String(error instanceof Error && 'code' in error ? error.code : ''))?.[0] ?? 'no reply';
+  if (/^(?:Z_|HPE_|ERR__ERROR)/.test(code)) return badReply('valid HTTP');
+  const untrustedPeer = /CERT|UNABLE_TO_VERIFY/.test(code);
+  return new ServiceFailure(
+    'UNREACHABLE',
+    `Could not reach ${url} (${code}). Check the network, TECHNOCORE_URL and HTTPS_PROXY, then try again.`,
+    untrustedPeer ? {} : { mayHaveLanded: connected, retryAfterMs: 0 },
+  );
+}
+
+/** HTTP to one service, over kept-alive connections. */
+export class Transport {
+  #connection?: Promise<Connection>;
+
+  constructor(
+    readonly url: string,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** One attempt. Resolves for any status. */
+  async send({ path, json, maxBytes = 4 * MIB, extraMs = 0 }: Request, deadline: Deadline): Promise<Reply> {
+    this.#connection ??= connectionTo(this.url);
+    const { agent, request } = await this.#connection;
+    if (deadline.signal?.aborted) throw cancelled();
+
+    const headers = {
+      'accept-encoding': 'br, gzip',
+      'user-agent': `${NAME}/${VERSION}`,
+      ...(json && { 'content-type': 'application/json' }),
+    };
+    const outgoing = request(this.url + path, { agent, headers, method: json ? 'POST' : 'GET' });
+    let connected = false;
+    outgoing.once('socket', (socket) => {
+      connected = !socket.connecting;
+      if (!connected) socket.once('connect', () => (connected = true));
+    });
+
+    const allowedMs = Math.min(this.timeoutMs + extraMs, deadline.remainingMs);
+    return new Promise<Reply>((resolve, reject) => {
+      const finish = () => {
+        clearTimeout(timer);
+        deadline.signal?.removeEventListener('abort', cancel);
+      };
+      const fail = (error: Error) => {
+        finish();
+        outgoing.destroy();
+        reject(error);
+      };
+      const cancel = () => fail(cancelled());
+      const lose = (error: unknown) => fail(networkFailure(error, this.url, connected));
+      const timer = setTimeout(() => {
+        const message = `${this.url} did not answer in time. Try again in a minute.`;
+        fail(new ServiceFailure('TIMEOUT', message, { mayHaveLanded: connected, retryAfterMs: 0 }));
+      }, allowedMs);
+      deadline.signal?.addEventListener('abort', cancel);
+      outgoing.on('error', lose);
+      outgoing.on('response', (response) => {
+        readBody(response, maxBytes).then((body) => {
+          finish();
+          resolve({ status: response.statusCode ?? 0, headers: response.headers, body });
+        }, lose);
+      });
+      outgoing.end(json && JSON.stringify(json));
+    });
+  }
+
+  /** One attempt. Anything but 200 is a failure. */
+  async succeed(request: Request, deadline: Deadline): Promise<Reply> {
+    const reply = await this.send(request, deadline);
+    if (reply.status !== 200) throw refusalOf(reply);
+    return reply;
+  }
+
+  /** A read, repeated after passing faults and short rate limits. */
+  async get(request: Request, deadline: Deadline): Promise<Reply> {
+    for (let failures = 0; ; ) {
+      const outcome = await this.succeed(request, deadline).catch(asFailure);
+      if (!(outcome instanceof ServiceFailure)) return outcome;
+      failures += outcome.code === 'TIMEOUT' ? 2 : 1;
+      const pauseMs = retryPauseMs(outcome, failures, deadline);
+      if (pauseMs === undefined || failures >= READ_ATTEMPTS) throw outcome;
+      await deadline.pause(pauseMs);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#connection?.then(
+      ({ agent }) => agent.destroy(),
+      () => {},
+    );
+  }
+}
+
+/** Undefined when waiting will not help, or would take too long. */
+export function retryPauseMs(failure: ServiceFailure, failures: number, deadline: Deadline): number | undefined {
+  const { retryAfterMs } = failure.facts;
+  if (retryAfterMs === undefined || retryAfterMs > MAX_RETRY_WAIT_MS) return undefined;
+  const pauseMs = Math.max(retryAfterMs, backoffMs(failures));
+  return deadline.allows(pauseMs) ? pauseMs : undefined;
+}
+
+/** The CDN serves reads up to 30 s old unless the query is one that it has not seen. */
+export function uncached(): string {
+  return `n=${Math.random().toString(36).slice(2)}`;
+}
