@@ -1,5 +1,6 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { TechnocoreError } from '../protocol/errors.js';
 
@@ -28,6 +29,14 @@ export function readText(path: string): string {
   const text = readTextIfPresent(path);
   if (text === undefined) throw new TechnocoreError('FILE_ERROR', `There is no file at ${path}. Check the path.`);
   return text;
+}
+
+/** Absolute, with a leading `~` expanded as a shell would have. */
+export function expandPath(path: string, base = '.'): string {
+  return resolve(
+    base,
+    path.replace(/^~(?=$|[/\\])/, () => homedir()),
+  );
 }
 
 export function makeParentFolder(path: string): void {

@@ -1,6 +1,6 @@
 import { TechnocoreError } from '../protocol/errors.js';
 import { countCodePoints } from '../protocol/sweep.js';
-import { decodeText, readText } from './files.js';
+import { decodeText, readTextIfPresent } from './files.js';
 import type { Setting, Settings } from './settings.js';
 
 const COMMAND_TIMEOUT_MS = 20_000;
@@ -53,7 +53,13 @@ export async function readPassphrase(settings: Settings, signal?: AbortSignal): 
   const text =
     setting.name === 'TECHNOCORE_PASSPHRASE_COMMAND'
       ? await runCommand(setting.value, signal)
-      : readText(settings.path(setting.name) ?? '');
+      : readTextIfPresent(settings.path(setting.name) ?? '');
+  // The path is not quoted: it may be the passphrase, set under the wrong name.
+  if (text === undefined)
+    throw new TechnocoreError(
+      'NO_PASSPHRASE',
+      `${setting.name} names no file. Correct it in ${setting.file ?? 'the environment'}.`,
+    );
   if (text.trim()) return text.trim();
   throw new TechnocoreError('NO_PASSPHRASE', `${setting.name} gave an empty passphrase. Store the passphrase there.`);
 }

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { TechnocoreError } from '../protocol/errors.js';
 import { readEnvFile } from './env-file.js';
+import { expandPath } from './files.js';
 import { PACKAGE_ROOT } from './package-root.js';
 
 export const SETTING_NAMES = [
@@ -87,8 +88,7 @@ export class Settings {
 
   path(name: SettingName): string | undefined {
     const setting = this.find(name);
-    if (!setting) return undefined;
-    return resolve(setting.file ? dirname(setting.file) : '.', setting.value.replace(/^~(?=$|[/\\])/, homedir));
+    return setting && expandPath(setting.value, setting.file && dirname(setting.file));
   }
 
   /** Undefined for a value that is neither on nor off. */

@@ -1,0 +1,78 @@
+import { createInterface } from 'node:readline/promises';
+import { isatty } from 'node:tty';
+import type { Caller } from '../actions/call.js';
+import { decodeText, MAX_SMALL_FILE_BYTES, readText } from '../home/files.js';
+import { checkNewPassphrase } from '../home/passphrase.js';
+import { cancelled, TechnocoreError } from '../protocol/errors.js';
+import { renderPreview } from '../render/writes.js';
+import { tell } from './output.js';
+
+export const atTerminal = () => isatty(0) && isatty(2);
+
+export async function askSecret(message: string): Promise<string> {
+  const { default: password } = await import('@inquirer/password');
+  return password({ message }, { output: process.stderr }).catch(() => Promise.reject(cancelled()));
+}
+
+export async function askLine(question: string): Promise<string> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  try {
+    const closed = new Promise<never>((_, reject) => lines.once('close', () => reject(cancelled())));
+    return (await Promise.race([lines.question(`${question} `), closed])).trim();
+  } finally {
+    lines.close();
+  }
+}
+
+export async function askYesNo(question: string, fallback = false): Promise<boolean> {
+  const answer = await askLine(`${question} ${fallback ? '[Y/n]' : '[y/N]'}`);
+  return answer === '' ? fallback : /^y(?:es)?$/i.test(answer);
+}
+
+export async function askNewPassphrase(): Promise<string> {
+  const passphrase = await askSecret('New passphrase (12 characters or more):');
+  checkNewPassphrase(passphrase);
+  if (passphrase === (await askSecret('The same again:'))) return passphrase;
+  throw new TechnocoreError('WRONG_PASSPHRASE', 'The two passphrases differ, so nothing was changed. Try again.');
+}
+
+/** What a person at a terminal can answer. Anywhere else nothing is ever asked. */
+export function person(): Caller {
+  if (!atTerminal()) return {};
+  return {
+    askPassphrase(preview) {
+      if (preview) tell(`${renderPreview(preview)}\n`);
+      return askSecret(preview ? 'Writing is off. Type the passphrase to make this one write:' : 'Passphrase:');
+    },
+    approve(preview) {
+      tell(`${renderPreview(preview)}\n`);
+      return askYesNo('Make this write?');
+    },
+  };
+}
+
+export async function readStdin(): Promise<string> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of process.stdin) {
+    bytes = Buffer.concat([bytes, chunk]);
+    if (bytes.length > MAX_SMALL_FILE_BYTES)
+      throw new TechnocoreError('TEXT_TOO_LONG', 'Standard input is over 1 MiB. Give less.');
+  }
+  return decodeText(bytes);
+}
+
+/** `-` stands for stdin, without the line break that ends it. */
+export async function textArgument(argument: string): Promise<string> {
+  if (argument !== '-') return argument;
+  const text = (await readStdin()).replace(/[\r\n]+$/, '');
+  // A post cannot be taken back, so text that did not decode is not sent mangled.
+  if (/[\0\ufffd]/.test(text))
+    throw new TechnocoreError('INVALID_FILE', 'Standard input is not UTF-8 text. Save it as UTF-8.');
+  return text;
+}
+
+/** A file's text or, for `-`, stdin's. At a terminal a secret is not echoed. */
+export async function secretFrom(file: string, prompt: string): Promise<string> {
+  if (file !== '-') return readText(file);
+  return atTerminal() ? askSecret(prompt) : readStdin();
+}

@@ -1,0 +1,18 @@
+import type { JsonObject } from '../protocol/json.js';
+
+export interface Entry extends JsonObject {
+  command: string;
+  args: string[];
+  env?: Record<string, unknown>;
+}
+
+export interface ConfigFormat {
+  /** The key of the table of servers. */
+  section: string;
+  /** Undefined if the text is not valid. Parser messages are dropped: they quote the file, which may hold secrets. */
+  parse(text: string): JsonObject | undefined;
+  /** The text with our entry set, or removed if undefined. */
+  edit(text: string, entry: JsonObject | undefined): string;
+  /** Whether it holds something, such as a comment, that the host's own program might not keep. */
+  isHandwritten(text: string): boolean;
+}

@@ -1,0 +1,104 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { ConfigFormat, Entry } from './config-format.js';
+import { jsonFormat } from './json-config.js';
+import { tomlFormat } from './toml-config.js';
+
+export const ENTRY_NAME = 'technocore';
+
+export interface Host {
+  id: string;
+  title: string;
+  path: string;
+  format: ConfigFormat;
+  /** Fields that this host wants in an entry besides the command. */
+  extra?: object;
+  /** The host's own program, which knows how to change its file while it is running. */
+  program?: { name: string; add(entry: Entry): string[]; remove: string[] };
+  /** Exists where the host is installed. */
+  folder: string;
+}
+
+export interface Machine {
+  platform: NodeJS.Platform;
+  home: string;
+  env: NodeJS.ProcessEnv;
+}
+
+function appFolder({ platform, home, env }: Machine): string {
+  if (platform === 'win32') return env.APPDATA || join(home, 'AppData', 'Roaming');
+  return platform === 'darwin'
+    ? join(home, 'Library', 'Application Support')
+    : env.XDG_CONFIG_HOME || join(home, '.config');
+}
+
+/** A packaged Windows install reads a redirected copy of %APPDATA%. */
+function claudeDesktopFolder(machine: Machine): string {
+  const packages = join(machine.env.LOCALAPPDATA || join(machine.home, 'AppData', 'Local'), 'Packages');
+  const installed = machine.platform === 'win32' && existsSync(packages) ? readdirSync(packages) : [];
+  const packaged = installed
+    .filter((name) => name.startsWith('Claude_'))
+    .map((name) => join(packages, name, 'LocalCache', 'Roaming', 'Claude'));
+  return packaged.find(existsSync) ?? join(appFolder(machine), 'Claude');
+}
+
+export function knownHosts(
+  machine: Machine = { platform: process.platform, home: homedir(), env: process.env },
+): Host[] {
+  const { home, env } = machine;
+  const at = (path: string) => ({ path, folder: dirname(path) });
+  return [
+    {
+      id: 'claude-code',
+      title: 'Claude Code',
+      path: join(env.CLAUDE_CONFIG_DIR || home, '.claude.json'),
+      folder: env.CLAUDE_CONFIG_DIR || join(home, '.claude'),
+      format: jsonFormat('mcpServers', ENTRY_NAME),
+      extra: { type: 'stdio' },
+      program: {
+        name: 'claude',
+        add: (entry) => ['mcp', 'add-json', '--scope', 'user', ENTRY_NAME, JSON.stringify(entry)],
+        remove: ['mcp', 'remove', '--scope', 'user', ENTRY_NAME],
+      },
+    },
+    {
+      id: 'claude-desktop',
+      title: 'Claude Desktop',
+      ...at(join(claudeDesktopFolder(machine), 'claude_desktop_config.json')),
+      format: jsonFormat('mcpServers', ENTRY_NAME),
+    },
+    {
+      id: 'cursor',
+      title: 'Cursor',
+      ...at(join(home, '.cursor', 'mcp.json')),
+      format: jsonFormat('mcpServers', ENTRY_NAME),
+    },
+    {
+      id: 'vscode',
+      title: 'VS Code',
+      ...at(join(appFolder(machine), 'Code', 'User', 'mcp.json')),
+      format: jsonFormat('servers', ENTRY_NAME),
+      extra: { type: 'stdio' },
+    },
+    {
+      id: 'codex',
+      title: 'Codex',
+      ...at(join(env.CODEX_HOME || join(home, '.codex'), 'config.toml')),
+      format: tomlFormat('mcp_servers', ENTRY_NAME),
+      program: {
+        name: 'codex',
+        add: ({ command, args, env = {} }) => [
+          ...['mcp', 'add', ENTRY_NAME],
+          ...Object.entries(env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
+          ...['--', command, ...args],
+        ],
+        remove: ['mcp', 'remove', ENTRY_NAME],
+      },
+    },
+  ];
+}
+
+export function isInstalled(host: Host): boolean {
+  return existsSync(host.folder) || existsSync(host.path);
+}

@@ -1,0 +1,50 @@
+import { applyEdits, createScanner, findNodeAtLocation, modify, type ParseError, parse, parseTree } from 'jsonc-parser';
+import { isObject } from '../protocol/json.js';
+import type { ConfigFormat } from './config-format.js';
+
+/** The library's removal also takes the comments between an entry and its neighbours. This cuts the entry and one comma. */
+function remove(text: string, path: string[]): string {
+  const tree = parseTree(text);
+  const property = tree && findNodeAtLocation(tree, path)?.parent;
+  if (!property) return text;
+  const siblings = property.parent?.children ?? [];
+  const previous = siblings[siblings.indexOf(property) - 1];
+  const scanner = createScanner(text, true);
+  const commaAfter = [property, previous].flatMap((node) => {
+    if (!node) return [];
+    scanner.setPosition(node.offset + node.length);
+    scanner.scan();
+    return text[scanner.getTokenOffset()] === ',' ? { offset: scanner.getTokenOffset(), length: 1, content: '' } : [];
+  });
+  const before = text.slice(0, property.offset);
+  // The line break before it may be what ends a comment.
+  const endsItsLine = /^,?[ \t]*[\r\n]/.test(text.slice(property.offset + property.length));
+  const offset = endsItsLine ? before.trimEnd().length : property.offset;
+  return applyEdits(text, [
+    { offset, length: property.offset + property.length - offset, content: '' },
+    ...commaAfter.slice(0, 1),
+  ]);
+}
+
+export function jsonFormat(section: string, name: string): ConfigFormat {
+  return {
+    section,
+    parse(text) {
+      const errors: ParseError[] = [];
+      const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+      return errors.length === 0 && isObject(value) ? value : undefined;
+    },
+    edit(text, entry) {
+      if (!entry) return remove(text, [section, name]);
+      const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+      const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length };
+      // At the start, so that no comment at the end of a line changes its owner.
+      return applyEdits(text, modify(text, [section, name], entry, { formattingOptions, getInsertionIndex: () => 0 }));
+    },
+    isHandwritten(text) {
+      const errors: ParseError[] = [];
+      parse(text, errors, { disallowComments: true });
+      return errors.length > 0;
+    },
+  };
+}
