@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fetchLimits } from '../service/documents.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
@@ -29,7 +28,6 @@ export async function awaitArrival<T extends Place>(
 
   const race = new AbortController();
   const stop = () => race.abort();
-  setMaxListeners(0, race.signal);
   const deadline = call.deadline.atMost(Infinity, race.signal);
 
   const hasMoved = async ({ room, seq }: Place, waitSeconds: number) => {

@@ -22,6 +22,6 @@ export async function connectionTo(url: string): Promise<Connection> {
   if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
     throw new TechnocoreError('INVALID_SETTING', 'The proxy is not an http:// or https:// URL. Correct HTTPS_PROXY.');
   }
-  const { HttpsProxyAgent } = await import('https-proxy-agent');
+  const { HttpsProxyAgent } = (await import('https-proxy-agent')).default;
   return { request: https.request, agent: new HttpsProxyAgent(proxy, POOL) };
 }

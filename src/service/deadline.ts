@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** How long one user action may go on, and its cancellation. */
@@ -9,6 +10,8 @@ export class Deadline {
     readonly signal?: AbortSignal,
   ) {
     this.#endsAt = performance.now() + durationMs;
+    // An inbox has a dozen requests listening at once.
+    if (signal) setMaxListeners(0, signal);
   }
 
   get remainingMs(): number {

@@ -1,0 +1,196 @@
+import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parse } from 'jsonc-parser';
+import { parse as parseToml } from 'smol-toml';
+import { describe, expect, it } from 'vitest';
+import { knownHosts } from '../src/hosts/hosts.ts';
+import { COMMAND, filesUnder, makeKey, onPosix, PASSPHRASE, useWorld, utf16 } from './support/index.js';
+
+const world = useWorld();
+
+function configOf(user, id, content) {
+  const { path } = knownHosts({ platform: process.platform, home: user.base, env: {} }).find((host) => host.id === id);
+  mkdirSync(dirname(path), { recursive: true });
+  if (content !== undefined) writeFileSync(path, content);
+  return {
+    path,
+    read: () => readFileSync(path, 'utf8'),
+    backups: () => filesUnder(user.base).filter((file) => file.endsWith('.bak')),
+  };
+}
+
+describe('install and uninstall', () => {
+  it.each([
+    ['claude-code', 'mcpServers'],
+    ['claude-desktop', 'mcpServers'],
+    ['cursor', 'mcpServers'],
+    ['vscode', 'servers'],
+    ['codex', 'mcp_servers'],
+  ])('give %s absolute paths, and no secret or permission (report 35)', async (id, section) => {
+    const user = world.user();
+    const config = configOf(user, id);
+    const parseConfig = id === 'codex' ? parseToml : JSON.parse;
+    const printed = await user.cli(['install', id, '--print']);
+    expect(existsSync(config.path)).toBe(false);
+    await user.cli(['install', id]);
+    const { command, args, env } = parseConfig(config.read())[section].technocore;
+    expect([command, args, { ...env }]).toEqual([
+      process.execPath,
+      [COMMAND],
+      { TECHNOCORE_HOME: user.home, TECHNOCORE_URL: world.proxy.url },
+    ]);
+    expect(parseConfig(printed.stdout)).toEqual(parseConfig(config.read()));
+    expect([(await user.cli(['install', id])).stderr, config.backups()]).toEqual([
+      expect.stringContaining('already registered'),
+      [],
+    ]);
+    await user.cli(['uninstall', id]);
+    expect(parseConfig(config.read())[section]?.technocore).toBeUndefined();
+  });
+
+  const JSONC =
+    '// top\n{\n\t"servers": {\n\t\t// mine\n\t\t"other": { "command": "é" }, // beside\n\t},\n\t/* end */ "inputs": []\n}\n';
+  const TOML = '# top\nmodel = "é" # beside\n\n[mcp_servers.other]\ncommand = "x"\n# end\n';
+
+  it.each([
+    ['vscode', JSONC, JSONC],
+    ['vscode', utf16(JSONC.replaceAll('\n', '\r\n')), JSONC.replaceAll('\n', '\r\n')],
+    ['codex', TOML, TOML],
+    ['codex', `\ufeff${TOML.replaceAll('\n', '\r\n')}`, TOML.replaceAll('\n', '\r\n')],
+  ])('keep everything else in a %s file, after a backup (case %#)', async (id, content, clean) => {
+    const user = world.user();
+    const config = configOf(user, id, content);
+    await user.cli(['install', id]);
+    expect([config.read().includes('technocore'), readFileSync(config.backups()[0])]).toEqual([
+      true,
+      Buffer.from(content),
+    ]);
+    await user.cli(['uninstall', id]);
+    expect(config.read()).toBe(clean);
+  });
+
+  it('keep the limits that the user added to the entry, and the comments around it', async () => {
+    const user = world.user();
+    const entry = '{"command":"old","env":{"TECHNOCORE_WRITE_TO":"a"},"disabled":true}';
+    const config = configOf(user, 'cursor', `{"mcpServers":{"a":{}, // about a\n"technocore":${entry} /* last */}}`);
+    await user.cli(['install', 'cursor']);
+    expect(parse(config.read()).mcpServers.technocore).toMatchObject({
+      command: process.execPath,
+      disabled: true,
+      env: { TECHNOCORE_WRITE_TO: 'a' },
+    });
+    await user.cli(['uninstall', 'cursor']);
+    expect([config.read().match(/about a|last/g), Object.keys(parse(config.read()).mcpServers)]).toEqual([
+      ['about a', 'last'],
+      ['a'],
+    ]);
+  });
+
+  it.each([
+    ['cursor', '{"token": "hunter2"'],
+    ['cursor', '{"mcpServers": []}'],
+    ['codex', 'token = hunter2'],
+    ['codex', 'mcp_servers = { a = {} }'],
+  ])('leave alone a %s file that they cannot edit (case %#)', async (id, content) => {
+    const user = world.user();
+    const config = configOf(user, id, content);
+    const { code, stderr } = await user.cli(['install', id]);
+    expect([code, config.read(), stderr.includes('left as it is'), stderr.includes('hunter2')]).toEqual([
+      1,
+      content,
+      true,
+      false,
+    ]);
+  });
+
+  it.runIf(onPosix)("prefer the host's own program, and pass it no secret", async () => {
+    const user = world.user();
+    const program = `#!${process.execPath}
+      const entry = { ...JSON.parse(process.argv.at(-1)), via: process.argv.slice(2, -1), saw: process.env.TECHNOCORE_PASSPHRASE };
+      require('fs').writeFileSync(process.env.HOME + '/.claude.json', JSON.stringify({ mcpServers: { technocore: entry } }));`;
+    chmodSync(user.file('claude', program), 0o700);
+    await user.cli(['install', 'claude-code'], { env: { PATH: user.base } });
+    const { via, saw } = JSON.parse(configOf(user, 'claude-code').read()).mcpServers.technocore;
+    expect([via, saw]).toEqual([['mcp', 'add-json', '--scope', 'user', 'technocore'], undefined]);
+  });
+
+  it('know where each system keeps the files', () => {
+    const pathOf = (platform, id, env = {}) =>
+      knownHosts({ platform, home: '/h', env })
+        .find((host) => host.id === id)
+        .path.replaceAll('\\', '/');
+    expect(pathOf('darwin', 'claude-desktop')).toBe('/h/Library/Application Support/Claude/claude_desktop_config.json');
+    expect(pathOf('win32', 'vscode', { APPDATA: '/r' })).toBe('/r/Code/User/mcp.json');
+    expect(pathOf('linux', 'codex', { CODEX_HOME: '/c' })).toBe('/c/config.toml');
+    mkdirSync(join(world.folder, 'Packages/Claude_abc/LocalCache/Roaming/Claude'), { recursive: true });
+    expect(pathOf('win32', 'claude-desktop', { LOCALAPPDATA: world.folder })).toContain(
+      '/Claude_abc/LocalCache/Roaming/Claude/',
+    );
+  });
+});
+
+describe('setup', () => {
+  it('goes from nothing to a working agent on flags alone, and can be repeated', async () => {
+    const user = world.user({ key: null, write: false });
+    const config = configOf(user, 'cursor');
+    const file = join(user.base, "it's a passphrase");
+    const args = ['setup', '--identity', 'create', '--passphrase-file', file, '--yes'];
+    const first = await user.cli(args);
+    expect([
+      first.code,
+      (first.stdout + first.stderr + config.read()).includes(readFileSync(file, 'utf8').trim()),
+    ]).toEqual([0, false]);
+    expect(await (await user.mcp()).fail('say', { room: 'a', text: 'x' })).toMatch(/^WRITE_DISABLED/);
+
+    const { did } = await user.json('did');
+    expect((await user.cli([...args, '--allow-write'])).code).toBe(0);
+    expect(
+      await (await user.mcp({ env: JSON.parse(config.read()).mcpServers.technocore.env })).call('say', {
+        room: 'a',
+        text: 'x',
+      }),
+    ).toContain(did);
+    if (onPosix) expect(statSync(file).mode & 0o077).toBe(0);
+  });
+
+  it('imports a key, and keeps a passphrase source that works over one that does not', async () => {
+    const [user, key] = [world.user({ key: null, write: false }), makeKey()];
+    const setup = (...args) => user.cli(['setup', '--hosts', 'none', ...args]);
+    await setup('--import', user.file('seed', key.seed.toString('hex')), '--passphrase-command', `echo ${PASSPHRASE}`);
+    expect((await setup('--passphrase-command', 'echo something else')).stderr).toContain('WRONG_PASSPHRASE');
+    expect((await user.json('proof', 'https://example.com', 'a'.repeat(40))).did).toBe(key.did);
+  });
+
+  it('sets up for reading only, and asks nothing without a terminal', async () => {
+    const user = world.user({ key: null, write: false });
+    expect((await user.cli(['setup'])).code).toBe(2);
+    expect([(await user.cli(['setup', '--identity', 'none', '--hosts', 'codex'])).code, filesUnder(user.home)]).toEqual(
+      [0, []],
+    );
+  });
+});
+
+describe('doctor', () => {
+  it('shows each setting with its source, and no secret', async () => {
+    const user = world.user({ env: { TECHNOCORE_HTTP_TOKEN: 'hunter2-hunter2-hunter2' } });
+    writeFileSync(join(user.home, '.env'), 'TECHNOCORE_WRITE_TO=lobby', { mode: 0o600 });
+    const { settings } = await user.json('doctor');
+    expect(settings).toContainEqual({ name: 'TECHNOCORE_WRITE_TO', value: 'lobby', source: join(user.home, '.env') });
+    expect([settings.length, new RegExp(`hunter2|${PASSPHRASE}`).test(JSON.stringify(settings))]).toEqual([12, false]);
+  });
+
+  it.runIf(onPosix)('gives the fix for each failure (report 27)', async () => {
+    const user = world.user();
+    await user.library().publishProfile();
+    world.store.advance(8 * 24 * 3600);
+    chmodSync(join(user.home, 'identity.pem'), 0o644);
+    configOf(user, 'cursor', '{"mcpServers":{"technocore":{"command":"/gone/node"}}}');
+    const { code, stdout } = await user.cli(['doctor']);
+    expect([code, ...stdout.match(/^fail .*/gm)]).toEqual([
+      1,
+      ...[/chmod go-rwx/, /network time/, /profile publish/, /install cursor/].map((fix) => expect.stringMatching(fix)),
+    ]);
+    world.proxy.intercept = () => ({ status: 404, body: '<html>' });
+    expect((await user.cli(['doctor'])).stdout).toMatch(/^fail service: .*TECHNOCORE_URL/m);
+  });
+});
