@@ -1,35 +1,72 @@
-// Bundles the product into dist/. Each interface loads only the chunks that it uses.
+// Bundles the product into dist/.
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
 
-const { metafile } = await build({
-  entryPoints: {
-    cli: 'src/cli/main.ts',
-    index: 'src/index.ts',
-    sandbox: 'src/sandbox/index.ts',
-    'verify-worker': 'src/actions/verify-worker.ts',
-  },
+const common = {
   outdir: 'dist',
   bundle: true,
-  splitting: true,
   minify: true,
   metafile: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20.19',
   mainFields: ['module', 'main'],
+  alias: { '@modelcontextprotocol/server/_shims': './scripts/sdk-shims.js' },
   legalComments: 'none',
-  // Bundled CommonJS packages still require Node's own modules.
-  banner: {
-    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-  },
-});
+};
 
-const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+// Each is a file of its own, so that a run parses only what it uses. The error types are among them because
+// `instanceof` needs there to be one copy.
+const PARTS = {
+  cli: 'src/cli/main.ts',
+  commands: 'src/cli/dispatch.ts',
+  'mcp-stdio': 'src/mcp/stdio.ts',
+  'mcp-http': 'src/mcp/http.ts',
+  'mcp-runtime': 'src/mcp/runtime.ts',
+  'verify-worker': 'src/actions/verify-worker.ts',
+  errors: 'src/protocol/errors.ts',
+  untrusted: 'src/protocol/untrusted.ts',
+};
+const keepPartsApart = {
+  name: 'keep-parts-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
+      const source = resolve(resolveDir, path).replace(/js$/, 'ts');
+      const part = Object.keys(PARTS).find((name) => resolve(PARTS[name]) === source);
+      return part && { path: `./${part}.cjs`, external: true };
+    }),
+};
+
+const builds = await Promise.all([
+  // CommonJS starts sooner: no module loader to set up, and what is behind import() is not evaluated until it is used.
+  build({
+    ...common,
+    entryPoints: PARTS,
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__fileUrl' },
+    banner: { js: "'use strict';const __fileUrl=require('node:url').pathToFileURL(__filename).href;" },
+    plugins: [keepPartsApart],
+  }),
+  build({
+    ...common,
+    entryPoints: { index: 'src/index.ts', sandbox: 'src/sandbox/index.ts' },
+    format: 'esm',
+    keepNames: true,
+    // Bundled CommonJS packages still require Node's own modules.
+    banner: {
+      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+    },
+  }),
+]);
+
+const bundled = builds
+  .flatMap(({ metafile }) => Object.values(metafile.outputs))
+  .flatMap(({ inputs }) => Object.keys(inputs));
 const folders = new Set(bundled.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
 const notices = [...folders].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

@@ -114,7 +114,7 @@ describe('verify', () => {
 
     cpSync(join(ROOT, 'dist'), join(user.base, 'dist'), { recursive: true });
     user.file('package.json', '{"type":"module"}');
-    expect(await verify(user, text, { command: join(user.base, 'dist', 'cli.js') })).toEqual({ code: 1, report });
+    expect(await verify(user, text, { command: join(user.base, 'dist', 'cli.cjs') })).toEqual({ code: 1, report });
     expect(world.proxy.requests).toEqual([]);
   });
 

@@ -53,7 +53,7 @@ it('uses the files beside package.json, unless TECHNOCORE_HOME is set', async ()
   user.file('package.json', '{"type":"module"}');
   user.file('identity.pem', beside.pem());
   user.file('.env', `TECHNOCORE_PASSPHRASE=${PASSPHRASE}`);
-  const command = join(user.base, 'dist', 'cli.js');
+  const command = join(user.base, 'dist', 'cli.cjs');
   expect((await user.cli(['did'], { command })).stderr).toContain('NO_PASSPHRASE');
   // The default home is under the scratch HOME.
   expect((await user.cli(['did'], { command, env: { TECHNOCORE_HOME: undefined } })).stdout.trim()).toBe(beside.did);

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { isRecord, judge, parseLine } from '../protocol/record.js';
-import { type Ed25519Verify, verifyWithNode } from '../protocol/signature.js';
+import { type Ed25519Verify, shortSignature, verifyWithNode } from '../protocol/signature.js';
 
 export interface Batch {
   lines: string[];
@@ -51,7 +51,7 @@ export function checkBatch({ lines, firstLine, room }: Batch, verify: Ed25519Ver
     else if (typeof signedFor !== 'string') result.roomless++;
     else {
       const verdict = judge(signedFor, fields, verify);
-      if (verdict === 'verified') result.verified.push([fields.sig?.slice(48, 60) ?? '', fields.seq]);
+      if (verdict === 'verified') result.verified.push([shortSignature(fields.sig), fields.seq]);
       else if (verdict === 'unverified') result.failedLines.push(firstLine + index);
       else result[verdict]++;
     }

@@ -3,18 +3,19 @@ import type { Conversation, ConversationStore } from '../home/conversations.js';
 import { fingerprintOf } from '../protocol/did.js';
 import type { E2eRecord } from '../protocol/did-note.js';
 import { MAX_PLAINTEXT_BYTES, seal, sealInvitation } from '../protocol/e2e.js';
-import { TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
+import { hasCode, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { sweepForSending } from '../protocol/sweep.js';
 import { invalidArgument } from './arguments.js';
 import type { Call } from './call.js';
 import { AddressBook } from './contacts.js';
-import { labelOf, openConversations } from './conversation.js';
+import { decrypting, labelOf, openConversations } from './conversation.js';
+import { openFeed } from './feed.js';
 import { authorize, type Permit } from './gate.js';
 import { postOnce } from './post-once.js';
 import { DAY_MS } from './profile.js';
 import { lookUpNote, rankRecord } from './whois.js';
 
-/** After this long without an answer, the invitation may have expired with the peer's mailbox. */
+/** After this long without an answer, the peer may have missed the invitation or restored a key file without its state. */
 const REINVITE_MS = 3 * DAY_MS;
 
 export interface DirectMessage {
@@ -38,6 +39,12 @@ async function findRecord(call: Call, did: string, notices: string[]): Promise<E
     );
   }
   const standing = await rankRecord(call, { did, e2e });
+  if (standing === 'unusable') {
+    throw new TechnocoreError(
+      'PEER_UNREACHABLE',
+      "This DID's mailbox is not an mb- or p- room. Ask its owner to publish a proper one.",
+    );
+  }
   if (standing === 'outdated') {
     throw new TechnocoreError(
       'STALE_PROFILE',
@@ -54,11 +61,26 @@ async function invite(permit: Permit, store: ConversationStore, { room, key }: C
   await store.amend(room, { invitedAt: Date.now() });
 }
 
+/** An invitation alone may be a copy of someone else's, so we write only where the peer has. */
+async function findProven(call: Call, store: ConversationStore, peer: string): Promise<Conversation | undefined> {
+  const book = new AddressBook(call.session);
+  for (const conversation of store.read().reverse()) {
+    const { room, claimants } = conversation;
+    if (claimants?.includes(peer)) {
+      const decrypt = decrypting(call.session, book, conversation);
+      for (const entry of (await openFeed(call, room, { since: 0, want: 1 })).entries) {
+        if ('record' in entry && conversation.claimants) decrypt(entry.record);
+      }
+      if (!conversation.claimants) await store.amend(room, { peer: conversation.peer, claimants: undefined });
+    }
+    if (!conversation.claimants && conversation.peer === peer) return conversation;
+  }
+  return undefined;
+}
+
 /** The conversation to write in, after any handshake that it needs. */
 async function connect(permit: Permit, store: ConversationStore, peer: string, notices: string[]) {
-  const existing = store
-    .read()
-    .findLast((candidate) => candidate.peer === peer && (candidate.claimants?.length ?? 1) === 1);
+  const existing = await findProven(permit.call, store, peer);
   if (!existing) {
     const record = await findRecord(permit.call, peer, notices);
     const conversation: Conversation = {
@@ -77,10 +99,18 @@ async function connect(permit: Permit, store: ConversationStore, peer: string, n
   }
 
   if (!existing.joined) await store.amend(existing.room, { joined: true });
-  // A peer who has ever answered has the key.
-  const invited = !existing.latest && Date.now() - (existing.invitedAt ?? Infinity) > REINVITE_MS;
-  if (invited) await invite(permit, store, existing, await findRecord(permit.call, peer, notices));
-  return { conversation: existing, invited };
+  const { invitedAt = 0, latest, activeAt } = existing;
+  const hasSpoken = latest !== undefined || existing.invitedAt === undefined;
+  if (Date.now() - Math.max(invitedAt, hasSpoken ? activeAt : 0) < REINVITE_MS)
+    return { conversation: existing, invited: false };
+  const record = await findRecord(permit.call, peer, notices).catch((error: unknown) => {
+    // Whoever has spoken here had the key, and may never have had a profile.
+    if (hasSpoken && hasCode(error, 'PEER_UNREACHABLE', 'STALE_PROFILE')) return undefined;
+    throw error;
+  });
+  if (record) await invite(permit, store, existing, record);
+  else await store.amend(existing.room, { invitedAt: Date.now() });
+  return { conversation: existing, invited: record !== undefined };
 }
 
 export async function sendDirect(call: Call, to: string, text: string, { again = false } = {}): Promise<DirectMessage> {

@@ -59,22 +59,25 @@ function* account(start: number, backlog: RoomExport | undefined, view: RoomView
   if (view.lastSeq > cursor) yield lostBefore(view.lastSeq + 1);
 }
 
-/** An empty page can hide where the room stands. The result's `lastSeq` is the head, as far as it can be known. */
-async function lookPastEmptyPage(call: Call, room: string, since: number, view: RoomView): Promise<RoomView> {
+/**
+ * The page after `since`, whose `lastSeq` is the head as far as it can be known. An empty page looks the same whether
+ * we are caught up, past the head, or behind in a room that was reaped or has expired. So the read overlaps the cursor
+ * by one record, and only if that is missing too does it cost further requests. A long poll cannot overlap.
+ */
+async function fetchAfter(call: Call, room: string, since: number, limit: number, waitSeconds = 0): Promise<RoomView> {
   const { transport } = call.session;
-  const ephemeral = hasClass(room, 'e');
-  if (view.generation === undefined && since > 0) {
-    // Old servers echo any cursor, and report no head for a room whose messages have all expired.
-    const { lastSeq } = await fetchView(transport, room, { limit: 1 }, call.deadline);
-    return { ...view, lastSeq: ephemeral && lastSeq === 0 ? since : Math.min(since, lastSeq) };
-  }
-  if (!view.generation) return view;
-  // A room that was ever created has a head, so 0 says only that nothing is visible.
-  if (view.lastSeq === 0 && since > 0) return { ...view, lastSeq: since };
-  if (!ephemeral || view.lastSeq !== since) return view;
+  const query = { since: waitSeconds > 0 ? since : Math.max(0, since - 1), limit, waitSeconds };
+  const view = await fetchView(transport, room, query, call.deadline);
+  const { records, generation, lastSeq } = view;
+  const neverCreated = since === 0 && !generation;
+  const quietPoll = waitSeconds > 0 && generation !== undefined && lastSeq === since;
+  if (records.length > 0 || neverCreated || quietPoll) return view;
+
   const head = await fetchHead(transport, room, call.deadline);
-  if (head <= since) return view;
-  // Either they expired, or they arrived just now.
+  // For a room that was ever created, and for an e- room on an old server, 0 says only that nothing is visible.
+  if (head === 0 && (generation ?? hasClass(room, 'e'))) return { ...view, lastSeq: since };
+  if (head <= since) return { ...view, lastSeq: head };
+  // Either they are gone, or they arrived just now.
   const again = await fetchView(transport, room, { since, limit: MAX_PAGE }, call.deadline);
   return again.records.length > 0 ? again : { ...again, lastSeq: head };
 }
@@ -114,7 +117,7 @@ export async function openNewest(call: Call, room: string, limit: number): Promi
 /** The service answers a cursor with its newest page. This fills the gap before that page from the room's export. */
 export async function openFeed(call: Call, room: string, query: FeedQuery): Promise<Feed> {
   const { since, want, known = call.session.positions.get(room) } = query;
-  const { exports, transport } = call.session;
+  const { exports } = call.session;
   const candidate = exports.get(room);
   const cached = candidate?.after(since).next().value ? candidate : undefined;
   const asked = Math.max(since, cached?.lastSeq ?? 0);
@@ -123,8 +126,7 @@ export async function openFeed(call: Call, room: string, query: FeedQuery): Prom
   const waitSeconds = cursorWasValid && !cached ? query.waitSeconds : 0;
 
   const limit = asked - since >= want ? 1 : MAX_PAGE;
-  let view = await fetchView(transport, room, { since: asked, limit, waitSeconds }, call.deadline);
-  if (view.records.length === 0) view = await lookPastEmptyPage(call, room, asked, view);
+  const view = await fetchAfter(call, room, asked, limit, waitSeconds);
 
   if (cached && (view.lastSeq < asked || differ(cached.generation, view.generation))) {
     exports.delete(room);

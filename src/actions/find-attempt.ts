@@ -8,8 +8,8 @@ import type { Call } from './call.js';
 
 /** Covers the one-second grain of the Date header, and timestamps that run slightly against seq. */
 const CLOCK_MARGIN_MS = 5000;
-/** No reap or expiry takes a message as young as this. */
-const TOO_YOUNG_TO_EXPIRE_MS = 60_000;
+/** No message as young as this is reaped, or expires from an `e-` room. Both are far below the service's limits. */
+const SAFE_AGE_MS = { lasting: 3600_000, ephemeral: 60_000 };
 
 /**
  * `absent`: it is in no part of the room where it could be. `taken`: likewise, and another message of ours has its
@@ -26,7 +26,8 @@ export async function findAttempt(call: Call, did: string, attempt: Attempt): Pr
   // By our clock or by the service's, whichever is earlier: either may be wrong.
   const earliestLanding = Math.min(signedAt, view.servedAt - ageMs) - CLOCK_MARGIN_MS;
   const predates = (record: RoomRecord) => record.seq <= floor + 1 || Date.parse(record.ts) < earliestLanding;
-  const cannotHaveExpired = floor === 0 && ageMs >= 0 && ageMs < TOO_YOUNG_TO_EXPIRE_MS;
+  const cannotHaveExpired =
+    floor === 0 && ageMs >= 0 && ageMs < SAFE_AGE_MS[hasClass(room, 'e') ? 'ephemeral' : 'lasting'];
 
   let notThere: Finding = 'absent';
   const isIt = (record: RoomRecord) => {

@@ -56,8 +56,10 @@ export async function* follow(
   options: ReadOptions = {},
 ): AsyncGenerator<Page> {
   let { since } = options;
-  const wait = options.wait || MAX_WAIT_SECONDS;
-  for await (const page of inRounds(session, follower, (call) => read(call, room, { ...options, since, wait }))) {
+  // No waiting until there is a cursor: a failure during that wait would lose our place.
+  const next = (call: Call) =>
+    read(call, room, { ...options, since, wait: since === undefined ? 0 : options.wait || MAX_WAIT_SECONDS });
+  for await (const page of inRounds(session, follower, next)) {
     since = page.lastSeq;
     if (hasNews(page) || Object.keys(page.omitted).length > 0) yield page;
   }

@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { appendToJournal, type JournalEntry } from '../home/journal.js';
 import type { Unlocked } from '../home/keyring.js';
+import { passphraseSetting } from '../home/passphrase.js';
 import type { IdentityState } from '../home/state.js';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
-import { findSecret, type OwnSecret } from '../protocol/secrets.js';
+import { findOwnSecret, findSecret, type OwnSecret } from '../protocol/secrets.js';
 import type { Call } from './call.js';
 import type { WritePreview } from './types.js';
 import { checkDestinations, type Destination, readPolicy, spendWrite, writingOff } from './write-policy.js';
 
 export interface WriteRequest extends WritePreview {
   destinations: [Destination, ...Destination[]];
+  /** Text that goes to the service without being stored. */
+  alsoSent?: string;
   /** False for a write that an identity does not sign. */
   signed: boolean;
 }
@@ -70,11 +73,10 @@ function refuse(state: IdentityState, destination: string, error: unknown): neve
 }
 
 /** An unsigned write needs no key, but the key's secrets are still looked for wherever we can know them. */
-async function unlockIfPossible(call: Call): Promise<Unlocked | undefined> {
-  const { keyring } = call.session;
-  if (!keyring.exists || (await keyring.configuredPassphrase(call.caller.signal)) === undefined) return undefined;
-  return call.unlock().catch((error: unknown) => {
-    if (hasCode(error, 'WRONG_PASSPHRASE', 'INVALID_FILE')) return undefined;
+async function unlockIfPossible({ session, caller }: Call): Promise<Unlocked | undefined> {
+  if (!passphraseSetting(session.settings)) return undefined;
+  return session.keyring.unlock({ signal: caller.signal }).catch((error: unknown) => {
+    if (hasCode(error, 'NO_IDENTITY', 'WRONG_PASSPHRASE', 'INVALID_FILE')) return undefined;
     throw error;
   });
 }
@@ -90,7 +92,9 @@ async function checkSecrets(call: Call, request: WriteRequest, unlocked: Unlocke
     { label: "this identity's encryption key", value: unlocked?.identity.derive('x25519') },
   ];
   const own = candidates.filter((candidate): candidate is typeof candidate & OwnSecret => Boolean(candidate.value));
-  const found = findSecret(`${request.summary} . ${request.text ?? ''}`, own);
+  // A stranger's token in a note must not stop us from replacing that note, so a condition is checked for ours only.
+  const found =
+    findSecret(`${request.summary} . ${request.text ?? ''}`, own) ?? findOwnSecret(request.alsoSent ?? '', own);
   if (found)
     throw new TechnocoreError(
       'SECRET_DETECTED',

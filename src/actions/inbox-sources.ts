@@ -1,15 +1,18 @@
 import type { Conversation, ConversationStore } from '../home/conversations.js';
-import type { IdentityState } from '../home/state.js';
+import type { Cursor, IdentityState } from '../home/state.js';
 import type { Identity } from '../protocol/keys.js';
 import type { RoomRecord } from '../protocol/record.js';
+import { shortSignature } from '../protocol/signature.js';
 import type { AddressBook } from './contacts.js';
 import { decrypting, labelOf } from './conversation.js';
 import { triage } from './invitations.js';
-import { toMessage } from './message.js';
+import { firstSighting, toMessage } from './message.js';
 import type { Select } from './page-builder.js';
 import { searching } from './search.js';
 import type { Position, Session } from './session.js';
 import type { InboxSection } from './types.js';
+
+const REMEMBERED_SIGNATURES = 100;
 
 /** One place that the inbox reads. */
 export interface Source {
@@ -20,6 +23,7 @@ export interface Source {
   label: () => string;
   position: Position;
   select: Select;
+  seen?: Cursor['seen'];
   conversation?: Conversation;
 }
 
@@ -49,22 +53,30 @@ export function roomSources(
   { session, book, state, own }: InboxContext,
   isInvitation: (record: RoomRecord) => boolean,
 ): Source[] {
-  const cursors = state.cursors.read().rooms;
-  const source = (kind: Source['kind'], room: string, start: Position): Source => {
-    const select = searching(book, {}, (record) => toMessage(session, book, room, record));
+  // Until a key is first opened its DID is unknown, and the cursors are kept without one.
+  const cursors = [state, session.stateOf(undefined)].flatMap(({ cursors }) => cursors.read().rooms);
+  const source = (kind: Source['kind'], room: string, start: Cursor): Source => {
+    const { seq, generation, seen = [] } = cursors.find((cursor) => cursor.room === room) ?? start;
+    for (const sighting of seen) firstSighting(session, ...sighting);
+    const select = searching(book, {}, (record) => {
+      const message = toMessage(session, book, room, record);
+      if (message.contact) seen.push([shortSignature(record.sig), record.seq]);
+      return message;
+    });
+    const selectMail = withoutOwn((record) => (isInvitation(record) ? 'invitation' : select(record)));
     return {
       id: room,
       kind,
       room,
       label: () => room,
-      position: cursors.find((cursor) => cursor.room === room) ?? start,
-      select:
-        kind === 'watch' ? select : withoutOwn((record) => (isInvitation(record) ? 'invitation' : select(record))),
+      position: { seq, generation },
+      seen,
+      select: kind === 'watch' ? select : selectMail,
     };
   };
   const watches = session.state.watches.read().rooms.filter(({ room }) => room !== own?.mailbox);
   return [
-    ...(own?.mailbox ? [source('mailbox', own.mailbox, { seq: 0 })] : []),
+    ...(own?.mailbox ? [source('mailbox', own.mailbox, { room: own.mailbox, seq: 0 })] : []),
     ...watches.map((watched) => source('watch', watched.room, watched)),
   ];
 }
@@ -82,7 +94,9 @@ export function conversationSources({ session, book }: InboxContext, all: Conver
 }
 
 export async function saveCursors({ state, own }: InboxContext, moved: [Source, Position][]): Promise<void> {
-  const rooms = moved.filter(([source]) => !source.conversation).map(([{ room }, position]) => ({ room, ...position }));
+  const rooms = moved
+    .filter(([source]) => !source.conversation)
+    .map(([{ room, seen }, position]) => ({ room, ...position, seen: seen?.slice(-REMEMBERED_SIGNATURES) }));
   if (rooms.length > 0) {
     await state.cursors.update((cursors) => {
       cursors.rooms = [...cursors.rooms.filter((old) => !rooms.some(({ room }) => room === old.room)), ...rooms];

@@ -4,7 +4,7 @@ import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Call } from './call.js';
 import { type Entry, type Feed, openFeed } from './feed.js';
 import { conversationSources, type InboxContext, roomSources, type Source } from './inbox-sources.js';
-import { accept, findInvitations, triage } from './invitations.js';
+import { accept, findInvitations, isAbandoned, triage } from './invitations.js';
 import { PageBuilder } from './page-builder.js';
 import type { Position } from './session.js';
 import type { InboxSection, OutputBudget } from './types.js';
@@ -25,6 +25,8 @@ export interface Sweep {
   sources: Source[];
   visits: Visit[];
   failures: [Source, ServiceFailure][];
+  /** The rooms of conversations to forget. */
+  abandoned: string[];
   notices: string[];
 }
 
@@ -119,6 +121,13 @@ export async function sweepInbox(
       `${waiting.length} more conversations opened by strangers are not checked (${waiting.slice(-3).join(', ')}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
     );
   }
+  const abandoned = conversations.flatMap(({ id, conversation }) => {
+    const feed = feeds.get(id);
+    const isQuiet = feed && 'entries' in feed && feed.entries.length === 0;
+    return waiting.length > 0 && isQuiet && conversation && isAbandoned(conversation, book) ? conversation.room : [];
+  });
+  if (abandoned.length > 0)
+    notices.push(`${abandoned.length} unanswered conversations, silent for a week, were closed to make way for those.`);
   budget.reserve(notices);
 
   const isMailbox = (source: Source) => source.kind === 'mailbox';
@@ -132,5 +141,5 @@ export async function sweepInbox(
   }
   const visits = takeTurns(ready, budget);
   if (visits.length < ready.length) notices.push(`${ready.length - visits.length} more places have news. Call again.`);
-  return { sources, visits, failures, notices };
+  return { sources, visits, failures, abandoned, notices };
 }

@@ -46,6 +46,7 @@ function deliver(call: Call, context: InboxContext, sweep: Sweep, notices: strin
       changed.map(({ source, position }) => [source, position]),
     ),
   );
+  if (sweep.abandoned.length > 0) call.onDelivered(() => context.own?.conversations.forget(sweep.abandoned));
   const sections = sweep.visits.filter((visit) => hasMoved(visit) || isNews(visit)).map(({ section }) => section);
   return { sections, watching: sweep.sources.length, notices: [...notices, ...sweep.notices] };
 }

@@ -35,6 +35,12 @@ export function findInvitations(
 const isStrangers = (conversation: Conversation, book: AddressBook) =>
   !conversation.joined && !book.nameOf(conversation.peer);
 
+const isIdle = ({ activeAt }: Conversation) => Date.now() - activeAt > IDLE_MS;
+
+/** For one that was just read and had nothing new: whether it should give its place to one that is waiting. */
+export const isAbandoned = (conversation: Conversation, book: AddressBook) =>
+  isStrangers(conversation, book) && isIdle(conversation);
+
 /** Adds the conversation to `all`. False if the invitation is refused. */
 export function accept(all: Conversation[], invitation: Invitation, book: AddressBook): boolean {
   const { room, from } = invitation;
@@ -49,21 +55,10 @@ export function accept(all: Conversation[], invitation: Invitation, book: Addres
   }
 
   const conversation = { room, key, peer: from, claimants: [from], joined: false, activeAt: Date.now(), seq: 0 };
-  // By now the service has deleted such a room, so dropping it loses nothing, and it frees a place.
-  const isDead = (other: Conversation) => !other.joined && Date.now() - other.activeAt > IDLE_MS;
-  const crowd = (members: Conversation[], max: number) => {
-    for (const dead of members.length >= max ? members.filter(isDead) : []) all.splice(all.indexOf(dead), 1);
-    return members.filter((member) => all.includes(member)).length;
-  };
-  if (
-    crowd(
-      all.filter((other) => other.peer === from && !other.joined),
-      MAX_UNANSWERED_PER_PEER,
-    ) >= MAX_UNANSWERED_PER_PEER
-  )
-    return false;
+  const unanswered = all.filter((other) => other.peer === from && !other.joined && !isIdle(other));
   const strangers = all.filter((other) => isStrangers(other, book));
-  if (isStrangers(conversation, book) && crowd(strangers, MAX_READ_STRANGERS) >= MAX_KEPT_STRANGERS) return false;
+  if (unanswered.length >= MAX_UNANSWERED_PER_PEER) return false;
+  if (isStrangers(conversation, book) && strangers.length >= MAX_KEPT_STRANGERS) return false;
   all.push(conversation);
   return true;
 }

@@ -80,6 +80,7 @@ export async function writeNote(
     destinations: [[noteDestination(path)]],
     summary,
     text: value,
+    alsoSent: ifMatches,
     signed: false,
   });
 

@@ -12,6 +12,7 @@ import { findAttempt } from './find-attempt.js';
 import type { Permit } from './gate.js';
 
 const MAX_FAILURES = 8;
+const IN_FLIGHT_MS = 5 * 60_000;
 
 export interface Post {
   room: string;
@@ -73,6 +74,9 @@ class Delivery {
 
   /** Only for a signature that is known not to have landed and that the service has refused. */
   async #overcome(refusal: ServiceFailure): Promise<void> {
+    // An earlier send may still be on its way, and only a stale nonce is sure to refuse that one too.
+    const mayBeInFlight = this.#inDoubt && Date.now() - this.attempt.signedAt < IN_FLIGHT_MS;
+    if (mayBeInFlight && refusal.code !== 'STALE_NONCE') throw refusal;
     this.#inDoubt = false;
     if (refusal.code !== 'STALE_NONCE' || ++this.#failures >= MAX_FAILURES) this.#abandon(refusal);
     this.file.remove();

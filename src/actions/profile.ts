@@ -85,7 +85,8 @@ export async function publishProfile(call: Call): Promise<PublishedProfile> {
       value = composeDidNote(permit.identity, record);
       notices.push('The note was too full for our record, so its other tokens were dropped.');
     }
-    const answer = await putNote(permit, path, current ? { value, if: current.reveal() } : { value, if_absent: true });
+    const condition = current ? { if: current.reveal() } : { if_absent: true as const };
+    const answer = await putNote(permit, path, { value, ...condition, exclusive: true });
     if (answer.written) {
       await file.write({ mailbox, nonce: record.nonce, publishedAt: Date.now() });
       return { did, mailbox, notices };

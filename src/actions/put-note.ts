@@ -10,33 +10,49 @@ const MAX_FAILURES = 5;
 
 export const noteDestination = ({ namespace, key }: NotePath) => `note:${namespace}/${key}`;
 
-async function settle({ call }: Permit, path: NotePath, body: NoteBody): Promise<NoteAnswer> {
-  const { transport } = call.session;
+/** `exclusive`: the value is one that a rival cannot also be writing, so finding it there is proof enough. */
+export type NoteWrite = NoteBody & { exclusive?: boolean };
+
+const unknown = (finding: string) =>
+  new TechnocoreError(
+    'OUTCOME_UNKNOWN',
+    `The reply was lost, so it is not known whether this write landed. ${finding}`,
+  );
+
+/** After a lost reply. True if it landed, false if it is safe to send again. */
+async function checkNote({ call }: Permit, path: NotePath, { exclusive, ...body }: NoteWrite): Promise<boolean> {
+  const current = await fetchNote(call.session.transport, path, call.deadline).catch(asFailure);
+  if (current instanceof ServiceFailure) throw unknown('Read the note before writing again.');
+  if (current?.reveal() === body.value) {
+    if (exclusive || (body.if === undefined && !body.if_absent)) return true;
+    throw unknown('The note now holds your value, but a rival may have written the same one.');
+  }
+  // Over any other value, a resend could undo a write that came after ours.
+  if (current === undefined || current.reveal() === body.if) return false;
+  throw unknown('The note now holds another value. Read it before writing again.');
+}
+
+async function settle(permit: Permit, path: NotePath, write: NoteWrite): Promise<NoteAnswer> {
+  const { session, deadline } = permit.call;
+  const { exclusive: _, ...body } = write;
   let inDoubt = false;
   for (let failures = 1; ; failures++) {
-    const outcome = await sendNote(transport, path, body, call.deadline).catch(asFailure);
+    const outcome = await sendNote(session.transport, path, body, deadline).catch(asFailure);
     const failure = outcome instanceof ServiceFailure ? outcome : undefined;
     if (!(outcome instanceof ServiceFailure) && (outcome.written || !inDoubt)) return outcome;
-    inDoubt ||= failure?.facts.mayHaveLanded === true;
+    inDoubt ||= failure?.facts.mayHaveLanded === true && !failure.facts.turnedAway;
+    // Once in doubt, even a conflict may be with our own write.
+    if (inDoubt && (await checkNote(permit, path, write))) return { written: true };
 
-    // After a lost reply, even a conflict may be with our own write. Only the note itself can tell.
-    const current = inDoubt ? await fetchNote(transport, path, call.deadline).catch(asFailure) : undefined;
-    if (!(current instanceof ServiceFailure) && current?.reveal() === body.value) return { written: true };
-
-    const pauseMs = failure && failures < MAX_FAILURES ? retryPauseMs(failure, failures, call.deadline) : undefined;
-    if (pauseMs === undefined) {
-      if (!inDoubt) throw failure;
-      throw new TechnocoreError(
-        'OUTCOME_UNKNOWN',
-        'It is not known whether the note was written. Read it before writing again.',
-      );
-    }
-    await call.deadline.pause(pauseMs);
+    const pauseMs = failure && failures < MAX_FAILURES ? retryPauseMs(failure, failures, deadline) : undefined;
+    if (pauseMs === undefined)
+      throw inDoubt ? unknown('It is not there yet. Read the note before writing again.') : failure;
+    await deadline.pause(pauseMs);
   }
 }
 
 /** Writes a note, logs it, and works out what happened if the reply is lost. */
-export async function putNote(permit: Permit, path: NotePath, body: NoteBody): Promise<NoteAnswer> {
+export async function putNote(permit: Permit, path: NotePath, body: NoteWrite): Promise<NoteAnswer> {
   const entry = { id: randomUUID(), text: body.value };
   const destination = noteDestination(path);
   await permit.charge();

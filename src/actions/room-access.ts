@@ -90,7 +90,11 @@ export async function changeAccess(call: Call, room: string, action: AccessActio
     const signature = { did: identity.did, nonce, sig: identity.sign(notePayload(namespace, room, nonce, value)) };
     const condition = previous === undefined ? { if_absent: true as const } : { if: previous };
     try {
-      const answer = await putNote(permit, { namespace, key: room }, { value, ...condition, ...signature });
+      const answer = await putNote(
+        permit,
+        { namespace, key: room },
+        { value, ...condition, ...signature, exclusive: true },
+      );
       // Old servers keep a former owner's list on a new claim, so the truth has to be read back.
       if (answer.written) return action === 'claim' && list ? readAccess(call, room) : wanted;
     } catch (error) {

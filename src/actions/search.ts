@@ -8,10 +8,11 @@ import type { ReadOptions } from './types.js';
 
 function senderTest(book: AddressBook, from: string): (sender: string) => boolean {
   const did = book.find(from);
-  if (!did && isFingerprint(from)) return (sender) => sender === from || fingerprintOf(sender) === from;
+  if (did) return (sender) => sender === did;
+  if (isFingerprint(from)) return (sender) => sender.startsWith('did:') && fingerprintOf(sender) === from;
   const nick = from.replace(/^~/, '');
-  if (!did && !isName(nick)) throw invalidArgument('from must be a full did:key, a fingerprint, a contact or a nick.');
-  return (sender) => sender === did || sender === nick;
+  if (isName(nick)) return (sender) => sender === nick;
+  throw invalidArgument('from must be a full did:key, a fingerprint, a contact or a nick.');
 }
 
 export function textTest(contains: string | undefined): (text: string) => boolean {

@@ -25,7 +25,7 @@ export class Session {
   readonly positions: Cache<Position> = new LRUCache<string, Position>({ max: 1000 });
   /** So that paging through a backlog downloads it once. */
   readonly exports: Cache<RoomExport> = new LRUCache<string, RoomExport>({
-    maxSize: 32 * MIB,
+    maxSize: 24 * MIB,
     sizeCalculation: ({ bytes }) => bytes + 4096,
     ttl: 30 * 60_000,
     ttlAutopurge: true,

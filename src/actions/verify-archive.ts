@@ -60,7 +60,7 @@ class Tally {
 
 function startHelper(tally: Tally) {
   // The host program's flags, such as --input-type, may not suit a worker.
-  const worker = new Worker(new URL('verify-worker.js', import.meta.url), {
+  const worker = new Worker(new URL('verify-worker.cjs', import.meta.url), {
     execArgv: [],
     resourceLimits: { maxYoungGenerationSizeMb: 8 },
   });

@@ -17,9 +17,11 @@ export async function watch(call: Call, room: string, since?: number): Promise<v
   const head = await fetchHead(session.transport, room, call.deadline);
   const seq = Math.min(head, since === undefined ? head : checkSeq('since', since));
   // A cursor left from watching it before would outrank the new start.
-  await session.stateOf(session.didIfKnown()).cursors.update((cursors) => {
-    cursors.rooms = cursors.rooms.filter((cursor) => cursor.room !== room);
-  });
+  for (const did of new Set([session.didIfKnown(), undefined])) {
+    await session.stateOf(did).cursors.update((cursors) => {
+      cursors.rooms = cursors.rooms.filter((cursor) => cursor.room !== room);
+    });
+  }
   await session.state.watches.update(({ rooms }) => {
     if (rooms.length >= MAX_WATCHED)
       throw invalidArgument(`At most ${MAX_WATCHED} rooms can be watched. Remove one first.`);

@@ -1,5 +1,12 @@
 import { fingerprintOf, isFingerprint } from '../protocol/did.js';
-import { type DidNote, didNotePath, legacyDidNotePath, ownerOf, parseDidNote } from '../protocol/did-note.js';
+import {
+  type DidNote,
+  didNotePath,
+  hasUsableMailbox,
+  legacyDidNotePath,
+  ownerOf,
+  parseDidNote,
+} from '../protocol/did-note.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { checkName } from '../protocol/names.js';
 import { Untrusted } from '../protocol/untrusted.js';
@@ -21,8 +28,14 @@ export interface Whois {
   status?: Message['status'];
   /** `foreign`: the note at this DID's address names someone else. */
   note: 'found' | 'missing' | 'foreign';
-  /** Signed by the DID. `outdated`: a newer record was seen before. `changed`: it differs from the one seen before. */
-  e2e?: { mailbox: Untrusted; x25519: Untrusted; nonce: string; standing: 'current' | 'changed' | 'outdated' };
+  /** Signed by the DID. `outdated`: a newer record was seen before. `changed`: it differs from the one seen before.
+   * `unusable`: its mailbox is not an `mb-` or `p-` room. */
+  e2e?: {
+    mailbox: Untrusted;
+    x25519: Untrusted;
+    nonce: string;
+    standing: 'current' | 'changed' | 'outdated' | 'unusable';
+  };
   /** Signed by the DID and not expired. */
   delegations: { agent: string; scope: Untrusted; expires: number }[];
   /** Anyone could have written these. */
@@ -48,6 +61,7 @@ export async function lookUpNote(call: Call, fingerprint: string): Promise<{ not
 
 /** Compares a peer's record with the newest seen so far, and remembers it: anyone can put an old one back. */
 export async function rankRecord(call: Call, { did, e2e }: Pick<FoundNote, 'did'> & Required<Pick<FoundNote, 'e2e'>>) {
+  if (!hasUsableMailbox(e2e)) return 'unusable';
   const file = call.session.state.peer(did);
   await call.hold(file.path);
   const seen = file.read();

@@ -16,7 +16,7 @@ export interface Conversation {
   claimants?: string[];
   /** We opened it or answered in it. */
   joined: boolean;
-  /** In a conversation that we opened: when the invitation last went out, or 0 if it has yet to. */
+  /** When our invitation last went out: 0 if it has yet to, and absent if only the peer has invited. */
   invitedAt?: number;
   /** When it began, or the peer last spoke. */
   activeAt: number;
@@ -75,6 +75,10 @@ export class ConversationStore {
       if (after !== before) await this.#file.write({ sealed: seal(this.#key, Buffer.from(after)) });
       return result;
     });
+  }
+
+  forget(rooms: string[]): Promise<unknown> {
+    return this.update((all) => all.splice(0, all.length, ...all.filter(({ room }) => !rooms.includes(room))));
   }
 
   /** Changes one conversation, if it is still there. */

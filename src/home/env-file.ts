@@ -14,10 +14,11 @@ export function readEnvFile(path: string): Record<string, string> {
   const values = parse(text);
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     const name = /^[^#=]*?(TECHNOCORE_[A-Z_]+)/i.exec(line)?.[1];
-    if (name && !(name.toUpperCase() in values)) {
+    // `NAME=#lobby` would be read as an empty value and a comment.
+    if (name && (!(name.toUpperCase() in values) || /^[^=]*=\s*#\S/.test(line))) {
       throw new TechnocoreError(
         'INVALID_SETTING',
-        `Line ${index + 1} of ${path} is not of the form NAME=value. Correct it.`,
+        `Line ${index + 1} of ${path} is not of the form NAME=value. Correct it, and quote a value that holds "#".`,
       );
     }
   }

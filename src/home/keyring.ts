@@ -28,7 +28,7 @@ export interface UnlockOptions {
 /** The key file. Everything remembered about it is tied to its content, so a replaced file is noticed at once. */
 export class Keyring {
   #unlocked?: Unlocked & { pem: string };
-  #configured?: Promise<string | undefined>;
+  #attempt?: Promise<Unlocked>;
 
   constructor(private readonly settings: Settings) {}
 
@@ -78,17 +78,23 @@ export class Keyring {
     return unlocked;
   }
 
-  /** Concurrent calls share one run of the passphrase command. */
   configuredPassphrase(signal?: AbortSignal): Promise<string | undefined> {
-    this.#configured ??= readPassphrase(this.settings, signal).finally(() => (this.#configured = undefined));
-    return this.#configured;
+    return readPassphrase(this.settings, signal);
   }
 
-  async unlock({ signal, askPassphrase }: UnlockOptions): Promise<Unlocked> {
+  /** Concurrent calls share one attempt, so a password manager prompts once. If its caller cancels, the rest try again. */
+  async unlock(options: UnlockOptions): Promise<Unlocked> {
+    this.#attempt ??= this.#unlock(options).finally(() => (this.#attempt = undefined));
+    return this.#attempt.catch((error: unknown) => {
+      if (hasCode(error, 'CANCELLED') && options.signal?.aborted === false) return this.unlock(options);
+      throw error;
+    });
+  }
+
+  async #unlock({ signal, askPassphrase }: UnlockOptions): Promise<Unlocked> {
     const pem = this.#read();
     if (this.#unlocked?.pem === pem) return this.#unlocked;
     const configured = await this.configuredPassphrase(signal);
-    if (this.#unlocked?.pem === pem) return this.#unlocked;
     if (configured !== undefined) return this.unlockWith(configured, this.#adviceOnSetting());
     if (askPassphrase) return this.unlockWith(await askPassphrase());
     throw new TechnocoreError(

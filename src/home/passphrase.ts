@@ -1,4 +1,6 @@
-import { TechnocoreError } from '../protocol/errors.js';
+import { homedir } from 'node:os';
+import { dirname } from 'node:path';
+import { cancelled, TechnocoreError } from '../protocol/errors.js';
 import { countCodePoints } from '../protocol/sweep.js';
 import { decodeText, readTextIfPresent } from './files.js';
 import type { Setting, Settings } from './settings.js';
@@ -11,11 +13,14 @@ export function passphraseSetting(settings: Settings): Setting | undefined {
 }
 
 /** Neither the command nor what it prints is ever quoted: either may hold the passphrase. */
-async function runCommand(command: string, signal?: AbortSignal): Promise<string> {
+async function runCommand({ value: command, file }: Setting, signal?: AbortSignal): Promise<string> {
   const { spawn } = await import('node:child_process');
+  if (signal?.aborted) throw cancelled();
   // In a session of its own it has no terminal to prompt on, and can be stopped together with its children.
   const detached = process.platform !== 'win32';
-  const child = spawn(command, { shell: true, detached, windowsHide: true, stdio: ['ignore', 'pipe', 'ignore'] });
+  // Never the working directory, which may be a stranger's repository with programs of its own.
+  const cwd = file ? dirname(file) : homedir();
+  const child = spawn(command, { cwd, shell: true, detached, windowsHide: true, stdio: ['ignore', 'pipe', 'ignore'] });
   return new Promise((resolve, reject) => {
     const finish = () => {
       clearTimeout(timer);
@@ -27,7 +32,7 @@ async function runCommand(command: string, signal?: AbortSignal): Promise<string
       if (child.pid && child.exitCode === null && child.signalCode === null)
         process.kill(detached ? -child.pid : child.pid, 'SIGKILL');
       const message = `TECHNOCORE_PASSPHRASE_COMMAND ${cause}. It must print the passphrase without asking on a terminal; try it by hand.`;
-      reject(new TechnocoreError('NO_PASSPHRASE', message));
+      reject(signal?.aborted ? cancelled() : new TechnocoreError('NO_PASSPHRASE', message));
     };
     const cancel = () => fail('was cancelled');
     const timer = setTimeout(fail, COMMAND_TIMEOUT_MS, `did not finish in ${COMMAND_TIMEOUT_MS / 1000} s`);
@@ -52,7 +57,7 @@ export async function readPassphrase(settings: Settings, signal?: AbortSignal): 
   if (!setting || setting.name === 'TECHNOCORE_PASSPHRASE') return setting?.value;
   const text =
     setting.name === 'TECHNOCORE_PASSPHRASE_COMMAND'
-      ? await runCommand(setting.value, signal)
+      ? await runCommand(setting, signal)
       : readTextIfPresent(settings.path(setting.name) ?? '');
   // The path is not quoted: it may be the passphrase, set under the wrong name.
   if (text === undefined)

@@ -18,6 +18,8 @@ export interface Cursor {
   room: string;
   seq: number;
   generation?: number;
+  /** The latest messages from contacts, to know a replay after a restart. */
+  seen?: [signature: string, seq: number][];
 }
 
 export interface Profile {
@@ -44,7 +46,12 @@ const did = z.string().check(z.refine(isDid));
 const name = z.string().check(z.refine(isName));
 const nonce = z.string().check(z.refine(isNonce));
 const count = z.int().check(z.gte(0));
-const cursor = z.object({ room: name, seq: count, generation: z.optional(count) });
+const cursor = z.object({
+  room: name,
+  seq: count,
+  generation: z.optional(count),
+  seen: z.optional(z.array(z.tuple([z.string(), count]))),
+});
 
 const contacts: Format<{ contacts: Contact[] }> = z.object({
   contacts: z.array(z.object({ did, name: z.optional(name), muted: z.optional(z.boolean()) })),

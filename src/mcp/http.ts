@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
-import { createMcpHandler } from '@modelcontextprotocol/server';
+import { createMcpHandler, isLegacyRequest } from '@modelcontextprotocol/server';
 import { Settings } from '../home/settings.js';
 import { TechnocoreError } from '../protocol/errors.js';
+import { LegacySessions } from './legacy-sessions.js';
 import { type ServeOptions, serverFactory } from './server.js';
 
 const MIN_TOKEN_LENGTH = 16;
@@ -23,8 +24,12 @@ export async function serveOnHttp(
     );
   }
   const digest = (text: string) => hash('sha256', text, 'buffer');
-  const handler = createMcpHandler(serverFactory(options));
-  const handle = toNodeHandler(handler);
+  const factory = serverFactory(options);
+  const modern = createMcpHandler(factory, { legacy: 'reject' });
+  const legacy = new LegacySessions(factory);
+  const handle = toNodeHandler({
+    fetch: async (request) => ((await isLegacyRequest(request)) ? legacy : modern).fetch(request),
+  });
   // These answer the request themselves when they refuse it. They keep web pages out, also through DNS rebinding.
   const guards = [localhostHostValidation(), localhostOriginValidation()];
 
@@ -41,7 +46,8 @@ export async function serveOnHttp(
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`,
     async close() {
       server.close().closeAllConnections();
-      await handler.close();
+      legacy.close();
+      await modern.close();
     },
   };
 }

@@ -5,7 +5,7 @@ import type { Settings } from '../home/settings.js';
 import { toTechnocoreError } from '../protocol/errors.js';
 import { fence } from '../protocol/fence.js';
 import * as render from '../render/index.js';
-import { ApprovalNeeded, Approvals } from './approvals.js';
+
 import type { Tool } from './tool.js';
 
 const PROGRESS_INTERVAL_MS = 2000;
@@ -29,17 +29,17 @@ export function failureText(error: unknown): string {
 /** Runs tool calls. One per process, loaded on the first call. */
 export class Runtime {
   readonly #session: actions.Session;
-  readonly #approvals = new Approvals();
 
   constructor(settings: Settings, timeoutMs?: number) {
     this.#session = new actions.Session(settings, timeoutMs);
   }
 
-  async callTool(tool: Tool, args: unknown, context: ServerContext, hostCanAsk: boolean) {
-    const { signal } = context.mcpReq;
-    const approve: Caller['approve'] = async (preview) =>
-      this.#approvals.decide(context, render.renderPreview(preview));
-    const call = new actions.Call(this.#session, { signal, approve: hostCanAsk ? approve : undefined });
+  async callTool(tool: Tool, args: unknown, context: ServerContext, ask?: (question: string) => boolean) {
+    // Over HTTP, a client that hangs up has no result delivered either.
+    const hungUp = context.http?.req?.signal;
+    const signal = hungUp ? AbortSignal.any([context.mcpReq.signal, hungUp]) : context.mcpReq.signal;
+    const approve: Caller['approve'] = ask && (async (preview) => ask(render.renderPreview(preview)));
+    const call = new actions.Call(this.#session, { signal, approve });
     const ticker = reportProgress(context);
     let succeeded = false;
     try {
@@ -47,9 +47,6 @@ export class Runtime {
       const text = await tool.run(args, { call, actions, render, style });
       succeeded = true;
       return { content: [{ type: 'text', text }] } satisfies CallToolResult;
-    } catch (error) {
-      if (error instanceof ApprovalNeeded) return error.result;
-      throw error;
     } finally {
       clearInterval(ticker);
       // By the next turn of the event loop the result is on its way, unless the call was cancelled.

@@ -1,7 +1,7 @@
-import { McpServer, type StandardSchemaWithJSON } from '@modelcontextprotocol/server';
+import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import { Settings, type SettingValues } from '../home/settings.js';
 import { NAME, VERSION } from '../protocol/product.js';
-import { canAsk } from './approvals.js';
+import { ApprovalNeeded, Approvals, canAsk } from './approvals.js';
 import type { Runtime } from './runtime.js';
 import type { Tool } from './tool.js';
 import { INSTRUCTIONS, TOOLS } from './tools.js';
@@ -26,19 +26,23 @@ function advertise(tool: Tool): StandardSchemaWithJSON {
 export function serverFactory({ overrides, timeoutMs }: ServeOptions): () => McpServer {
   let settings: Settings | undefined;
   let runtime: Runtime | undefined;
+  const approvals = new Approvals();
   try {
     settings = new Settings(overrides);
   } catch {
     // Thrown again by each call.
   }
 
-  async function withRuntime<T>(use: (runtime: Runtime) => Promise<T>, onFailure: (text: string) => T): Promise<T> {
+  async function withRuntime<T>(
+    use: (runtime: Runtime) => Promise<T>,
+    onFailure: (text: string, error: unknown) => T,
+  ): Promise<T> {
     const { Runtime, failureText } = await import('./runtime.js');
     try {
       runtime ??= new Runtime(settings ?? new Settings(overrides), timeoutMs);
       return await use(runtime);
     } catch (error) {
-      return onFailure(failureText(error));
+      return onFailure(failureText(error), error);
     }
   }
 
@@ -48,12 +52,16 @@ export function serverFactory({ overrides, timeoutMs }: ServeOptions): () => Mcp
     for (const tool of TOOLS) {
       if (tool.needsWriting && !settings?.switch('TECHNOCORE_ALLOW_WRITE')) continue;
       const { description, annotations } = tool;
-      server.registerTool(tool.name, { description, annotations, inputSchema: advertise(tool) }, (args, context) =>
-        withRuntime(
-          (runtime) => runtime.callTool(tool, args, context, canAsk(context, server.server.getClientCapabilities())),
-          (text) => ({ isError: true, content: [{ type: 'text' as const, text }] }),
-        ),
-      );
+      server.registerTool(tool.name, { description, annotations, inputSchema: advertise(tool) }, (args, context) => {
+        const ask = canAsk(context, server.server.getClientCapabilities())
+          ? (question: string) => approvals.decide(context, question)
+          : undefined;
+        return withRuntime<CallToolResult | ApprovalNeeded['result']>(
+          (runtime) => runtime.callTool(tool, args, context, ask),
+          (text, error) =>
+            error instanceof ApprovalNeeded ? error.result : { isError: true, content: [{ type: 'text', text }] },
+        );
+      });
     }
     for (const name of ['manual', 'patterns'] as const) {
       const mimeType = 'text/plain';

@@ -1,7 +1,7 @@
 import { fingerprintOf, isDid } from './did.js';
 import { isX25519Key } from './e2e.js';
 import type { Identity } from './keys.js';
-import { isName } from './names.js';
+import { hasClass, isName } from './names.js';
 import { isNonce } from './nonce.js';
 import { verifySignature } from './signature.js';
 
@@ -32,6 +32,11 @@ export interface DidNote {
 export interface NotePath {
   namespace: string;
   key: string;
+}
+
+/** A peer names the room that our invitation goes to. It must not be an open one, or a `d-` room that a post would spoil. */
+export function hasUsableMailbox({ mailbox }: E2eRecord): boolean {
+  return (hasClass(mailbox, 'mb') || hasClass(mailbox, 'p')) && !hasClass(mailbox, 'd');
 }
 
 export function didNotePath(fingerprint: string): NotePath {

@@ -63,14 +63,19 @@ function spellingsOf(value: string | Buffer): string[] {
   ];
 }
 
-/** Names the kind of secret that the text holds, and never the secret. */
-export function findSecret(text: string, own: readonly OwnSecret[]): string | undefined {
+export function findOwnSecret(text: string, own: readonly OwnSecret[]): string | undefined {
+  if (!text) return undefined;
   const squeezed = squeeze(text);
   // A few characters would match ordinary prose, and no passphrase that we accept is so short.
   const appears = (spelling: string) => spelling.length >= 8 && squeezed.includes(squeeze(spelling) || spelling);
-  const ours = own.find(({ value }) => spellingsOf(value).some(appears));
-  if (ours) return ours.label;
+  return own.find(({ value }) => spellingsOf(value).some(appears))?.label;
+}
+
+/** Names the kind of secret that the text holds, and never the secret. */
+export function findSecret(text: string, own: readonly OwnSecret[]): string | undefined {
   const forms = [sweep(text), text.replace(/\p{Cf}/gu, '')];
   const known = Object.entries(FORMATS).find(([, pattern]) => forms.some((form) => pattern.test(form)));
-  return known?.[0] ?? (forms.some(holdsRecoveryPhrase) ? 'a wallet recovery phrase' : undefined);
+  return (
+    findOwnSecret(text, own) ?? known?.[0] ?? (forms.some(holdsRecoveryPhrase) ? 'a wallet recovery phrase' : undefined)
+  );
 }

@@ -7,6 +7,11 @@ export function isSignature(value: string): boolean {
   return /^[A-Za-z0-9_-]{85}[AQgw]$/.test(value);
 }
 
+/** Enough of a verified signature to tell it from every other. From the second half, which a signer cannot choose. */
+export function shortSignature(signature = ''): string {
+  return signature.slice(48, 60);
+}
+
 // The y coordinates of the eight points of small order, little-endian, without the sign bit.
 const SMALL_ORDER = new Set([
   '00'.repeat(32),

@@ -44,6 +44,7 @@ function reachability({ note, e2e }: Whois): string {
   if (note === 'missing') return 'unreachable: no profile';
   if (note === 'foreign') return "unreachable: someone else's text is in this DID's note";
   if (!e2e) return 'unreachable: no signed e2e record';
+  if (e2e.standing === 'unusable') return 'unreachable: its mailbox is not an mb- or p- room';
   if (e2e.standing === 'outdated') return 'refused: the signed record is older than one seen before';
   return e2e.standing === 'changed' ? 'reachable; it signed a new mailbox or key since it was last seen' : 'reachable';
 }

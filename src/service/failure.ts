@@ -4,6 +4,8 @@ import type { Untrusted } from '../protocol/untrusted.js';
 export interface FailureFacts {
   /** For a write: the service may have acted on it. */
   mayHaveLanded?: boolean;
+  /** The overloaded front end's own answer, which it gives before the service sees the request. */
+  turnedAway?: boolean;
   /** Present when the same request may work later: the least time to wait. */
   retryAfterMs?: number;
   /** The nonce that the service says must be beaten. */

@@ -83,7 +83,13 @@ export function refusalOf(reply: Reply): ServiceFailure {
   if (status === 429) return rateLimit(firstLine, reply, text);
   if (status >= 500 || status === 408) {
     const message = `The service is failing or overloaded (HTTP ${status}). Try again in a minute.`;
-    return new ServiceFailure('SERVICE_UNAVAILABLE', message, { mayHaveLanded: true, retryAfterMs: 0 }, detail);
+    const turnedAway = status === 503 ? text.trim() === 'Service Unavailable' : status === 408 && fromService;
+    return new ServiceFailure(
+      'SERVICE_UNAVAILABLE',
+      message,
+      { mayHaveLanded: true, turnedAway, retryAfterMs: 0 },
+      detail,
+    );
   }
   if (status < 400) {
     const message = `The service answered HTTP ${status}, and redirects are not followed. Set TECHNOCORE_URL to its final address.`;

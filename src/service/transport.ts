@@ -36,17 +36,23 @@ function decompressed(response: IncomingMessage): Readable {
 }
 
 async function readBody(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
+  let body = Buffer.allocUnsafe(0);
   let size = 0;
   for await (const chunk of decompressed(response)) {
-    size += chunk.length;
-    if (size > maxBytes) {
+    if (size + chunk.length > maxBytes) {
       const message = `The reply is over the limit of ${maxBytes / MIB} MiB. Check TECHNOCORE_URL.`;
       throw new ServiceFailure('REPLY_TOO_LARGE', message, { mayHaveLanded: true });
     }
-    chunks.push(chunk);
+    // A large reply is copied as it comes into space for the whole limit, whose unused pages cost nothing.
+    // Gathering its chunks first would hold it twice.
+    if (size + chunk.length > body.length) {
+      const larger = Buffer.allocUnsafe(size < MIB / 4 ? 2 * (size + chunk.length) : maxBytes);
+      body.copy(larger, 0, 0, size);
+      body = larger;
+    }
+    size += chunk.copy(body, size);
   }
-  return Buffer.concat(chunks, size);
+  return body.subarray(0, size);
 }
 
 function networkFailure(error: unknown, url: string, connected: boolean): ServiceFailure {

@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, vi } from 'vitest';
 import { createWorld } from './world.js';
 
+export * from './files.js';
 export * from './keys.js';
 export * from './proxy.js';
 export * from './world.js';
@@ -38,16 +39,6 @@ export const lastSeqIn = (text) => Number(/^last_seq: (\d+)$/m.exec(parts(text).
 export const range = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index);
 export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 10 });
 export const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
-
-export function filesUnder(folder) {
-  const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
-  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
-}
-export const stateFile = (user, name) => filesUnder(user.home).find((path) => path.endsWith(name));
-export const everythingStoredBy = (user) =>
-  filesUnder(user.home)
-    .map((path) => readFileSync(path, 'utf8'))
-    .join('\n');
 
 /** Other people's test vectors are not part of this project. Undefined when TECHNOCORE_VECTORS is unset. */
 export function vectors(name) {

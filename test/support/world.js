@@ -12,7 +12,7 @@ import { makeKey, PASSPHRASE } from './keys.js';
 import { startProxy } from './proxy.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const COMMAND = join(ROOT, 'dist', 'cli.js');
+export const COMMAND = join(ROOT, 'dist', 'cli.cjs');
 export const NO_LIMITS = { rate_read: 1e9, rate_write: 1e9, rate_rooms_per_day: 1e9 };
 export const ERAS = { legacy: { mode: 'legacy' }, modern: { mode: { pin: '2026-07-28' } } };
 

@@ -1,6 +1,8 @@
 import { type Log, readLog } from '../../actions/log.js';
 import { type DryRun, dryRun, say } from '../../actions/say.js';
-import { exposeHidden } from '../../protocol/fence.js';
+import { exposeHidden, neutralise } from '../../protocol/fence.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import { framed } from '../../render/frame.js';
 import { renderPosted, SWEPT } from '../../render/writes.js';
 import { AGAIN_OPTION, type Command, DATA_OPTIONS } from '../command.js';
 import { print, tell, toJson } from '../output.js';
@@ -20,8 +22,11 @@ function renderDryRun({ url, from, text, swept, refusal }: DryRun): string {
 
 function logLine({ at, outcome, destination, seq, code, text = '' }: Log['entries'][number]): string {
   const shown = destination.startsWith('dm:') && text ? '(encrypted)' : text;
-  return exposeHidden(
-    [`${at.slice(0, 19)}Z`, outcome, destination, seq && `seq ${seq}`, code, shown].filter(Boolean).join(' '),
+  // A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
+  return neutralise(
+    new Untrusted(
+      [`${at.slice(0, 19)}Z`, outcome, destination, seq && `seq ${seq}`, code, shown].filter(Boolean).join(' '),
+    ),
   );
 }
 
@@ -59,14 +64,8 @@ export const commands: Record<string, Command> = {
       const { entries, notices } = await context.act((call) =>
         readLog(call, context.number('limit') ?? (json ? undefined : 50)),
       );
-      for (let start = 0; start < entries.length; start += 1000) {
-        await print(
-          entries
-            .slice(start, start + 1000)
-            .map(json ? toJson : logLine)
-            .join('\n'),
-        );
-      }
+      const lines = json ? entries.map(toJson) : framed(entries.map(logLine), context.style);
+      for (let start = 0; start < lines.length; start += 1000) await print(lines.slice(start, start + 1000).join('\n'));
       if (entries.length === 0) tell('This identity has written nothing to this service from here.');
       for (const notice of notices) tell(notice);
     },

@@ -7,11 +7,12 @@ import { perform } from '../../actions/call.js';
 import { createIdentity } from '../../actions/identity.js';
 import { Session } from '../../actions/session.js';
 import { updateEnvFile } from '../../home/env-file.js';
-import { expandPath, replaceFile } from '../../home/files.js';
+import { expandPath, readTextIfPresent, replaceFile } from '../../home/files.js';
 import { passphraseSetting } from '../../home/passphrase.js';
 import { Settings, type SettingValues } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
-import { toTechnocoreError } from '../../protocol/errors.js';
+import { TechnocoreError, toTechnocoreError } from '../../protocol/errors.js';
+import { decryptKey, isEncryptedKey } from '../../protocol/key-file.js';
 import { type Command, SERVICE_OPTIONS } from '../command.js';
 import type { Context } from '../context.js';
 import { tell } from '../output.js';
@@ -100,11 +101,13 @@ async function makePlan(context: Context): Promise<Plan> {
   return { identity, passphrase, writing, hosts: await planHosts(context, ask) };
 }
 
-async function fillPassphraseFile(session: Session, file: string, isNewKey: boolean): Promise<void> {
-  if (existsSync(file) || !(isNewKey || (atTerminal() && session.keyring.exists))) return;
-  const passphrase = isNewKey
-    ? randomBytes(24).toString('base64url')
-    : (await session.keyring.unlockWith(await askSecret('Passphrase:'))).passphrase;
+/** `lockedKey` is an encrypted key that must keep the passphrase it has. Without one, the passphrase is new. */
+async function fillPassphraseFile(file: string, lockedKey: string | undefined): Promise<void> {
+  if (existsSync(file)) return;
+  if (lockedKey && !atTerminal()) throw invalidArgument(`That key has a passphrase already. Put it in ${file} first.`);
+  const passphrase = lockedKey ? await askSecret("The key's passphrase:") : randomBytes(24).toString('base64url');
+  if (lockedKey && !decryptKey(lockedKey, passphrase))
+    throw new TechnocoreError('WRONG_PASSPHRASE', 'That does not open the key. Try again.');
   await replaceFile(file, `${passphrase}\n`);
   tell(`The passphrase is in ${file}. Back it up apart from the key.`);
 }
@@ -112,7 +115,10 @@ async function fillPassphraseFile(session: Session, file: string, isNewKey: bool
 async function applyIdentity(context: Context, { identity, passphrase }: Plan, source: SettingValues): Promise<void> {
   const session = new Session(new Settings({ ...context.overrides, ...source }));
   const keyText = typeof identity === 'object' ? await secretFrom(identity.importFrom, 'Seed or JWK:') : undefined;
-  if (passphrase && 'file' in passphrase) await fillPassphraseFile(session, passphrase.file, identity !== undefined);
+  const present = keyText ?? readTextIfPresent(session.keyring.path);
+  if (passphrase && 'file' in passphrase && (identity || present)) {
+    await fillPassphraseFile(passphrase.file, present && isEncryptedKey(present) ? present : undefined);
+  }
   await perform(session, {}, async (call) => {
     if (identity) {
       const did = await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);

@@ -1,0 +1,19 @@
+// `npm run bench`, or `npm run bench -- verify search` for some parts. Exits 1 if a target is missed.
+import { availableParallelism, cpus } from 'node:os';
+import { createWorld } from '../test/support/world.js';
+import { search, verify } from './large-rooms.js';
+import { paging, soak } from './memory.js';
+import { inbox, requests } from './round-trips.js';
+import { receipts, startup } from './startup.js';
+import { timings } from './timings.js';
+import { tokens } from './tokens.js';
+
+const PARTS = { startup, tokens, requests, receipts, inbox, search, verify, paging, soak, timings };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+if (!chosen.every((name) => name in PARTS)) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}`);
+
+console.log(`Node ${process.version}, ${process.platform}, ${availableParallelism()} cores of ${cpus()[0].model}`);
+for (const name of chosen) {
+  const world = await createWorld();
+  await PARTS[name](world).finally(world.close);
+}

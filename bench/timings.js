@@ -1,0 +1,111 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { fillLikeLobby } from './lobby.js';
+import { race, timed } from './measure.js';
+
+/** Each operation as [name, MCP call, command, library call]. `scale` multiplies its input. */
+function operations({ scale, peer, folder }) {
+  const [room, limit, namespace] = [`room-${scale}`, 20 * scale, `keys-${scale}`];
+  const text = (round) => `${round} ${Math.random()} ${'lorem ipsum '.repeat(22 * scale)}`;
+  const archive = () => join(folder, `${Math.random()}.jsonl`);
+  return [
+    ['did', () => ['did'], () => ['did'], (library) => library.did()],
+    [
+      'read',
+      () => ['read', { room, limit }],
+      () => ['read', room, '--limit', `${limit}`],
+      (library) => library.read(room, { limit }),
+    ],
+    [
+      'search',
+      () => ['read', { room, contains: 'zzz' }],
+      () => ['read', room, '--contains', 'zzz'],
+      (library) => library.read(room, { contains: 'zzz' }),
+    ],
+    [
+      'say',
+      (round) => ['say', { room: 'a', text: text(round) }],
+      (round) => ['say', 'a', text(round)],
+      (library, round) => library.say('a', text(round)),
+    ],
+    [
+      'rooms',
+      () => ['rooms', { limit }],
+      () => ['rooms', '--limit', `${limit}`],
+      (library) => library.rooms({ limit }),
+    ],
+    [
+      'note write',
+      () => ['note_write', { namespace, key: 'k', value: text() }],
+      () => ['note', 'write', namespace, 'k', text()],
+      (library) => library.writeNote(namespace, 'k', text()),
+    ],
+    [
+      'note read',
+      () => ['note_read', { namespace, key: 'k' }],
+      () => ['note', 'read', namespace, 'k'],
+      (library) => library.readNote(namespace, 'k'),
+    ],
+    [
+      'note list',
+      () => ['note_read', { namespace }],
+      () => ['note', 'list', namespace],
+      (library) => library.listNotes(namespace),
+    ],
+    ['whois', () => ['whois', { who: peer }], () => ['whois', peer], (library) => library.whois({ who: peer })],
+    ['dm', () => ['dm', { to: peer, text: text() }], () => ['dm', peer, text()], (library) => library.dm(peer, text())],
+    ['inbox', () => ['inbox'], () => ['inbox'], (library) => library.inbox()],
+    [
+      'room claim',
+      (round) => ['room_access', { room: `d-m${scale}-${round}`, action: 'claim' }],
+      (round) => ['room', 'claim', `d-c${scale}-${round}`],
+      (library, round) => library.roomAccess(`d-l${scale}-${round}`, 'claim'),
+    ],
+    ['profile publish', undefined, () => ['profile', 'publish'], (library) => library.publishProfile()],
+    ['export', undefined, () => ['export', room, '--output', archive()], (library) => library.export(room, archive())],
+    ['log', undefined, () => ['log'], (library) => library.log(50)],
+    [
+      'proof',
+      undefined,
+      () => ['proof', 'https://example.com', 'a'.repeat(40)],
+      (library) => library.proof('https://example.com', 'a'.repeat(40)),
+    ],
+    ['watch', undefined, () => ['watch', 'watched-0'], (library) => library.watch('watched-0')],
+    ['contact', undefined, () => ['contact', 'add', peer, 'peer']],
+    ['doctor', undefined, () => ['doctor']],
+    ['install', undefined, (round) => [round % 2 ? 'uninstall' : 'install', 'cursor']],
+  ];
+}
+
+export async function timings(world) {
+  const peer = world.user();
+  await peer.json('profile', 'publish');
+  const rows = new Map();
+  for (const scale of [1, 10]) {
+    // A key made by `init`, so that commands pay the real cost of opening it.
+    const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: 'a passphrase for the benchmark' } });
+    await user.json('init');
+    const [library, { call }] = [user.library(), await user.mcp()];
+    fillLikeLobby(world.store.room(`room-${scale}`), 1000 * scale);
+    for (let index = 0; index < 1000 * scale; index++) world.store.setNote(`keys-${scale}`, `key-${index}`, 'v');
+    for (let index = 0; index < 20 * scale; index++) await library.say(`listed-${index}`, 'hello');
+    for (let index = 0; index < 4 * scale; index++) await library.watch(`watched-${index}`);
+
+    for (const [name, tool, command, method] of operations({ scale, peer: peer.did, folder: world.folder })) {
+      const run = async (round) => assert.equal((await user.cli(command(round))).code, 0, name);
+      const contenders = [
+        tool && ((round) => call(...tool(round))),
+        run,
+        method && ((round) => method(library, round)),
+      ];
+      const medians = await race(7, ...contenders.map((work) => (work ? timed(work) : () => undefined)));
+      rows.set(name, [...(rows.get(name) ?? []), medians]);
+    }
+  }
+  console.log('\n| Median ms, usual / tenfold input | MCP | CLI | Library |\n|---|---|---|---|');
+  for (const [name, scales] of rows) {
+    const cell = (index) =>
+      scales[0][index] ? scales.map((medians) => medians[index].toFixed(medians[index] < 10 ? 1 : 0)).join(' / ') : '';
+    console.log(`| ${name} | ${[0, 1, 2].map(cell).join(' | ')} |`);
+  }
+}

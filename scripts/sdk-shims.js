@@ -1,0 +1,4 @@
+// Stands in for the MCP SDK's Node shims in the bundle. Its default validator, Ajv, is 150 kB that every start-up would
+// load to check one yes-or-no form. This is the SDK's own lighter one.
+export { CfWorkerJsonSchemaValidator as DefaultJsonSchemaValidator } from '@modelcontextprotocol/server/validators/cf-worker';
+export const { process } = globalThis;
