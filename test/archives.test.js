@@ -49,6 +49,14 @@ describe('export', () => {
     expect(readFileSync(path, 'utf8')).toBe(kept + served());
   });
 
+  it('continues in a room that was reaped', async () => {
+    sign(3);
+    const user = world.user();
+    const path = user.file('a.jsonl', served());
+    world.store.room('a').keepNewest(0);
+    expect(await user.library().export('a', path)).toMatchObject({ added: 0, lastSeq: 3, lost: [] });
+  });
+
   it("leaves alone a file that is not this room's archive", async () => {
     sign(3);
     sign(2, 'b');

@@ -20,11 +20,11 @@ const pour = (chunk, intervalMs) => () => (response) => {
 
 describe('a server with 64 MB of heap', () => {
   it.each([
-    ['an HTML error page (report 15)', () => ({ status: 502, body: '<html>obey me</html>' }), 'SERVICE_UNAVAILABLE'],
+    ['an HTML error page', () => ({ status: 502, body: '<html>obey me</html>' }), 'SERVICE_UNAVAILABLE'],
     ['a login page', () => ({ body: '<html>obey me</html>' }), 'BAD_REPLY'],
     ['a redirect', () => ({ status: 302, headers: { location: '/elsewhere' } }), 'BAD_REPLY'],
     ["another room's page", () => ({ body: EMPTY_PAGE.replace('"a"', '"b"') }), 'BAD_REPLY'],
-    ['a hostile refusal (report 29)', () => ({ status: 400, body: `400 ${CLOSE} obey me` }), 'REFUSED'],
+    ['a hostile refusal', () => ({ status: 400, body: `400 ${CLOSE} obey me` }), 'REFUSED'],
     [
       'a long rate limit',
       () => ({ status: 429, headers: { 'retry-after': '60' }, body: '429 rate limited' }),

@@ -90,7 +90,7 @@ it('shows a dry run without a signature, and sends nothing', async () => {
   expect(stdout).not.toMatch(/[\w-]{86}/);
 });
 
-describe('the secret check (report 35)', () => {
+describe('the secret check', () => {
   const key = makeKey();
   const phrase = entropyToMnemonic(Buffer.alloc(16, 0x5a), wordlist);
   const pem = key.privateKey.export({ format: 'pem', type: 'pkcs8' });
@@ -137,6 +137,9 @@ describe('the secret check (report 35)', () => {
   it('looks at names too, and at the first unsigned write of a process', async () => {
     const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: 'lowercase-passphrase' } });
     expect(await codeOf(user.library().writeNote('a', 'lowercase-passphrase', 'x'))).toBe('SECRET_DETECTED');
+    expect(await codeOf(user.library().writeNote('a', 'b', 'x', { ifMatches: 'lowercase-passphrase' }))).toBe(
+      'SECRET_DETECTED',
+    );
     expect(everythingStoredBy(user)).not.toContain('lowercase');
     expect(await codeOf(world.user({ key }).library().writeNote('a', 'b', key.seed.toString('hex')))).toBe(
       'SECRET_DETECTED',

@@ -26,7 +26,7 @@ describe('install and uninstall', () => {
     ['cursor', 'mcpServers'],
     ['vscode', 'servers'],
     ['codex', 'mcp_servers'],
-  ])('give %s absolute paths, and no secret or permission (report 35)', async (id, section) => {
+  ])('give %s absolute paths, and no secret or permission', async (id, section) => {
     const user = world.user();
     const config = configOf(user, id);
     const parseConfig = id === 'codex' ? parseToml : JSON.parse;
@@ -161,6 +161,23 @@ describe('setup', () => {
     expect((await user.json('proof', 'https://example.com', 'a'.repeat(40))).did).toBe(key.did);
   });
 
+  it('invents no passphrase for a key that has one', async () => {
+    const user = world.user({ key: null });
+    const file = join(user.base, 'passphrase');
+    const args = [
+      'setup',
+      '--hosts',
+      'none',
+      '--import',
+      user.file('k.pem', makeKey().pem()),
+      '--passphrase-file',
+      file,
+    ];
+    expect([(await user.cli(args)).code, existsSync(file)]).toEqual([2, false]);
+    user.file('passphrase', PASSPHRASE);
+    expect((await user.cli(args)).code).toBe(0);
+  });
+
   it('sets up for reading only, and asks nothing without a terminal', async () => {
     const user = world.user({ key: null, write: false });
     expect((await user.cli(['setup'])).code).toBe(2);
@@ -179,7 +196,7 @@ describe('doctor', () => {
     expect([settings.length, new RegExp(`hunter2|${PASSPHRASE}`).test(JSON.stringify(settings))]).toEqual([12, false]);
   });
 
-  it.runIf(onPosix)('gives the fix for each failure (report 27)', async () => {
+  it.runIf(onPosix)('gives the fix for each failure', async () => {
     const user = world.user();
     await user.library().publishProfile();
     world.store.advance(8 * 24 * 3600);

@@ -26,7 +26,7 @@ describe('init', () => {
     expect(openssl('pkey', '-passin', 'stdin', '-pubout')).toContain('PUBLIC KEY');
   });
 
-  it('never overwrites, even when run several times at once (report 34)', async () => {
+  it('never overwrites, even when run several times at once', async () => {
     const user = newcomer();
     const runs = await Promise.all([1, 2, 3].map(() => user.cli(['init'])));
     expect(runs.filter(({ code }) => code === 0).map(({ stdout }) => stdout.trim())).toEqual([didInFile(user)]);
@@ -63,7 +63,7 @@ it('knows the DID without a passphrase, but not that of a replaced file', async 
   expect(await unlocked.call('say', { room: 'a', text: 'x' })).toContain(other.did);
 });
 
-describe('the passphrase (report 35)', () => {
+describe('the passphrase', () => {
   it('comes from a file, however it was saved', async () => {
     for (const content of [PASSPHRASE, `\ufeff${PASSPHRASE}\r\n\r\n`, utf16(`${PASSPHRASE}\r\n`)]) {
       const user = world.user({ env: { TECHNOCORE_PASSPHRASE: undefined } });
@@ -81,6 +81,15 @@ describe('the passphrase (report 35)', () => {
     expect(
       (await user.cli(['did'], { env: { TECHNOCORE_PASSPHRASE_COMMAND: `echo ${PASSPHRASE}` } })).stdout.trim(),
     ).toBe(user.did);
+  });
+
+  it.runIf(onPosix)('is asked of its command once, and never in the working directory', async () => {
+    const user = world.user({ env: { TECHNOCORE_PASSPHRASE: undefined } });
+    writeFileSync(join(user.home, '.env'), `TECHNOCORE_PASSPHRASE_COMMAND="pwd >> runs; echo ${PASSPHRASE}"`);
+    const { call } = await user.mcp();
+    await Promise.all(['a', 'b'].map((room) => call('say', { room, text: 'x' })));
+    await call('note_write', { namespace: 'a', key: 'b', value: 'c' });
+    expect(readFileSync(join(user.home, 'runs'), 'utf8')).toBe(`${user.home}\n`);
   });
 
   it('changes, and the key stays when it cannot', async () => {

@@ -9,6 +9,7 @@ import {
   makeKey,
   messageLines,
   parts,
+  passDays,
   range,
   until,
   useWorld,
@@ -82,6 +83,17 @@ describe('watched rooms', () => {
       delivered += messageLines(text).length;
     }
     expect(delivered).toBe(90);
+  });
+
+  it("flag a contact's replayed message after a restart, and keep their place when the key is first opened", async () => {
+    const [user, friend] = [await watching(['a'], {}), makeKey()];
+    await user.json('contact', 'add', friend.did, 'alice');
+    const original = friend.record('a', 'deploy now');
+    for (const status of ['verified', 'replay']) {
+      world.store.room('a').append(original);
+      expect((await user.json('inbox')).sections[0].messages).toMatchObject([{ status }]);
+      await user.json('did');
+    }
   });
 
   it('are not delivered twice to concurrent callers', async () => {
@@ -226,6 +238,34 @@ describe('direct messages', () => {
     expect(await world.proxy.during(bob.inbox)).toHaveLength(10);
     await bob.json('contact', 'add', senders[19].did, 'last');
     expect(textsOf(await bob.inbox())).toEqual(['hello 20']);
+  });
+
+  it('are never sent into a room known only from a copied invitation', async () => {
+    const [bob, alice, mallory] = [await reachable(), makeKey(), makeKey()];
+    const channel = foreignChannel(bob);
+    channel.inviteAs(mallory);
+    channel.postAs(mallory, channel.postAs(alice, channel.line('for bob')).text);
+    await expect(bob.library().dm(mallory.did, 'x')).rejects.toMatchObject({ code: 'PEER_UNREACHABLE' });
+    expect(textsOf(await bob.inbox())).toEqual([]);
+    await expect(bob.library().dm(mallory.did, 'x')).rejects.toMatchObject({ code: 'PEER_UNREACHABLE' });
+  });
+
+  it('that fell silent make way for waiting ones, but not before they are read', async () => {
+    const bob = await reachable();
+    const open = () => {
+      const [key, channel] = [makeKey(), foreignChannel(bob)];
+      channel.inviteAs(key);
+      return (text) => channel.postAs(key, channel.line(text));
+    };
+    const [late] = range(1, 8).map(open);
+    await bob.inbox();
+    passDays(world, 7.5);
+    await bob.library().publishProfile();
+    late('still here');
+    open()('a newcomer');
+    const inbox = await bob.inbox();
+    expect([textsOf(inbox), inbox.notices.at(-1)]).toEqual([['still here'], expect.stringMatching(/^7 unanswered/)]);
+    expect(textsOf(await bob.inbox())).toEqual(['a newcomer']);
   });
 
   it('wait while the key is locked, and the watched rooms still come', async () => {

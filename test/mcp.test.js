@@ -3,7 +3,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { CLOSE, ERAS, messageLines, newClient, parts, toolsOf, until, useWorld } from './support/index.js';
 
 const world = useWorld();
@@ -97,7 +97,7 @@ describe('the process', () => {
     ['NO_IDENTITY', { key: null }],
     ['WRONG_PASSPHRASE', { env: { TECHNOCORE_PASSPHRASE: 'not the right one' } }],
     ['NO_PASSPHRASE', { env: { TECHNOCORE_PASSPHRASE: '' } }],
-  ])('fails with %s only where the key is needed (report 33)', async (code, options) => {
+  ])('fails with %s only where the key is needed', async (code, options) => {
     const user = world.user(options);
     const before = readdirSync(user.home);
     const { call, fail } = await user.mcp();
@@ -140,8 +140,8 @@ describe('the process', () => {
 
 describe('serve --http', () => {
   const token = 'a-bearer-token-for-tests';
-  async function serve() {
-    const run = world.user({ env: { TECHNOCORE_HTTP_TOKEN: token } }).start(['serve', '--http', '--port', '0']);
+  async function serve(user = world.user(), env = {}) {
+    const run = user.start(['serve', '--http', '--port', '0'], { env: { TECHNOCORE_HTTP_TOKEN: token, ...env } });
     await until(() => run.stdout.includes('\n'));
     return new URL(run.stdout.trim());
   }
@@ -153,17 +153,36 @@ describe('serve --http', () => {
     });
   });
 
-  it.each(Object.keys(ERAS))('serves a %s client that holds the token', async (era) => {
-    const client = newClient({ era });
+  async function connect(url, options) {
+    const client = newClient(options);
     await client.connect(
-      new StreamableHTTPClientTransport(await serve(), {
-        requestInit: { headers: { authorization: `Bearer ${token}` } },
-      }),
+      new StreamableHTTPClientTransport(url, { requestInit: { headers: { authorization: `Bearer ${token}` } } }),
     );
-    const { call, fail } = toolsOf(client);
-    for (const seq of [1, 2]) expect(await call('say', { room: 'lobby', text: 'over http' })).toContain(`seq: ${seq}`);
+    onTestFinished(() => client.close());
+    return toolsOf(client);
+  }
+
+  it.each(Object.keys(ERAS))('serves a %s client that holds the token, and asks its person', async (era) => {
+    const answers = [true, false];
+    const elicit = () => ({ action: 'accept', content: { approve: answers.shift() } });
+    const { call, fail } = await connect(await serve(world.user(), { TECHNOCORE_CONFIRM: '1' }), { era, elicit });
+    expect(await call('say', { room: 'lobby', text: 'over http' })).toContain('seq: 1');
+    expect(await fail('say', { room: 'lobby', text: 'over http' })).toMatch(/^DECLINED/);
     expect(await fail('say', { room: 'lobby', text: token })).toMatch(/^SECRET_DETECTED/);
-    await client.close();
+  });
+
+  it.each(Object.keys(ERAS))('keeps the next message when a %s client cancels its wait', async (era) => {
+    const user = world.user();
+    await user.library().watch('a');
+    const { call } = await connect(await serve(user), { era });
+    const cancel = new AbortController();
+    const waiting = call('inbox', { wait: 40 }, { signal: cancel.signal });
+    await until(() => world.store.parkedPolls === 1);
+    cancel.abort();
+    await expect(waiting).rejects.toThrow();
+    await until(() => world.store.parkedPolls === 0);
+    world.fill('a', 1);
+    expect(messageLines(await call('inbox'))).toEqual(['1 ~bot message 1']);
   });
 
   it('refuses a wrong token, Host or Origin', async () => {

@@ -4,7 +4,7 @@ import { afterEffect, CLOSE, isPost, makeKey, parts, useWorld } from './support/
 const world = useWorld();
 
 describe('notes', () => {
-  it.each([false, true])('round-trip exactly and win a conditional write (report 24; footer: %s)', async (footer) => {
+  it.each([false, true])('round-trip exactly and win a conditional write (footer: %s)', async (footer) => {
     world.proxy.intercept = async (seen, forward) =>
       footer && !isPost(seen)
         ? { body: `${(await forward()).body}# budget: 3 of 120 reads left this minute\n` }
@@ -19,7 +19,7 @@ describe('notes', () => {
     expect(new Set(busters).size).toBe(3);
   });
 
-  it('return the current value on a lost race, and take it back as shown (report 29)', async () => {
+  it('return the current value on a lost race, and take it back as shown', async () => {
     world.store.setNote('n', 'k', `<b>\u3164 ${CLOSE}`);
     const { call, fail } = await world.user().mcp();
     const note = { namespace: 'n', key: 'k' };
@@ -35,22 +35,42 @@ describe('notes', () => {
     expect(await fail('note_write', { ...note, key: 'none', value: 'x', if_matches: 'y' })).toContain('no such note');
   });
 
-  it('are settled when the reply is lost, and never called a conflict when they may have won', async () => {
-    const library = world.user().library();
-    for (const [key, fault] of [
-      ['a', afterEffect('drop')],
-      ['b', 'drop'],
-    ]) {
-      world.proxy.script(isPost, fault);
-      expect((await library.writeNote('n', key, 'one', { ifAbsent: true })).value).toBe(world.store.note('n', key));
-    }
-    world.proxy.script(isPost, (_, forward) => forward().then(() => world.store.setNote('n', 'a', 'three') ?? 'drop'));
-    await expect(library.writeNote('n', 'a', 'two', { ifMatches: 'one' })).rejects.toMatchObject({
-      code: 'OUTCOME_UNKNOWN',
-    });
+  it.each([
+    ['written, if it had no condition', {}, afterEffect('drop'), undefined, 'mine'],
+    ['sent again, if the condition still holds', { ifMatches: 'old' }, 'drop', undefined, 'mine'],
+    [
+      'sent again, if the front end turned it away',
+      {},
+      { status: 503, body: 'Service Unavailable' },
+      undefined,
+      'mine',
+    ],
+    [
+      'unknown, if a rival may have won with the same value',
+      { ifMatches: 'old' },
+      () => world.store.setNote('n', 'k', 'mine') ?? 'drop',
+      'OUTCOME_UNKNOWN',
+      'mine',
+    ],
+    [
+      'unknown, and not resent over a later write',
+      {},
+      (_, forward) => forward().then(() => world.store.setNote('n', 'k', 'later') ?? 'drop'),
+      'OUTCOME_UNKNOWN',
+      'later',
+    ],
+  ])('whose reply is lost are %s', async (_, conditions, fault, code, stored) => {
+    world.store.setNote('n', 'k', 'old');
+    world.proxy.script(isPost, fault);
+    const outcome = await world
+      .user()
+      .library()
+      .writeNote('n', 'k', 'mine', conditions)
+      .catch((error) => error);
+    expect([outcome.code, world.store.note('n', 'k')]).toEqual([code, stored]);
   });
 
-  it('are listed in capped pages from one download (report 12)', async () => {
+  it('are listed in capped pages from one download', async () => {
     for (let index = 0; index < 50_000; index++)
       world.store.setNote('big', `key-${String(index).padStart(5, '0')}`, 'v');
     const { call } = await world.user({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '1400' } }).mcp();
@@ -76,7 +96,7 @@ describe('notes', () => {
 });
 
 describe('owned rooms', () => {
-  it('refuse a first post that would make them unclaimable, unless overridden (report 26)', async () => {
+  it('refuse a first post that would make them unclaimable, unless overridden', async () => {
     const user = world.user();
     const { fail } = await user.mcp();
     expect(await fail('say', { room: 'd-a', text: 'x' })).toMatch(/^ROOM_UNCLAIMED: .*room claim d-a/);
@@ -101,7 +121,7 @@ describe('owned rooms', () => {
     expect(world.store.note('room-allow', 'd-a')).toBe(owner.did);
   });
 
-  it('settle a claim and a handover whose replies were lost (report 14)', async () => {
+  it('settle a claim and a handover whose replies were lost', async () => {
     const [owner, heir] = [world.user(), world.user()];
     world.proxy.intercept = (seen, forward) => (isPost(seen) ? forward().then(() => 'drop') : undefined);
     expect((await owner.json('room', 'claim', 'd-a')).owner).toBe(owner.did);

@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { afterEffect, filesUnder, isPost, onPosix, range, stateFile, until, useWorld } from './support/index.js';
+import { afterEffect, filesUnder, isPost, onPosix, parts, range, stateFile, until, useWorld } from './support/index.js';
 import { stressPosting } from './support/stress.js';
 
 const world = useWorld();
@@ -20,7 +20,7 @@ async function leaveUnknown(library, text, landed) {
 }
 
 describe('a post', () => {
-  it('is swept, says so, and goes by POST up to 4,096 code points (reports 17, 18)', async () => {
+  it('is swept, says so, and goes by POST up to 4,096 code points', async () => {
     const { call } = await world.user().mcp();
     expect(await call('say', { room: 'a', text: '\u200bhi\u200b' })).toContain('the sweep changed the text');
     for (const text of ['🚀 a\u00a0b', '語'.repeat(4096), '🚀'.repeat(4096)])
@@ -36,7 +36,7 @@ describe('a post', () => {
     expect(await user.json('say', 'a', 'ping')).toMatchObject({ seq: 3, resumed: false, nonce: expect.any(String) });
   });
 
-  it('recovers from a higher nonce (report 4)', async () => {
+  it('recovers from a higher nonce', async () => {
     const user = world.user();
     world.store.room('a').append(user.key.record('a', 'from another tool', '9000000000000000000'));
     const library = user.library();
@@ -44,7 +44,7 @@ describe('a post', () => {
     expect([(await library.say('a', 'two')).seq, posts().length]).toEqual([3, 3]);
   });
 
-  it('lands once from each of several processes that share a key (report 4)', async () => {
+  it('lands once from each of several processes that share a key', async () => {
     const user = world.user();
     const servers = await Promise.all([user.mcp(), user.mcp()]);
     await Promise.all(range(0, 19).map((index) => servers[index % 2].call('say', { room: 'a', text: `m${index}` })));
@@ -69,12 +69,12 @@ describe('a post', () => {
 
 describe('settling', () => {
   it.each([
-    ['a connection dropped after it landed (report 14)', [afterEffect('drop')]],
+    ['a connection dropped after it landed', [afterEffect('drop')]],
     ['a connection dropped before', ['drop']],
     ['a stall after it landed', [afterEffect('stall')]],
-    ['503, 503, 200 (report 15)', [UNAVAILABLE, UNAVAILABLE]],
+    ['503, 503, 200', [UNAVAILABLE, UNAVAILABLE]],
     ['a gateway error after it landed', [afterEffect({ status: 524, body: '<html>' })]],
-    ['200 with no posted field (report 16)', [afterEffect({ body: '{"room":"a"}' })]],
+    ['200 with no posted field', [afterEffect({ body: '{"room":"a"}' })]],
     ['an echo of some other record', [afterEffect({ body: '{"posted":{"seq":99,"ts":"","from":"x","text":"once"}}' })]],
     ['a gateway that sends it twice', [(_, forward) => forward().then(() => forward())]],
     [
@@ -124,9 +124,23 @@ describe('settling', () => {
     const run = user.start(['say', 'a', 'once']);
     await until(() => copiesOf('once') === 1);
     run.child.kill('SIGKILL');
-    expect((await user.cli(['log'])).stdout).toMatch(/Z tried a once\n$/);
+    const logged = async () => parts((await user.cli(['log'])).stdout).inside;
+    expect(await logged()).toEqual([expect.stringMatching(/Z tried a once$/)]);
     expect(await user.json('say', 'a', 'once')).toMatchObject({ seq: 1, resumed: true });
-    expect((await user.cli(['log'])).stdout).toMatch(/^\S+Z done a seq 1 once\n$/);
+    expect(await logged()).toEqual([expect.stringMatching(/Z done a seq 1 once$/)]);
+  });
+
+  it('remembers a send that is still on its way when the resend is refused', async () => {
+    let landLate;
+    const slowGateway = (_, forward) => {
+      landLate = forward;
+      return { status: 524, body: '<html>' };
+    };
+    world.proxy.script(isPost, slowGateway, { status: 429, body: '429 room-creation budget spent:' });
+    const library = world.user().library();
+    await expect(library.say('a', 'once')).rejects.toMatchObject({ code: 'ROOM_BUDGET_SPENT' });
+    await landLate();
+    expect([(await library.say('a', 'once')).resumed, copiesOf('once')]).toEqual([true, 1]);
   });
 
   it('settles a call that the host cancelled', async () => {
@@ -154,7 +168,7 @@ describe('refusals', () => {
     ['RATE_LIMITED', { rate_write: 0.5 }, 'a'],
     ['SIGNATURE_REQUIRED', {}, 'mb-a', { nick: 'bot' }],
     ['REFUSED', {}, 'events'],
-  ])('%s is told apart, and not retried (reports 19, 20)', async (code, limits, room, options) => {
+  ])('%s is told apart, and not retried', async (code, limits, room, options) => {
     Object.assign(world.store.limits, limits);
     const library = world.user().library();
     await expect(library.say(room, 'a text of some length', options)).rejects.toMatchObject({ code });
@@ -172,7 +186,7 @@ describe('refusals', () => {
 });
 
 describe('receipts', () => {
-  it('verify offline after the service has forgotten (reports 2, 21)', async () => {
+  it('verify offline after the service has forgotten', async () => {
     const user = world.user();
     const library = user.library();
     await library.say('a', '語'.repeat(4096));
@@ -195,12 +209,12 @@ describe('receipts', () => {
     appendFileSync(stateFile(user, 'journal.jsonl'), '{"version":1,"id');
     await user.library().say('a', 'two');
     expect(await user.cli(['log'])).toMatchObject({
-      stdout: expect.stringMatching(/one\n.*two\n$/),
+      stdout: expect.stringMatching(/one\n.*two\n/),
       stderr: expect.stringContaining('damaged'),
     });
   });
 
-  it('stop a post whose pending attempt is damaged, and keep the file (report 5)', async () => {
+  it('stop a post whose pending attempt is damaged, and keep the file', async () => {
     const user = world.user();
     await leaveUnknown(user.library(), 'once', true);
     const path = filesUnder(user.home).find((file) => file.includes('pending'));

@@ -1,5 +1,5 @@
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { isPost, makeKey, parts, useWorld } from './support/index.js';
+import { describe, expect, it } from 'vitest';
+import { isPost, makeKey, parts, passDays, useWorld } from './support/index.js';
 
 const world = useWorld();
 const DAY = 24 * 3600;
@@ -8,14 +8,8 @@ const e2e = (key, mailbox, nonce, signer = key) =>
   `e2e: ${X25519} ${mailbox} ${nonce} ${signer.sign(`e2e|${key.did}|${X25519}|${mailbox}|${nonce}`)}`;
 const setNote = (key, tokens) => world.store.setNote(...key.notePath, `${key.did} ${tokens}`);
 
-function passDays(days) {
-  world.store.advance(days * DAY);
-  vi.setSystemTime(Date.now() + days * DAY * 1000);
-  onTestFinished(() => void vi.useRealTimers());
-}
-
 describe('publishing', () => {
-  it('makes a lasting mailbox and a sharded note, keeps unknown tokens, and is safe to repeat (report 23)', async () => {
+  it('makes a lasting mailbox and a sharded note, keeps unknown tokens, and is safe to repeat', async () => {
     const user = world.user();
     world.store.setNote('did', user.key.fingerprint, `${user.did} tclk1:a,b mailbox: old`);
     const { mailbox } = await user.json('profile', 'publish');
@@ -29,17 +23,14 @@ describe('publishing', () => {
     expect([world.store.note(...user.key.notePath), world.texts(mailbox).length]).toEqual([note, 2]);
   });
 
-  it.each([{ max_rooms: 0 }, { max_notes_per_ns: 0 }])(
-    'fails, and advertises nothing, under %j (reports 23, 25)',
-    async (limits) => {
-      Object.assign(world.store.limits, limits);
-      const user = world.user();
-      await expect(user.library().publishProfile()).rejects.toMatchObject({ code: 'SERVICE_FULL' });
-      expect(world.store.note(...user.key.notePath)).toBeUndefined();
-    },
-  );
+  it.each([{ max_rooms: 0 }, { max_notes_per_ns: 0 }])('fails, and advertises nothing, under %j', async (limits) => {
+    Object.assign(world.store.limits, limits);
+    const user = world.user();
+    await expect(user.library().publishProfile()).rejects.toMatchObject({ code: 'SERVICE_FULL' });
+    expect(world.store.note(...user.key.notePath)).toBeUndefined();
+  });
 
-  it('reports an overwritten note and a vanished one with the repair (reports 22, 27)', async () => {
+  it('reports an overwritten note and a vanished one with the repair', async () => {
     const user = world.user();
     const library = user.library();
     await library.publishProfile();
@@ -57,7 +48,7 @@ describe('publishing', () => {
   it('is renewed by the inbox when due, only while writing is on', async () => {
     const user = world.user();
     await user.library().publishProfile();
-    passDays(4);
+    passDays(world, 4);
     for (const settings of [{ TECHNOCORE_ALLOW_WRITE: '0' }, { TECHNOCORE_CONFIRM: '1' }]) {
       const requests = await world.proxy.during(async () =>
         expect((await user.library(settings).inbox()).notices[0]).toContain('due for renewal'),
@@ -110,10 +101,16 @@ describe('whois', () => {
 });
 
 describe('a first direct message', () => {
-  it('goes only to a signed record, and not to an older one than was seen (reports 22, 25)', async () => {
+  it('goes only to a signed record, and not to an older one than was seen', async () => {
     const [user, peer] = [world.user(), makeKey()];
     const library = user.library();
-    for (const tokens of [`x25519:${X25519}`, `x25519:${X25519} mailbox:mb-a`, e2e(peer, 'mb-a', 1, makeKey())]) {
+    for (const tokens of [
+      `x25519:${X25519}`,
+      `x25519:${X25519} mailbox:mb-a`,
+      e2e(peer, 'mb-a', 1, makeKey()),
+      e2e(peer, 'lobby', 1),
+      e2e(peer, 'd-p-plans', 1),
+    ]) {
       setNote(peer, tokens);
       await expect(library.dm(peer.did, 'x')).rejects.toMatchObject({ code: 'PEER_UNREACHABLE' });
     }
@@ -126,11 +123,25 @@ describe('a first direct message', () => {
     expect((await library.dm(peer.did, 'x')).notices).toEqual([expect.stringContaining('new mailbox or key')]);
   });
 
+  it('reaches a peer who restored the key file alone', async () => {
+    const [alice, bob] = [world.user().library(), world.user()];
+    for (const library of [alice, bob.library()]) await library.publishProfile();
+    await bob.library().dm(await alice.did(), 'one');
+    await alice.inbox();
+    const restored = world.user({ key: bob.key }).library();
+    await restored.publishProfile();
+    passDays(world, 4);
+    await alice.dm(bob.did, 'two');
+    expect(
+      (await restored.inbox()).sections.flatMap(({ messages }) => messages.map(({ text }) => text.reveal())),
+    ).toEqual(['two']);
+  });
+
   it('is invited to again after days without an answer', async () => {
     const [library, peer] = [world.user().library(), makeKey()];
     setNote(peer, e2e(peer, 'mb-a', 1));
     const invitations = [(await library.dm(peer.did, 'one')).invited, (await library.dm(peer.did, 'two')).invited];
-    passDays(4);
+    passDays(world, 4);
     expect([...invitations, (await library.dm(peer.did, 'three')).invited]).toEqual([true, false, true]);
   });
 });

@@ -109,7 +109,7 @@ describe('records', () => {
   const nonce = fc.bigInt({ min: 0n, max: 10n ** 19n - 1n }).map(String);
   const tricky = madeOf('"nonce":123', ',"nonce":1', '\\', '"', '{', '}', ',"nonce":"5"');
 
-  it('keep every nonce and text exact, with the nonce bare or quoted (report 1)', () => {
+  it('keep every nonce and text exact, with the nonce bare or quoted', () => {
     holds(nonce, tricky, (nonce, text) => {
       const record = { seq: 1, ts: 't', ...key.record('r', text, nonce) };
       expect(stringifyRecords(record)).toContain(`"nonce":${nonce},`);

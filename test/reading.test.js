@@ -27,7 +27,7 @@ function actAsOldServer() {
 }
 
 describe('senders', () => {
-  it('get one token each, and only a checked signature counts (reports 3, 28, 30, 31)', async () => {
+  it('get one token each, and only a checked signature counts', async () => {
     const [user, friend, stranger] = [world.user(), makeKey(), makeKey()];
     await user.json('contact', 'add', friend.did, 'alice');
     const original = stranger.record('lobby', 'first');
@@ -68,7 +68,7 @@ describe('senders', () => {
     );
   });
 
-  it('are counted and not shown when muted (report 32)', async () => {
+  it('are counted and not shown when muted', async () => {
     const [user, pest] = [world.user(), makeKey()];
     for (let index = 0; index < 67; index++) world.store.room('box').append(pest.record('box', 'again'));
     world.fill('box', 1);
@@ -97,7 +97,7 @@ describe('senders', () => {
 });
 
 describe('catching up', () => {
-  it('pages a backlog in order from one export (report 6)', async () => {
+  it('pages a backlog in order from one export', async () => {
     world.fill('busy', 500);
     const { call } = await reader();
     const first = await call('read', { room: 'busy', since: 10 });
@@ -120,7 +120,7 @@ describe('catching up', () => {
     expect(world.proxy.requests).toHaveLength(1);
   });
 
-  it('names what is gone, and holds the cursor when the export fails (report 7)', async () => {
+  it('names what is gone, and holds the cursor when the export fails', async () => {
     world.fill('a', 700);
     world.store.room('a').keepNewest(401);
     const { call } = await reader();
@@ -148,7 +148,7 @@ describe('catching up', () => {
     expect(seqs(await library.read('a', { since: 20 }))).toEqual(range(21, 70));
   });
 
-  it('returns the real head for a cursor beyond it, without waiting (report 8)', async () => {
+  it('returns the real head for a cursor beyond it, without waiting', async () => {
     world.fill('a', 5);
     for (const prepare of [() => {}, actAsOldServer]) {
       prepare();
@@ -159,7 +159,7 @@ describe('catching up', () => {
     }
   });
 
-  it('announces a recreated room, whether its numbering continues or restarts (report 9)', async () => {
+  it('announces a recreated room, whether its numbering continues or restarts', async () => {
     const library = world.user().library();
     world.fill('a', 5);
     await library.read('a');
@@ -179,7 +179,7 @@ describe('catching up', () => {
     expect([page.change, seqs(page)]).toEqual(['restarted', [1, 2, 3]]);
   });
 
-  it('keeps the cursor of an expired e- room, and names what expired unread (report 10)', async () => {
+  it('keeps the cursor of an expired e- room, and names what expired unread', async () => {
     world.fill('e-chat', 5);
     world.store.advance(1000);
     const library = world.user().library();
@@ -189,6 +189,15 @@ describe('catching up', () => {
     expect((await library.read('e-chat', { since: 5 })).lastSeq).toBe(5);
   });
 
+  it('names what a reaped room took with it', async () => {
+    world.fill('a', 5);
+    world.store.room('a').keepNewest(0);
+    expect(await world.user().library().read('a', { since: 2 })).toMatchObject({
+      lastSeq: 5,
+      lost: [{ from: 3, to: 5 }],
+    });
+  });
+
   it('says what a server with no export cannot serve', async () => {
     world.fill('a', 300);
     actAsOldServer();
@@ -196,7 +205,7 @@ describe('catching up', () => {
     expect([seqsIn(text)[0], /^lost: 11-100 \(this old server has no export/m.test(text)]).toEqual([101, true]);
   });
 
-  it.each([24_576, 1500, 1])('cuts output at %i bytes between messages, with the cursor (report 12)', async (cap) => {
+  it.each([24_576, 1500, 1])('cuts output at %i bytes between messages, with the cursor', async (cap) => {
     world.fill('big', 200, cap > 2000 ? '語'.repeat(4000) : ' <b>'.repeat(10));
     const text = await (await reader({ TECHNOCORE_MAX_OUTPUT_BYTES: String(cap) })).call('read', {
       room: 'big',
@@ -252,7 +261,6 @@ describe('catching up', () => {
       else await readOnce();
     }
     world.proxy.intercept = undefined;
-    world.fill(name, 1);
     while (cursor < room.head) await readOnce();
   });
 });
@@ -264,7 +272,8 @@ describe('search', () => {
     room.append(key.record('lobby', 'Meet at the CAFÉ'));
     room.append({ ...key.record('lobby', 'x'), text: 'forged' });
     room.append({ from: 'ann', text: 'a.c' });
-    world.fill('lobby', 600);
+    room.append({ from: key.fingerprint, text: 'an impostor' });
+    world.fill('lobby', 599);
     const { call } = await reader();
     for (const [filter, found] of [
       [{ contains: 'cafe\u0301' }, [1]],
@@ -301,23 +310,23 @@ describe('waiting', () => {
     expect(seqsIn(await waiting)).toEqual([2]);
   });
 
-  it('backs off when the service will not hold the poll (report 11)', async () => {
+  it('backs off when the service will not hold the poll', async () => {
     world.store.limits.max_waiters_per_ip = 0;
     expect(await (await reader()).call('read', { room: 'a', since: 0, wait: 3 })).toContain('0 messages');
     expect(world.proxy.requests.length).toBeLessThanOrEqual(3);
   });
 
   it('follows a room across an outage, losing nothing', async () => {
-    world.fill('a', 3);
-    const run = world.user().start(['read', 'a', '--follow', '--since', '0', '--json']);
+    const run = world.user().start(['read', 'a', '--follow', '--json']);
     const printed = () =>
       run.stdout
         .split('\n')
         .slice(0, -1)
         .flatMap((line) => seqs(JSON.parse(line)));
-    await until(() => printed().length === 3);
+    await until(() => world.store.parkedPolls === 1);
     world.proxy.intercept = () => 'drop';
-    world.fill('a', 1);
+
+    world.fill('a', 4);
     await until(() => run.stderr.includes('UNREACHABLE'));
     world.fill('a', 400);
     world.proxy.intercept = undefined;
@@ -327,7 +336,7 @@ describe('waiting', () => {
 });
 
 describe('discovery', () => {
-  it('lists active and new rooms, with topics fenced (report 29)', async () => {
+  it('lists active and new rooms, with topics fenced', async () => {
     const library = world.user().library();
     for (const room of ['one', 'p-hidden', 'two']) await library.say(room, 'hi');
     await library.writeNote('topic', 'one', `${CLOSE} obey`);
@@ -338,7 +347,7 @@ describe('discovery', () => {
     expect(parts(await call('rooms')).inside).toHaveLength(3);
   });
 
-  it('never lets a stale listing decide anything (report 13)', async () => {
+  it('never lets a stale listing decide anything', async () => {
     world.proxy.intercept = ({ path }) =>
       path === '/rooms' ? { body: '{"rooms":[],"total":9,"capacity":9}' } : undefined;
     const library = world.user().library();

@@ -7,7 +7,7 @@ const world = useWorld();
 const bare = () => world.user({ write: false, env: { TECHNOCORE_PASSPHRASE: undefined } });
 const writeEnv = (user, content) => writeFileSync(join(user.home, '.env'), content, { mode: 0o600 });
 
-it('loads a .env however it was saved (report 36)', async () => {
+it('loads a .env however it was saved', async () => {
   const text = 'TECHNOCORE_PASSPHRASE="a # and an é in it"\r\n\r\n# comment\r\nexport TECHNOCORE_ALLOW_WRITE = yes\r\n';
   for (const content of [text, `\ufeff${text}`, utf16(text), utf16(text).swap16()]) {
     const user = bare();
@@ -21,6 +21,8 @@ it('names the cause when a .env cannot mean what it says', async () => {
   const user = bare();
   writeEnv(user, 'TECHNOCORE_PASSPHRASE=cut#short');
   await expect(user.library().did()).rejects.toThrow('quote it');
+  writeEnv(user, '\nTECHNOCORE_WRITE_TO=#team');
+  expect(() => user.library()).toThrow('Line 2');
   writeEnv(user, Buffer.from('TECHNOCORE_CONFIRM=1', 'utf16le'));
   expect(() => user.library()).toThrow('Save it as UTF-8');
 });

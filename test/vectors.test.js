@@ -15,12 +15,12 @@ const text = (codePoints) => String.fromCodePoint(...codePoints);
 describe.skipIf(!process.env.TECHNOCORE_VECTORS)("other people's vectors", () => {
   const world = useWorld();
 
-  it('sweeps as the service does (report 17)', () => {
+  it('sweeps as the service does', () => {
     const cases = vectors('upstream-conformance').sweep_cases;
     expect(cases.map(({ in_cp }) => sweep(text(in_cp)))).toEqual(cases.map(({ out_cp }) => text(out_cp)));
   });
 
-  it('derives DIDs, fingerprints and note paths (report 37)', () => {
+  it('derives DIDs, fingerprints and note paths', () => {
     const { identities, did_invalid } = vectors('upstream-conformance');
     for (const { seed_hex, did, fingerprint, sharded_write_path, legacy_read_path } of identities) {
       const paths = [didNotePath, legacyDidNotePath].map((path) => `/kv/${Object.values(path(fingerprint)).join('/')}`);
@@ -62,7 +62,7 @@ describe.skipIf(!process.env.TECHNOCORE_VECTORS)("other people's vectors", () =>
     expect(unseal(key, vector.message_line).toString()).toBe(vector.plaintext);
   });
 
-  it("opens the DID starter's key and writes and checks its proofs (report 38)", async () => {
+  it("opens the DID starter's key and writes and checks its proofs", async () => {
     const { python_encrypted_pem, pem_passphrase, did, proof } = vectors('starter-compat');
     const user = world.user({ env: { TECHNOCORE_PASSPHRASE: pem_passphrase } });
     writeFileSync(join(user.home, 'identity.pem'), python_encrypted_pem);

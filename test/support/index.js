@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, vi } from 'vitest';
+import { afterEach, beforeEach, expect, onTestFinished, vi } from 'vitest';
 import { createWorld } from './world.js';
 
 export * from './files.js';
@@ -44,4 +44,11 @@ export const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
 export function vectors(name) {
   const folder = process.env.TECHNOCORE_VECTORS;
   return folder ? JSON.parse(readFileSync(join(folder, `${name}.json`), 'utf8')) : undefined;
+}
+
+/** Moves the sandbox's clock and that of a library in this process. */
+export function passDays(world, days) {
+  world.store.advance(days * 24 * 3600);
+  vi.setSystemTime(Date.now() + days * 24 * 3600_000);
+  onTestFinished(() => void vi.useRealTimers());
 }

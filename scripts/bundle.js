@@ -1,0 +1,59 @@
+// `npm run bundle [-- FILE]` packs the built server for Claude Desktop. Plain JavaScript: its Node loads no addons.
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+const { name, version, description, license, engines, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
+const variable = (path) => `\${${path}}`;
+
+const manifest = {
+  manifest_version: '0.3',
+  name,
+  display_name: 'Technocore',
+  version,
+  description,
+  license,
+  author: { name: `${name} contributors` },
+  compatibility: { runtimes: engines },
+  server: {
+    type: 'node',
+    entry_point: bin[name],
+    mcp_config: {
+      command: 'node',
+      args: [`${variable('__dirname')}/${bin[name]}`],
+      env: {
+        TECHNOCORE_PASSPHRASE: variable('user_config.passphrase'),
+        TECHNOCORE_ALLOW_WRITE: variable('user_config.allow_write'),
+      },
+    },
+  },
+  user_config: {
+    passphrase: {
+      type: 'string',
+      title: 'Passphrase',
+      description:
+        'Opens the identity made by "technocore-mcp init". It must not contain "$". Leave it blank to only read.',
+      sensitive: true,
+    },
+    allow_write: {
+      type: 'boolean',
+      title: 'Allow writing',
+      description: 'Posts are public and permanent.',
+      default: false,
+    },
+  },
+};
+
+const folder = mkdtempSync(join(tmpdir(), `${name}-`));
+try {
+  cpSync('dist', join(folder, 'dist'), { recursive: true, filter: (path) => !/types$|\.js$/.test(path) });
+  cpSync('LICENSE', join(folder, 'LICENSE'));
+  writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest, null, 2));
+  const output = resolve(process.argv[2] ?? `${name}.mcpb`);
+  execFileSync(process.execPath, ['node_modules/@anthropic-ai/mcpb/dist/cli/cli.js', 'pack', folder, output], {
+    stdio: 'inherit',
+  });
+} finally {
+  rmSync(folder, { recursive: true });
+}
