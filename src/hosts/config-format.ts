@@ -9,8 +9,8 @@ export interface Entry extends JsonObject {
 export interface ConfigFormat {
   /** The key of the table of servers. */
   section: string;
-  /** Undefined if the text is not valid. Parser messages are dropped: they quote the file, which may hold secrets. */
-  parse(text: string): JsonObject | undefined;
+  /** The content, or the number of the first bad line. A parser's own message would quote the file's secrets. */
+  parse(text: string): JsonObject | number;
   /** The text with our entry set, or removed if undefined. */
   edit(text: string, entry: JsonObject | undefined): string;
   /** Whether it holds something, such as a comment, that the host's own program might not keep. */

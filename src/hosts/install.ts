@@ -49,10 +49,10 @@ function leftAlone(host: Host, cause: string): TechnocoreError {
 }
 
 /** Splits a config into our entry and all the rest. */
-function split(host: Host, text: string): { entry?: JsonObject; rest: unknown } | undefined {
-  const config = host.format.parse(text);
-  const { [host.format.section]: servers = {}, ...others } = config ?? {};
-  if (!config || !isObject(servers)) return undefined;
+function split(host: Host, config: JsonObject | number): { entry?: JsonObject; rest: unknown } | undefined {
+  if (typeof config === 'number') return undefined;
+  const { [host.format.section]: servers = {}, ...others } = config;
+  if (!isObject(servers)) return undefined;
   const { [ENTRY_NAME]: entry, ...otherServers } = structuredClone(servers);
   return { entry: isObject(entry) ? entry : undefined, rest: [others, otherServers] };
 }
@@ -60,8 +60,14 @@ function split(host: Host, text: string): { entry?: JsonObject; rest: unknown } 
 export function readHostConfig(host: Host) {
   const text = readTextIfPresent(host.path, MAX_CONFIG_BYTES);
   // Bytes that did not decode would be lost on writing the file back.
-  const parts = text?.includes('\ufffd') ? undefined : split(host, text ?? '');
-  if (!parts) throw leftAlone(host, 'cannot be parsed');
+  if (text?.includes('\ufffd')) throw leftAlone(host, 'is not UTF-8');
+  const config = host.format.parse(text ?? '');
+  const parts = split(host, config);
+  if (!parts)
+    throw leftAlone(
+      host,
+      typeof config === 'number' ? `cannot be parsed at line ${config}` : `has no usable "${host.format.section}"`,
+    );
   return { text, ...parts };
 }
 
@@ -91,7 +97,7 @@ export async function setHostEntry(host: Host, wanted: Entry | undefined): Promi
   if (isDeepStrictEqual(entry, before.entry)) return { path, changed: false };
 
   const edited = format.edit(before.text ?? '', entry);
-  const after = split(host, edited);
+  const after = split(host, format.parse(edited));
   if (!isDeepStrictEqual([after?.entry, after?.rest], [entry, before.rest]))
     throw leftAlone(host, 'is laid out in a way that cannot be edited safely');
 

@@ -32,7 +32,7 @@ export function jsonFormat(section: string, name: string): ConfigFormat {
     parse(text) {
       const errors: ParseError[] = [];
       const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-      return errors.length === 0 && isObject(value) ? value : undefined;
+      return errors.length === 0 && isObject(value) ? value : text.slice(0, errors[0]?.offset ?? 0).split('\n').length;
     },
     edit(text, entry) {
       if (!entry) return remove(text, [section, name]);

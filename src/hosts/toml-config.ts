@@ -1,4 +1,4 @@
-import { parse, stringify } from 'smol-toml';
+import { parse, stringify, TomlError } from 'smol-toml';
 import type { ConfigFormat } from './config-format.js';
 
 export function tomlFormat(section: string, name: string): ConfigFormat {
@@ -8,8 +8,8 @@ export function tomlFormat(section: string, name: string): ConfigFormat {
     parse(text) {
       try {
         return parse(text);
-      } catch {
-        return undefined;
+      } catch (error) {
+        return error instanceof TomlError ? error.line : 1;
       }
     },
     // By lines, since no TOML writer keeps comments. The caller parses the result to see that nothing else changed.

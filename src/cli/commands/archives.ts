@@ -62,6 +62,7 @@ export const commands: Record<string, Command> = {
       await context.show(report, renderReport);
       if (report.failed > 0 && report.verified === 0)
         tell('No signature verifies. A signature covers the room, so check --room.');
+      if (Object.values(report).every((count) => !Number(count))) tell('The file holds no records.');
       return report.failed + report.unparsable > 0 ? 1 : 0;
     },
   },
