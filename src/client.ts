@@ -126,7 +126,7 @@ export class Technocore {
     return this.#run(options, (call) => (action ? changeAccess(call, room, action, who) : readAccess(call, room)));
   }
 
-  /** Closes idle connections. They never keep a process alive, so calling this is optional. */
+  /** Closes the connections, also those of calls in flight. Optional: idle ones never keep a process alive. */
   close() {
     return this.#session.close();
   }

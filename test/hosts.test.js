@@ -27,7 +27,7 @@ describe('install and uninstall', () => {
     ['vscode', 'servers'],
     ['codex', 'mcp_servers'],
   ])('give %s absolute paths, and no secret or permission', async (id, section) => {
-    const user = world.user();
+    const user = world.user({ env: { TECHNOCORE_PASSPHRASE_FILE: 'a passphrase under the wrong name' } });
     const config = configOf(user, id);
     const parseConfig = id === 'codex' ? parseToml : JSON.parse;
     const printed = await user.cli(['install', id, '--print']);
@@ -174,6 +174,7 @@ describe('setup', () => {
       file,
     ];
     expect([(await user.cli(args)).code, existsSync(file)]).toEqual([2, false]);
+    expect([(await user.cli(args.with(4, user.file('junk', 'junk')))).code, existsSync(file)]).toEqual([1, false]);
     user.file('passphrase', PASSPHRASE);
     expect((await user.cli(args)).code).toBe(0);
   });

@@ -92,6 +92,15 @@ describe('the passphrase', () => {
     expect(readFileSync(join(user.home, 'runs'), 'utf8')).toBe(`${user.home}\n`);
   });
 
+  it.runIf(onPosix)('still reaches a call when the one that asked for it is cancelled', async () => {
+    const library = world.user().library({ TECHNOCORE_PASSPHRASE_COMMAND: `sleep 0.5; echo ${PASSPHRASE}` });
+    const outcomes = await Promise.allSettled([
+      library.say('a', 'x', { signal: AbortSignal.timeout(100) }),
+      library.say('a', 'y'),
+    ]);
+    expect([outcomes[0].reason.code, world.texts('a')]).toEqual(['CANCELLED', ['y']]);
+  });
+
   it('changes, and the key stays when it cannot', async () => {
     const user = world.user();
     const change = (input, env) => user.cli(['passphrase', '--new-passphrase-file', '-'], { input, env });

@@ -70,7 +70,30 @@ describe('watched rooms', () => {
     world.fill('quiet', 2);
     const text = await (await user.mcp({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '4000' } })).call('inbox');
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(4000);
-    expect(parts(text).outside).toMatch(/^quiet: seq 1-2\nbusy: seq 1-\d, more: 99\d$/m);
+    expect(parts(text).outside).toMatch(/^busy: seq 1-\d, more: 99\d\nquiet: seq 1-2$/m);
+  });
+
+  it('take turns at going first, when one message fills the output', async () => {
+    const { call } = await (await watching(['a', 'b'])).mcp({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '3000' } });
+    world.fill('b', 2, 'x'.repeat(4000));
+    let delivered = '';
+    for (let round = 0; round < 4; round++) {
+      world.fill('a', 1);
+      delivered += await call('inbox');
+    }
+    expect(delivered).toMatch(/^b: seq 2-2$/m);
+  });
+
+  it('start again when the store was reset, even if it has caught up, and can be moved', async () => {
+    const user = await watching(['a']);
+    world.fill('a', 1);
+    await user.library().inbox();
+    world.store.rooms.clear();
+    world.fill('a', 1, ' of another life');
+    expect((await user.library().inbox()).sections).toMatchObject([{ change: 'restarted', messages: [{ seq: 1 }] }]);
+    expect((await user.library().inbox()).sections).toEqual([]);
+    await user.json('watch', 'a', '--since', '0');
+    expect(textsOf(await user.library().inbox())).toHaveLength(1);
   });
 
   it('stay within a small cap and lose nothing, however many have news', async () => {
@@ -234,7 +257,7 @@ describe('direct messages', () => {
       return key;
     });
     const inbox = await bob.inbox();
-    expect([textsOf(inbox).length, inbox.notices]).toEqual([8, [expect.stringMatching(/^12 more conversations/)]]);
+    expect([textsOf(inbox).length, inbox.notices]).toEqual([8, [expect.stringMatching(/not checked: 12 /)]]);
     expect(await world.proxy.during(bob.inbox)).toHaveLength(10);
     await bob.json('contact', 'add', senders[19].did, 'last');
     expect(textsOf(await bob.inbox())).toEqual(['hello 20']);
@@ -264,8 +287,20 @@ describe('direct messages', () => {
     late('still here');
     open()('a newcomer');
     const inbox = await bob.inbox();
-    expect([textsOf(inbox), inbox.notices.at(-1)]).toEqual([['still here'], expect.stringMatching(/^7 unanswered/)]);
+    expect([textsOf(inbox), inbox.notices.at(-1)]).toEqual([
+      ['still here'],
+      expect.stringMatching(/^Unanswered .*: 7/),
+    ]);
     expect(textsOf(await bob.inbox())).toEqual(['a newcomer']);
+  });
+
+  it('from a muted sender wait until they are unmuted', async () => {
+    const [carol, bob] = [world.user(), await reachable()];
+    await bob.json('contact', 'mute', carol.did);
+    await carol.library().dm(bob.did, 'one');
+    expect(textsOf(await bob.inbox())).toEqual([]);
+    await bob.json('contact', 'unmute', carol.did);
+    expect(textsOf(await bob.inbox())).toEqual(['one']);
   });
 
   it('wait while the key is locked, and the watched rooms still come', async () => {

@@ -143,6 +143,19 @@ describe('settling', () => {
     expect([(await library.say('a', 'once')).resumed, copiesOf('once')]).toEqual([true, 1]);
   });
 
+  it('answers from the receipt when only the report went missing', async () => {
+    const user = world.user();
+    const run = user.start(['say', 'a', 'once']);
+    run.child.stdout.destroy();
+    expect((await run.done).code).toBe(1);
+    world.store.rooms.clear();
+    expect(await user.json('say', 'a', 'once')).toMatchObject({ seq: 1, resumed: true });
+    expect([world.proxy.requests.length, (await user.library().log()).entries]).toMatchObject([
+      1,
+      [{ outcome: 'done', seq: 1 }],
+    ]);
+  });
+
   it('settles a call that the host cancelled', async () => {
     const { call } = await world.user().mcp();
     const cancel = new AbortController();

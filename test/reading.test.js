@@ -166,11 +166,14 @@ describe('catching up', () => {
     world.fill('a', 1);
     world.store.room('a').keepNewest(0);
     world.fill('a', 2);
+    await library.watch('a', { since: 7 }).then(() => library.inbox());
     expect(await library.read('a', { since: 5 })).toMatchObject({
       change: 'recreated',
       lost: [{ from: 6, to: 6 }],
       lastSeq: 8,
     });
+
+    expect((await library.read('a', { since: 8 })).change).toBeUndefined();
 
     actAsOldServer();
     world.store.rooms.delete('a');

@@ -90,7 +90,7 @@ async function connect(permit: Permit, store: ConversationStore, peer: string, n
       joined: true,
       invitedAt: 0,
       activeAt: Date.now(),
-      seq: 0,
+      cursor: { seq: 0 },
     };
     // Saved first: once the invitation is out, the peer may answer under this key.
     await store.update((all) => all.push(conversation));

@@ -1,13 +1,14 @@
 import { resolve } from 'node:path';
 import { ArchiveFile } from '../home/archive-file.js';
 import { withLock } from '../home/lock.js';
+import type { Position } from '../home/state.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { checkName } from '../protocol/names.js';
 import { judge, type RoomRecord, stringifyRecords } from '../protocol/record.js';
 import { type Call, perform } from './call.js';
 import { openFeed } from './feed.js';
 import { type Follower, inRounds } from './follow.js';
-import type { Position, Session } from './session.js';
+import type { Session } from './session.js';
 import type { Page } from './types.js';
 import { Wait } from './wait.js';
 

@@ -1,11 +1,11 @@
 import type { ErrorCode } from '../protocol/errors.js';
-import { hasClass } from '../protocol/names.js';
-import type { RoomRecord } from '../protocol/record.js';
+import { markOf, type RoomRecord } from '../protocol/record.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { RoomExport } from '../service/room-export.js';
-import { fetchExport, fetchHead, fetchView, MAX_PAGE, type RoomView } from '../service/rooms.js';
+import { fetchExport, fetchView, MAX_PAGE, type RoomView } from '../service/rooms.js';
 import type { Call } from './call.js';
-import type { Position } from './session.js';
+import { fetchAfter } from './fetch-after.js';
+import type { KnownPosition } from './session.js';
 import type { LostRange, RoomChange, SeqRange } from './types.js';
 
 export type Entry =
@@ -26,7 +26,7 @@ export interface FeedQuery {
   want: number;
   waitSeconds?: number;
   /** Where the room stood when the cursor was saved. Default: what this process last saw. */
-  known?: Position;
+  known?: KnownPosition;
   /** Take the records from the export, byte for byte, even where a page would do. */
   exact?: boolean;
 }
@@ -59,29 +59,6 @@ function* account(start: number, backlog: RoomExport | undefined, view: RoomView
   if (view.lastSeq > cursor) yield lostBefore(view.lastSeq + 1);
 }
 
-/**
- * The page after `since`, whose `lastSeq` is the head as far as it can be known. An empty page looks the same whether
- * we are caught up, past the head, or behind in a room that was reaped or has expired. So the read overlaps the cursor
- * by one record, and only if that is missing too does it cost further requests. A long poll cannot overlap.
- */
-async function fetchAfter(call: Call, room: string, since: number, limit: number, waitSeconds = 0): Promise<RoomView> {
-  const { transport } = call.session;
-  const query = { since: waitSeconds > 0 ? since : Math.max(0, since - 1), limit, waitSeconds };
-  const view = await fetchView(transport, room, query, call.deadline);
-  const { records, generation, lastSeq } = view;
-  const neverCreated = since === 0 && !generation;
-  const quietPoll = waitSeconds > 0 && generation !== undefined && lastSeq === since;
-  if (records.length > 0 || neverCreated || quietPoll) return view;
-
-  const head = await fetchHead(transport, room, call.deadline);
-  // For a room that was ever created, and for an e- room on an old server, 0 says only that nothing is visible.
-  if (head === 0 && (generation ?? hasClass(room, 'e'))) return { ...view, lastSeq: since };
-  if (head <= since) return { ...view, lastSeq: head };
-  // Either they are gone, or they arrived just now.
-  const again = await fetchView(transport, room, { since, limit: MAX_PAGE }, call.deadline);
-  return again.records.length > 0 ? again : { ...again, lastSeq: head };
-}
-
 async function fillGap(call: Call, room: string, view: RoomView): Promise<{ backlog?: RoomExport; bridge: Bridge }> {
   const notFetched = (code: ErrorCode) => (gap: SeqRange) => ({ notFetched: { ...gap, code } });
   const backlog = await fetchExport(call.session.transport, room, call.deadline).catch(asFailure);
@@ -100,17 +77,34 @@ function differ(generation: number | undefined, other: number | undefined): bool
   return generation !== undefined && other !== undefined && generation !== other;
 }
 
-function remember(call: Call, room: string, known: Position | undefined, head: number, generation?: number) {
-  call.session.positions.set(room, { seq: head, generation });
-  const recreated = known && known.seq > 0 && differ(known.generation, generation);
+/** Notes where the room stands, and says whether it was recreated after `since`. */
+function remember(call: Call, room: string, view: RoomView, since: number, known: KnownPosition | undefined) {
+  const { positions } = call.session;
+  const { lastSeq: head, generation } = view;
+  const recreatedAfter = (position: KnownPosition | undefined) =>
+    position?.seq && differ(position.generation, generation) ? position.seq : position?.recreatedAfter;
+  const recreated = since <= (recreatedAfter(known) ?? -1);
+  const last = view.records.at(-1);
+  positions.set(room, {
+    seq: head,
+    generation,
+    mark: last && markOf(last),
+    recreatedAfter: recreatedAfter(positions.get(room)),
+  });
   return { head, generation, change: recreated ? ('recreated' as const) : undefined };
+}
+
+function hasStartedOver({ records, generation = Infinity }: RoomView, known: KnownPosition): boolean {
+  const anchor = known.mark && records.find(({ seq }) => seq === known.seq);
+  return generation < (known.generation ?? 0) || Boolean(anchor && markOf(anchor) !== known.mark);
 }
 
 export async function openNewest(call: Call, room: string, limit: number): Promise<Feed> {
   const view = await fetchView(call.session.transport, room, { limit }, call.deadline);
   const start = (view.records[0]?.seq ?? view.lastSeq + 1) - 1;
   const known = call.session.positions.get(room);
-  const position = view.records.length > 0 || !known ? remember(call, room, known, view.lastSeq, view.generation) : {};
+  // An empty page without a cursor says nothing of the head.
+  const position = view.records.length > 0 || !known ? remember(call, room, view, known?.seq ?? 0, known) : {};
   return { start, head: view.lastSeq, ...position, entries: account(start, undefined, view) };
 }
 
@@ -132,14 +126,14 @@ export async function openFeed(call: Call, room: string, query: FeedQuery): Prom
     exports.delete(room);
     return openFeed(call, room, { ...query, known });
   }
-  const storeWasReset = (view.generation ?? Infinity) < (known?.generation ?? 0);
-  if (since > 0 && cursorWasValid && (view.lastSeq < since || storeWasReset)) {
+  if (known && since > 0 && cursorWasValid && (view.lastSeq < since || hasStartedOver(view, known))) {
     exports.delete(room);
+    call.session.positions.delete(room);
     return { ...(await openFeed(call, room, { since: 0, want, known: { seq: 0 } })), change: 'restarted' };
   }
   if (view.lastSeq < since) {
     return {
-      ...remember(call, room, known, view.lastSeq, view.generation),
+      ...remember(call, room, view, since, known),
       start: view.lastSeq,
       change: 'beyond-head',
       entries: [],
@@ -149,10 +143,11 @@ export async function openFeed(call: Call, room: string, query: FeedQuery): Prom
   const first = view.records[0];
   const needsExport = !cached && first && (query.exact || first.seq > since + 1);
   const { backlog, bridge } = needsExport ? await fillGap(call, room, view) : { backlog: cached, bridge: undefined };
-  const head = Math.max(view.lastSeq, backlog?.lastSeq ?? 0);
+  // The export is the later snapshot, and may reach past the page.
+  const latest = backlog && backlog.lastSeq > view.lastSeq ? { ...view, lastSeq: backlog.lastSeq, records: [] } : view;
   return {
     start: since,
-    ...remember(call, room, known, head, view.generation),
+    ...remember(call, room, latest, since, known),
     entries: account(since, backlog, view, bridge),
   };
 }

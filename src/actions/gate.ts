@@ -111,7 +111,7 @@ async function confirm(call: Call, { summary, text }: WritePreview): Promise<voi
     );
   }
   if (!(await call.ask(approve({ summary, text })))) {
-    throw new TechnocoreError('DECLINED', 'The person did not approve this write. Do not retry unless they ask.');
+    throw new TechnocoreError('DECLINED', 'This write was declined, and nothing was sent. Retry only if asked to.');
   }
 }
 

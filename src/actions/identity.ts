@@ -25,19 +25,20 @@ async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<s
   );
 }
 
-/** Stores a new random key, or the one in `keyText`, and returns its DID. */
+/** Stores a new random key, or the one in `keyText`, and returns its DID. An encrypted key keeps its passphrase. */
 export async function createIdentity(call: Call, askNew?: () => Promise<string>, keyText?: string): Promise<string> {
-  const { keyring } = call.session;
+  const { keyring, settings } = call.session;
   keyring.refuseIfPresent();
   const encrypted = keyText !== undefined && isEncryptedKey(keyText);
   const plain =
     keyText === undefined ? Identity.fromSeed(randomBytes(32)) : encrypted ? undefined : parsePlainKey(keyText);
-  const passphrase = await newPassphrase(call, askNew);
+  const passphrase = await newPassphrase(call, encrypted ? call.caller.askPassphrase : askNew);
   const identity = plain ?? decryptKey(keyText ?? '', passphrase);
   if (!identity) {
+    const source = passphraseSetting(settings)?.name ?? 'what you typed';
     throw new TechnocoreError(
       'WRONG_PASSPHRASE',
-      'That key is encrypted. Import it with its own passphrase; "passphrase" can change it afterwards.',
+      `That key is encrypted, and ${source} does not open it. Give its own passphrase; "passphrase" can change it afterwards.`,
     );
   }
   await keyring.create(identity, passphrase);

@@ -1,5 +1,5 @@
 import type { Conversation, ConversationStore } from '../home/conversations.js';
-import type { Cursor, IdentityState } from '../home/state.js';
+import type { Cursor, IdentityState, Position } from '../home/state.js';
 import type { Identity } from '../protocol/keys.js';
 import type { RoomRecord } from '../protocol/record.js';
 import { shortSignature } from '../protocol/signature.js';
@@ -9,7 +9,7 @@ import { triage } from './invitations.js';
 import { firstSighting, toMessage } from './message.js';
 import type { Select } from './page-builder.js';
 import { searching } from './search.js';
-import type { Position, Session } from './session.js';
+import type { Session } from './session.js';
 import type { InboxSection } from './types.js';
 
 const REMEMBERED_SIGNATURES = 100;
@@ -56,7 +56,7 @@ export function roomSources(
   // Until a key is first opened its DID is unknown, and the cursors are kept without one.
   const cursors = [state, session.stateOf(undefined)].flatMap(({ cursors }) => cursors.read().rooms);
   const source = (kind: Source['kind'], room: string, start: Cursor): Source => {
-    const { seq, generation, seen = [] } = cursors.find((cursor) => cursor.room === room) ?? start;
+    const { room: _, seen = [], ...position } = cursors.find((cursor) => cursor.room === room) ?? start;
     for (const sighting of seen) firstSighting(session, ...sighting);
     const select = searching(book, {}, (record) => {
       const message = toMessage(session, book, room, record);
@@ -69,7 +69,7 @@ export function roomSources(
       kind,
       room,
       label: () => room,
-      position: { seq, generation },
+      position,
       seen,
       select: kind === 'watch' ? select : selectMail,
     };
@@ -87,7 +87,7 @@ export function conversationSources({ session, book }: InboxContext, all: Conver
     kind: 'conversation',
     room: conversation.room,
     label: () => labelOf(conversation, all, book),
-    position: { seq: conversation.seq, generation: conversation.generation },
+    position: conversation.cursor,
     select: withoutOwn(decrypting(session, book, conversation)),
     conversation,
   }));
@@ -108,7 +108,7 @@ export async function saveCursors({ state, own }: InboxContext, moved: [Source, 
       const stored = all.find(({ room }) => room === conversation?.room);
       if (!stored || !conversation) continue;
       const { peer, claimants, latest, activeAt } = conversation;
-      Object.assign(stored, position, { peer, claimants, latest, activeAt });
+      Object.assign(stored, { cursor: position, peer, claimants, latest, activeAt });
     }
   });
 }

@@ -1,12 +1,13 @@
 import limitTo from 'p-limit';
+import type { Position } from '../home/state.js';
 import { fingerprintOf } from '../protocol/did.js';
+import { markOf } from '../protocol/record.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Call } from './call.js';
 import { type Entry, type Feed, openFeed } from './feed.js';
 import { conversationSources, type InboxContext, roomSources, type Source } from './inbox-sources.js';
 import { accept, findInvitations, isAbandoned, triage } from './invitations.js';
 import { PageBuilder } from './page-builder.js';
-import type { Position } from './session.js';
 import type { InboxSection, OutputBudget } from './types.js';
 
 const MESSAGES_PER_SOURCE = 50;
@@ -55,25 +56,30 @@ async function takeInvitations(
   const [mailbox, feed] = opened.find(([source]) => source.kind === 'mailbox') ?? [];
   if (!own || !mailbox || !feed || feed instanceof ServiceFailure) return [];
   const records = feed.entries.flatMap((entry) => ('record' in entry ? entry.record : []));
-  const invitations = findInvitations(own.identity, book, mailbox.room, records);
+  const invitations = findInvitations(own.identity, mailbox.room, records);
   if (invitations.length === 0) return [];
   const refused = await own.conversations.update((all) =>
     invitations.filter((invitation) => !accept(all, invitation, book)),
   );
   for (const { seq } of invitations) accepted.add(seq);
-  const seqs = refused
-    .slice(0, 5)
-    .map(({ seq }) => seq)
-    .join(', ');
-  return refused.length > 0
-    ? [`${refused.length} invitations were refused as copies or as too many (mailbox seq ${seqs}).`]
-    : [];
+  if (refused.length === 0) return [];
+  const senders = [...new Set(refused.map(({ from }) => fingerprintOf(from)))].slice(0, 5).join(', ');
+  return [
+    `Invitations refused as copies or as too many: ${refused.length} (from ${senders}). To hear from such a sender, message them first.`,
+  ];
 }
 
-/** Gives each source one message in turn, so a busy one cannot starve a quiet one. Leaves out those that do not fit. */
+function positionAt(seq: number, { position }: Source, { entries, generation }: ReadFeed): Position {
+  const last = entries.flatMap((entry) => ('record' in entry && entry.record.seq === seq ? entry.record : []))[0];
+  if (!last && seq === position.seq) return { ...position, generation };
+  return { seq, generation, mark: last && markOf(last), movedAt: Date.now() };
+}
+
+/** Gives each source one message in turn, so a busy one cannot starve a quiet one. Those that do not fit
+ * are left out, and go first next time. */
 function takeTurns(ready: [Source, ReadFeed][], budget: OutputBudget): Visit[] {
   const turns = [];
-  for (const [source, feed] of ready.toSorted(([, a], [, b]) => a.entries.length - b.entries.length)) {
+  for (const [source, feed] of ready.toSorted(([a], [b]) => (a.position.movedAt ?? 0) - (b.position.movedAt ?? 0))) {
     const warnings = Number(feed.change !== undefined) + feed.entries.filter((entry) => 'notFetched' in entry).length;
     if (feed.entries.length + warnings > 0 && !budget.admitSection(source.label(), warnings)) continue;
     const builder = new PageBuilder(source.label(), MESSAGES_PER_SOURCE, source.select, budget);
@@ -85,7 +91,7 @@ function takeTurns(ready: [Source, ReadFeed][], budget: OutputBudget): Visit[] {
   return turns.map(({ source, feed, builder: { page } }) => ({
     source,
     section: { ...page, room: source.label(), kind: source.kind, since: feed.start },
-    position: { seq: page.lastSeq, generation: feed.generation },
+    position: positionAt(page.lastSeq, source, feed),
   }));
 }
 
@@ -118,7 +124,7 @@ export async function sweepInbox(
   const waiting = triage(all, book).waiting.map(({ peer }) => fingerprintOf(peer));
   if (waiting.length > 0) {
     notices.push(
-      `${waiting.length} more conversations opened by strangers are not checked (${waiting.slice(-3).join(', ')}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+      `Conversations opened by strangers and not checked: ${waiting.length} (${waiting.slice(-3).join(', ')}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
     );
   }
   const abandoned = conversations.flatMap(({ id, conversation }) => {
@@ -127,7 +133,7 @@ export async function sweepInbox(
     return waiting.length > 0 && isQuiet && conversation && isAbandoned(conversation, book) ? conversation.room : [];
   });
   if (abandoned.length > 0)
-    notices.push(`${abandoned.length} unanswered conversations, silent for a week, were closed to make way for those.`);
+    notices.push(`Unanswered conversations closed after a silent week, to make way for those: ${abandoned.length}.`);
   budget.reserve(notices);
 
   const isMailbox = (source: Source) => source.kind === 'mailbox';
@@ -140,6 +146,7 @@ export async function sweepInbox(
     else if (feed) ready.push([source, feed]);
   }
   const visits = takeTurns(ready, budget);
-  if (visits.length < ready.length) notices.push(`${ready.length - visits.length} more places have news. Call again.`);
+  if (visits.length < ready.length)
+    notices.push(`Places with news that did not fit: ${ready.length - visits.length}. Call again.`);
   return { sources, visits, failures, abandoned, notices };
 }

@@ -33,7 +33,8 @@ async function openPrivate(call: Call, notices: string[]): Promise<Private | und
   }
 }
 
-const hasMoved = ({ source, position }: Visit) => position.seq !== source.position.seq;
+const hasMoved = ({ source, position }: Visit) =>
+  position.seq !== source.position.seq || position.mark !== source.position.mark;
 const isNews = ({ section }: Visit) => hasNews(section) || section.more > 0;
 
 function deliver(call: Call, context: InboxContext, sweep: Sweep, notices: string[]): Inbox {
@@ -82,7 +83,9 @@ export async function checkInbox(
     if (wait.isOver || sweep.sources.length === 0 || sweep.visits.some(isNews)) {
       const names = [...failed.values()].slice(0, 3).join(', ');
       if (failed.size > 0)
-        notices.push(`${failed.size} places could not be read and keep their cursors: ${names}. Try again.`);
+        notices.push(
+          `Places that could not be read, and keep their cursors: ${failed.size}, such as ${names}. Try again.`,
+        );
       return deliver(call, context, sweep, notices);
     }
     call.release(lockPath);

@@ -7,7 +7,7 @@ import { DAY_MS } from './profile.js';
 
 /** Each conversation that is read costs a request on every check of the inbox. */
 const MAX_READ_STRANGERS = 8;
-const MAX_KEPT_STRANGERS = 100;
+const MAX_KEPT_STRANGERS = 1000;
 const MAX_UNANSWERED_PER_PEER = 3;
 const MAX_CLAIMANTS = 8;
 const IDLE_MS = 7 * DAY_MS;
@@ -18,16 +18,11 @@ export interface Invitation extends Channel {
 }
 
 /** The invitations among these mailbox records that are signed and were sealed for us. */
-export function findInvitations(
-  identity: Identity,
-  book: AddressBook,
-  mailbox: string,
-  records: RoomRecord[],
-): Invitation[] {
+export function findInvitations(identity: Identity, mailbox: string, records: RoomRecord[]): Invitation[] {
   const privateKey = privateKeyFrom('x25519', identity.derive('x25519'));
   return records.flatMap((record) => {
     const { seq, from, text } = record;
-    const channel = from !== identity.did && !book.isMuted(from) && openInvitation(privateKey, text);
+    const channel = from !== identity.did && openInvitation(privateKey, text);
     return channel && judge(mailbox, record) === 'verified' ? { ...channel, seq, from } : [];
   });
 }
@@ -54,7 +49,15 @@ export function accept(all: Conversation[], invitation: Invitation, book: Addres
     return claimants.includes(from);
   }
 
-  const conversation = { room, key, peer: from, claimants: [from], joined: false, activeAt: Date.now(), seq: 0 };
+  const conversation = {
+    room,
+    key,
+    peer: from,
+    claimants: [from],
+    joined: false,
+    activeAt: Date.now(),
+    cursor: { seq: 0 },
+  };
   const unanswered = all.filter((other) => other.peer === from && !other.joined && !isIdle(other));
   const strangers = all.filter((other) => isStrangers(other, book));
   if (unanswered.length >= MAX_UNANSWERED_PER_PEER) return false;

@@ -93,7 +93,7 @@ export async function writeNote(
   throw new TechnocoreError(
     'CONFLICT',
     answer.current
-      ? 'Nothing was written: the note holds the value below. Merge your change into it and pass it as if_matches.'
+      ? 'Nothing was written: the note holds the value below. Merge your change into it and write again with it as the condition (if_matches).'
       : 'Nothing was written: there is no such note. Create it with if_absent.',
     answer.current,
   );

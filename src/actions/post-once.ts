@@ -1,18 +1,9 @@
 import { createHmac, randomUUID } from 'node:crypto';
-import type { Attempt, IdentityState } from '../home/state.js';
+import { findReceipt } from '../home/journal.js';
 import { TechnocoreError } from '../protocol/errors.js';
-import { nextNonce } from '../protocol/nonce.js';
-import { type RoomRecord, timeOf } from '../protocol/record.js';
-import { messagePayload } from '../protocol/signature.js';
-import { backoffMs } from '../service/deadline.js';
-import { asFailure, ServiceFailure } from '../service/failure.js';
-import { sendMessage } from '../service/rooms.js';
-import { retryPauseMs } from '../service/transport.js';
-import { findAttempt } from './find-attempt.js';
+import { markOf, timeOf } from '../protocol/record.js';
+import { Delivery, signAttempt } from './delivery.js';
 import type { Permit } from './gate.js';
-
-const MAX_FAILURES = 8;
-const IN_FLIGHT_MS = 5 * 60_000;
 
 export interface Post {
   room: string;
@@ -34,111 +25,6 @@ export interface Landed {
   notices: string[];
 }
 
-function outcomeUnknown(cause: string, next: string): TechnocoreError {
-  return new TechnocoreError('OUTCOME_UNKNOWN', `It is not known whether the message was posted: ${cause}. ${next}`);
-}
-
-/** One signed message, from the first send until it is known to have landed or not. */
-class Delivery {
-  /** Some send of the current signature may have landed. */
-  #inDoubt: boolean;
-  #failures = 0;
-
-  constructor(
-    private readonly permit: Permit,
-    private readonly file: ReturnType<IdentityState['attempt']>,
-    public attempt: Attempt,
-    resumed: boolean,
-  ) {
-    this.#inDoubt = resumed;
-  }
-
-  /** Counts a failure, then waits for the next try or gives up. */
-  async #endure(failure: ServiceFailure): Promise<void> {
-    const { deadline } = this.permit.call;
-    this.#failures += this.#inDoubt && failure.code !== 'TIMEOUT' && failure.facts.retryAfterMs !== undefined ? 1 : 2;
-    const worthALook = this.#inDoubt && failure.facts.retryAfterMs === undefined && deadline.allows(0);
-    const pauseMs = worthALook ? backoffMs(1) : retryPauseMs(failure, this.#failures, deadline);
-    if (pauseMs !== undefined && this.#failures < MAX_FAILURES) return deadline.pause(pauseMs);
-    if (!this.#inDoubt) return this.#abandon(failure);
-    throw outcomeUnknown(
-      `the service failed (${failure.code})`,
-      'Ask again later with exactly the same text: that settles this attempt and cannot post a second copy.',
-    );
-  }
-
-  #abandon(refusal: ServiceFailure): never {
-    this.file.remove();
-    throw refusal;
-  }
-
-  /** Only for a signature that is known not to have landed and that the service has refused. */
-  async #overcome(refusal: ServiceFailure): Promise<void> {
-    // An earlier send may still be on its way, and only a stale nonce is sure to refuse that one too.
-    const mayBeInFlight = this.#inDoubt && Date.now() - this.attempt.signedAt < IN_FLIGHT_MS;
-    if (mayBeInFlight && refusal.code !== 'STALE_NONCE') throw refusal;
-    this.#inDoubt = false;
-    if (refusal.code !== 'STALE_NONCE' || ++this.#failures >= MAX_FAILURES) this.#abandon(refusal);
-    this.file.remove();
-    this.attempt = signAttempt(this.permit, this.attempt, refusal.facts.lastNonce);
-    await this.file.write(this.attempt);
-  }
-
-  async settle(): Promise<{ record: RoomRecord; alone: boolean }> {
-    const { call, identity } = this.permit;
-    let refusal: ServiceFailure | undefined;
-    for (;;) {
-      let nonceIsTaken = false;
-      // Look before any resend: once the room has buried our record, the service would accept it a second time.
-      if (this.#inDoubt) {
-        const finding = await findAttempt(call, identity.did, this.attempt).catch(asFailure);
-        if (finding instanceof ServiceFailure) {
-          await this.#endure(finding);
-          continue;
-        }
-        if (typeof finding === 'object') return { record: finding, alone: finding.seq === 1 };
-        if (finding === 'forgotten') {
-          throw outcomeUnknown(
-            'the room no longer reaches back to the attempt',
-            'This text will not be sent there again. To risk a second copy, change the text or use --again at the command line.',
-          );
-        }
-        nonceIsTaken = finding === 'taken';
-      }
-      if (refusal) {
-        // The service has seen this very nonce, so unless it was on another message, this one landed.
-        if (refusal.facts.lastNonce === this.attempt.nonce && !nonceIsTaken) {
-          await this.#endure(refusal);
-          continue;
-        }
-        await this.#overcome(refusal);
-        refusal = undefined;
-      }
-
-      const { room, text, nonce, sig } = this.attempt;
-      const envelope = { did: identity.did, sig, nonce, text };
-      const outcome = await sendMessage(call.session.transport, room, envelope, call.deadline).catch(asFailure);
-      if (!(outcome instanceof ServiceFailure)) return outcome;
-      const { mayHaveLanded, retryAfterMs, lastNonce } = outcome.facts;
-      if (mayHaveLanded || lastNonce === nonce) this.#inDoubt = true;
-      if (mayHaveLanded || retryAfterMs !== undefined) await this.#endure(outcome);
-      else refusal = outcome;
-    }
-  }
-}
-
-function signAttempt(
-  permit: Permit,
-  { id, room, text }: Pick<Attempt, 'id' | 'room' | 'text'>,
-  above?: string,
-): Attempt {
-  const { nonces, positions } = permit.call.session;
-  const nonce = nextNonce(above ?? nonces.get(room));
-  nonces.set(room, nonce);
-  const sig = permit.identity.sign(messagePayload(room, nonce, text));
-  return { id, room, text, nonce, sig, signedAt: Date.now(), floor: positions.get(room)?.seq ?? 0 };
-}
-
 /** Signs and posts, or settles the attempt that an earlier call left for the same request. */
 export async function postOnce(permit: Permit, post: Post): Promise<Landed> {
   const { call, state, identity } = permit;
@@ -150,6 +36,14 @@ export async function postOnce(permit: Permit, post: Post): Promise<Landed> {
 
   let earlier = post.again ? undefined : file.read();
   if (earlier && post.housekeeping && Date.now() - earlier.signedAt > 60_000) earlier = undefined;
+  const forget = () => (post.housekeeping ? file.remove() : call.onDelivered(() => file.remove()));
+  // It is known to have landed, and only the report of that went missing.
+  const saved = earlier && (await findReceipt(state.journalPath, earlier.id));
+  if (saved?.seq && saved.nonce) {
+    forget();
+    return { seq: saved.seq, nonce: saved.nonce, alone: saved.seq === 1, resumed: true, notices: [] };
+  }
+
   const attempt = earlier ?? signAttempt(permit, { ...post, id: randomUUID() });
   const { id, room, text } = attempt;
   const destination = post.housekeeping ? room : permit.destination;
@@ -172,8 +66,7 @@ export async function postOnce(permit: Permit, post: Post): Promise<Landed> {
   const receipt = { room, seq, ts: timeOf(record) ?? '', from: identity.did, text, nonce, sig };
   const notices = permit.logOutcome({ id, outcome: 'done', ...receipt }, destination);
   const known = call.session.positions.get(room);
-  if (seq > (known?.seq ?? 0)) call.session.positions.set(room, { ...known, seq });
-  if (post.housekeeping) file.remove();
-  else call.onDelivered(() => file.remove());
+  if (seq > (known?.seq ?? 0)) call.session.positions.set(room, { ...known, seq, mark: markOf(record) });
+  forget();
   return { seq, nonce, alone, resumed: earlier !== undefined, notices };
 }

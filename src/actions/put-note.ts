@@ -29,7 +29,7 @@ async function checkNote({ call }: Permit, path: NotePath, { exclusive, ...body 
   }
   // Over any other value, a resend could undo a write that came after ours.
   if (current === undefined || current.reveal() === body.if) return false;
-  throw unknown('The note now holds another value. Read it before writing again.');
+  throw unknown('The note does not hold your value now. Read it, and write again with it as the condition.');
 }
 
 async function settle(permit: Permit, path: NotePath, write: NoteWrite): Promise<NoteAnswer> {
@@ -38,8 +38,8 @@ async function settle(permit: Permit, path: NotePath, write: NoteWrite): Promise
   let inDoubt = false;
   for (let failures = 1; ; failures++) {
     const outcome = await sendNote(session.transport, path, body, deadline).catch(asFailure);
+    if ('written' in outcome && (outcome.written || !inDoubt)) return outcome;
     const failure = outcome instanceof ServiceFailure ? outcome : undefined;
-    if (!(outcome instanceof ServiceFailure) && (outcome.written || !inDoubt)) return outcome;
     inDoubt ||= failure?.facts.mayHaveLanded === true && !failure.facts.turnedAway;
     // Once in doubt, even a conflict may be with our own write.
     if (inDoubt && (await checkNote(permit, path, write))) return { written: true };

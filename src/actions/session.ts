@@ -1,15 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import { Keyring } from '../home/keyring.js';
 import type { Settings } from '../home/settings.js';
-import { type IdentityState, identityState, type ServiceState, serviceState } from '../home/state.js';
+import { type IdentityState, identityState, type Position, type ServiceState, serviceState } from '../home/state.js';
 import type { RoomExport } from '../service/room-export.js';
 import { MIB, Transport } from '../service/transport.js';
 import type { ReadPacer } from './read-pacer.js';
 
-export interface Position {
-  /** A seq that the room is known to have reached. */
-  seq: number;
-  generation?: number;
+export interface KnownPosition extends Position {
+  /** The head that we knew before the room was recreated. A cursor up to it has yet to learn of that. */
+  recreatedAfter?: number;
 }
 
 // Keeps the cache library, which is bundled, out of the published types.
@@ -22,7 +21,7 @@ interface Cache<Value> {
 /** What one process keeps between calls. All of it is bounded, and creating it touches neither key nor network. */
 export class Session {
   readonly keyring: Keyring;
-  readonly positions: Cache<Position> = new LRUCache<string, Position>({ max: 1000 });
+  readonly positions: Cache<KnownPosition> = new LRUCache<string, KnownPosition>({ max: 1000 });
   /** So that paging through a backlog downloads it once. */
   readonly exports: Cache<RoomExport> = new LRUCache<string, RoomExport>({
     maxSize: 24 * MIB,

@@ -10,10 +10,10 @@ export function listWatched(session: Session): string[] {
   return session.state.watches.read().rooms.map(({ room }) => room);
 }
 
-/** Adds a room to the inbox, from `since` or from now. Watching it again changes nothing. */
+/** Adds a room to the inbox, from `since` or from now. Watching it again changes nothing without `since`. */
 export async function watch(call: Call, room: string, since?: number): Promise<void> {
   const { session } = call;
-  if (listWatched(session).includes(checkName('room', room))) return;
+  if (listWatched(session).includes(checkName('room', room)) && since === undefined) return;
   const head = await fetchHead(session.transport, room, call.deadline);
   const seq = Math.min(head, since === undefined ? head : checkSeq('since', since));
   // A cursor left from watching it before would outrank the new start.
@@ -23,9 +23,10 @@ export async function watch(call: Call, room: string, since?: number): Promise<v
     });
   }
   await session.state.watches.update(({ rooms }) => {
-    if (rooms.length >= MAX_WATCHED)
-      throw invalidArgument(`At most ${MAX_WATCHED} rooms can be watched. Remove one first.`);
-    if (!rooms.some((watched) => watched.room === room)) rooms.push({ room, seq });
+    const watched = rooms.find((other) => other.room === room);
+    if (watched) watched.seq = seq;
+    else if (rooms.length < MAX_WATCHED) rooms.push({ room, seq });
+    else throw invalidArgument(`At most ${MAX_WATCHED} rooms can be watched. Remove one first.`);
   });
 }
 

@@ -55,7 +55,9 @@ export async function dispatch(argv: string[]): Promise<number> {
       return 0;
     }
     if (!command.forms.some((form) => fits(form, context.args)))
-      throw invalidArgument('Wrong arguments. Quote a text that has spaces.');
+      throw invalidArgument(
+        context.args.length > 2 ? 'Wrong arguments. Quote a text that has spaces.' : 'Wrong arguments.',
+      );
     return (await command.run(context)) ?? 0;
   } catch (thrown) {
     const error = toTechnocoreError(thrown);

@@ -1,10 +1,16 @@
 import { styleText } from 'node:util';
-import { cancelled, type TechnocoreError } from '../protocol/errors.js';
+import { TechnocoreError } from '../protocol/errors.js';
+
+const closed = () =>
+  new TechnocoreError(
+    'CANCELLED',
+    'stdout was closed before the result was printed. "log" shows whether a write landed.',
+  );
 
 /** Resolves once the text has left the process, which is what "delivered" means for a cursor or a receipt. */
 export function print(text: string): Promise<void> {
   return new Promise((resolve, reject) =>
-    process.stdout.write(`${text}\n`, (error) => (error ? reject(cancelled()) : resolve())),
+    process.stdout.write(`${text}\n`, (error) => (error ? reject(closed()) : resolve())),
   );
 }
 

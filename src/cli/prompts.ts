@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { isatty } from 'node:tty';
+import { invalidArgument } from '../actions/arguments.js';
 import type { Caller } from '../actions/call.js';
-import { decodeText, MAX_SMALL_FILE_BYTES, readText } from '../home/files.js';
+import { decodeText, expandPath, MAX_SMALL_FILE_BYTES, readText } from '../home/files.js';
 import { checkNewPassphrase } from '../home/passphrase.js';
-import { cancelled, TechnocoreError } from '../protocol/errors.js';
+import { cancelled, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { renderPreview } from '../render/writes.js';
 import { tell } from './output.js';
 
@@ -19,6 +21,9 @@ export async function askLine(question: string): Promise<string> {
   try {
     const closed = new Promise<never>((_, reject) => lines.once('close', () => reject(cancelled())));
     return (await Promise.race([lines.question(`${question} `), closed])).trim();
+  } catch {
+    tell('');
+    throw cancelled();
   } finally {
     lines.close();
   }
@@ -29,11 +34,26 @@ export async function askYesNo(question: string, fallback = false): Promise<bool
   return answer === '' ? fallback : /^y(?:es)?$/i.test(answer);
 }
 
-export async function askNewPassphrase(): Promise<string> {
+/** Repeats a question until its answer will do. */
+export async function insist<T>(ask: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await ask();
+    } catch (thrown) {
+      const error = toTechnocoreError(thrown);
+      if (error.code === 'CANCELLED') throw error;
+      tell(error.message);
+    }
+  }
+}
+
+export const askNewPassphrase = () => insist(askTwice);
+
+async function askTwice(): Promise<string> {
   const passphrase = await askSecret('New passphrase (12 characters or more):');
   checkNewPassphrase(passphrase);
   if (passphrase === (await askSecret('The same again:'))) return passphrase;
-  throw new TechnocoreError('WRONG_PASSPHRASE', 'The two passphrases differ, so nothing was changed. Try again.');
+  throw new TechnocoreError('WRONG_PASSPHRASE', 'The two passphrases differ. Try again.');
 }
 
 /** What a person at a terminal can answer. Anywhere else nothing is ever asked. */
@@ -51,7 +71,7 @@ export function person(): Caller {
   };
 }
 
-export async function readStdin(): Promise<string> {
+async function readStdin(): Promise<string> {
   let bytes = Buffer.alloc(0);
   for await (const chunk of process.stdin) {
     bytes = Buffer.concat([bytes, chunk]);
@@ -73,6 +93,11 @@ export async function textArgument(argument: string): Promise<string> {
 
 /** A file's text or, for `-`, stdin's. At a terminal a secret is not echoed. */
 export async function secretFrom(file: string, prompt: string): Promise<string> {
-  if (file !== '-') return readText(file);
+  if (/^(?:(?:0x)?[0-9a-f]{64}|[\w-]{43}=?)$|^\s*[{-]./i.test(file) && !existsSync(file)) {
+    throw invalidArgument(
+      "That looks like a key, not a file. Give a file, or - to read it unseen, and clear your shell's history.",
+    );
+  }
+  if (file !== '-') return readText(expandPath(file));
   return atTerminal() ? askSecret(prompt) : readStdin();
 }

@@ -4,7 +4,7 @@ import { TechnocoreError } from '../protocol/errors.js';
 import { tryParseObject } from '../protocol/json.js';
 import type { Identity } from '../protocol/keys.js';
 import { withLock } from './lock.js';
-import type { IdentityState } from './state.js';
+import { type IdentityState, type Position, positionFormat } from './state.js';
 import type { Format } from './state-file.js';
 
 export interface Conversation {
@@ -21,8 +21,7 @@ export interface Conversation {
   /** When it began, or the peer last spoke. */
   activeAt: number;
   /** How far the inbox has delivered it. */
-  seq: number;
-  generation?: number;
+  cursor: Position;
   /** The peer's highest nonce so far, and its seq. A later record at or below it is a replay. */
   latest?: { nonce: string; seq: number };
 }
@@ -37,8 +36,7 @@ const format: Format<{ conversations: Conversation[] }> = z.object({
       joined: z.boolean(),
       invitedAt: z.optional(z.number()),
       activeAt: z.number(),
-      seq: z.number(),
-      generation: z.optional(z.number()),
+      cursor: z.custom<Position>((value) => positionFormat.safeParse(value).success),
       latest: z.optional(z.object({ nonce: z.string(), seq: z.number() })),
     }),
   ),

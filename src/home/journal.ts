@@ -66,6 +66,18 @@ export function appendToJournal(path: string, entry: Omit<JournalEntry, 'version
   }
 }
 
+const linesOf = (path: string) =>
+  existsSync(path) ? createInterface({ input: createReadStream(path), crlfDelay: Infinity }) : [];
+
+export async function findReceipt(path: string, id: string): Promise<JournalEntry | undefined> {
+  let receipt: JournalEntry | undefined;
+  for await (const line of linesOf(path)) {
+    const parsed = line.includes(id) ? format.safeParse(tryParseObject(line)) : undefined;
+    if (parsed?.success && parsed.data.id === id && parsed.data.outcome === 'done') receipt = parsed.data;
+  }
+  return receipt;
+}
+
 /** The newest `limit` writes, oldest first, and the numbers of any lines that could not be read. */
 export async function readJournal(
   path: string,
@@ -74,9 +86,7 @@ export async function readJournal(
   let entries = new Map<string, JournalEntry>();
   const damagedLines: number[] = [];
   let lineNumber = 0;
-  for await (const line of existsSync(path)
-    ? createInterface({ input: createReadStream(path), crlfDelay: Infinity })
-    : []) {
+  for await (const line of linesOf(path)) {
     lineNumber++;
     const parsed = format.safeParse(tryParseObject(line));
     if (parsed.success) {

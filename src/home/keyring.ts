@@ -84,9 +84,12 @@ export class Keyring {
 
   /** Concurrent calls share one attempt, so a password manager prompts once. If its caller cancels, the rest try again. */
   async unlock(options: UnlockOptions): Promise<Unlocked> {
-    this.#attempt ??= this.#unlock(options).finally(() => (this.#attempt = undefined));
+    if (!this.#attempt) {
+      this.#attempt = this.#unlock(options).finally(() => (this.#attempt = undefined));
+      return this.#attempt;
+    }
     return this.#attempt.catch((error: unknown) => {
-      if (hasCode(error, 'CANCELLED') && options.signal?.aborted === false) return this.unlock(options);
+      if (hasCode(error, 'CANCELLED') && !options.signal?.aborted) return this.unlock(options);
       throw error;
     });
   }

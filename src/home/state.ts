@@ -14,10 +14,18 @@ export interface Contact {
   muted?: boolean;
 }
 
-export interface Cursor {
-  room: string;
+export interface Position {
+  /** A seq that the room is known to have reached. */
   seq: number;
   generation?: number;
+  /** A digest of the record at `seq`. If another record turns up there, the room has started over. */
+  mark?: string;
+  /** When the inbox last moved it, in Unix milliseconds. */
+  movedAt?: number;
+}
+
+export interface Cursor extends Position {
+  room: string;
   /** The latest messages from contacts, to know a replay after a restart. */
   seen?: [signature: string, seq: number][];
 }
@@ -46,12 +54,14 @@ const did = z.string().check(z.refine(isDid));
 const name = z.string().check(z.refine(isName));
 const nonce = z.string().check(z.refine(isNonce));
 const count = z.int().check(z.gte(0));
-const cursor = z.object({
-  room: name,
+const position = {
   seq: count,
   generation: z.optional(count),
-  seen: z.optional(z.array(z.tuple([z.string(), count]))),
-});
+  mark: z.optional(z.string()),
+  movedAt: z.optional(count),
+};
+export const positionFormat: Format<Position> = z.object(position);
+const cursor = z.object({ room: name, ...position, seen: z.optional(z.array(z.tuple([z.string(), count]))) });
 
 const contacts: Format<{ contacts: Contact[] }> = z.object({
   contacts: z.array(z.object({ did, name: z.optional(name), muted: z.optional(z.boolean()) })),

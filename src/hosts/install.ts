@@ -1,4 +1,4 @@
-import { constants, copyFileSync, statSync } from 'node:fs';
+import { constants, copyFileSync, existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import spawn from 'cross-spawn';
@@ -29,7 +29,9 @@ export function entryFor(host: Host, settings: Settings): Entry {
     TECHNOCORE_IDENTITY: settings.identityPath,
     TECHNOCORE_PASSPHRASE_FILE: settings.path('TECHNOCORE_PASSPHRASE_FILE'),
   };
-  const env = Object.entries(places).filter(([name]) => {
+  const env = Object.entries(places).filter(([name, value = '']) => {
+    // One that names no file may be the passphrase, set under the wrong name.
+    if (name === 'TECHNOCORE_PASSPHRASE_FILE' && !existsSync(value)) return false;
     const setting = settings.find(name as keyof typeof places);
     return setting && !setting.file;
   });

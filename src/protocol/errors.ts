@@ -67,6 +67,9 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 export function toTechnocoreError(error: unknown): TechnocoreError {
   if (error instanceof TechnocoreError) return error;
   if (error instanceof Error && error.name === 'AbortError') return cancelled();
+  if (error instanceof Error && 'path' in error && hasCode(error, 'ENOENT')) {
+    return new TechnocoreError('FILE_ERROR', `There is no file or folder at ${error.path}. Check the path.`);
+  }
   if (error instanceof Error && 'syscall' in error) {
     return new TechnocoreError('FILE_ERROR', `${error.message}. Check the path, its permissions and free disk space.`);
   }

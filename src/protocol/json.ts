@@ -1,6 +1,6 @@
 export type JsonObject = Record<string, unknown>;
 
-export const MAX_JSON_DEPTH = 32;
+const MAX_JSON_DEPTH = 32;
 const MAX_CONTAINERS = 10_000;
 const MAX_ITEMS = 1_000_000;
 // Below this size no shape can cost much memory, which spares the lines of an export the scan.

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { isDid } from './did.js';
 import { isCount, isObject, type JsonObject, quoteNonces, tryParseObject } from './json.js';
 import { isNonce } from './nonce.js';
@@ -56,6 +57,11 @@ export function judge(room: string, record: RoomRecord, check?: Ed25519Verify): 
   const verifies =
     nonce !== undefined && isNonce(nonce) && verifySignature(from, messagePayload(room, nonce, text), sig, check);
   return verifies ? 'verified' : 'unverified';
+}
+
+/** Tells this record from another that takes its seq after a reset. */
+export function markOf({ from, nonce, text }: RoomRecord): string {
+  return hash('sha256', `${from}|${nonce}|${text}`).slice(0, 12);
 }
 
 export function timeOf(record: RoomRecord): string | undefined {

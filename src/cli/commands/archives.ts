@@ -24,7 +24,7 @@ function renderReport(report: ArchiveReport): string {
 
 export const commands: Record<string, Command> = {
   export: {
-    summary: 'Keep a byte-exact JSONL archive of a room',
+    summary: 'Keep a byte-exact JSONL archive of a room in --output FILE',
     forms: ['ROOM'],
     options: {
       output: { value: 'FILE', help: 'the archive; an existing one is continued (required)' },

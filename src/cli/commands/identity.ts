@@ -46,11 +46,6 @@ export const commands: Record<string, Command> = {
     example: 'import old-key.pem',
     async run(context) {
       const [file = '-'] = context.args;
-      if (/^(?:(?:0x)?[0-9a-f]{64}|[\w-]{43}=?)$|^\s*[{-]./i.test(file)) {
-        throw invalidArgument(
-          "That looks like a key, not a file. Pipe it to stdin, and clear it from your shell's history.",
-        );
-      }
       context.session.keyring.refuseIfPresent();
       await create(context, await secretFrom(file, 'Seed or JWK:'));
     },

@@ -1,9 +1,10 @@
 import { listNotes, readNote, writeNote } from '../../actions/notes.js';
 import { type AccessAction, changeAccess, readAccess } from '../../actions/room-access.js';
+import { cancelled } from '../../protocol/errors.js';
 import { renderKeys, renderNote } from '../../render/lookups.js';
 import { renderAccess, renderNoteWritten } from '../../render/writes.js';
 import { type Command, DATA_OPTIONS } from '../command.js';
-import { textArgument } from '../prompts.js';
+import { askYesNo, atTerminal, textArgument } from '../prompts.js';
 
 export const commands: Record<string, Command> = {
   note: {
@@ -36,6 +37,12 @@ export const commands: Record<string, Command> = {
     example: 'room allow d-team alice',
     async run(context) {
       const [verb, room = '', who] = context.args;
+      if (
+        verb === 'handover' &&
+        atTerminal() &&
+        !(await askYesNo(`Give ${room} to ${who}? Only they can give it back.`))
+      )
+        throw cancelled();
       await context.act(
         (call) => (verb === 'show' ? readAccess(call, room) : changeAccess(call, room, verb as AccessAction, who)),
         renderAccess,
