@@ -1,13 +1,14 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { PASSPHRASE } from '../test/support/keys.js';
 import { fillLikeLobby } from './lobby.js';
 import { race, timed } from './measure.js';
 
 /** Each operation as [name, MCP call, command, library call]. `scale` multiplies its input. */
-function operations({ scale, peer, folder }) {
+function operations({ scale, peer, folder, files }) {
   const [room, limit, namespace] = [`room-${scale}`, 20 * scale, `keys-${scale}`];
   const text = (round) => `${round} ${Math.random()} ${'lorem ipsum '.repeat(22 * scale)}`;
-  const archive = () => join(folder, `${Math.random()}.jsonl`);
+  const newFile = () => join(folder, `${Math.random()}`);
   return [
     ['did', () => ['did'], () => ['did'], (library) => library.did()],
     [
@@ -62,7 +63,7 @@ function operations({ scale, peer, folder }) {
       (library, round) => library.roomAccess(`d-l${scale}-${round}`, 'claim'),
     ],
     ['profile publish', undefined, () => ['profile', 'publish'], (library) => library.publishProfile()],
-    ['export', undefined, () => ['export', room, '--output', archive()], (library) => library.export(room, archive())],
+    ['export', undefined, () => ['export', room, '--output', newFile()], (library) => library.export(room, newFile())],
     ['log', undefined, () => ['log'], (library) => library.log(50)],
     [
       'proof',
@@ -72,8 +73,13 @@ function operations({ scale, peer, folder }) {
     ],
     ['watch', undefined, () => ['watch', 'watched-0'], (library) => library.watch('watched-0')],
     ['contact', undefined, () => ['contact', 'add', peer, 'peer']],
+    ['init', undefined, () => ['init', '--key', newFile()]],
+    ['import', undefined, () => ['import', files.seed, '--key', newFile()]],
+    ['passphrase', undefined, () => ['passphrase', '--new-passphrase-file', files.passphrase]],
+    ['verify-proof', undefined, () => ['verify-proof', files.proof]],
+    ['setup', undefined, () => ['setup', '--hosts', 'none']],
     ['doctor', undefined, () => ['doctor']],
-    ['install', undefined, (round) => [round % 2 ? 'uninstall' : 'install', 'cursor']],
+    ['install, uninstall', undefined, (round) => [round % 2 ? 'uninstall' : 'install', 'cursor']],
   ];
 }
 
@@ -83,15 +89,21 @@ export async function timings(world) {
   const rows = new Map();
   for (const scale of [1, 10]) {
     // A key made by `init`, so that commands pay the real cost of opening it.
-    const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: 'a passphrase for the benchmark' } });
+    const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: PASSPHRASE } });
     await user.json('init');
     const [library, { call }] = [user.library(), await user.mcp()];
+    const proof = JSON.stringify(await library.proof('https://example.com', 'a'.repeat(40)));
+    const files = {
+      seed: user.file('seed', 'ab'.repeat(32)),
+      passphrase: user.file('passphrase', PASSPHRASE),
+      proof: user.file('proof', proof),
+    };
     fillLikeLobby(world.store.room(`room-${scale}`), 1000 * scale);
     for (let index = 0; index < 1000 * scale; index++) world.store.setNote(`keys-${scale}`, `key-${index}`, 'v');
     for (let index = 0; index < 20 * scale; index++) await library.say(`listed-${index}`, 'hello');
     for (let index = 0; index < 4 * scale; index++) await library.watch(`watched-${index}`);
 
-    for (const [name, tool, command, method] of operations({ scale, peer: peer.did, folder: world.folder })) {
+    for (const [name, tool, command, method] of operations({ scale, peer: peer.did, folder: world.folder, files })) {
       const run = async (round) => assert.equal((await user.cli(command(round))).code, 0, name);
       const contenders = [
         tool && ((round) => call(...tool(round))),
