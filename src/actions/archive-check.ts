@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module';
 import { isRecord, judge, parseLine } from '../protocol/record.js';
-import { type Ed25519Verify, shortSignature, verifyWithNode } from '../protocol/signature.js';
+import { shortSignature } from '../protocol/signature.js';
+import { verifyQuickly } from './verifier.js';
 
 export interface Batch {
   lines: string[];
@@ -20,17 +20,7 @@ export interface BatchResult {
   unparsableLines: number[];
 }
 
-/** Native libsodium is twice as fast and gives the same verdicts. It is an optional dependency. */
-export function fastestVerifier(): Ed25519Verify {
-  try {
-    const sodium: { crypto_sign_verify_detached: Ed25519Verify } = createRequire(import.meta.url)('sodium-native');
-    return sodium.crypto_sign_verify_detached;
-  } catch {
-    return verifyWithNode;
-  }
-}
-
-export function checkBatch({ lines, firstLine, room }: Batch, verify: Ed25519Verify): BatchResult {
+export function checkBatch({ lines, firstLine, room }: Batch): BatchResult {
   const result: BatchResult = {
     verified: [],
     unsigned: 0,
@@ -50,7 +40,7 @@ export function checkBatch({ lines, firstLine, room }: Batch, verify: Ed25519Ver
     else if (!isRecord(fields)) result.unparsableLines.push(firstLine + index);
     else if (typeof signedFor !== 'string') result.roomless++;
     else {
-      const verdict = judge(signedFor, fields, verify);
+      const verdict = judge(signedFor, fields, verifyQuickly);
       if (verdict === 'verified') result.verified.push([shortSignature(fields.sig), fields.seq]);
       else if (verdict === 'unverified') result.failedLines.push(firstLine + index);
       else result[verdict]++;

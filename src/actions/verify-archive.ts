@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { lineBatches } from '../home/lines.js';
 import { toTechnocoreError } from '../protocol/errors.js';
 import { checkName } from '../protocol/names.js';
-import { type BatchResult, checkBatch, fastestVerifier } from './archive-check.js';
+import { type BatchResult, checkBatch } from './archive-check.js';
 import { invalidArgument } from './arguments.js';
 
 const BYTES_PER_WORKER = 512 * 1024;
@@ -79,7 +79,6 @@ async function checkFile(path: string, { room, onProgress }: VerifyOptions): Pro
   const length = Math.min(MAX_WORKERS, availableParallelism() - 1, Math.floor(size / BYTES_PER_WORKER));
   const helpers = Array.from({ length }, () => startHelper(tally));
   try {
-    const verify = fastestVerifier();
     let firstLine = 1;
     for await (const { lines, bytesRead } of lineBatches(path)) {
       const batch = { lines, firstLine, room };
@@ -88,7 +87,7 @@ async function checkFile(path: string, { room, onProgress }: VerifyOptions): Pro
       if (helper) {
         helper.queued++;
         helper.worker.postMessage(batch);
-      } else tally.add(checkBatch(batch, verify));
+      } else tally.add(checkBatch(batch));
       if (size > 0) onProgress?.(bytesRead / size);
     }
     for (const helper of helpers) {

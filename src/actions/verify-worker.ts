@@ -1,5 +1,4 @@
 import { parentPort } from 'node:worker_threads';
-import { type Batch, checkBatch, fastestVerifier } from './archive-check.js';
+import { type Batch, checkBatch } from './archive-check.js';
 
-const verify = fastestVerifier();
-parentPort?.on('message', (batch: Batch) => parentPort?.postMessage(checkBatch(batch, verify)));
+parentPort?.on('message', (batch: Batch) => parentPort?.postMessage(checkBatch(batch)));

@@ -44,10 +44,16 @@ export function tryParseObject(text: string): JsonObject | undefined {
   }
 }
 
-/**
- * The service sends 19-digit nonces as bare numbers, which JSON.parse would round. A quote inside a string always
- * follows a backslash, so this pattern can match only a real key.
- */
+// The service sends 19-digit nonces as bare numbers, which JSON.parse rounds. A quote inside a string always follows a
+// backslash, so this pattern can match only a real key.
+const BARE_NONCE = /([{,]\s*"nonce"\s*:\s*)(\d+)/;
+
+/** For JSON that holds many records, before it is parsed. */
 export function quoteNonces(json: string): string {
-  return json.replace(/([{,]\s*"nonce"\s*:\s*)(\d+)/g, '$1"$2"');
+  return json.replace(new RegExp(BARE_NONCE, 'g'), '$1"$2"');
+}
+
+/** For JSON that holds one, where finding the digits is much cheaper than rewriting the text. */
+export function bareNonceIn(json: string): string | undefined {
+  return BARE_NONCE.exec(json)?.[2];
 }

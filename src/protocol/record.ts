@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { isDid } from './did.js';
-import { isCount, isObject, type JsonObject, quoteNonces, tryParseObject } from './json.js';
+import { bareNonceIn, isCount, isObject, type JsonObject, tryParseObject } from './json.js';
 import { isNonce } from './nonce.js';
 import { type Ed25519Verify, messagePayload, verifySignature } from './signature.js';
 
@@ -37,7 +37,9 @@ export function isRecord(value: unknown): value is RoomRecord {
 }
 
 export function parseLine(line: string): JsonObject | undefined {
-  return line.length > MAX_LINE_BYTES ? undefined : tryParseObject(quoteNonces(line));
+  const fields = line.length > MAX_LINE_BYTES ? undefined : tryParseObject(line);
+  if (typeof fields?.nonce === 'number') fields.nonce = bareNonceIn(line) ?? fields.nonce;
+  return fields;
 }
 
 export function parseRecord(line: string): RoomRecord | undefined {

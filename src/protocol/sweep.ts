@@ -30,8 +30,7 @@ export function sweepForSending(text: string, maxLength: number): string {
   return swept;
 }
 
-/** A form that ignores case and Unicode form. Going through upper case folds ß and final sigma too. */
+/** A form that ignores case and Unicode form. Upper case, because that folds ß and final sigma too. */
 export function fold(text: string): string {
-  if (!/[^ -~]/.test(text)) return text.toLowerCase();
-  return text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ').normalize('NFKC');
+  return (/[^ -~]/.test(text) ? text.normalize('NFKC') : text).toUpperCase();
 }
