@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
 import { type Caller, perform } from '../actions/call.js';
 import * as actions from '../actions/index.js';
@@ -32,6 +33,8 @@ export class Runtime {
 
   constructor(settings: Settings, timeoutMs?: number) {
     this.#session = new actions.Session(settings, timeoutMs);
+    // A server lives long and keeps little. Left to grow, V8's young generation alone reaches 128 MB on Node 24.
+    setFlagsFromString('--semi-space-growth-factor=1');
   }
 
   async callTool(tool: Tool, args: unknown, context: ServerContext, ask?: (question: string) => boolean) {
