@@ -45,7 +45,7 @@ export async function awaitArrival<T extends Place>(
       }
       await wait.rest(deadline, startedAt, !parked);
     }
-    return sleep(wait.remainingMs, undefined, { signal: race.signal });
+    return undefined;
   };
 
   // When not all can be parked, one slot is left for other calls.

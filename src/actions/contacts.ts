@@ -1,5 +1,5 @@
 import type { Contact } from '../home/state.js';
-import { fingerprintOf, isDid } from '../protocol/did.js';
+import { fingerprintOf, isDid, isFingerprint } from '../protocol/did.js';
 import { toTechnocoreError } from '../protocol/errors.js';
 import { checkName } from '../protocol/names.js';
 import { invalidArgument } from './arguments.js';
@@ -64,7 +64,7 @@ export function saveContact(
 ): Promise<Contact> {
   const did = new AddressBook(session).require(who);
   const { name } = changes;
-  if (name !== undefined && /^(?:me|[0-9a-f]{16})$/.test(checkName('contact name', name))) {
+  if (name !== undefined && (checkName('contact name', name) === 'me' || isFingerprint(name))) {
     throw invalidArgument('A contact cannot be named "me" or like a fingerprint. Choose another name.');
   }
   return session.state.contacts.update(({ contacts }) => {

@@ -12,11 +12,6 @@ import { searching, textTest } from './search.js';
 import type { Session } from './session.js';
 import type { ReadOptions } from './types.js';
 
-export async function openConversations(call: Call): Promise<ConversationStore> {
-  const { identity } = await call.unlock();
-  return new ConversationStore(call.session.stateOf(identity.did), identity);
-}
-
 const suffixOf = (conversation: Conversation) => `/${hash('sha256', conversation.room).slice(0, 6)}`;
 
 /** `dm:alice` for the first conversation with a peer, and a suffix for others. The room's name is the peer's text. */
@@ -60,7 +55,8 @@ export function decrypting(session: Session, book: AddressBook, conversation: Co
 /** Lets `read` show a conversation again. */
 export async function conversationReader(call: Call, book: AddressBook, label: string, options: ReadOptions) {
   const [, who = '', suffix] = /^dm:([^/]*)(\/.*)?$/.exec(label) ?? [];
-  const all = (await openConversations(call)).read();
+  const { identity } = await call.unlock();
+  const all = new ConversationStore(call.session.stateOf(identity.did), identity).read();
   const conversation = all.find(
     (candidate) =>
       (candidate.peer === book.find(who) || fingerprintOf(candidate.peer) === who) &&

@@ -2,7 +2,7 @@ import { EVENTS_ROOM } from '../protocol/names.js';
 import { Untrusted } from '../protocol/untrusted.js';
 import { type DOCUMENTS, fetchDocument } from '../service/documents.js';
 import { fetchListing, fetchView, type ListedRoom } from '../service/rooms.js';
-import { checkLimit, invalidArgument } from './arguments.js';
+import { checkLimit, invalidArgument, MAX_LIMIT } from './arguments.js';
 import type { Call } from './call.js';
 
 export type { ListedRoom };
@@ -26,7 +26,7 @@ export async function listRooms(
   // The listing supplies topics in one request, for as many of the new rooms as it knows.
   const [events, listing] = await Promise.all([
     fetchView(transport, EVENTS_ROOM, { limit }, call.deadline),
-    fetchListing(transport, 200, call.deadline.atMost(3000)).catch(() => []),
+    fetchListing(transport, MAX_LIMIT, call.deadline.atMost(3000)).catch(() => []),
   ]);
   const names = events.records.flatMap(({ text }) => /^created (\S{1,48})$/.exec(text)?.[1] ?? []).reverse();
   return [...new Set(names)].map(

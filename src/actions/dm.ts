@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Conversation, ConversationStore } from '../home/conversations.js';
+import { type Conversation, ConversationStore } from '../home/conversations.js';
 import { fingerprintOf } from '../protocol/did.js';
 import type { E2eRecord } from '../protocol/did-note.js';
 import { MAX_PLAINTEXT_BYTES, seal, sealInvitation } from '../protocol/e2e.js';
@@ -8,7 +8,7 @@ import { sweepForSending } from '../protocol/sweep.js';
 import { invalidArgument } from './arguments.js';
 import type { Call } from './call.js';
 import { AddressBook } from './contacts.js';
-import { decrypting, labelOf, openConversations } from './conversation.js';
+import { decrypting, labelOf } from './conversation.js';
 import { openFeed } from './feed.js';
 import { authorize, type Permit } from './gate.js';
 import { postOnce } from './post-once.js';
@@ -63,11 +63,10 @@ async function invite(permit: Permit, store: ConversationStore, { room, key }: C
 
 /** An invitation alone may be a copy of someone else's, so we write only where the peer has. */
 async function findProven(call: Call, store: ConversationStore, peer: string): Promise<Conversation | undefined> {
-  const book = new AddressBook(call.session);
   for (const conversation of store.read().reverse()) {
     const { room, claimants } = conversation;
     if (claimants?.includes(peer)) {
-      const decrypt = decrypting(call.session, book, conversation);
+      const decrypt = decrypting(call.session, new AddressBook(call.session), conversation);
       for (const entry of (await openFeed(call, room, { since: 0, want: 1 })).entries) {
         if ('record' in entry && conversation.claimants) decrypt(entry.record);
       }
@@ -135,7 +134,7 @@ export async function sendDirect(call: Call, to: string, text: string, { again =
     signed: true,
   });
   await call.hold(permit.state.lockPath(`dm:${peer}`));
-  const store = await openConversations(call);
+  const store = new ConversationStore(permit.state, permit.identity);
   const notices: string[] = [];
   const { conversation, invited } = await connect(permit, store, peer, notices);
 

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { passphraseSetting } from '../home/passphrase.js';
+import { passphraseFile, passphraseSetting } from '../home/passphrase.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../hosts/hosts.js';
 import { readHostConfig } from '../hosts/install.js';
@@ -42,8 +42,7 @@ function describeSetting(settings: Settings, name: SettingName): Diagnosis['sett
   const mayBeSecret =
     SECRETS.includes(name) ||
     (name === 'TECHNOCORE_URL' && /[@?]/.test(setting.value)) ||
-    // The passphrase itself, put where its file's name belongs.
-    (name === 'TECHNOCORE_PASSPHRASE_FILE' && !existsSync(settings.path(name) ?? ''));
+    (name === 'TECHNOCORE_PASSPHRASE_FILE' && !passphraseFile(settings));
   return { name, value: mayBeSecret ? '(set, not shown)' : setting.value, source: setting.file ?? 'environment' };
 }
 
@@ -76,8 +75,8 @@ async function checkIdentity(call: Call): Promise<Finding> {
 
 function checkFileModes(settings: Settings): Finding {
   if (process.platform === 'win32') return ['note', 'not checked on Windows; keep these files in your user profile'];
-  const passphraseFile = settings.path('TECHNOCORE_PASSPHRASE_FILE');
-  const secretFiles = [settings.identityPath, passphraseFile, ...SECRETS.map((name) => settings.find(name)?.file)];
+  const passphrasePath = settings.path('TECHNOCORE_PASSPHRASE_FILE');
+  const secretFiles = [settings.identityPath, passphrasePath, ...SECRETS.map((name) => settings.find(name)?.file)];
   const modeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.mode ?? 0;
   const exposed = [
     ...secretFiles.filter((path) => path && modeOf(path) & 0o077),
@@ -88,7 +87,7 @@ function checkFileModes(settings: Settings): Finding {
       'fail',
       `open to other users. Run: chmod go-rwx ${[...new Set(exposed)].map((path) => `'${path}'`).join(' ')}`,
     ];
-  const stored = passphraseFile ?? settings.find('TECHNOCORE_PASSPHRASE')?.file;
+  const stored = passphrasePath ?? settings.find('TECHNOCORE_PASSPHRASE')?.file;
   if (stored && dirname(stored) === dirname(settings.identityPath)) {
     return [
       'note',

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { appendToJournal, type JournalEntry } from '../home/journal.js';
 import type { Unlocked } from '../home/keyring.js';
-import { passphraseSetting } from '../home/passphrase.js';
+import { passphraseSetting, readPassphrase } from '../home/passphrase.js';
 import type { IdentityState } from '../home/state.js';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
@@ -17,6 +17,8 @@ export interface WriteRequest extends WritePreview {
   /** False for a write that an identity does not sign. */
   signed: boolean;
 }
+
+type Entry = Omit<JournalEntry, 'version' | 'at' | 'destination'>;
 
 /** Proof that one user action passed the gate. Nothing can be sent without one, and only this file makes them. */
 class Permit {
@@ -36,21 +38,19 @@ class Permit {
     return this.unlocked.identity;
   }
 
-  /** Before the first new send. The action counts once, however many requests it takes. */
-  async charge(): Promise<void> {
-    if (this.#charged) return;
-    await spendWrite(this.state, this.perHour).catch((error: unknown) => refuse(this.state, this.destination, error));
-    this.#charged = true;
+  /** Before each new send. The action counts against the budget once, however many sends it takes. */
+  async begin(entry: Omit<Entry, 'outcome'>, destination = this.destination): Promise<void> {
+    if (!this.#charged) {
+      await spendWrite(this.state, this.perHour).catch((error: unknown) => refuse(this.state, this.destination, error));
+      this.#charged = true;
+    }
+    appendToJournal(this.state.journalPath, { ...entry, outcome: 'tried', destination });
   }
 
-  log(entry: Omit<JournalEntry, 'version' | 'at' | 'destination'>, destination = this.destination): void {
-    appendToJournal(this.state.journalPath, { ...entry, destination });
-  }
-
-  /** For after a send: a full disk must not hide what happened. Returns a notice if the entry was not saved. */
-  logOutcome(...[entry, destination]: Parameters<Permit['log']>): string[] {
+  /** A full disk must not hide what happened, so this returns a notice if the entry was not saved. */
+  logOutcome(entry: Entry, destination = this.destination): string[] {
     try {
-      this.log(entry, destination);
+      appendToJournal(this.state.journalPath, { ...entry, destination });
       return [];
     } catch {
       return [`The receipt could not be saved in ${this.state.journalPath}. Check the disk.`];
@@ -82,10 +82,10 @@ async function unlockIfPossible({ session, caller }: Call): Promise<Unlocked | u
 }
 
 async function checkSecrets(call: Call, request: WriteRequest, unlocked: Unlocked | undefined): Promise<void> {
-  const { settings, keyring } = call.session;
+  const { settings } = call.session;
   const passphrase = 'the passphrase';
   const candidates = [
-    { label: passphrase, value: unlocked?.passphrase ?? (await keyring.configuredPassphrase(call.caller.signal)) },
+    { label: passphrase, value: unlocked?.passphrase ?? (await readPassphrase(settings, call.caller.signal)) },
     { label: passphrase, value: settings.find('TECHNOCORE_PASSPHRASE')?.value },
     { label: "this server's HTTP token", value: settings.find('TECHNOCORE_HTTP_TOKEN')?.value },
     { label: "this identity's private key", value: unlocked?.identity.seed() },

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
-import { passphraseSetting } from '../home/passphrase.js';
+import { passphraseSetting, readPassphrase } from '../home/passphrase.js';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { decryptKey, isEncryptedKey, parsePlainKey } from '../protocol/key-file.js';
 import { Identity } from '../protocol/keys.js';
@@ -13,11 +13,11 @@ export async function getDid(call: Call): Promise<string> {
 }
 
 async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<string> {
-  const { keyring, settings } = call.session;
+  const { settings } = call.session;
   const setting = passphraseSetting(settings);
   // A .env cuts an unquoted value at "#", and the key would be locked with a passphrase that nobody knows.
   const fromEnvFile = setting?.name === 'TECHNOCORE_PASSPHRASE' && setting.file;
-  const passphrase = (fromEnvFile ? undefined : await keyring.configuredPassphrase()) ?? (await ask?.());
+  const passphrase = (fromEnvFile ? undefined : await readPassphrase(settings)) ?? (await ask?.());
   if (passphrase !== undefined) return passphrase;
   throw new TechnocoreError(
     'NO_PASSPHRASE',

@@ -81,16 +81,25 @@ export function roomSources(
   ];
 }
 
-export function conversationSources({ session, book }: InboxContext, all: Conversation[]): Source[] {
-  return triage(all, book).read.map((conversation) => ({
-    id: `dm:${conversation.room}`,
-    kind: 'conversation',
-    room: conversation.room,
-    label: () => labelOf(conversation, all, book),
-    position: conversation.cursor,
-    select: withoutOwn(decrypting(session, book, conversation)),
-    conversation,
-  }));
+/** The stored conversations: those to read, and those that wait. */
+export function conversationSources({ session, book, own }: InboxContext): {
+  sources: Source[];
+  waiting: Conversation[];
+} {
+  const all = own?.conversations.read() ?? [];
+  const { read, waiting } = triage(all, book);
+  const sources = read.map(
+    (conversation): Source => ({
+      id: `dm:${conversation.room}`,
+      kind: 'conversation',
+      room: conversation.room,
+      label: () => labelOf(conversation, all, book),
+      position: conversation.cursor,
+      select: withoutOwn(decrypting(session, book, conversation)),
+      conversation,
+    }),
+  );
+  return { sources, waiting };
 }
 
 export async function saveCursors({ state, own }: InboxContext, moved: [Source, Position][]): Promise<void> {

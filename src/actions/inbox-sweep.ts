@@ -1,12 +1,14 @@
 import limitTo from 'p-limit';
+import type { Conversation } from '../home/conversations.js';
 import type { Position } from '../home/state.js';
 import { fingerprintOf } from '../protocol/did.js';
 import { markOf } from '../protocol/record.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Call } from './call.js';
+import type { AddressBook } from './contacts.js';
 import { type Entry, type Feed, openFeed } from './feed.js';
 import { conversationSources, type InboxContext, roomSources, type Source } from './inbox-sources.js';
-import { accept, findInvitations, isAbandoned, triage } from './invitations.js';
+import { accept, findInvitations, isAbandoned } from './invitations.js';
 import { PageBuilder } from './page-builder.js';
 import type { InboxSection, OutputBudget } from './types.js';
 
@@ -32,36 +34,29 @@ export interface Sweep {
 }
 
 type ReadFeed = Feed & { entries: Entry[] };
-type Opened = [Source, ReadFeed | ServiceFailure];
+/** By source id. */
+type Feeds = Map<string, ReadFeed | ServiceFailure>;
 
-async function open(call: Call, source: Source): Promise<Opened> {
-  const { room, position: known } = source;
+const recordsOf = ({ entries }: ReadFeed) => entries.flatMap((entry) => ('record' in entry ? entry.record : []));
+
+async function open(call: Call, { room, position: known }: Source): Promise<ReadFeed | ServiceFailure> {
   const feed = await openFeed(call, room, { since: known.seq, known, want: MESSAGES_PER_SOURCE }).catch(asFailure);
-  if (feed instanceof ServiceFailure) return [source, feed];
+  if (feed instanceof ServiceFailure) return feed;
   const entries: Entry[] = [];
   for (const entry of feed.entries) if (entries.push(entry) === ENTRIES_PER_SOURCE) break;
-  return [source, { ...feed, entries }];
+  return { ...feed, entries };
 }
 
-function openAll(call: Call, sources: Source[]): Promise<Opened[]> {
-  return limitTo(CONCURRENT_READS).map(sources, (source) => open(call, source));
-}
-
-/** Stores the conversations that the mailbox invites us to, and adds the seqs of those invitations to `accepted`. */
-async function takeInvitations(
-  { book, own }: InboxContext,
-  opened: Opened[],
-  accepted: Set<number>,
-): Promise<string[]> {
-  const [mailbox, feed] = opened.find(([source]) => source.kind === 'mailbox') ?? [];
-  if (!own || !mailbox || !feed || feed instanceof ServiceFailure) return [];
-  const records = feed.entries.flatMap((entry) => ('record' in entry ? entry.record : []));
-  const invitations = findInvitations(own.identity, mailbox.room, records);
+/** Stores the conversations that the mailbox invites us to, and adds the seqs of those invitations to `seqs`. */
+async function takeInvitations({ book, own }: InboxContext, feeds: Feeds, seqs: Set<number>): Promise<string[]> {
+  const feed = own?.mailbox && feeds.get(own.mailbox);
+  if (!own?.mailbox || !feed || feed instanceof ServiceFailure) return [];
+  const invitations = findInvitations(own.identity, own.mailbox, recordsOf(feed));
   if (invitations.length === 0) return [];
   const refused = await own.conversations.update((all) =>
     invitations.filter((invitation) => !accept(all, invitation, book)),
   );
-  for (const { seq } of invitations) accepted.add(seq);
+  for (const { seq } of invitations) seqs.add(seq);
   if (refused.length === 0) return [];
   const senders = [...new Set(refused.map(({ from }) => fingerprintOf(from)))].slice(0, 5).join(', ');
   return [
@@ -69,8 +64,31 @@ async function takeInvitations(
   ];
 }
 
-function positionAt(seq: number, { position }: Source, { entries, generation }: ReadFeed): Position {
-  const last = entries.flatMap((entry) => ('record' in entry && entry.record.seq === seq ? entry.record : []))[0];
+/** While strangers' conversations wait to be read: says so, and picks the ones that should give up their places. */
+function makeWay(
+  book: AddressBook,
+  waiting: Conversation[],
+  read: Source[],
+  feeds: Feeds,
+): Pick<Sweep, 'abandoned' | 'notices'> {
+  if (waiting.length === 0) return { abandoned: [], notices: [] };
+  const newest = waiting.slice(-3).map(({ peer }) => fingerprintOf(peer));
+  const notices = [
+    `Conversations opened by strangers and not checked: ${waiting.length} (${newest.join(', ')}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+  ];
+  const abandoned = read.flatMap(({ id, conversation }) => {
+    const feed = feeds.get(id);
+    const isQuiet = feed && 'entries' in feed && feed.entries.length === 0;
+    return isQuiet && conversation && isAbandoned(conversation, book) ? conversation.room : [];
+  });
+  if (abandoned.length > 0)
+    notices.push(`Unanswered conversations closed after a silent week, to make way for those: ${abandoned.length}.`);
+  return { abandoned, notices };
+}
+
+function positionAt(seq: number, { position }: Source, feed: ReadFeed): Position {
+  const { generation } = feed;
+  const last = recordsOf(feed).find((record) => record.seq === seq);
   if (!last && seq === position.seq) return { ...position, generation };
   return { seq, generation, mark: last && markOf(last), movedAt: Date.now() };
 }
@@ -102,42 +120,31 @@ export async function sweepInbox(
   skip: Set<string>,
   budget: OutputBudget,
 ): Promise<Sweep> {
-  const { book, own } = context;
   const invitationSeqs = new Set<number>();
   const rooms = roomSources(context, ({ seq }) => invitationSeqs.has(seq));
-  const unvisited = (sources: Source[]) => sources.filter(({ id }) => !skip.has(id));
-  const opened = await openAll(
-    call,
-    unvisited([...conversationSources(context, own?.conversations.read() ?? []), ...rooms]),
-  );
-  const notices = await takeInvitations(context, opened, invitationSeqs);
-
-  // Read again, as the invitations may have added conversations and claimants.
-  const all = own?.conversations.read() ?? [];
-  const conversations = conversationSources(context, all);
-  const feeds = new Map(opened.map(([source, feed]) => [source.id, feed]));
-  for (const [{ id }, feed] of await openAll(
-    call,
-    unvisited(conversations).filter(({ id }) => !feeds.has(id)),
-  ))
-    feeds.set(id, feed);
-  const waiting = triage(all, book).waiting.map(({ peer }) => fingerprintOf(peer));
-  if (waiting.length > 0) {
-    notices.push(
-      `Conversations opened by strangers and not checked: ${waiting.length} (${waiting.slice(-3).join(', ')}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+  const feeds: Feeds = new Map();
+  const openNew = (sources: Source[]) =>
+    limitTo(CONCURRENT_READS).map(
+      sources.filter(({ id }) => !skip.has(id) && !feeds.has(id)),
+      async (source) => feeds.set(source.id, await open(call, source)),
     );
-  }
-  const abandoned = conversations.flatMap(({ id, conversation }) => {
-    const feed = feeds.get(id);
-    const isQuiet = feed && 'entries' in feed && feed.entries.length === 0;
-    return waiting.length > 0 && isQuiet && conversation && isAbandoned(conversation, book) ? conversation.room : [];
-  });
-  if (abandoned.length > 0)
-    notices.push(`Unanswered conversations closed after a silent week, to make way for those: ${abandoned.length}.`);
+
+  let conversations = conversationSources(context);
+  await openNew([...conversations.sources, ...rooms]);
+  const refusals = await takeInvitations(context, feeds, invitationSeqs);
+  // Read again, as the invitations may have added conversations and claimants.
+  conversations = conversationSources(context);
+  await openNew(conversations.sources);
+  const { abandoned, notices: crowding } = makeWay(context.book, conversations.waiting, conversations.sources, feeds);
+  const notices = [...refusals, ...crowding];
   budget.reserve(notices);
 
   const isMailbox = (source: Source) => source.kind === 'mailbox';
-  const sources = [...rooms.filter(isMailbox), ...conversations, ...rooms.filter((source) => !isMailbox(source))];
+  const sources = [
+    ...rooms.filter(isMailbox),
+    ...conversations.sources,
+    ...rooms.filter((source) => !isMailbox(source)),
+  ];
   const failures: Sweep['failures'] = [];
   const ready: [Source, ReadFeed][] = [];
   for (const source of sources) {

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
+import { ConversationStore } from '../home/conversations.js';
 import { hasCode, toTechnocoreError } from '../protocol/errors.js';
 import { checkWait } from './arguments.js';
 import { awaitArrival } from './await-arrival.js';
 import type { Call } from './call.js';
 import { AddressBook } from './contacts.js';
-import { openConversations } from './conversation.js';
 import { hasNews } from './follow.js';
 import { type InboxContext, type Private, saveCursors } from './inbox-sources.js';
 import { type Sweep, sweepInbox, type Visit } from './inbox-sweep.js';
@@ -23,7 +23,8 @@ async function openPrivate(call: Call, notices: string[]): Promise<Private | und
     const profile = state.profile.read();
     if (!profile?.nonce && !existsSync(state.conversations.path)) return undefined;
     const { identity } = await call.unlock();
-    const conversations = await openConversations(call);
+    const conversations = new ConversationStore(session.stateOf(identity.did), identity);
+    // A damaged list is found here, where the watched rooms can go on without it.
     conversations.read();
     return { identity, conversations, mailbox: profile?.nonce && profile.mailbox };
   } catch (error) {

@@ -70,6 +70,7 @@ export function accept(all: Conversation[], invitation: Invitation, book: Addres
 export function triage(all: Conversation[], book: AddressBook): { read: Conversation[]; waiting: Conversation[] } {
   const audible = all.filter(({ peer, claimants = [peer] }) => !claimants.every((did) => book.isMuted(did)));
   const waiting = audible.filter((conversation) => isStrangers(conversation, book)).slice(MAX_READ_STRANGERS);
-  const read = audible.filter((conversation) => !waiting.includes(conversation));
+  const isWaiting = new Set(waiting);
+  const read = audible.filter((conversation) => !isWaiting.has(conversation));
   return { read: read.sort((a, b) => b.activeAt - a.activeAt), waiting };
 }

@@ -48,8 +48,7 @@ export async function postOnce(permit: Permit, post: Post): Promise<Landed> {
   const { id, room, text } = attempt;
   const destination = post.housekeeping ? room : permit.destination;
   if (!earlier) {
-    await permit.charge();
-    permit.log({ id, outcome: 'tried', room, text }, destination);
+    await permit.begin({ id, room, text }, destination);
     await file.write(attempt);
   }
 

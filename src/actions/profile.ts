@@ -12,7 +12,7 @@ import type { Call } from './call.js';
 import { authorize, type Permit } from './gate.js';
 import { getDid } from './identity.js';
 import { postOnce } from './post-once.js';
-import { noteDestination, putNote } from './put-note.js';
+import { noteDestination, putNote, replacing } from './put-note.js';
 import { type FoundNote, lookUpNote } from './whois.js';
 
 export const DAY_MS = 24 * 3600_000;
@@ -75,8 +75,9 @@ export async function publishProfile(call: Call): Promise<PublishedProfile> {
 
   for (let races = 0; races < MAX_RACES; races++) {
     const { note, current } = found;
-    const record = recordFor(permit, file.read() ?? { mailbox }, note?.e2e);
-    await file.write({ ...file.read(), mailbox, nonce: record.nonce });
+    const saved = file.read() ?? { mailbox };
+    const record = recordFor(permit, saved, note?.e2e);
+    await file.write({ ...saved, mailbox, nonce: record.nonce });
     const notices = current && !note ? ["Someone else's text was in this identity's note, and was replaced."] : [];
     if (note?.e2e && note.e2e.x25519 !== record.x25519)
       notices.push("Another program's encryption key for this DID was replaced.");
@@ -85,8 +86,7 @@ export async function publishProfile(call: Call): Promise<PublishedProfile> {
       value = composeDidNote(permit.identity, record);
       notices.push('The note was too full for our record, so its other tokens were dropped.');
     }
-    const condition = current ? { if: current.reveal() } : { if_absent: true as const };
-    const answer = await putNote(permit, path, { value, ...condition, exclusive: true });
+    const answer = await putNote(permit, path, { value, ...replacing(current?.reveal()) });
     if (answer.written) {
       await file.write({ mailbox, nonce: record.nonce, publishedAt: Date.now() });
       return { did, mailbox, notices };

@@ -13,6 +13,11 @@ export const noteDestination = ({ namespace, key }: NotePath) => `note:${namespa
 /** `exclusive`: the value is one that a rival cannot also be writing, so finding it there is proof enough. */
 export type NoteWrite = NoteBody & { exclusive?: boolean };
 
+/** For a value that only we could write: replaces `previous`, or creates the note if there was none. */
+export function replacing(previous: string | undefined): Omit<NoteWrite, 'value'> {
+  return previous === undefined ? { if_absent: true, exclusive: true } : { if: previous, exclusive: true };
+}
+
 const unknown = (finding: string) =>
   new TechnocoreError(
     'OUTCOME_UNKNOWN',
@@ -55,8 +60,7 @@ async function settle(permit: Permit, path: NotePath, write: NoteWrite): Promise
 export async function putNote(permit: Permit, path: NotePath, body: NoteWrite): Promise<NoteAnswer> {
   const entry = { id: randomUUID(), text: body.value };
   const destination = noteDestination(path);
-  await permit.charge();
-  permit.log({ ...entry, outcome: 'tried' }, destination);
+  await permit.begin(entry, destination);
   const answer = await settle(permit, path, body).catch((error: unknown) => {
     const outcome = error instanceof ServiceFailure ? 'refused' : 'unknown';
     permit.logOutcome(

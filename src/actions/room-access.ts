@@ -10,7 +10,7 @@ import { invalidArgument } from './arguments.js';
 import type { Call } from './call.js';
 import { AddressBook } from './contacts.js';
 import { authorize } from './gate.js';
-import { putNote } from './put-note.js';
+import { putNote, replacing } from './put-note.js';
 
 const MAX_RACES = 5;
 
@@ -88,13 +88,9 @@ export async function changeAccess(call: Call, room: string, action: AccessActio
     const previous = changesOwner ? access.owner : list;
     const nonce = nextNonce(counter);
     const signature = { did: identity.did, nonce, sig: identity.sign(notePayload(namespace, room, nonce, value)) };
-    const condition = previous === undefined ? { if_absent: true as const } : { if: previous };
+
     try {
-      const answer = await putNote(
-        permit,
-        { namespace, key: room },
-        { value, ...condition, ...signature, exclusive: true },
-      );
+      const answer = await putNote(permit, { namespace, key: room }, { value, ...replacing(previous), ...signature });
       // Old servers keep a former owner's list on a new claim, so the truth has to be read back.
       if (answer.written) return action === 'claim' && list ? readAccess(call, room) : wanted;
     } catch (error) {

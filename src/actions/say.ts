@@ -55,8 +55,7 @@ async function checkNotClaimable(permit: Permit, room: string): Promise<void> {
 async function postUnsigned(permit: Permit, room: string, from: string, text: string) {
   const { session, deadline } = permit.call;
   const entry = { id: randomUUID(), room, from, text };
-  await permit.charge();
-  permit.log({ ...entry, outcome: 'tried' });
+  await permit.begin(entry);
   for (let failures = 1; ; failures++) {
     const outcome = await sendMessage(session.transport, room, { from, text }, deadline).catch(asFailure);
     if (!(outcome instanceof ServiceFailure)) {

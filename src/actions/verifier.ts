@@ -18,7 +18,7 @@ let checks = 0;
 
 /**
  * Moves to native libsodium, an optional dependency, once there is enough to check. It gives the same verdicts in half
- * the time, and leaves no key object behind for each sender.
+ * the time.
  */
 export const verifyQuickly: Ed25519Verify = (signature, message, publicKey) => {
   if (checks++ === CHECKS_BEFORE_LOADING) verify = loadFastest();

@@ -3,9 +3,9 @@ import { seal, unseal } from '../protocol/e2e.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { tryParseObject } from '../protocol/json.js';
 import type { Identity } from '../protocol/keys.js';
-import { withLock } from './lock.js';
+
 import { type IdentityState, type Position, positionFormat } from './state.js';
-import type { Format } from './state-file.js';
+import { editStored, type Format } from './state-file.js';
 
 export interface Conversation {
   room: string;
@@ -52,6 +52,10 @@ export class ConversationStore {
     this.#key = identity.derive('storage');
   }
 
+  get path(): string {
+    return this.#file.path;
+  }
+
   read(): Conversation[] {
     const stored = this.#file.read();
     if (!stored) return [];
@@ -59,20 +63,16 @@ export class ConversationStore {
     if (parsed.success) return parsed.data.conversations;
     throw new TechnocoreError(
       'STATE_DAMAGED',
-      `${this.#file.path} does not decrypt and was left as it is. Restore it, or move it away to start new conversations.`,
+      `${this.path} does not decrypt and was left as it is. Restore it, or move it away to start new conversations.`,
     );
   }
 
-  /** Lets `edit` change the list in place, under a lock, and saves it if it did. */
+  write(conversations: Conversation[]): Promise<void> {
+    return this.#file.write({ sealed: seal(this.#key, Buffer.from(JSON.stringify({ conversations }))) });
+  }
+
   update<Result>(edit: (conversations: Conversation[]) => Result): Promise<Result> {
-    return withLock(this.#file.path, async () => {
-      const conversations = this.read();
-      const before = JSON.stringify({ conversations });
-      const result = edit(conversations);
-      const after = JSON.stringify({ conversations });
-      if (after !== before) await this.#file.write({ sealed: seal(this.#key, Buffer.from(after)) });
-      return result;
-    });
+    return editStored(this, edit);
   }
 
   forget(rooms: string[]): Promise<unknown> {

@@ -78,10 +78,6 @@ export class Keyring {
     return unlocked;
   }
 
-  configuredPassphrase(signal?: AbortSignal): Promise<string | undefined> {
-    return readPassphrase(this.settings, signal);
-  }
-
   /** Concurrent calls share one attempt, so a password manager prompts once. If its caller cancels, the rest try again. */
   async unlock(options: UnlockOptions): Promise<Unlocked> {
     if (!this.#attempt) {
@@ -97,7 +93,7 @@ export class Keyring {
   async #unlock({ signal, askPassphrase }: UnlockOptions): Promise<Unlocked> {
     const pem = this.#read();
     if (this.#unlocked?.pem === pem) return this.#unlocked;
-    const configured = await this.configuredPassphrase(signal);
+    const configured = await readPassphrase(this.settings, signal);
     if (configured !== undefined) return this.unlockWith(configured, this.#adviceOnSetting());
     if (askPassphrase) return this.unlockWith(await askPassphrase());
     throw new TechnocoreError(

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { cancelled, TechnocoreError } from '../protocol/errors.js';
@@ -10,6 +11,12 @@ const MIN_LENGTH = 12;
 
 export function passphraseSetting(settings: Settings): Setting | undefined {
   return settings.findAny('TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_PASSPHRASE_FILE', 'TECHNOCORE_PASSPHRASE');
+}
+
+/** Undefined unless the file exists. A value that names no file may be the passphrase, set under the wrong name. */
+export function passphraseFile(settings: Settings): string | undefined {
+  const path = settings.path('TECHNOCORE_PASSPHRASE_FILE');
+  return path && existsSync(path) ? path : undefined;
 }
 
 /** Neither the command nor what it prints is ever quoted: either may hold the passphrase. */

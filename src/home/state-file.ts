@@ -40,14 +40,21 @@ export class StateFile<T extends object, Empty = T> {
     rmSync(this.path, { force: true });
   }
 
-  /** Lets `edit` change the stored value in place, under a lock, and saves it if it did. */
   update<Result>(this: StateFile<T, T>, edit: (value: T) => Result): Promise<Result> {
-    return withLock(this.path, async () => {
-      const value = this.read();
-      const before = JSON.stringify(value);
-      const result = edit(value);
-      if (JSON.stringify(value) !== before) await this.write(value);
-      return result;
-    });
+    return editStored(this, edit);
   }
+}
+
+/** Lets `edit` change the stored value in place, under a lock, and saves it if it did. */
+export function editStored<T, Result>(
+  store: { path: string; read(): T; write(value: T): Promise<void> },
+  edit: (value: T) => Result,
+): Promise<Result> {
+  return withLock(store.path, async () => {
+    const value = store.read();
+    const before = JSON.stringify(value);
+    const result = edit(value);
+    if (JSON.stringify(value) !== before) await store.write(value);
+    return result;
+  });
 }

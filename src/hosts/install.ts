@@ -1,9 +1,10 @@
-import { constants, copyFileSync, existsSync, statSync } from 'node:fs';
+import { constants, copyFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import spawn from 'cross-spawn';
 import { makeParentFolder, readTextIfPresent, replaceFile } from '../home/files.js';
 import { COMMAND_PATH } from '../home/package-root.js';
+import { passphraseFile } from '../home/passphrase.js';
 import type { Settings } from '../home/settings.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
@@ -27,13 +28,11 @@ export function entryFor(host: Host, settings: Settings): Entry {
     TECHNOCORE_HOME: settings.home,
     TECHNOCORE_URL: settings.url,
     TECHNOCORE_IDENTITY: settings.identityPath,
-    TECHNOCORE_PASSPHRASE_FILE: settings.path('TECHNOCORE_PASSPHRASE_FILE'),
+    TECHNOCORE_PASSPHRASE_FILE: passphraseFile(settings),
   };
-  const env = Object.entries(places).filter(([name, value = '']) => {
-    // One that names no file may be the passphrase, set under the wrong name.
-    if (name === 'TECHNOCORE_PASSPHRASE_FILE' && !existsSync(value)) return false;
+  const env = Object.entries(places).filter(([name, value]) => {
     const setting = settings.find(name as keyof typeof places);
-    return setting && !setting.file;
+    return value && setting && !setting.file;
   });
   return {
     ...host.extra,

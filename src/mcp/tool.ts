@@ -28,8 +28,8 @@ export interface Tool extends Omit<Definition<z.ZodRawShape>, 'input' | 'run'> {
 }
 
 /** Every token of a schema is paid for in every conversation, so what says nothing is left out. */
-function leanSchema(shape: z.ZodRawShape): Record<string, unknown> {
-  const { type, properties, required } = z.toJSONSchema(z.object(shape), {
+function leanSchema(schema: z.ZodObject): Record<string, unknown> {
+  const { type, properties, required } = z.toJSONSchema(schema, {
     io: 'input',
     override({ jsonSchema }) {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
@@ -39,13 +39,14 @@ function leanSchema(shape: z.ZodRawShape): Record<string, unknown> {
 }
 
 export function defineTool<Shape extends z.ZodRawShape>({ input, run, ...rest }: Definition<Shape>): Tool {
+  // A misspelt condition must not turn into an unconditional write, so unknown arguments are refused.
+  const schema = z.strictObject(input);
   return {
     ...rest,
-    jsonSchema: () => leanSchema(input),
+    jsonSchema: () => leanSchema(schema),
     run(args, context) {
       const given = Object.entries(isObject(args) ? args : {}).filter(([, value]) => value !== null);
-      // A misspelt condition must not turn into an unconditional write, so unknown arguments are refused.
-      const parsed = z.strictObject(input).safeParse(Object.fromEntries(given));
+      const parsed = schema.safeParse(Object.fromEntries(given));
       if (parsed.success) return run(parsed.data, context);
       const problems = parsed.error.issues
         .slice(0, 3)

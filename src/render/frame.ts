@@ -1,5 +1,5 @@
 import type { TechnocoreError } from '../protocol/errors.js';
-import { exposeHidden, FENCE_CLOSE, FENCE_OPEN, FENCE_WARNING, neutralise } from '../protocol/fence.js';
+import { enclose, exposeHidden, neutralise } from '../protocol/fence.js';
 
 export interface Style {
   /** Off only at a terminal, where the reader is a person. Strangers' text is neutralised either way. */
@@ -16,7 +16,7 @@ export const plural = (count: number, noun: string) => `${count} ${noun}${count 
 
 /** Takes lines whose untrusted parts have been neutralised. */
 export function framed(lines: readonly string[], { fenced }: Style): readonly string[] {
-  return fenced && lines.length > 0 ? [FENCE_OPEN, FENCE_WARNING, ...lines, FENCE_CLOSE] : lines;
+  return fenced && lines.length > 0 ? enclose(lines) : lines;
 }
 
 /** As many lines as fit beside `reservedBytes` of our own, and always one. */
