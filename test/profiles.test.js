@@ -154,3 +154,49 @@ it('manages contacts, and keeps their names unambiguous', async () => {
   expect(await user.json('contact', 'mute', '@alice')).toEqual([{ did: one.did, name: 'alice', muted: true }]);
   expect(await user.json('contact', 'remove', one.fingerprint)).toEqual([]);
 });
+
+describe('a note that another tool wrote for this DID', () => {
+  it('keeps its tokens, wherever the DID stands', async () => {
+    const user = world.user();
+    const tokens = `technocore-profile-v1 did:${user.did} agent:wren contribution:/kv/contrib/fc5f x:@wren`;
+    world.store.setNote(...user.key.notePath, tokens);
+    expect((await user.json('whois', user.key.fingerprint)).note).toBe('found');
+    expect((await user.json('profile', 'publish')).replaced).toBeUndefined();
+    expect(
+      world.store
+        .note(...user.key.notePath)
+        .split(' ')
+        .slice(8)
+        .join(' '),
+    ).toBe(tokens);
+  });
+
+  it('is ours when it holds only a record that we signed, which outlasts any padding', async () => {
+    const [user, agent] = [world.user(), makeKey().did];
+    const record = `delegate: ${agent} * 4000000000 1 ${user.key.sign(`delegate|${user.did}|${agent}|*|4000000000|1`)}`;
+    world.store.setNote(...user.key.notePath, `${'x '.repeat(3980)}${record}`);
+    expect((await user.json('whois', user.did)).delegations).toMatchObject([{ agent }]);
+    expect((await user.json('profile', 'publish')).replaced).toMatch(/^x( x)+$/);
+    expect(world.store.note(...user.key.notePath)).toContain(record);
+  });
+
+  it('has what is replaced shown and logged, and its mailbox still read', async () => {
+    const user = world.user();
+    setNote(user.key, `x25519:${X25519} mailbox:mb-p-oldbox name:wren`);
+    world.store.room('mb-p-oldbox').append(makeKey().record('mb-p-oldbox', 'earlier mail'));
+    const { inside, outside } = parts((await user.cli(['profile', 'publish'])).stdout);
+    const replaced = `x25519:${X25519} mailbox:mb-p-oldbox`;
+    expect([inside, outside]).toEqual([[replaced], expect.stringContaining('goes on reading')]);
+    expect((await user.library().log()).entries.at(-1)).toMatchObject({ outcome: 'done', replaced });
+    expect((await user.json('inbox')).sections.flatMap(({ messages }) => messages)).toMatchObject([
+      { text: 'earlier mail' },
+    ]);
+  });
+
+  it("is told from a stranger's, whose text is shown when it goes", async () => {
+    const user = world.user();
+    world.store.setNote(...user.key.notePath, 'squatted');
+    expect((await user.json('profile', 'publish')).replaced).toBe('squatted');
+    expect(world.store.note(...user.key.notePath)).not.toContain('squatted');
+  });
+});

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { didFromPublicKey, publicKeyOf } from '../src/protocol/did.ts';
-import { composeDidNote, parseDidNote } from '../src/protocol/did-note.ts';
+import { composeDidNote, parseDidNote, reviseDidNote } from '../src/protocol/did-note.ts';
 import {
   MAX_PLAINTEXT_BYTES,
   openInvitation,
@@ -218,9 +218,10 @@ describe('DID notes', () => {
 
   it('keep unknown tokens when composed again', () => {
     holds(fc.array(fc.stringMatching(/^[a-d]{1,5}:[a-z,]{0,8}$/)), (tokens) => {
-      const once = composeDidNote(identity, record, [key.did, 'mailbox: old', ...tokens].join(' '));
+      const compose = (previous) => composeDidNote(identity, record, reviseDidNote(key.did, record, previous).kept);
+      const once = compose([key.did, 'mailbox: old', ...tokens].join(' '));
       expect(once.split(' ').slice(8)).toEqual(tokens);
-      expect(composeDidNote(identity, record, once)).toBe(once);
+      expect(compose(once)).toBe(once);
     });
   });
 });

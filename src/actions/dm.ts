@@ -30,7 +30,7 @@ export interface DirectMessage {
 }
 
 async function findRecord(call: Call, did: string, notices: string[]): Promise<E2eRecord> {
-  const { note } = await lookUpNote(call, fingerprintOf(did));
+  const { note } = await lookUpNote(call, fingerprintOf(did), did);
   const e2e = note?.did === did ? note.e2e : undefined;
   if (!e2e) {
     throw new TechnocoreError(

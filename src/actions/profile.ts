@@ -2,17 +2,18 @@ import { randomBytes } from 'node:crypto';
 import { withLock } from '../home/lock.js';
 import type { Profile } from '../home/state.js';
 import { fingerprintOf } from '../protocol/did.js';
-import { composeDidNote, didNotePath, type E2eRecord } from '../protocol/did-note.js';
+import { composeDidNote, didNotePath, type E2eRecord, hasUsableMailbox, reviseDidNote } from '../protocol/did-note.js';
 import { x25519PublicKey } from '../protocol/e2e.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { nextNonce } from '../protocol/nonce.js';
-import { countCodePoints, MAX_NOTE_LENGTH } from '../protocol/sweep.js';
+import { Untrusted } from '../protocol/untrusted.js';
 import { fetchView } from '../service/rooms.js';
 import type { Call } from './call.js';
 import { authorize, type Permit } from './gate.js';
 import { getDid } from './identity.js';
 import { postOnce } from './post-once.js';
 import { noteDestination, putNote, replacing } from './put-note.js';
+import { listWatched, watch } from './watch.js';
 import { type FoundNote, lookUpNote } from './whois.js';
 
 export const DAY_MS = 24 * 3600_000;
@@ -22,6 +23,8 @@ export const REPAIR = 'Repair: technocore-mcp profile publish';
 export interface PublishedProfile {
   did: string;
   mailbox: string;
+  /** What the note held before and holds no longer. */
+  replaced?: Untrusted;
   notices: string[];
 }
 
@@ -58,7 +61,7 @@ export async function publishProfile(call: Call): Promise<PublishedProfile> {
   const fingerprint = fingerprintOf(did);
   const path = didNotePath(fingerprint);
   const file = call.session.stateOf(did).profile;
-  let found = await lookUpNote(call, fingerprint);
+  let found = await lookUpNote(call, fingerprint, did);
   // A mailbox that we signed for elsewhere is adopted, so a restored key finds its mail.
   const { mailbox } = await withLock(file.path, async () => {
     const saved = file.read();
@@ -78,20 +81,21 @@ export async function publishProfile(call: Call): Promise<PublishedProfile> {
     const saved = file.read() ?? { mailbox };
     const record = recordFor(permit, saved, note?.e2e);
     await file.write({ ...saved, mailbox, nonce: record.nonce });
-    const notices = current && !note ? ["Someone else's text was in this identity's note, and was replaced."] : [];
-    if (note?.e2e && note.e2e.x25519 !== record.x25519)
-      notices.push("Another program's encryption key for this DID was replaced.");
-    let value = composeDidNote(permit.identity, record, note?.value);
-    if (countCodePoints(value) > MAX_NOTE_LENGTH) {
-      value = composeDidNote(permit.identity, record);
-      notices.push('The note was too full for our record, so its other tokens were dropped.');
+    const revision = reviseDidNote(did, record, note?.value ?? '');
+    const foreign = current && current.reveal() !== note?.value ? [current.reveal()] : [];
+    const replaced = [...foreign, ...revision.replaced].join(' ') || undefined;
+    const notices = replaced ? ['Part of the old note was replaced. It is shown here and kept in the log.'] : [];
+    for (const room of revision.mailboxes.filter((mailbox) => hasUsableMailbox({ ...record, mailbox })).slice(0, 4)) {
+      if (!listWatched(call.session).includes(room)) await watch(call, room, 0);
+      notices.push('The note named another mailbox. The inbox goes on reading it.');
     }
-    const answer = await putNote(permit, path, { value, ...replacing(current?.reveal()) });
+    const value = composeDidNote(permit.identity, record, revision.kept);
+    const answer = await putNote(permit, path, { value, ...replacing(current?.reveal()) }, replaced);
     if (answer.written) {
       await file.write({ mailbox, nonce: record.nonce, publishedAt: Date.now() });
-      return { did, mailbox, notices };
+      return { did, mailbox, notices, replaced: replaced === undefined ? undefined : new Untrusted(replaced) };
     }
-    found = await lookUpNote(call, fingerprint);
+    found = await lookUpNote(call, fingerprint, did);
   }
   throw new TechnocoreError('CONFLICT', 'Someone keeps rewriting the DID note. Try again.');
 }
@@ -101,7 +105,7 @@ function isIntact(note: FoundNote | undefined, profile: Profile): boolean {
 }
 
 export async function findNoteProblem(call: Call, did: string, profile: Profile): Promise<string | undefined> {
-  const { note, current } = await lookUpNote(call, fingerprintOf(did));
+  const { note, current } = await lookUpNote(call, fingerprintOf(did), did);
   if (isIntact(note, profile)) return undefined;
   return `This identity's DID note ${current ? 'was overwritten' : 'has vanished'}, so nobody new can reach it. ${REPAIR}`;
 }

@@ -57,8 +57,8 @@ async function settle(permit: Permit, path: NotePath, write: NoteWrite): Promise
 }
 
 /** Writes a note, logs it, and works out what happened if the reply is lost. */
-export async function putNote(permit: Permit, path: NotePath, body: NoteWrite): Promise<NoteAnswer> {
-  const entry = { id: randomUUID(), text: body.value };
+export async function putNote(permit: Permit, path: NotePath, body: NoteWrite, replaced?: string): Promise<NoteAnswer> {
+  const entry = { id: randomUUID(), text: body.value, replaced };
   const destination = noteDestination(path);
   await permit.begin(entry, destination);
   const answer = await settle(permit, path, body).catch((error: unknown) => {

@@ -50,13 +50,22 @@ export interface FoundNote extends DidNote {
 }
 
 /** The sharded address first, then the legacy one. `current` is whatever the sharded address holds. */
-export async function lookUpNote(call: Call, fingerprint: string): Promise<{ note?: FoundNote; current?: Untrusted }> {
+export async function lookUpNote(
+  call: Call,
+  fingerprint: string,
+  known?: string,
+): Promise<{ note?: FoundNote; current?: Untrusted }> {
   const { transport } = call.session;
+  const noteIn = (text: Untrusted | undefined) => {
+    const value = text?.reveal() ?? '';
+    const did = ownerOf(value, fingerprint, known);
+    return did ? { did, value, ...parseDidNote(did, value) } : undefined;
+  };
   const current = await fetchNote(transport, didNotePath(fingerprint), call.deadline);
-  const value =
-    (current ?? (await fetchNote(transport, legacyDidNotePath(fingerprint), call.deadline)))?.reveal() ?? '';
-  const did = ownerOf(value, fingerprint);
-  return { current, note: did ? { did, value, ...parseDidNote(did, value) } : undefined };
+  return {
+    current,
+    note: noteIn(current) ?? noteIn(await fetchNote(transport, legacyDidNotePath(fingerprint), call.deadline)),
+  };
 }
 
 /** Compares a peer's record with the newest seen so far, and remembers it: anyone can put an old one back. */
@@ -107,7 +116,7 @@ export async function whois(call: Call, { who, room, seq }: WhoisQuery): Promise
     (isFingerprint(label) ? (book.find(label) ?? call.session.senders.get(label)) : book.require(label));
   const fingerprint = known ? fingerprintOf(known) : label;
 
-  const { note, current } = await lookUpNote(call, fingerprint);
+  const { note, current } = await lookUpNote(call, fingerprint, known);
   const did = known ?? note?.did;
   if (!did) {
     throw new TechnocoreError(

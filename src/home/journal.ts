@@ -30,6 +30,7 @@ export interface JournalEntry {
   text?: string;
   nonce?: string;
   sig?: string;
+  replaced?: string;
 }
 
 const text = z.optional(z.string());
@@ -47,6 +48,7 @@ const format: Format<JournalEntry> = z.object({
   text,
   nonce: text,
   sig: text,
+  replaced: text,
 });
 
 /** Never reads more than the last byte, so its cost does not grow with the journal. */

@@ -4,6 +4,7 @@ import type { Identity } from './keys.js';
 import { hasClass, isName } from './names.js';
 import { isNonce } from './nonce.js';
 import { verifySignature } from './signature.js';
+import { countCodePoints, MAX_NOTE_LENGTH } from './sweep.js';
 
 export interface E2eRecord {
   x25519: string;
@@ -50,10 +51,15 @@ export function legacyDidNotePath(fingerprint: string): NotePath {
 const tokensOf = (value: string) => value.trim().split(/\s+/);
 const e2ePayload = (did: string, record: E2eRecord) => `e2e|${did}|${record.x25519}|${record.mailbox}|${record.nonce}`;
 
-/** The DID that a note starts with, if it is the one that belongs at this fingerprint. */
-export function ownerOf(value: string, fingerprint: string): string | undefined {
-  const [first = ''] = tokensOf(value);
-  return isDid(first) && fingerprintOf(first) === fingerprint ? first : undefined;
+/**
+ * The DID with this fingerprint, if the note is its own: the note holds that DID anywhere, or a record that it signed.
+ * A signed record does not spell out its signer, so that test needs the `known` DID.
+ */
+export function ownerOf(value: string, fingerprint: string, known?: string): string | undefined {
+  const named = value.match(/did:key:z6Mk\w{44}/g)?.find((did) => isDid(did) && fingerprintOf(did) === fingerprint);
+  if (named || !known) return named;
+  const { e2e, delegations } = parseDidNote(known, value);
+  return e2e || delegations.length > 0 ? known : undefined;
 }
 
 function readE2e(did: string, [x25519 = '', mailbox = '', nonce = '', sig = '']: string[]): E2eRecord | undefined {
@@ -78,7 +84,7 @@ export function parseDidNote(did: string, value: string): DidNote {
   const tokens = tokensOf(value);
   const note: DidNote = { delegations: [], hints: [], failedRecords: 0 };
   const newest = new Map<string, Delegation>();
-  for (let index = 1; index < tokens.length; index++) {
+  for (let index = 0; index < tokens.length; index++) {
     const [token = '', ...fields] = tokens.slice(index, index + 6);
     const e2e = token === 'e2e:' && readE2e(did, fields);
     const delegation = token === 'delegate:' && readDelegation(did, fields);
@@ -92,17 +98,55 @@ export function parseDidNote(did: string, value: string): DidNote {
       index += 5;
     } else {
       if (token === 'e2e:' || token === 'delegate:') note.failedRecords++;
-      note.hints.push(token);
+      if (token !== did) note.hints.push(token);
     }
   }
   return { ...note, delegations: [...newest.values()] };
 }
 
-/** Our note with a new `e2e:` record and the matching hints, and every other token of `previous` kept in order. */
-export function composeDidNote(identity: Identity, record: E2eRecord, previous = ''): string {
-  const kept = ` ${tokensOf(previous).slice(1).join(' ')}`
-    .replace(/ e2e:(?: \S+ \S+ \d+ \S+)?(?= |$)/g, '')
-    .replace(/ (?:mailbox|x25519): ?\S+/g, '');
+// What tells others how to reach a DID. A delegate record is matched too, so that it is kept or dropped as a whole.
+const ITEM = /e2e:(?: \S+ \S+ \d+ \S+)?(?= |$)|(?:mailbox|x25519): ?\S+|delegate: \S+ \S+ \d+ \d+ \S+|\S+/g;
+/** The DID, the two hints and the signed record, at their longest. */
+const OWN_PART_LENGTH = 400;
+
+export interface Revision {
+  /** What stays, in its order. */
+  kept: string;
+  /** Other keys and mailboxes, and whatever no longer fits. */
+  replaced: string[];
+  /** The mailboxes among those. */
+  mailboxes: string[];
+}
+
+/** Sorts the items of our own note into those that stay beside `record` and those that it replaces. */
+export function reviseDidNote(did: string, record: E2eRecord, previous: string): Revision {
+  const ours = [did, `x25519:${record.x25519}`, `mailbox:${record.mailbox}`];
+  const items = (tokensOf(previous).join(' ').match(ITEM) ?? []).filter(
+    (item) => !ours.includes(item.replace(': ', ':')) && !item.startsWith(`e2e: ${record.x25519} ${record.mailbox} `),
+  );
+  const isAddress = (item: string) => /^(?:e2e:(?: |$)|(?:mailbox|x25519):.)/.test(item);
+  const isSigned = (item: string) => parseDidNote(did, item).delegations.length > 0;
+  const others = [...items.entries()].filter(([, item]) => !isAddress(item));
+  // Anyone can pad the note, so the records that we signed get their space first.
+  const byRank = [...others.filter(([, item]) => isSigned(item)), ...others.filter(([, item]) => !isSigned(item))];
+  const staying = new Set<number>();
+  let space = MAX_NOTE_LENGTH - OWN_PART_LENGTH;
+  for (const [index, item] of byRank) {
+    if (countCodePoints(item) >= space) continue;
+    space -= countCodePoints(item) + 1;
+    staying.add(index);
+  }
+  const replaced = items.filter((_, index) => !staying.has(index));
+  const named = replaced.flatMap((item) => /^(?:mailbox: ?(?:\/r\/)?|e2e: \S+ )(\S+)/.exec(item)?.[1] ?? []);
+  return {
+    kept: items.filter((_, index) => staying.has(index)).join(' '),
+    replaced,
+    mailboxes: [...new Set(named)].filter((room) => isName(room) && room !== record.mailbox),
+  };
+}
+
+/** The DID comes first, as the service's manual has it and as some clients require. */
+export function composeDidNote(identity: Identity, record: E2eRecord, kept = ''): string {
   const signed = `e2e: ${record.x25519} ${record.mailbox} ${record.nonce} ${identity.sign(e2ePayload(identity.did, record))}`;
-  return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed}${kept}`.trim();
+  return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed} ${kept}`.trim();
 }

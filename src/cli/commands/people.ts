@@ -3,7 +3,8 @@ import { checkProfile, publishProfile } from '../../actions/profile.js';
 import { whois } from '../../actions/whois.js';
 import type { Contact } from '../../home/state.js';
 import { fingerprintOf } from '../../protocol/did.js';
-import { noticeLines } from '../../render/frame.js';
+import { neutralise } from '../../protocol/fence.js';
+import { framed, noticeLines } from '../../render/frame.js';
 import { renderWhois } from '../../render/lookups.js';
 import { type Command, DATA_OPTIONS } from '../command.js';
 
@@ -30,7 +31,9 @@ export const commands: Record<string, Command> = {
     example: 'profile publish',
     async run(context) {
       if (context.args[0] === 'publish') {
-        await context.act(publishProfile, ({ did, mailbox, notices }) => renderProfile(did, mailbox, notices));
+        await context.act(publishProfile, ({ did, mailbox, notices, replaced }, style) =>
+          [renderProfile(did, mailbox, notices), ...framed(replaced ? [neutralise(replaced)] : [], style)].join('\n'),
+        );
         return 0;
       }
       const { problems } = await context.act(checkProfile, ({ did, mailbox, problems }) =>
