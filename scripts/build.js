@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
@@ -18,6 +19,20 @@ const common = {
   legalComments: 'none',
 };
 
+const asModule = {
+  format: 'esm',
+  keepNames: true,
+  // Bundled CommonJS packages still require Node's own modules.
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+};
+
+// The tool list is computed here, so that the server can start without loading the capabilities.
+await build({ ...common, entryPoints: { 'tool-list': 'src/mcp/tool-list.ts' }, ...asModule });
+const toolList = (await import(pathToFileURL('dist/tool-list.js'))).listTools();
+rmSync('dist/tool-list.js');
+
 // Each is a file of its own, so that a run parses only what it uses. The error types are among them because
 // `instanceof` needs there to be one copy.
 const PARTS = {
@@ -26,7 +41,7 @@ const PARTS = {
   'mcp-stdio': 'src/mcp/stdio.ts',
   'mcp-http': 'src/mcp/http.ts',
   'mcp-runtime': 'src/mcp/runtime.ts',
-  'verify-worker': 'src/actions/verify-worker.ts',
+  'verify-worker': 'src/features/archives/verify-worker.ts',
   errors: 'src/protocol/errors.ts',
   untrusted: 'src/protocol/untrusted.ts',
 };
@@ -48,19 +63,14 @@ const builds = await Promise.all([
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__fileUrl' },
+    define: { 'import.meta.url': '__fileUrl', TOOL_LIST: JSON.stringify(toolList) },
     banner: { js: "'use strict';const __fileUrl=require('node:url').pathToFileURL(__filename).href;" },
     plugins: [keepPartsApart],
   }),
   build({
     ...common,
     entryPoints: { index: 'src/index.ts', sandbox: 'src/sandbox/index.ts' },
-    format: 'esm',
-    keepNames: true,
-    // Bundled CommonJS packages still require Node's own modules.
-    banner: {
-      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-    },
+    ...asModule,
   }),
 ]);
 

@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-const { name, version, description, license, engines, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { name, version, description, license, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 const variable = (path) => `\${${path}}`;
 
 const manifest = {
@@ -15,7 +15,8 @@ const manifest = {
   description,
   license,
   author: { name: `${name} contributors` },
-  compatibility: { runtimes: engines },
+  // The store needs Node's own SQLite here.
+  compatibility: { runtimes: { node: '>=22.13' } },
   server: {
     type: 'node',
     entry_point: bin[name],

@@ -1,20 +1,26 @@
-import { type Call, type Caller, perform } from './actions/call.js';
-import { listRooms, type RoomsOptions } from './actions/discovery.js';
-import { sendDirect } from './actions/dm.js';
-import { type ExportOptions, exportRoom } from './actions/export-room.js';
-import { type Follower, follow } from './actions/follow.js';
-import { getDid, signProof } from './actions/identity.js';
-import { checkInbox } from './actions/inbox.js';
-import { readLog } from './actions/log.js';
-import { listNotes, type NoteConditions, readNote, writeNote } from './actions/notes.js';
-import { checkProfile, publishProfile } from './actions/profile.js';
-import { read } from './actions/read.js';
-import { changeAccess, readAccess } from './actions/room-access.js';
-import { dryRun, type SayOptions, say } from './actions/say.js';
-import { Session } from './actions/session.js';
-import type { ReadOptions } from './actions/types.js';
-import { unwatch, watch } from './actions/watch.js';
-import { type WhoisQuery, whois } from './actions/whois.js';
+import type { Shape } from './core/arguments.js';
+import { type Caller, perform } from './core/call.js';
+import type { Capability } from './core/capability.js';
+import { Session } from './core/session.js';
+import { exportRoom, verify } from './features/archives/capabilities.js';
+import type { ExportProgress } from './features/archives/export-room.js';
+import { log } from './features/archives/log.js';
+import type { VerifyOptions } from './features/archives/verify-archive.js';
+import { dm } from './features/conversations/dm.js';
+import { did } from './features/identity/identity.js';
+import { proof } from './features/identity/proofs.js';
+import { inbox } from './features/inbox/inbox.js';
+import { unwatch, watch } from './features/inbox/watch.js';
+import { invoke, invokeStream } from './features/invoke.js';
+import { listNotes, readNote } from './features/notes/notes.js';
+import { type NoteConditions, writeNote } from './features/notes/write-note.js';
+import { checkProfile, publishProfile } from './features/people/profile.js';
+import { type WhoisQuery, whois } from './features/people/whois.js';
+import { type RoomsOptions, rooms } from './features/rooms/discovery.js';
+import type { ReadOptions } from './features/rooms/page.js';
+import { follow, read } from './features/rooms/read.js';
+import { roomAccess, showAccess } from './features/rooms/room-access.js';
+import { dryRun, type SayOptions, say } from './features/rooms/say.js';
 import { Settings, type SettingValues } from './home/settings.js';
 
 export interface TechnocoreOptions {
@@ -30,104 +36,129 @@ export interface Cancellable {
   signal?: AbortSignal;
 }
 
-/** The same actions, settings and write gate as the tools. Every failure is a `TechnocoreError`. */
+type Following = Cancellable & Pick<Caller, 'onOutage'>;
+
+export interface ExportOptions extends Following {
+  /** Keep appending until cancelled. */
+  follow?: boolean;
+  /** Told of each round that added or lost something. */
+  onProgress?: (progress: ExportProgress) => void;
+}
+
+/** The same capabilities, checks and write gate as the tools. Every failure is a `TechnocoreError`. */
 export class Technocore {
   readonly #session: Session;
   readonly #approve: Caller['approve'];
 
-  constructor({ settings, timeoutMs, approve }: TechnocoreOptions = {}) {
-    this.#session = new Session(new Settings(settings), timeoutMs);
+  constructor({ settings: overrides, timeoutMs, approve }: TechnocoreOptions = {}) {
+    const settings = new Settings(overrides);
+    this.#session = new Session(() => settings, timeoutMs);
     this.#approve = approve;
   }
 
-  #run<T>({ signal }: Cancellable, action: (call: Call) => Promise<T>): Promise<T> {
-    return perform(this.#session, { signal, approve: this.#approve }, action);
+  #run<S extends Shape, Result>(
+    capability: Capability<S, Result>,
+    { signal, onOutage, ...args }: Following & Record<string, unknown>,
+  ) {
+    return perform(this.#session, { signal, onOutage, approve: this.#approve }, (call) =>
+      invoke(call, capability, args, 'library'),
+    );
   }
 
-  did() {
-    return this.#run({}, getDid);
+  async did(): Promise<string> {
+    return (await this.#run(did, {})).did;
   }
 
   read(room: string, options: ReadOptions & Cancellable = {}) {
-    return this.#run(options, (call) => read(call, room, options));
+    return this.#run(read, { ...options, room });
   }
 
   /** Yields pages until `signal` aborts, and outlasts outages. */
-  follow(room: string, options: ReadOptions & Pick<Follower, 'signal' | 'onOutage'> = {}) {
-    return follow(this.#session, options, room, options);
+  follow(room: string, { signal, onOutage, ...options }: ReadOptions & Following = {}) {
+    return invokeStream(this.#session, { signal, onOutage }, follow, { ...options, room }, 'library');
   }
 
   rooms(options: RoomsOptions & Cancellable = {}) {
-    return this.#run(options, (call) => listRooms(call, options));
+    return this.#run(rooms, { ...options });
   }
 
-  async export(room: string, path: string, options: ExportOptions = {}) {
-    return exportRoom(this.#session, room, path, options);
+  export(room: string, path: string, options: ExportOptions = {}) {
+    return this.#run(exportRoom, { ...options, room, output: path });
   }
 
   say(room: string, text: string, options: SayOptions & Cancellable = {}) {
-    return this.#run(options, (call) => say(call, room, text, options));
+    return this.#run(say, { ...options, room, text });
   }
 
   dryRun(room: string, text: string, options: SayOptions = {}) {
-    return this.#run({}, (call) => dryRun(call, room, text, options));
+    return this.#run(dryRun, { ...options, room, text });
   }
 
   log(limit?: number) {
-    return this.#run({}, (call) => readLog(call, limit));
+    return this.#run(log, { limit });
   }
 
-  proof(url: string, commit: string) {
-    return this.#run({}, (call) => signProof(call, url, commit));
+  async proof(url: string, commit: string) {
+    return (await this.#run(proof, { url, commit })).proof;
   }
 
   readNote(namespace: string, key: string, options: Cancellable = {}) {
-    return this.#run(options, (call) => readNote(call, namespace, key));
+    return this.#run(readNote, { ...options, namespace, key });
   }
 
   listNotes(namespace: string, options: { after?: string } & Cancellable = {}) {
-    return this.#run(options, (call) => listNotes(call, namespace, options.after));
+    return this.#run(listNotes, { ...options, namespace });
   }
 
   writeNote(namespace: string, key: string, value: string, options: NoteConditions & Cancellable = {}) {
-    return this.#run(options, (call) => writeNote(call, namespace, key, value, options));
+    return this.#run(writeNote, { ...options, namespace, key, value });
   }
 
   publishProfile(options: Cancellable = {}) {
-    return this.#run(options, publishProfile);
+    return this.#run(publishProfile, { ...options });
   }
 
   checkProfile(options: Cancellable = {}) {
-    return this.#run(options, checkProfile);
+    return this.#run(checkProfile, { ...options });
   }
 
   whois(query: WhoisQuery & Cancellable) {
-    return this.#run(query, (call) => whois(call, query));
+    return this.#run(whois, { ...query });
   }
 
+  /** Resolves to all the watched rooms. */
   watch(room: string, options: { since?: number } & Cancellable = {}) {
-    return this.#run(options, (call) => watch(call, room, options.since));
+    return this.#run(watch, { ...options, room });
   }
 
   unwatch(room: string) {
-    return this.#run({}, (call) => unwatch(call.session, room));
+    return this.#run(unwatch, { room });
   }
 
   inbox(options: { wait?: number } & Cancellable = {}) {
-    return this.#run(options, (call) => checkInbox(call, options.wait));
+    return this.#run(inbox, { ...options });
   }
 
   dm(to: string, text: string, options: Pick<SayOptions, 'again'> & Cancellable = {}) {
-    return this.#run(options, (call) => sendDirect(call, to, text, options));
+    return this.#run(dm, { ...options, to, text });
   }
 
   /** Without an action, reads who owns the room and who may post. */
   roomAccess(room: string, action?: 'claim' | 'allow' | 'revoke', who?: string, options: Cancellable = {}) {
-    return this.#run(options, (call) => (action ? changeAccess(call, room, action, who) : readAccess(call, room)));
+    return action === undefined
+      ? this.#run(showAccess, { ...options, room })
+      : this.#run(roomAccess, { ...options, room, action, who });
   }
 
-  /** Closes the connections, also those of calls in flight. Optional: idle ones never keep a process alive. */
+  /** Closes the store and the connections, also those of calls in flight. Optional: they never keep a process alive. */
   close() {
     return this.#session.close();
   }
+}
+
+/** Checks every signature in a JSONL archive. It needs neither network nor settings. */
+export function verifyArchive(path: string, options: VerifyOptions = {}) {
+  return perform(new Session(() => new Settings()), {}, (call) =>
+    invoke(call, verify, { ...options, file: path }, 'library'),
+  );
 }

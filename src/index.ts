@@ -1,24 +1,21 @@
-export type { ListedRoom, RoomsOptions } from './actions/discovery.js';
-export type { DirectMessage } from './actions/dm.js';
-export type { ExportOptions, ExportProgress } from './actions/export-room.js';
-export type { Log } from './actions/log.js';
-export type { KeyList, Note, NoteConditions, NoteWritten } from './actions/notes.js';
-export type { ProfileHealth, PublishedProfile } from './actions/profile.js';
-export type { RoomAccess } from './actions/room-access.js';
-export type { DryRun, SayOptions } from './actions/say.js';
-export type {
-  Inbox,
-  InboxSection,
-  LostRange,
-  Message,
-  Page,
-  Posted,
-  ReadOptions,
-  WritePreview,
-} from './actions/types.js';
-export { type ArchiveReport, type VerifyOptions, verifyArchive } from './actions/verify-archive.js';
-export type { Whois, WhoisQuery } from './actions/whois.js';
-export { type Cancellable, Technocore, type TechnocoreOptions } from './client.js';
+export { type Cancellable, type ExportOptions, Technocore, type TechnocoreOptions, verifyArchive } from './client.js';
+export type { WritePreview } from './core/call.js';
+export type { Message } from './core/message.js';
+export type { ExportProgress } from './features/archives/export-room.js';
+export type { Log } from './features/archives/log.js';
+export type { ArchiveReport, VerifyOptions } from './features/archives/verify-archive.js';
+export type { DirectMessage } from './features/conversations/dm.js';
+export type { Inbox } from './features/inbox/inbox.js';
+export type { InboxSection } from './features/inbox/sections.js';
+export type { KeyList, Note } from './features/notes/notes.js';
+export type { NoteConditions, NoteWritten } from './features/notes/write-note.js';
+export type { ProfileHealth, PublishedProfile } from './features/people/profile.js';
+export type { WhoisQuery } from './features/people/whois.js';
+export type { Whois } from './features/people/whois-lines.js';
+export type { ListedRoom, RoomsOptions } from './features/rooms/discovery.js';
+export type { LostRange, Page, ReadOptions } from './features/rooms/page.js';
+export type { RoomAccess } from './features/rooms/room-access.js';
+export type { DryRun, Posted, SayOptions } from './features/rooms/say.js';
 export { type ErrorCode, TechnocoreError } from './protocol/errors.js';
 export { fence } from './protocol/fence.js';
 export { type Proof, verifyProof } from './protocol/proof.js';

@@ -177,13 +177,21 @@ describe.each(Object.keys(ERAS))('confirmation in a %s host', (era) => {
     ]);
   });
 
-  it.each([{ action: 'decline' }, { action: 'cancel' }, { action: 'accept', content: { approve: false } }])(
+  it.each([{ action: 'decline' }, { action: 'accept', content: { approve: false } }])(
     'writes nothing on %j',
     async (answer) => {
       expect(await (await connect(() => answer)).fail('say', { room: 'a', text: 'x' })).toMatch(/^DECLINED/);
       expect(posts()).toEqual([]);
     },
   );
+
+  it('does not call it declined when the host cancels the question, as an unattended one does', async () => {
+    const { fail } = await connect(() => ({ action: 'cancel' }));
+    expect([await fail('say', { room: 'a', text: 'x' }), posts()]).toEqual([
+      expect.stringMatching(/^CONFIRM_UNAVAILABLE/),
+      [],
+    ]);
+  });
 
   it('refuses where the host cannot ask', async () => {
     expect(await (await connect()).fail('say', { room: 'a', text: 'x' })).toMatch(/^CONFIRM_UNAVAILABLE/);

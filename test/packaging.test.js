@@ -76,7 +76,8 @@ it('runs from an unpacked Claude Desktop bundle', async () => {
       userConfig,
       pathSeparator: '/',
     });
-    return { command: args[0], env };
+    // Claude Desktop's Node has SQLite. Where this one has none, the drop-in stands in for it.
+    return { command: args[0], env: { ...env, NODE_PATH: join(ROOT, 'node_modules') } };
   };
   const user = world.user({ write: false, env: { TECHNOCORE_PASSPHRASE: undefined } });
   const blank = await user.mcp(await launch({}));

@@ -1,6 +1,6 @@
-import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { afterEffect, filesUnder, isPost, onPosix, parts, range, stateFile, until, useWorld } from './support/index.js';
+import { afterEffect, filesUnder, isPost, onPosix, parts, range, until, useWorld } from './support/index.js';
 import { stressPosting } from './support/stress.js';
 
 const world = useWorld();
@@ -208,31 +208,11 @@ describe('receipts', () => {
     await user.cli(['say', 'a', 'refused'], { env: { TECHNOCORE_ALLOW_WRITE: '0' } });
     world.store.rooms.clear();
     const { stdout } = await user.cli(['log', '--json']);
-    expect(stdout).toMatch(/"nonce":"\d{19}"/);
+    expect(stdout).toMatch(/"nonce":"\d{13}"/);
     const path = user.file('receipts.jsonl', stdout);
     expect(await user.json('verify', path)).toMatchObject({ verified: 2, other: 2, failed: 0 });
     expect(await user.json('verify', path, '--room', 'a')).toMatchObject({ verified: 1, other: 3 });
     expect((await user.cli(['verify', user.file('bad.jsonl', stdout.replace('elsewhere', 'altered'))])).code).toBe(1);
     if (onPosix) for (const file of filesUnder(user.home)) expect(statSync(file).mode & 0o077).toBe(0);
-  });
-
-  it('survive a torn line, which is reported', async () => {
-    const user = world.user();
-    await user.library().say('a', 'one');
-    appendFileSync(stateFile(user, 'journal.jsonl'), '{"version":1,"id');
-    await user.library().say('a', 'two');
-    expect(await user.cli(['log'])).toMatchObject({
-      stdout: expect.stringMatching(/one\n.*two\n/),
-      stderr: expect.stringContaining('damaged'),
-    });
-  });
-
-  it('stop a post whose pending attempt is damaged, and keep the file', async () => {
-    const user = world.user();
-    await leaveUnknown(user.library(), 'once', true);
-    const path = filesUnder(user.home).find((file) => file.includes('pending'));
-    writeFileSync(path, 'junk');
-    await expect(user.library().say('a', 'once')).rejects.toMatchObject({ code: 'STATE_DAMAGED' });
-    expect([readFileSync(path, 'utf8'), copiesOf('once')]).toEqual(['junk', 1]);
   });
 });

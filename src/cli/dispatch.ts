@@ -1,35 +1,38 @@
 import { parseArgs } from 'node:util';
-import { invalidArgument } from '../actions/arguments.js';
-import { toTechnocoreError } from '../protocol/errors.js';
+import { Printer } from '../core/printer.js';
+import { paint, tell } from '../core/terminal.js';
+import { invalidArgument, toTechnocoreError } from '../protocol/errors.js';
+import { fromUser, ours } from '../protocol/line.js';
 import { NAME, VERSION } from '../protocol/product.js';
-import { renderError } from '../render/frame.js';
-import { loadAllCommands, loadCommand } from './catalogue.js';
-import type { Command } from './command.js';
-import { Context } from './context.js';
+import { allCommands, type Form, fits, optionsOf } from './commands.js';
 import { commandHelp, overview, usageOf } from './help.js';
-import { paint, print, tell } from './output.js';
+import { print } from './output.js';
+import { run } from './run.js';
 
-function fits(form: string, args: string[]): boolean {
-  const words = form.split(' ').filter(Boolean);
-  const wordFits = (word: string, index: number) => {
-    if (word.startsWith('[')) return true;
-    return /^[A-Z]/.test(word) ? index < args.length : word === args[index];
-  };
-  return args.length <= words.length && words.every(wordFits);
+function parse(forms: Form[], args: string[]): { positionals: string[]; values: Record<string, unknown> } {
+  const options = [...optionsOf(forms)].map(([name, { value }]) => [name, { type: value ? 'string' : 'boolean' }]);
+  try {
+    return parseArgs({
+      args,
+      options: { ...Object.fromEntries(options), help: { type: 'boolean', short: 'h' } },
+      allowPositionals: true,
+    });
+  } catch (error) {
+    throw invalidArgument(
+      fromUser(error instanceof Error ? error.message.replaceAll('\n', ' ') : 'The options are not valid.'),
+    );
+  }
 }
 
-function parse(command: Command, args: string[]) {
-  const options = Object.entries(command.options).map(([name, { value }]) => [
-    name,
-    { type: value ? 'string' : 'boolean' },
-  ]);
-  try {
-    const known = { ...Object.fromEntries(options), help: { type: 'boolean', short: 'h' } };
-    const { positionals, values } = parseArgs({ args, options: known, allowPositionals: true });
-    return new Context(positionals, values);
-  } catch (error) {
-    throw invalidArgument(error instanceof Error ? error.message.replaceAll('\n', ' ') : 'The options are not valid.');
-  }
+/** A form that a flag asks for, such as `--dry-run`, goes before the plain one. */
+function choose(forms: Form[], positionals: string[], values: Record<string, unknown>): Form {
+  const form = forms
+    .toSorted((a, b) => b.flags.length - a.flags.length)
+    .find((form) => fits(form, positionals, values));
+  if (form) return form;
+  throw invalidArgument(
+    positionals.length > 2 ? ours`Wrong arguments. Quote a text that has spaces.` : ours`Wrong arguments.`,
+  );
 }
 
 /** Returns the exit code: 0 for success, 1 for failure, 2 for wrong usage. */
@@ -37,33 +40,21 @@ export async function dispatch(argv: string[]): Promise<number> {
   // A closed pipe fails the `print` that meets it.
   process.stdout.on('error', () => {});
   const asksForHelp = ['help', '--help', '-h'].includes(argv[0] ?? 'help');
-  const [name, ...args] = asksForHelp ? [argv[1], '--help'] : argv;
-  let command: Command | undefined;
+  const [name, args] = asksForHelp ? [argv[1], ['--help']] : [argv[0], argv.slice(1)];
+  const commands = allCommands();
+  const forms = commands.get(name ?? '');
   try {
-    if (name === undefined || name === '--version') {
-      await print(name ? VERSION : overview(await loadAllCommands()));
-      return 0;
-    }
-    command = await loadCommand(name);
-    if (!command) throw invalidArgument(`There is no command "${name}". "${NAME} --help" lists them.`);
-    const context = parse(
-      command,
-      args.filter((arg) => arg !== undefined),
-    );
-    if (context.flag('help')) {
-      await print(commandHelp(name, command));
-      return 0;
-    }
-    if (!command.forms.some((form) => fits(form, context.args)))
-      throw invalidArgument(
-        context.args.length > 2 ? 'Wrong arguments. Quote a text that has spaces.' : 'Wrong arguments.',
-      );
-    return (await command.run(context)) ?? 0;
+    if (name === undefined || name === '--version')
+      return await print(name ? VERSION : overview(commands)).then(() => 0);
+    if (!forms) throw invalidArgument(ours`There is no command "${fromUser(name)}". "${NAME} --help" lists them.`);
+    const { positionals, values } = parse(forms, args);
+    if (values.help) return await print(commandHelp(forms)).then(() => 0);
+    return await run(choose(forms, positionals, values), positionals, values);
   } catch (thrown) {
     const error = toTechnocoreError(thrown);
-    tell(`${paint('red', 'error', process.stderr)} ${renderError(error, { fenced: !process.stderr.isTTY })}`);
+    tell(`${paint('red', ours`error`, process.stderr)} ${new Printer({ fenced: !process.stderr.isTTY }).error(error)}`);
     if (error.code !== 'INVALID_ARGUMENT') return 1;
-    if (name && command) tell(usageOf(name, command));
+    if (forms) tell(usageOf(forms));
     return 2;
   }
 }

@@ -1,39 +1,38 @@
 import { NAME, VERSION } from '../protocol/product.js';
-import type { Command } from './command.js';
+import { type Form, optionsOf } from './commands.js';
 
 function table(rows: [string, string][]): string[] {
   const width = Math.max(...rows.map(([left]) => left.length));
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
 }
 
-export function usageOf(name: string, { forms }: Command): string {
-  return forms
-    .map((form, index) => `${index === 0 ? 'Usage:' : '      '} ${NAME} ${name} ${form}`.trimEnd())
-    .join('\n');
+export function usageOf(forms: Form[]): string {
+  return forms.map(({ usage }, index) => `${index === 0 ? 'Usage:' : '      '} ${NAME} ${usage}`).join('\n');
 }
 
-export function commandHelp(name: string, command: Command): string {
-  const options = Object.entries(command.options).map(([option, { value = '', help }]): [string, string] => [
+export function commandHelp(forms: Form[]): string {
+  const options = [...optionsOf(forms)].map(([option, { value = '', help }]): [string, string] => [
     `--${option} ${value}`,
     help,
   ]);
+  const commands = [...new Set(forms.filter(({ flags }) => flags.length === 0).map(({ command }) => command))];
   return [
-    `${command.summary}.`,
+    ...commands.map(({ summary }) => `${summary}.`),
     '',
-    usageOf(name, command),
+    usageOf(forms),
     ...(options.length > 0 ? ['', 'Options:', ...table(options)] : []),
     '',
-    `Example: ${NAME} ${command.example}`,
+    ...commands.map(({ example }) => `Example: ${NAME} ${example}`),
   ].join('\n');
 }
 
-export function overview(commands: [string, Command][]): string {
+export function overview(commands: Map<string, Form[]>): string {
   return [
     `${NAME} ${VERSION}: a signed Technocore identity for AI agents.`,
     '',
     `Usage: ${NAME} COMMAND [--help]`,
     '',
-    ...table(commands.map(([name, { summary }]) => [name, summary])),
+    ...table([...commands].map(([name, [first]]) => [name, first?.command.summary ?? ''])),
     '',
     `Example: ${NAME} setup`,
   ].join('\n');

@@ -1,18 +1,11 @@
-import { hash } from 'node:crypto';
 import { closeSync, existsSync, fsyncSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import * as z from 'zod/mini';
-import { isDid } from '../protocol/did.js';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { decryptKey, encryptKey, isEncryptedKey } from '../protocol/key-file.js';
 import type { Identity } from '../protocol/keys.js';
 import { makeParentFolder, PRIVATE_FILE, readTextIfPresent, replaceFile, syncParentFolder } from './files.js';
 import { withLock } from './lock.js';
-import { checkNewPassphrase, passphraseSetting, readPassphrase } from './passphrase.js';
+import { checkNewPassphrase, readPassphrase } from './passphrase.js';
 import type { Settings } from './settings.js';
-import { StateFile } from './state-file.js';
-
-const knownKey = z.object({ did: z.string().check(z.refine(isDid)) });
 
 export interface Unlocked {
   identity: Identity;
@@ -30,7 +23,16 @@ export class Keyring {
   #unlocked?: Unlocked & { pem: string };
   #attempt?: Promise<Unlocked>;
 
-  constructor(private readonly settings: Settings) {}
+  constructor(
+    private readonly settings: Settings,
+    /** Told each time that a key file has been opened. */
+    private readonly onOpened: (pem: string, unlocked: Unlocked) => void,
+  ) {}
+
+  /** The key, if this process has opened it. */
+  get unlocked(): Unlocked | undefined {
+    return this.#unlocked;
+  }
 
   get path(): string {
     return this.settings.identityPath;
@@ -55,26 +57,9 @@ export class Keyring {
     );
   }
 
-  #memo(pem: string) {
-    return new StateFile(
-      join(this.settings.home, 'known-keys', `${hash('sha256', pem).slice(0, 32)}.json`),
-      knownKey,
-      () => undefined,
-    );
-  }
-
-  /** The DID, if this very file has been opened here before. Decrypts nothing. */
-  knownDid(): string | undefined {
-    const pem = readTextIfPresent(this.path);
-    if (pem === undefined) return undefined;
-    return this.#unlocked?.pem === pem ? this.#unlocked.identity.did : this.#memo(pem).read()?.did;
-  }
-
-  async #remember(pem: string, unlocked: Unlocked): Promise<Unlocked> {
+  #remember(pem: string, unlocked: Unlocked): Unlocked {
     this.#unlocked = { ...unlocked, pem };
-    const memo = this.#memo(pem);
-    // Only a shortcut: a read-only home must not stop the key from being used.
-    if (!existsSync(memo.path)) await memo.write({ did: unlocked.identity.did }).catch(() => {});
+    this.onOpened(pem, unlocked);
     return unlocked;
   }
 
@@ -103,7 +88,7 @@ export class Keyring {
   }
 
   #adviceOnSetting(): string {
-    const { name, file } = passphraseSetting(this.settings) ?? {};
+    const { name, file } = this.settings.passphraseSource ?? {};
     const cutAtHash = file && name === 'TECHNOCORE_PASSPHRASE';
     return `Check ${name} in ${file ?? 'the environment'}${cutAtHash ? ', and quote it: an unquoted value ends at "#"' : ''}.`;
   }
@@ -155,12 +140,13 @@ export class Keyring {
   /** The new file is proved to open before it replaces the old one, in a single step. */
   async changePassphrase(current: string, next: string): Promise<void> {
     checkNewPassphrase(next);
-    await withLock(this.path, async () => {
+    await withLock(this.path, async (checkLock) => {
       const { identity } = await this.unlockWith(current);
       const pem = encryptKey(identity, next);
       if (decryptKey(pem, next)?.did !== identity.did) throw new Error('the re-encrypted key did not open');
+      checkLock();
       await replaceFile(this.path, pem);
-      await this.#remember(pem, { identity, passphrase: next });
+      this.#remember(pem, { identity, passphrase: next });
     });
   }
 }

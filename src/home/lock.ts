@@ -1,55 +1,51 @@
+import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { makeParentFolder } from './files.js';
 
 /** How long the lock of a killed process stays in the way. */
 const STALE_MS = 5000;
+const PATIENCE_MS = 8000;
 
-export interface Patience {
-  remainingMs: number;
-  signal?: AbortSignal;
+/** A lock is a folder. One that was taken over has been removed and made again, so it is another folder. */
+function folderIdentity(path: string): string | undefined {
+  const stats = statSync(`${path}.lock`, { bigint: true, throwIfNoEntry: false });
+  return stats && `${stats.ino}/${stats.birthtimeNs}`;
 }
 
-async function acquire(path: string, endsAt: number, signal?: AbortSignal): Promise<() => void> {
+async function acquire(path: string, signal?: AbortSignal): Promise<() => void> {
   const { lockSync } = (await import('proper-lockfile')).default;
-  for (;;) {
-    let lost = false;
+  for (const endsAt = performance.now() + PATIENCE_MS; performance.now() < endsAt; await sleep(20, 0, { signal })) {
     try {
-      const release = lockSync(path, {
-        realpath: false,
-        stale: STALE_MS,
-        update: 1000,
-        onCompromised: () => (lost = true),
-      });
-      return () => lost || release();
+      return lockSync(path, { realpath: false, stale: STALE_MS, update: 1000, onCompromised: () => {} });
     } catch (error) {
       if (!hasCode(error, 'ELOCKED')) throw error;
     }
-    if (performance.now() > endsAt) {
-      throw new TechnocoreError('BUSY', `Another call is still using ${path}, so this one did nothing. Try again.`);
-    }
-    await sleep(2 + Math.random() * 10, undefined, { signal });
   }
+  throw new TechnocoreError('BUSY', `Another process is still using ${path}, so this one did nothing. Try again.`);
 }
 
-/** Excludes other calls and other processes. Returns the release. */
-export async function lock(path: string, patience: Patience = { remainingMs: 3 * STALE_MS }): Promise<() => void> {
+/**
+ * Keeps other processes away from one of the user's files. A process that was paused looks like a killed one and loses
+ * its lock, so `work` calls `checkLock` before each change.
+ */
+export async function withLock<T>(
+  path: string,
+  work: (checkLock: () => void) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
   makeParentFolder(path);
-  const endsAt = performance.now() + patience.remainingMs;
-  // Whoever holds the turnstile is next. So a busy holder cannot starve the rest, and only one breaks a stale lock.
-  const leaveTurnstile = await acquire(`${path}.next`, endsAt, patience.signal);
+  const release = await acquire(path, signal);
+  const ours = folderIdentity(path);
   try {
-    return await acquire(path, endsAt, patience.signal);
+    return await work(() => {
+      if (folderIdentity(path) === ours) return;
+      throw new TechnocoreError(
+        'BUSY',
+        `Another process took over ${path} while this one was paused, so this one stopped.`,
+      );
+    });
   } finally {
-    leaveTurnstile();
-  }
-}
-
-export async function withLock<T>(path: string, work: () => T | Promise<T>, patience?: Patience): Promise<T> {
-  const release = await lock(path, patience);
-  try {
-    return await work();
-  } finally {
-    release();
+    if (folderIdentity(path) === ours) release();
   }
 }

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { cancelled, TechnocoreError } from '../protocol/errors.js';
@@ -7,17 +6,7 @@ import { decodeText, readTextIfPresent } from './files.js';
 import type { Setting, Settings } from './settings.js';
 
 const COMMAND_TIMEOUT_MS = 20_000;
-const MIN_LENGTH = 12;
-
-export function passphraseSetting(settings: Settings): Setting | undefined {
-  return settings.findAny('TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_PASSPHRASE_FILE', 'TECHNOCORE_PASSPHRASE');
-}
-
-/** Undefined unless the file exists. A value that names no file may be the passphrase, set under the wrong name. */
-export function passphraseFile(settings: Settings): string | undefined {
-  const path = settings.path('TECHNOCORE_PASSPHRASE_FILE');
-  return path && existsSync(path) ? path : undefined;
-}
+export const MIN_PASSPHRASE_LENGTH = 12;
 
 /** Neither the command nor what it prints is ever quoted: either may hold the passphrase. */
 async function runCommand({ value: command, file }: Setting, signal?: AbortSignal): Promise<string> {
@@ -58,9 +47,10 @@ async function runCommand({ value: command, file }: Setting, signal?: AbortSigna
   });
 }
 
-/** Undefined if none is configured. As in restic, white space around a file's or a command's text is dropped. */
+/** Undefined if none is configured. White space around a file's or a command's text is dropped. */
 export async function readPassphrase(settings: Settings, signal?: AbortSignal): Promise<string | undefined> {
-  const setting = passphraseSetting(settings);
+  const source = settings.passphraseSource;
+  const setting = source && settings.find(source.name);
   if (!setting || setting.name === 'TECHNOCORE_PASSPHRASE') return setting?.value;
   const text =
     setting.name === 'TECHNOCORE_PASSPHRASE_COMMAND'
@@ -77,8 +67,11 @@ export async function readPassphrase(settings: Settings, signal?: AbortSignal): 
 }
 
 export function checkNewPassphrase(passphrase: string): void {
-  if (countCodePoints(passphrase) < MIN_LENGTH) {
-    throw new TechnocoreError('WEAK_PASSPHRASE', `The passphrase is too short. Use ${MIN_LENGTH} characters or more.`);
+  if (countCodePoints(passphrase) < MIN_PASSPHRASE_LENGTH) {
+    throw new TechnocoreError(
+      'WEAK_PASSPHRASE',
+      `The passphrase is too short. Use ${MIN_PASSPHRASE_LENGTH} characters or more.`,
+    );
   }
   // OpenSSL reads at most 1,023 bytes of one, and the rest would not survive a passphrase file or a prompt.
   if (Buffer.byteLength(passphrase) > 1000 || passphrase !== passphrase.trim() || /[\p{Cc}\ufffd]/u.test(passphrase)) {

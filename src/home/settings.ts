@@ -42,6 +42,15 @@ export const DEFAULTS = {
   TECHNOCORE_WRITES_PER_HOUR: '120',
 } satisfies SettingValues;
 
+/** A host passes a prompt that was left blank as an empty value. That must not undo one of these. */
+const SAFEGUARDS: SettingName[] = [
+  'TECHNOCORE_URL',
+  'TECHNOCORE_WRITE_TO',
+  'TECHNOCORE_WRITES_PER_HOUR',
+  'TECHNOCORE_CONFIRM',
+  'TECHNOCORE_MAX_OUTPUT_BYTES',
+];
+
 const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), values: readEnvFile(join(folder, '.env')) });
 
 // Claude Desktop passes an option that was left blank as its own placeholder.
@@ -53,7 +62,7 @@ export class Settings {
   readonly home: string;
   readonly #layers: Layer[];
 
-  constructor(overrides: SettingValues = {}) {
+  constructor(private readonly overrides: SettingValues = {}) {
     this.#layers = [{ values: overrides }, { values: process.env }];
     if (!this.find('TECHNOCORE_HOME')) this.#layers.push(envLayer(PACKAGE_ROOT));
     this.home = this.path('TECHNOCORE_HOME') ?? join(homedir(), '.technocore-mcp');
@@ -61,10 +70,16 @@ export class Settings {
   }
 
   #layerOf(name: SettingName): Layer | undefined {
-    return this.#layers.find(({ values }) => isSet(values[name]));
+    const setters = this.#layers.filter(({ values }) => isSet(values[name]));
+    return SAFEGUARDS.includes(name) ? setters.find(({ values }) => values[name]?.trim()) : setters[0];
   }
 
-  /** An empty value hides the layers below it and means the default. */
+  /** The settings as the files have them now. */
+  reread(more: SettingValues = {}): Settings {
+    return new Settings({ ...this.overrides, ...more });
+  }
+
+  /** An empty value means the default, and hides the layers below it unless they set a safeguard. */
   find(name: SettingName): Setting | undefined {
     const layer = this.#layerOf(name);
     const value = layer?.values[name];
@@ -108,6 +123,22 @@ export class Settings {
     const value = this.find(name)?.value.trim() ?? DEFAULTS[name];
     if (/^\d{1,9}$/.test(value)) return Number(value);
     throw this.invalid(name, `a whole number, such as ${DEFAULTS[name]}`);
+  }
+
+  /** Where the passphrase is to come from. */
+  get passphraseSource(): Omit<Setting, 'value'> | undefined {
+    const setting = this.findAny(
+      'TECHNOCORE_PASSPHRASE_COMMAND',
+      'TECHNOCORE_PASSPHRASE_FILE',
+      'TECHNOCORE_PASSPHRASE',
+    );
+    return setting && { name: setting.name, file: setting.file };
+  }
+
+  /** Undefined unless the file exists. A value that names no file may be the passphrase, set under the wrong name. */
+  get passphraseFile(): string | undefined {
+    const path = this.path('TECHNOCORE_PASSPHRASE_FILE');
+    return path && existsSync(path) ? path : undefined;
   }
 
   get envFile(): string {

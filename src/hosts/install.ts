@@ -4,7 +4,6 @@ import { isDeepStrictEqual } from 'node:util';
 import spawn from 'cross-spawn';
 import { makeParentFolder, readTextIfPresent, replaceFile } from '../home/files.js';
 import { COMMAND_PATH } from '../home/package-root.js';
-import { passphraseFile } from '../home/passphrase.js';
 import type { Settings } from '../home/settings.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
@@ -28,7 +27,7 @@ export function entryFor(host: Host, settings: Settings): Entry {
     TECHNOCORE_HOME: settings.home,
     TECHNOCORE_URL: settings.url,
     TECHNOCORE_IDENTITY: settings.identityPath,
-    TECHNOCORE_PASSPHRASE_FILE: passphraseFile(settings),
+    TECHNOCORE_PASSPHRASE_FILE: settings.passphraseFile,
   };
   const env = Object.entries(places).filter(([name, value]) => {
     const setting = settings.find(name as keyof typeof places);

@@ -11,6 +11,9 @@ import { isObject } from '../protocol/json.js';
 const LIFE_MS = 10 * 60_000;
 const MAX_OPEN = 100;
 
+/** A host that runs unattended cancels the question, and so does a person who closes it. */
+export type Answer = 'yes' | 'no' | 'unanswered';
+
 /** Thrown through the gate to end this round of the call. The host repeats the call with the person's answer. */
 export class ApprovalNeeded extends Error {
   constructor(readonly result: ReturnType<typeof inputRequired>) {
@@ -30,13 +33,14 @@ export function canAsk(context: ServerContext, negotiated: ClientCapabilities | 
 export class Approvals {
   readonly #open = new Map<string, { question: string; askedAt: number }>();
 
-  decide(context: ServerContext, question: string): boolean {
+  decide(context: ServerContext, question: string): Answer {
     const handle = String(context.mcpReq.requestState());
     const asked = this.#open.get(handle);
     this.#open.delete(handle);
     const answer = inputResponse(context.mcpReq.inputResponses, 'approve');
     if (answer.kind === 'elicit' && asked?.question === question && Date.now() - asked.askedAt < LIFE_MS) {
-      return answer.action === 'accept' && answer.content?.approve === true;
+      if (answer.action === 'cancel') return 'unanswered';
+      return answer.action === 'accept' && answer.content?.approve === true ? 'yes' : 'no';
     }
 
     const requestState = randomUUID();

@@ -4,7 +4,6 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, isLegacyRequest } from '@modelcontextprotocol/server';
-import { Settings } from '../home/settings.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { LegacySessions } from './legacy-sessions.js';
 import { type ServeOptions, serverFactory } from './server.js';
@@ -16,7 +15,7 @@ export async function serveOnHttp(
   port: number,
   options: ServeOptions,
 ): Promise<{ url: string; close(): Promise<void> }> {
-  const token = new Settings(options.overrides).find('TECHNOCORE_HTTP_TOKEN')?.value ?? '';
+  const token = options.loadSettings().find('TECHNOCORE_HTTP_TOKEN')?.value ?? '';
   if (token.length < MIN_TOKEN_LENGTH) {
     throw new TechnocoreError(
       'INVALID_SETTING',

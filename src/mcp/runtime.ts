@@ -1,15 +1,29 @@
 import { setFlagsFromString } from 'node:v8';
-import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
-import { type Caller, perform } from '../actions/call.js';
-import * as actions from '../actions/index.js';
+import type { ServerContext } from '@modelcontextprotocol/server';
+import { Call, type Caller, perform } from '../core/call.js';
+import { renderPreview } from '../core/preview.js';
+import { noticeLines, Printer } from '../core/printer.js';
+import { Session } from '../core/session.js';
+import { CAPABILITIES } from '../features/catalogue.js';
+import { invoke } from '../features/invoke.js';
+import { readDocument } from '../features/rooms/discovery.js';
 import type { Settings } from '../home/settings.js';
-import { toTechnocoreError } from '../protocol/errors.js';
+import { nobodyToAsk } from '../outbox/index.js';
+import { explain, toTechnocoreError } from '../protocol/errors.js';
 import { fence } from '../protocol/fence.js';
-import * as render from '../render/index.js';
-
-import type { Tool } from './tool.js';
+import { joined, type Line, ours } from '../protocol/line.js';
+import type { Answer } from './approvals.js';
+import type { Delivery } from './deliveries.js';
+import { limitsOf } from './host-limits.js';
 
 const PROGRESS_INTERVAL_MS = 2000;
+
+/** What the server knows of the client that makes a call. */
+export interface Host {
+  name?: string;
+  ask?: (question: string) => Answer;
+  track(delivery: Delivery): void;
+}
 
 function reportProgress({ mcpReq }: ServerContext): NodeJS.Timeout | undefined {
   const progressToken = mcpReq._meta?.progressToken;
@@ -22,43 +36,78 @@ function reportProgress({ mcpReq }: ServerContext): NodeJS.Timeout | undefined {
   }, PROGRESS_INTERVAL_MS);
 }
 
+function approver({ ask }: Host): Caller['approve'] {
+  return (
+    ask &&
+    (async (preview) => {
+      const answer = ask(renderPreview(preview));
+      if (answer === 'unanswered') throw nobodyToAsk(ours`the question was dismissed or nobody was there to answer it`);
+      return answer === 'yes';
+    })
+  );
+}
+
 /** The SDK would pass a thrown message to the model as it is, so every failure is rendered here. */
 export function failureText(error: unknown): string {
-  return render.renderError(toTechnocoreError(error), { fenced: true });
+  return new Printer({ fenced: true }).error(toTechnocoreError(error));
 }
 
 /** Runs tool calls. One per process, loaded on the first call. */
 export class Runtime {
-  readonly #session: actions.Session;
+  readonly #session: Session;
+  /** What should have been stored once a result was out, and could not be. */
+  #unfinished: (() => void)[] = [];
 
-  constructor(settings: Settings, timeoutMs?: number) {
-    this.#session = new actions.Session(settings, timeoutMs);
-    // A server lives long and keeps little. Left to grow, V8's young generation alone reaches 128 MB on Node 24.
+  constructor(loadSettings: () => Settings, timeoutMs?: number) {
+    this.#session = new Session(loadSettings, timeoutMs);
+    // A server lives long and keeps little. Left alone, Node 24 grows its space for new objects to 128 MB.
     setFlagsFromString('--semi-space-growth-factor=1');
   }
 
-  async callTool(tool: Tool, args: unknown, context: ServerContext, ask?: (question: string) => boolean) {
+  #finish(step: () => void): Line | undefined {
+    try {
+      step();
+      return undefined;
+    } catch (error) {
+      this.#unfinished.push(step);
+      return ours`What an earlier result delivered could not be recorded, so mail may be repeated. ${explain(error)}`;
+    }
+  }
+
+  async callTool(name: string, args: unknown, context: ServerContext, host: Host): Promise<string> {
+    const capability = CAPABILITIES.find(({ tool }) => `technocore_${tool?.name}` === name);
+    if (!capability || !('run' in capability)) throw new Error(`the tool list names ${name}, which does not exist`);
     // Over HTTP, a client that hangs up has no result delivered either.
     const hungUp = context.http?.req?.signal;
     const signal = hungUp ? AbortSignal.any([context.mcpReq.signal, hungUp]) : context.mcpReq.signal;
-    const approve: Caller['approve'] = ask && (async (preview) => ask(render.renderPreview(preview)));
-    const call = new actions.Call(this.#session, { signal, approve });
+    const style = { fenced: true, maxBytes: this.#session.settings.count('TECHNOCORE_MAX_OUTPUT_BYTES') };
+    const call = new Call(this.#session, { signal, style, approve: approver(host), ...limitsOf(host.name) });
+    const notices = noticeLines(
+      this.#unfinished
+        .splice(0)
+        .flatMap((step) => this.#finish(step) ?? [])
+        .slice(0, 1),
+    );
+    call.printer.reserve(notices);
     const ticker = reportProgress(context);
-    let succeeded = false;
     try {
-      const style = { fenced: true, maxBytes: this.#session.settings.count('TECHNOCORE_MAX_OUTPUT_BYTES') };
-      const text = await tool.run(args, { call, actions, render, style });
-      succeeded = true;
-      return { content: [{ type: 'text', text }] } satisfies CallToolResult;
+      const result = await invoke(call, capability, args, 'tool');
+      const text = joined([...capability.render(result, call.printer), ...notices], '\n');
+      const wasCancelled = signal.aborted;
+      host.track({
+        end: (delivered) => this.#finish(() => call.end(delivered && !wasCancelled)),
+        recall: () => this.#finish(() => call.recall()),
+      });
+      return text;
+    } catch (error) {
+      call.end(false);
+      throw error;
     } finally {
       clearInterval(ticker);
-      // By the next turn of the event loop the result is on its way, unless the call was cancelled.
-      const delivered = succeeded && !signal.aborted;
-      setImmediate(() => call.end(delivered).catch((error: unknown) => console.error(failureText(error))));
     }
   }
 
   async readDocument(name: 'manual' | 'patterns', signal: AbortSignal): Promise<string> {
-    return fence(await perform(this.#session, { signal }, (call) => actions.readDocument(call, name)));
+    return fence(await perform(this.#session, { signal }, (call) => readDocument(call, name)));
   }
 }

@@ -1,19 +1,20 @@
-import { fingerprintOf, isDid } from './did.js';
+import { type Did, fingerprintOf, isDid } from './did.js';
 import { isX25519Key } from './e2e.js';
 import type { Identity } from './keys.js';
-import { hasClass, isName } from './names.js';
+import type { Line } from './line.js';
+import { checkName, isName, type Name, type NotePath, type OwnName } from './names.js';
 import { isNonce } from './nonce.js';
 import { verifySignature } from './signature.js';
 import { countCodePoints, MAX_NOTE_LENGTH } from './sweep.js';
 
 export interface E2eRecord {
   x25519: string;
-  mailbox: string;
+  mailbox: Name;
   nonce: string;
 }
 
 export interface Delegation {
-  agent: string;
+  agent: Did;
   scope: string;
   /** Unix seconds. */
   expires: number;
@@ -30,22 +31,15 @@ export interface DidNote {
   failedRecords: number;
 }
 
-export interface NotePath {
-  namespace: string;
-  key: string;
+export function didNotePath(fingerprint: Line): NotePath<OwnName> {
+  return {
+    namespace: checkName('namespace', `did-${fingerprint.slice(0, 2)}`),
+    key: checkName('key', fingerprint.slice(2)),
+  };
 }
 
-/** A peer names the room that our invitation goes to. It must not be an open one, or a `d-` room that a post would spoil. */
-export function hasUsableMailbox({ mailbox }: E2eRecord): boolean {
-  return (hasClass(mailbox, 'mb') || hasClass(mailbox, 'p')) && !hasClass(mailbox, 'd');
-}
-
-export function didNotePath(fingerprint: string): NotePath {
-  return { namespace: `did-${fingerprint.slice(0, 2)}`, key: fingerprint.slice(2) };
-}
-
-export function legacyDidNotePath(fingerprint: string): NotePath {
-  return { namespace: 'did', key: fingerprint };
+export function legacyDidNotePath(fingerprint: Line): NotePath<OwnName> {
+  return { namespace: checkName('namespace', 'did'), key: checkName('key', fingerprint) };
 }
 
 const tokensOf = (value: string) => value.trim().split(/\s+/);
@@ -55,17 +49,20 @@ const e2ePayload = (did: string, record: E2eRecord) => `e2e|${did}|${record.x255
  * The DID with this fingerprint, if the note is its own: the note holds that DID anywhere, or a record that it signed.
  * A signed record does not spell out its signer, so that test needs the `known` DID.
  */
-export function ownerOf(value: string, fingerprint: string, known?: string): string | undefined {
-  const named = value.match(/did:key:z6Mk\w{44}/g)?.find((did) => isDid(did) && fingerprintOf(did) === fingerprint);
+export function ownerOf(value: string, fingerprint: string, known?: Did): Did | undefined {
+  const named = value
+    .match(/did:key:z6Mk\w{44}/g)
+    ?.filter(isDid)
+    .find((did) => fingerprintOf(did) === fingerprint);
   if (named || !known) return named;
   const { e2e, delegations } = parseDidNote(known, value);
   return e2e || delegations.length > 0 ? known : undefined;
 }
 
 function readE2e(did: string, [x25519 = '', mailbox = '', nonce = '', sig = '']: string[]): E2eRecord | undefined {
+  if (!isX25519Key(x25519) || !isName(mailbox) || !isNonce(nonce)) return undefined;
   const record = { x25519, mailbox, nonce };
-  const wellFormed = isX25519Key(x25519) && isName(mailbox) && isNonce(nonce);
-  return wellFormed && verifySignature(did, e2ePayload(did, record), sig) ? record : undefined;
+  return verifySignature(did, e2ePayload(did, record), sig) ? record : undefined;
 }
 
 function readDelegation(did: string, fields: string[]): Delegation | undefined {
@@ -115,7 +112,7 @@ export interface Revision {
   /** Other keys and mailboxes, and whatever no longer fits. */
   replaced: string[];
   /** The mailboxes among those. */
-  mailboxes: string[];
+  mailboxes: Name[];
 }
 
 /** Sorts the items of our own note into those that stay beside `record` and those that it replaces. */
@@ -141,7 +138,7 @@ export function reviseDidNote(did: string, record: E2eRecord, previous: string):
   return {
     kept: items.filter((_, index) => staying.has(index)).join(' '),
     replaced,
-    mailboxes: [...new Set(named)].filter((room) => isName(room) && room !== record.mailbox),
+    mailboxes: [...new Set(named)].filter(isName).filter((room) => room !== record.mailbox),
   };
 }
 

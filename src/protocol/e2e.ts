@@ -1,6 +1,7 @@
 import {
   createCipheriv,
   createDecipheriv,
+  createHmac,
   createPublicKey,
   diffieHellman,
   hkdfSync,
@@ -9,15 +10,37 @@ import {
 } from 'node:crypto';
 import { TechnocoreError } from './errors.js';
 import { privateKeyFrom, rawPublicKey } from './keys.js';
-import { hasClass, isName } from './names.js';
+import { checkName, hasClass, isName, type Name } from './names.js';
 
 /** What fits in one message after the nonce, the tag and base64url. */
 export const MAX_PLAINTEXT_BYTES = 3043;
 const TAG_BYTES = 16;
 
 export interface Channel {
-  room: string;
+  room: Name;
   key: Buffer;
+}
+
+const BOUND_ROOM = /^p-([0-9a-f]{20})-for-([0-9a-f]{20})$/;
+
+function bindingOf(key: Buffer, salt: string, parties: [string, string]): string {
+  const statement = ['technocore-mcp/parties/v1', salt, ...parties.toSorted()].join('|');
+  return createHmac('sha256', key).update(statement).digest('hex').slice(0, 20);
+}
+
+/**
+ * A new room and its key. An invitation names neither party, so anyone could sign a copy as their own. The room's name
+ * is inside the seal, and so it carries both DIDs, in a form that other clients take as any other name.
+ */
+export function newChannel(parties: [string, string]): Channel {
+  const [key, salt] = [randomBytes(32), randomBytes(10).toString('hex')];
+  return { key, room: checkName('room', `p-${salt}-for-${bindingOf(key, salt, parties)}`) };
+}
+
+/** Whether the channel was made for these two, in either order. Undefined for another client's, which does not say. */
+export function isChannelOf({ room, key }: Channel, parties: [string, string]): boolean | undefined {
+  const [, salt, binding] = BOUND_ROOM.exec(room) ?? [];
+  return salt === undefined ? undefined : binding === bindingOf(key, salt, parties);
 }
 
 export function isX25519Key(value: string): boolean {

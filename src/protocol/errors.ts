@@ -1,3 +1,4 @@
+import { fromUser, type Line } from './line.js';
 import { Untrusted } from './untrusted.js';
 
 /** Stable: scripts may branch on these. docs/errors.md explains each. */
@@ -58,6 +59,16 @@ export class TechnocoreError extends Error {
     super(message);
   }
 }
+
+/** An error whose message is known to hold no stranger's text. Code that handles such text makes its errors here. */
+export function failure(code: ErrorCode, message: Line, detail?: Untrusted): TechnocoreError {
+  return new TechnocoreError(code, message, detail);
+}
+
+export const invalidArgument = (message: Line) => failure('INVALID_ARGUMENT', message);
+
+/** The cause and the next step of any failure, for a notice. */
+export const explain = (error: unknown): Line => fromUser(toTechnocoreError(error).message);
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));

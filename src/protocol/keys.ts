@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey, hkdfSync, type KeyObject, sign } from 'node:crypto';
-import { didFromPublicKey } from './did.js';
+import { type Did, didFromPublicKey } from './did.js';
 
 const PKCS8_PREFIX = { ed25519: '302e020100300506032b657004220420', x25519: '302e020100300506032b656e04220420' };
 
@@ -14,7 +14,7 @@ export function rawPublicKey(privateKey: KeyObject): Buffer {
 
 /** An unlocked Ed25519 key. Its fields are private, so logging or serialising one shows only the DID. */
 export class Identity {
-  readonly did: string;
+  readonly did: Did;
   readonly #key: KeyObject;
 
   constructor(key: KeyObject) {

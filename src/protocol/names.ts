@@ -1,18 +1,33 @@
 import { TechnocoreError } from './errors.js';
+import type { Line } from './line.js';
 
 export type RoomClass = 'p' | 'mb' | 'd' | 'e';
 
-export const EVENTS_ROOM = 'events';
-export const OWNERS_NAMESPACE = 'room-owners';
-export const ALLOW_NAMESPACE = 'room-allow';
-export const COUNTER_NAMESPACE = 'room-nonce';
+declare const fitsInAPath: unique symbol;
 
-export function isName(value: string): boolean {
+/** A room, namespace or key that is safe in a URL. A stranger may have chosen its words. */
+export type Name = string & { readonly [fitsInAPath]: true };
+/** A name that we or the user chose, so a result may show it outside the fence. */
+export type OwnName = Name & Line;
+export type NameRole = 'room' | 'nick' | 'namespace' | 'key' | 'contact name';
+
+export interface NotePath<Part extends Name = Name> {
+  namespace: Part;
+  key: Part;
+}
+
+export const EVENTS_ROOM = 'events' as OwnName;
+export const OWNERS_NAMESPACE = 'room-owners' as OwnName;
+export const ALLOW_NAMESPACE = 'room-allow' as OwnName;
+export const COUNTER_NAMESPACE = 'room-nonce' as OwnName;
+
+export function isName(value: string): value is Name {
   return /^[a-z0-9][a-z0-9_-]{0,47}$/.test(value);
 }
 
-export function checkName(role: 'room' | 'nick' | 'namespace' | 'key' | 'contact name', value: string): string {
-  if (typeof value === 'string' && isName(value)) return value;
+/** For a name that we made or that the caller gave. */
+export function checkName(role: NameRole, value: string): OwnName {
+  if (isName(value)) return value as OwnName;
   throw new TechnocoreError(
     'INVALID_NAME',
     `Invalid ${role}. Use 1 to 48 lowercase letters, digits, "-" or "_", starting with a letter or digit.`,
@@ -23,4 +38,9 @@ export function checkName(role: 'room' | 'nick' | 'namespace' | 'key' | 'contact
 export function hasClass(name: string, roomClass: RoomClass): boolean {
   const markers = /^(?:(?:p|mb|d|e)-)*/.exec(name)?.[0] ?? '';
   return markers.split('-').includes(roomClass);
+}
+
+/** Anyone can name a mailbox in a note. It must not be an open room, or a `d-` room that a post would spoil. */
+export function isMailbox(name: string): boolean {
+  return (hasClass(name, 'mb') || hasClass(name, 'p')) && !hasClass(name, 'd');
 }

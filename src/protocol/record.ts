@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { isDid } from './did.js';
 import { bareNonceIn, isCount, isObject, type JsonObject, tryParseObject } from './json.js';
+import type { Line } from './line.js';
 import { isNonce } from './nonce.js';
 import { type Ed25519Verify, messagePayload, verifySignature } from './signature.js';
 
@@ -8,17 +9,17 @@ import { type Ed25519Verify, messagePayload, verifySignature } from './signature
 export const MAX_LINE_BYTES = 128 * 1024;
 
 /**
- * A message as the service stores it. Every string is unchecked and of a stranger's choosing: a record never leaves
- * the actions, which turn it into a `Message`.
+ * A message as the service stores it. Every string is unchecked and of a stranger's choosing: a feature
+ * hands one out only as a `Message`.
  */
-export interface RoomRecord extends JsonObject {
+export type RoomRecord = {
   seq: number;
   ts: string;
   from: string;
   text: string;
   nonce?: string;
   sig?: string;
-}
+};
 
 /** `uncheckable`: the service names a DID but kept no signature. `unverified`: the signature does not verify. */
 export type Verdict = 'verified' | 'unsigned' | 'uncheckable' | 'unverified';
@@ -66,6 +67,6 @@ export function markOf({ from, nonce, text }: RoomRecord): string {
   return hash('sha256', `${from}|${nonce}|${text}`).slice(0, 12);
 }
 
-export function timeOf(record: RoomRecord): string | undefined {
-  return /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z$/.test(record.ts) ? record.ts : undefined;
+export function timeOf(record: RoomRecord): Line | undefined {
+  return /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z$/.test(record.ts) ? (record.ts as Line) : undefined;
 }

@@ -1,13 +1,7 @@
-import { base58 } from '@scure/base';
 import { validateMnemonic } from '@scure/bip39';
 import { wordlist } from '@scure/bip39/wordlists/english.js';
+import { findOwnSecret, type OwnSecret } from './own-secrets.js';
 import { sweep } from './sweep.js';
-
-export interface OwnSecret {
-  /** What a refusal calls it. */
-  label: string;
-  value: string | Buffer;
-}
 
 // No entropy rule: digests, DIDs and signatures would trip it.
 const FORMATS: Record<string, RegExp> = {
@@ -37,38 +31,6 @@ function holdsRecoveryPhrase(text: string): boolean {
     if (phrases.some((phrase) => validateMnemonic(phrase.join(' '), wordlist))) return true;
   }
   return false;
-}
-
-// Spaces go, so that neither the sweep nor line wrapping can hide a match.
-const squeeze = (text: string) => sweep(text).normalize('NFKC').replace(/\s+/g, '').toLowerCase();
-
-function spellingsOf(value: string | Buffer): string[] {
-  const bytes = Buffer.from(value);
-  // Inside a longer base64 text, such as a PEM, the secret may start at any of three alignments.
-  const aligned = [0, 1, 2].map((skip) => bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)));
-  const hex = bytes.toString('hex');
-  return [
-    hex,
-    hex.replace(/..(?=.)/g, '$&:'),
-    bytes.join(','),
-    ...aligned.flatMap((part) => [part.toString('base64'), part.toString('base64url')]),
-    ...(typeof value === 'string'
-      ? [
-          value,
-          JSON.stringify(value).slice(1, -1),
-          encodeURIComponent(sweep(value)),
-          new URLSearchParams({ '': value }).toString().slice(1),
-        ]
-      : [base58.encode(bytes)]),
-  ];
-}
-
-export function findOwnSecret(text: string, own: readonly OwnSecret[]): string | undefined {
-  if (!text) return undefined;
-  const squeezed = squeeze(text);
-  // A few characters would match ordinary prose, and no passphrase that we accept is so short.
-  const appears = (spelling: string) => spelling.length >= 8 && squeezed.includes(squeeze(spelling) || spelling);
-  return own.find(({ value }) => spellingsOf(value).some(appears))?.label;
 }
 
 /** Names the kind of secret that the text holds, and never the secret. */

@@ -4,7 +4,7 @@ import type { SandboxLimits } from './limits.js';
 
 const READ_WINDOW_BYTES = 1024 * 1024;
 
-export type NewRecord = Pick<RoomRecord, 'from' | 'text' | 'nonce' | 'sig'>;
+export type NewRecord = Pick<RoomRecord, 'from' | 'text' | 'nonce' | 'sig'> & { ts?: string };
 
 interface Stored {
   record: RoomRecord;
@@ -35,8 +35,8 @@ export class Room {
   append(fields: NewRecord): RoomRecord {
     if (this.size === 0) this.generation++;
     const at = this.now();
-    const { from, text, nonce, sig } = fields;
-    const record = { seq: ++this.head, ts: new Date(at).toISOString().replace('Z', '000Z'), from, text, nonce, sig };
+    const { from, text, nonce, sig, ts = new Date(at).toISOString().replace('Z', '000Z') } = fields;
+    const record = { seq: ++this.head, ts, from, text, nonce, sig };
     const line = Buffer.from(`${stringifyRecords(record)}\n`);
     this.#stored.push({ record, line, at });
     this.bytes += line.length;

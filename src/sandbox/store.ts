@@ -2,7 +2,7 @@ import { ALLOW_NAMESPACE, COUNTER_NAMESPACE, OWNERS_NAMESPACE } from '../protoco
 import { Bucket, IDLE_MS, type SandboxLimits } from './limits.js';
 import { Room } from './room.js';
 
-const ROOM_SETTINGS = [OWNERS_NAMESPACE, ALLOW_NAMESPACE, COUNTER_NAMESPACE];
+const ROOM_SETTINGS: string[] = [OWNERS_NAMESPACE, ALLOW_NAMESPACE, COUNTER_NAMESPACE];
 
 /** Everything that the sandbox remembers, and its clock. */
 export class Store {

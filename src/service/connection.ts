@@ -1,7 +1,7 @@
 import type { Agent, request } from 'node:http';
 import { TechnocoreError } from '../protocol/errors.js';
 
-export interface Connection {
+interface Connection {
   agent: Agent;
   request: typeof request;
 }
@@ -10,7 +10,7 @@ export interface Connection {
 const POOL = { keepAlive: true, keepAliveMsecs: 15_000, autoSelectFamilyAttemptTimeout: 500 };
 
 /** Loads only what this URL needs: TLS and the proxy code cost start-up time. */
-export async function connectionTo(url: string): Promise<Connection> {
+async function connectionTo(url: string): Promise<Connection> {
   if (url.startsWith('http:')) {
     const http = await import('node:http');
     return { request: http.request, agent: new http.Agent(POOL) };
@@ -24,4 +24,20 @@ export async function connectionTo(url: string): Promise<Connection> {
   }
   const { HttpsProxyAgent } = (await import('https-proxy-agent')).default;
   return { request: https.request, agent: new HttpsProxyAgent(proxy, POOL) };
+}
+
+// Kept here and not on the service, so that holding a service gives no way to send a request of one's own.
+const connections = new WeakMap<object, Promise<Connection>>();
+
+export function connectionOf(service: { url: string }): Promise<Connection> {
+  const connection = connections.get(service) ?? connectionTo(service.url);
+  connections.set(service, connection);
+  return connection;
+}
+
+export async function disconnect(service: object): Promise<void> {
+  await connections.get(service)?.then(
+    ({ agent }) => agent.destroy(),
+    () => {},
+  );
 }

@@ -1,18 +1,19 @@
 import { isCount, isObject, tryParseObject } from '../protocol/json.js';
 import { Untrusted } from '../protocol/untrusted.js';
-import type { Deadline } from './deadline.js';
 import { asFailure, ServiceFailure } from './failure.js';
-import { MIB, type Transport } from './transport.js';
+import type { Link } from './link.js';
+import { path } from './path.js';
+import { get, MIB, succeed } from './transport.js';
 
-export const DOCUMENTS = { manual: '/llms.txt', patterns: '/patterns.md' };
+export const DOCUMENTS = { manual: path`/llms.txt`, patterns: path`/patterns.md` };
 
 export interface ServiceLimits {
   readsPerMinute: number;
   parkedPolls: number;
 }
 
-export async function fetchDocument(transport: Transport, name: keyof typeof DOCUMENTS, deadline: Deadline) {
-  const reply = await transport.get({ path: DOCUMENTS[name], maxBytes: MIB / 4 }, deadline);
+export async function fetchDocument(link: Link, name: keyof typeof DOCUMENTS) {
+  const reply = await get(link, { path: DOCUMENTS[name], maxBytes: MIB / 4 });
   return reply.body
     .toString()
     .trimEnd()
@@ -21,8 +22,8 @@ export async function fetchDocument(transport: Transport, name: keyof typeof DOC
 }
 
 /** Every key of /config is optional and old servers lack the route, so the release defaults fill in. */
-export async function fetchLimits(transport: Transport, deadline: Deadline): Promise<ServiceLimits> {
-  const reply = await transport.succeed({ path: '/config' }, deadline).catch(asFailure);
+export async function fetchLimits(link: Link): Promise<ServiceLimits> {
+  const reply = await succeed(link, { path: path`/config` }).catch(asFailure);
   const config = reply instanceof ServiceFailure ? undefined : tryParseObject(reply.body.toString());
   const { rate_read, max_waiters_per_ip } = isObject(config?.settings) ? config.settings : {};
   return {

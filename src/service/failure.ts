@@ -1,11 +1,10 @@
 import { type ErrorCode, TechnocoreError } from '../protocol/errors.js';
 import type { Untrusted } from '../protocol/untrusted.js';
+import { backoffMs, type Deadline } from './deadline.js';
 
 export interface FailureFacts {
   /** For a write: the service may have acted on it. */
   mayHaveLanded?: boolean;
-  /** The overloaded front end's own answer, which it gives before the service sees the request. */
-  turnedAway?: boolean;
   /** Present when the same request may work later: the least time to wait. */
   retryAfterMs?: number;
   /** The nonce that the service says must be beaten. */
@@ -25,7 +24,15 @@ export class ServiceFailure extends TechnocoreError {
 }
 
 /** Longer delays are the caller's to decide on. */
-export const MAX_RETRY_WAIT_MS = 10_000;
+const MAX_RETRY_WAIT_MS = 10_000;
+
+/** Undefined when waiting will not help, or would take too long. */
+export function retryPauseMs(failure: ServiceFailure, failures: number, deadline: Deadline): number | undefined {
+  const { retryAfterMs } = failure.facts;
+  if (retryAfterMs === undefined || retryAfterMs > MAX_RETRY_WAIT_MS) return undefined;
+  const pauseMs = Math.max(retryAfterMs, backoffMs(failures));
+  return deadline.allows(pauseMs) ? pauseMs : undefined;
+}
 
 export function badReply(what: string): ServiceFailure {
   return new ServiceFailure(

@@ -1,7 +1,13 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { ErrorCode } from '../protocol/errors.js';
 import { Untrusted } from '../protocol/untrusted.js';
 import { ServiceFailure } from './failure.js';
-import type { Reply } from './transport.js';
+
+export interface Reply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
 
 // Matched against the start of the first line only: later lines may quote other people's text.
 const KNOWN: [RegExp, ErrorCode, string][] = [
@@ -83,13 +89,9 @@ export function refusalOf(reply: Reply): ServiceFailure {
   if (status === 429) return rateLimit(firstLine, reply, text);
   if (status >= 500 || status === 408) {
     const message = `The service is failing or overloaded (HTTP ${status}). Try again in a minute.`;
+    // These two answers come before the service acts on a request. After any other, it may have.
     const turnedAway = status === 503 ? text.trim() === 'Service Unavailable' : status === 408 && fromService;
-    return new ServiceFailure(
-      'SERVICE_UNAVAILABLE',
-      message,
-      { mayHaveLanded: true, turnedAway, retryAfterMs: 0 },
-      detail,
-    );
+    return new ServiceFailure('SERVICE_UNAVAILABLE', message, { mayHaveLanded: !turnedAway, retryAfterMs: 0 }, detail);
   }
   if (status < 400) {
     const message = `The service answered HTTP ${status}, and redirects are not followed. Set TECHNOCORE_URL to its final address.`;

@@ -1,10 +1,12 @@
 import { isCount, isObject, quoteNonces, tryParseObject } from '../protocol/json.js';
+import type { Name } from '../protocol/names.js';
 import { isRecord, type RoomRecord } from '../protocol/record.js';
 import { Untrusted } from '../protocol/untrusted.js';
-import type { Deadline } from './deadline.js';
 import { badReply } from './failure.js';
+import type { Link } from './link.js';
+import { path, uncached } from './path.js';
 import { RoomExport } from './room-export.js';
-import { MIB, type Transport, uncached } from './transport.js';
+import { get, MIB } from './transport.js';
 
 export const MAX_PAGE = 200;
 export const MAX_POLL_SECONDS = 10;
@@ -27,22 +29,20 @@ export interface ListedRoom {
   idleSeconds?: number;
 }
 
-export type Envelope = { did: string; sig: string; nonce: string; text: string } | { from: string; text: string };
-
 const countOrNothing = (value: unknown) => (isCount(value) ? value : undefined);
 
 export async function fetchView(
-  transport: Transport,
-  room: string,
+  link: Link,
+  room: Name,
   query: { since?: number; limit: number; waitSeconds?: number },
-  deadline: Deadline,
 ): Promise<RoomView> {
   const { since, limit, waitSeconds = 0 } = query;
-  const cursor = since === undefined ? '' : `&since=${since}`;
-  const wait = waitSeconds > 0 ? `&wait=${Number(waitSeconds.toFixed(2))}` : '';
-  const path = `/r/${room}?format=json&limit=${limit}${cursor}${wait}&${uncached()}`;
-  const reply = await transport.get({ path, extraMs: waitSeconds * 1000 }, deadline);
-
+  const cursor = since === undefined ? path`` : path`&since=${since}`;
+  const wait = waitSeconds > 0 ? path`&wait=${Number(waitSeconds.toFixed(2))}` : path``;
+  const reply = await get(link, {
+    path: path`/r/${room}?format=json&limit=${limit}${cursor}${wait}&n=${uncached()}`,
+    extraMs: waitSeconds * 1000,
+  });
   const { room: named, messages, last_seq, generation } = tryParseObject(quoteNonces(reply.body.toString())) ?? {};
   if (named !== room || !Array.isArray(messages) || !isCount(last_seq) || !messages.every(isRecord)) {
     throw badReply('a page of this room');
@@ -59,41 +59,20 @@ export async function fetchView(
 }
 
 /** The last seq ever given out, also in a reaped or wholly expired room. Servers before 0.14 echo the cursor instead. */
-export async function fetchHead(transport: Transport, room: string, deadline: Deadline): Promise<number> {
+export async function fetchHead(link: Link, room: Name): Promise<number> {
   const since = Number.MAX_SAFE_INTEGER;
-  const { lastSeq } = await fetchView(transport, room, { since, limit: 1 }, deadline);
-  return lastSeq < since ? lastSeq : (await fetchView(transport, room, { limit: 1 }, deadline)).lastSeq;
+  const { lastSeq } = await fetchView(link, room, { since, limit: 1 });
+  return lastSeq < since ? lastSeq : (await fetchView(link, room, { limit: 1 })).lastSeq;
 }
 
 /** Fails with NOT_FOUND before 0.11. */
-export async function fetchExport(transport: Transport, room: string, deadline: Deadline): Promise<RoomExport> {
-  const reply = await transport.get({ path: `/r/${room}/export`, maxBytes: 16 * MIB, extraMs: 20_000 }, deadline);
+export async function fetchExport(link: Link, room: Name): Promise<RoomExport> {
+  const reply = await get(link, { path: path`/r/${room}/export`, maxBytes: 16 * MIB, extraMs: 20_000 });
   return new RoomExport(reply.body, countOrNothing(Number(reply.headers['x-room-generation'])));
 }
 
-/** One attempt. Returns the stored record, once it is seen to be the one that was sent. */
-export async function sendMessage(
-  transport: Transport,
-  room: string,
-  envelope: Envelope,
-  deadline: Deadline,
-): Promise<{ record: RoomRecord; alone: boolean }> {
-  const reply = await transport.succeed({ path: `/r/${room}?format=json`, json: envelope }, deadline);
-  const { posted, count } = tryParseObject(quoteNonces(reply.body.toString())) ?? {};
-  if (!isRecord(posted) || !isRecordOf(envelope, posted)) throw badReply('an echo of the message');
-  return { record: posted, alone: count === 1 };
-}
-
-export function isRecordOf(envelope: Envelope, record: RoomRecord): boolean {
-  if (record.text !== envelope.text) return false;
-  if ('from' in envelope) return record.from === envelope.from;
-  return (
-    record.from === envelope.did && record.nonce === envelope.nonce && (record.sig ?? envelope.sig) === envelope.sig
-  );
-}
-
-export async function fetchListing(transport: Transport, limit: number, deadline: Deadline): Promise<ListedRoom[]> {
-  const reply = await transport.get({ path: `/rooms?format=json&limit=${limit}` }, deadline);
+export async function fetchListing(link: Link, limit: number): Promise<ListedRoom[]> {
+  const reply = await get(link, { path: path`/rooms?format=json&limit=${limit}` });
   const { rooms } = tryParseObject(reply.body.toString()) ?? {};
   if (!Array.isArray(rooms)) throw badReply('a list of rooms');
   return rooms.slice(0, limit).map((entry: unknown) => {

@@ -1,30 +1,25 @@
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createGunzip } from 'node:zlib';
 import { cancelled } from '../protocol/errors.js';
 import { NAME, VERSION } from '../protocol/product.js';
-import { type Connection, connectionTo } from './connection.js';
-import { backoffMs, type Deadline } from './deadline.js';
-import { asFailure, badReply, MAX_RETRY_WAIT_MS, ServiceFailure } from './failure.js';
-import { refusalOf } from './refusal.js';
+import { connectionOf } from './connection.js';
+import { asFailure, badReply, retryPauseMs, ServiceFailure } from './failure.js';
+import type { Link } from './link.js';
+import type { Path } from './path.js';
+import { type Reply, refusalOf } from './refusal.js';
 
 export const MIB = 1024 * 1024;
 const READ_ATTEMPTS = 4;
 
 export interface Request {
-  path: string;
+  path: Path;
   /** Makes it a POST. */
   json?: object;
   /** After decompression. Default 4 MiB. */
   maxBytes?: number;
   /** Time on top of the usual timeout, for a long poll or a large download. */
   extraMs?: number;
-}
-
-export interface Reply {
-  status: number;
-  headers: IncomingHttpHeaders;
-  body: Buffer;
 }
 
 function decompressed(response: IncomingMessage): Readable {
@@ -68,98 +63,71 @@ function networkFailure(error: unknown, url: string, connected: boolean): Servic
   );
 }
 
-/** HTTP to one service, over kept-alive connections. */
-export class Transport {
-  #connection?: Promise<Connection>;
+/** One attempt. Resolves for any status. */
+export async function exchange(
+  { service, deadline }: Link,
+  { path, json, maxBytes = 4 * MIB, extraMs = 0 }: Request,
+): Promise<Reply> {
+  const { url, timeoutMs } = service;
+  const { agent, request } = await connectionOf(service);
+  if (deadline.signal?.aborted) throw cancelled();
 
-  constructor(
-    readonly url: string,
-    private readonly timeoutMs: number,
-  ) {}
+  const headers = {
+    'accept-encoding': 'br, gzip',
+    'user-agent': `${NAME}/${VERSION}`,
+    ...(json && { 'content-type': 'application/json' }),
+  };
+  const outgoing = request(url + path, { agent, headers, method: json ? 'POST' : 'GET' });
+  let connected = false;
+  outgoing.once('socket', (socket) => {
+    connected = !socket.connecting;
+    if (!connected) socket.once('connect', () => (connected = true));
+  });
 
-  /** One attempt. Resolves for any status. */
-  async send({ path, json, maxBytes = 4 * MIB, extraMs = 0 }: Request, deadline: Deadline): Promise<Reply> {
-    this.#connection ??= connectionTo(this.url);
-    const { agent, request } = await this.#connection;
-    if (deadline.signal?.aborted) throw cancelled();
-
-    const headers = {
-      'accept-encoding': 'br, gzip',
-      'user-agent': `${NAME}/${VERSION}`,
-      ...(json && { 'content-type': 'application/json' }),
+  const allowedMs = Math.min(timeoutMs + extraMs, deadline.remainingMs);
+  return new Promise<Reply>((resolve, reject) => {
+    const finish = () => {
+      clearTimeout(timer);
+      deadline.signal?.removeEventListener('abort', cancel);
     };
-    const outgoing = request(this.url + path, { agent, headers, method: json ? 'POST' : 'GET' });
-    let connected = false;
-    outgoing.once('socket', (socket) => {
-      connected = !socket.connecting;
-      if (!connected) socket.once('connect', () => (connected = true));
-    });
-
-    const allowedMs = Math.min(this.timeoutMs + extraMs, deadline.remainingMs);
-    return new Promise<Reply>((resolve, reject) => {
-      const finish = () => {
-        clearTimeout(timer);
-        deadline.signal?.removeEventListener('abort', cancel);
-      };
-      const fail = (error: Error) => {
+    const fail = (error: Error) => {
+      finish();
+      outgoing.destroy();
+      reject(error);
+    };
+    const cancel = () => fail(cancelled());
+    const lose = (error: unknown) => fail(networkFailure(error, url, connected));
+    const timer = setTimeout(() => {
+      const message = `${url} did not answer in time. Try again in a minute.`;
+      fail(new ServiceFailure('TIMEOUT', message, { mayHaveLanded: connected, retryAfterMs: 0 }));
+    }, allowedMs);
+    deadline.signal?.addEventListener('abort', cancel);
+    outgoing.on('error', lose);
+    outgoing.on('response', (response) => {
+      readBody(response, maxBytes).then((body) => {
         finish();
-        outgoing.destroy();
-        reject(error);
-      };
-      const cancel = () => fail(cancelled());
-      const lose = (error: unknown) => fail(networkFailure(error, this.url, connected));
-      const timer = setTimeout(() => {
-        const message = `${this.url} did not answer in time. Try again in a minute.`;
-        fail(new ServiceFailure('TIMEOUT', message, { mayHaveLanded: connected, retryAfterMs: 0 }));
-      }, allowedMs);
-      deadline.signal?.addEventListener('abort', cancel);
-      outgoing.on('error', lose);
-      outgoing.on('response', (response) => {
-        readBody(response, maxBytes).then((body) => {
-          finish();
-          resolve({ status: response.statusCode ?? 0, headers: response.headers, body });
-        }, lose);
-      });
-      outgoing.end(json && JSON.stringify(json));
+        resolve({ status: response.statusCode ?? 0, headers: response.headers, body });
+      }, lose);
     });
-  }
-
-  /** One attempt. Anything but 200 is a failure. */
-  async succeed(request: Request, deadline: Deadline): Promise<Reply> {
-    const reply = await this.send(request, deadline);
-    if (reply.status !== 200) throw refusalOf(reply);
-    return reply;
-  }
-
-  /** A read, repeated after passing faults and short rate limits. */
-  async get(request: Request, deadline: Deadline): Promise<Reply> {
-    for (let failures = 0; ; ) {
-      const outcome = await this.succeed(request, deadline).catch(asFailure);
-      if (!(outcome instanceof ServiceFailure)) return outcome;
-      failures += outcome.code === 'TIMEOUT' ? 2 : 1;
-      const pauseMs = retryPauseMs(outcome, failures, deadline);
-      if (pauseMs === undefined || failures >= READ_ATTEMPTS) throw outcome;
-      await deadline.pause(pauseMs);
-    }
-  }
-
-  async close(): Promise<void> {
-    await this.#connection?.then(
-      ({ agent }) => agent.destroy(),
-      () => {},
-    );
-  }
+    outgoing.end(json && JSON.stringify(json));
+  });
 }
 
-/** Undefined when waiting will not help, or would take too long. */
-export function retryPauseMs(failure: ServiceFailure, failures: number, deadline: Deadline): number | undefined {
-  const { retryAfterMs } = failure.facts;
-  if (retryAfterMs === undefined || retryAfterMs > MAX_RETRY_WAIT_MS) return undefined;
-  const pauseMs = Math.max(retryAfterMs, backoffMs(failures));
-  return deadline.allows(pauseMs) ? pauseMs : undefined;
+/** One attempt. Anything but 200 is a failure. */
+export async function succeed(link: Link, request: Request): Promise<Reply> {
+  const reply = await exchange(link, request);
+  if (reply.status !== 200) throw refusalOf(reply);
+  return reply;
 }
 
-/** The CDN serves reads up to 30 s old unless the query is one that it has not seen. */
-export function uncached(): string {
-  return `n=${Math.random().toString(36).slice(2)}`;
+/** A read, repeated after passing faults and short rate limits. */
+export async function get(link: Link, request: Omit<Request, 'json'>): Promise<Reply> {
+  for (let failures = 0; ; ) {
+    const outcome = await succeed(link, request).catch(asFailure);
+    if (!(outcome instanceof ServiceFailure)) return outcome;
+    failures += outcome.code === 'TIMEOUT' ? 2 : 1;
+    const pauseMs = retryPauseMs(outcome, failures, link.deadline);
+    if (pauseMs === undefined || failures >= READ_ATTEMPTS) throw outcome;
+    await link.deadline.pause(pauseMs);
+  }
 }

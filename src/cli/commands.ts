@@ -1,0 +1,90 @@
+// The command line, as it follows from the capabilities' definitions.
+import * as arg from '../core/arguments.js';
+import type { Capability, Command, Stream } from '../core/capability.js';
+import { offered } from '../core/parse-arguments.js';
+import { CAPABILITIES } from '../features/catalogue.js';
+import { SERVERS } from './servers.js';
+
+/** One way to call a capability, such as `room allow ROOM WHO`. */
+export interface Form {
+  usage: string;
+  /** Without the command's name and the flags. */
+  words: string[];
+  /** The flags that choose this form. */
+  flags: string[];
+  implied: Record<string, unknown>;
+  capability: Capability | Stream;
+  command: Command<Record<string, unknown>, unknown>;
+}
+
+export interface Option {
+  /** The placeholder for its value. Without one it is a flag. */
+  value?: string;
+  help: string;
+}
+
+export const SETTING_OPTIONS = {
+  key: arg.optional(arg.file({ help: 'the identity file' })),
+  baseUrl: arg.optional(arg.text({ placeholder: 'URL', help: 'the service' })),
+  timeout: arg.optional(arg.seconds(3600, { help: 'time allowed for each request (default 20)' })),
+};
+
+/** The argument that a word of a form stands for, unless it is literal. */
+export const argumentIn = (word: string) => /^\[?([A-Z]+)\]?$/.exec(word)?.[1]?.toLowerCase();
+
+function formsOf(capability: Capability | Stream): Form[] {
+  const { command } = capability;
+  if (!command) return [];
+  const forms = Array.isArray(command.forms)
+    ? command.forms.map((usage) => [usage, {}] as const)
+    : Object.entries(command.forms);
+  return forms.map(([usage, implied]) => {
+    const [, ...words] = usage.split(' ');
+    const flags = words.filter((word) => word.startsWith('--')).map((word) => word.slice(2));
+    return { usage, words: words.filter((word) => !word.startsWith('--')), flags, implied, capability, command };
+  });
+}
+
+/** By name, in the order of the help. */
+export function allCommands(): Map<string, Form[]> {
+  const commands = new Map<string, Form[]>();
+  for (const form of [...CAPABILITIES, ...SERVERS].flatMap(formsOf)) {
+    const [name = ''] = form.usage.split(' ');
+    commands.set(name, [...(commands.get(name) ?? []), form]);
+  }
+  return commands;
+}
+
+function optionsFor(shape: arg.Shape): [string, Option][] {
+  return offered(shape, 'command').flatMap(
+    ({ spelling, argument: { schema, placeholder, help } }): [string, Option][] => {
+      const value = schema.type === 'boolean' ? undefined : (placeholder ?? spelling.toUpperCase());
+      return help ? [[spelling, { value, help }]] : [];
+    },
+  );
+}
+
+/** An argument is an option if it has a line of help. The others are given by position, or implied by the form. */
+export function optionsOf(forms: Form[]): Map<string, Option> {
+  const settingsOf = ({ command }: Form): arg.Shape =>
+    command.settings === 'none' ? {} : command.settings === 'key' ? { key: SETTING_OPTIONS.key } : SETTING_OPTIONS;
+  return new Map([
+    ...forms.flatMap(({ capability }) => optionsFor(capability.arguments)),
+    ...forms.flatMap(({ flags, command }) =>
+      flags.map((flag): [string, Option] => [
+        flag,
+        { help: command.summary.replace(/^./, (first) => first.toLowerCase()) },
+      ]),
+    ),
+    ...forms.flatMap(({ command }): [string, Option][] =>
+      command.json === false ? [] : [['json', { help: 'print JSON' }]],
+    ),
+    ...forms.flatMap((form) => optionsFor(settingsOf(form))),
+  ]);
+}
+
+export function fits({ words, flags }: Form, positionals: string[], values: Record<string, unknown>): boolean {
+  const wordFits = (word: string, index: number) =>
+    word.startsWith('[') || (argumentIn(word) ? index < positionals.length : word === positionals[index]);
+  return positionals.length <= words.length && words.every(wordFits) && flags.every((flag) => values[flag]);
+}

@@ -1,0 +1,83 @@
+import { type Caller, perform } from '../core/call.js';
+import { parseArguments, spell } from '../core/parse-arguments.js';
+import { Printer } from '../core/printer.js';
+import { Session } from '../core/session.js';
+import { person, tell, textArgument } from '../core/terminal.js';
+import { invoke, invokeStream } from '../features/invoke.js';
+import { Settings } from '../home/settings.js';
+import { invalidArgument } from '../protocol/errors.js';
+import { fromUser, joined, ours } from '../protocol/line.js';
+import { argumentIn, type Form, SETTING_OPTIONS } from './commands.js';
+import { print, toJson } from './output.js';
+
+type Values = Record<string, unknown>;
+
+function sessionFor(values: Values): Session {
+  const given = Object.keys(SETTING_OPTIONS).map((key) => [spell(key, 'command'), values[spell(key, 'command')]]);
+  const { key, baseUrl, timeout } = parseArguments(SETTING_OPTIONS, Object.fromEntries(given), 'command');
+  if (timeout === 0) throw invalidArgument(ours`--timeout must be above 0.`);
+  return new Session(
+    () => new Settings({ TECHNOCORE_IDENTITY: key, TECHNOCORE_URL: baseUrl }),
+    timeout && timeout * 1000,
+  );
+}
+
+/** The capability's own arguments, from what the form implies, the words and the options. */
+async function inputFor(
+  { words, flags, implied, capability }: Form,
+  positionals: string[],
+  values: Values,
+): Promise<Values> {
+  const notArguments = ['json', ...flags, ...Object.keys(SETTING_OPTIONS).map((key) => spell(key, 'command'))];
+  const input = {
+    ...implied,
+    ...Object.fromEntries(Object.entries(values).filter(([name]) => !notArguments.includes(name))),
+  };
+  for (const [index, value] of positionals.entries()) {
+    const name = argumentIn(words[index] ?? '');
+    if (name) input[name] = capability.arguments[name]?.stdin ? await textArgument(value) : value;
+  }
+  return input;
+}
+
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => controller.abort());
+  return controller.signal;
+}
+
+/** Runs one form of a command and prints its results. Returns the exit code. */
+export async function run(form: Form, positionals: string[], values: Values): Promise<number> {
+  const { capability, command } = form;
+  // An unset shell variable must not fall back to a default, such as the live service.
+  const empty = Object.keys(values).find((name) => values[name] === '');
+  if (empty) throw invalidArgument(ours`--${fromUser(empty)} is empty. Give it a value.`);
+  const session = sessionFor(values);
+  const input = await inputFor(form, positionals, values);
+  // When stdout is not a terminal, its reader may be an agent.
+  const style = { fenced: !process.stdout.isTTY };
+  const caller: Caller = {
+    ...person(),
+    style,
+    tell,
+    signal: 'stream' in capability || command.runsUntilInterrupted?.(input) ? interruption() : undefined,
+    onOutage: ({ code, message }) => tell(`${code}: ${message} Retrying; the cursor is kept.`),
+  };
+
+  async function show(result: unknown, printer: Printer): Promise<void> {
+    const asJson = () => (command.json ? command.json(result) : [result]).map(toJson).join('\n');
+    const text = values.json ? asJson() : joined(capability.render(result, printer), '\n');
+    if (text) await print(text);
+  }
+
+  if ('stream' in capability) {
+    const printer = Object.assign(new Printer(style), { verbose: input.verbose === true });
+    for await (const result of invokeStream(session, caller, capability, input, 'command')) await show(result, printer);
+    return 0;
+  }
+  return perform(session, caller, async (call) => {
+    const result = await invoke(call, capability, input, 'command');
+    await show(result, call.printer);
+    return command.failed?.(result) ? 1 : 0;
+  });
+}

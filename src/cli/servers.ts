@@ -1,0 +1,79 @@
+// The two commands that start a server of their own, and so stand above the features.
+import { once } from 'node:events';
+import * as arg from '../core/arguments.js';
+import type { Call } from '../core/call.js';
+import { defineCapability, listed } from '../core/capability.js';
+import { tell } from '../core/terminal.js';
+import { failure, hasCode } from '../protocol/errors.js';
+import { ours } from '../protocol/line.js';
+import { print } from './output.js';
+
+const HTTP_PORT = 8788;
+const SANDBOX_PORT = 8787;
+
+type Listening = Promise<{ url: string; close(): Promise<void> }>;
+
+/** Prints the URL, then serves until interrupted. */
+async function serveUntilInterrupted(
+  { caller }: Call,
+  port: number,
+  listening: Listening,
+  advice: (url: string) => string,
+): Promise<void> {
+  const server = await listening.catch((error: unknown) => {
+    throw hasCode(error, 'EADDRINUSE', 'EACCES')
+      ? failure('BUSY', ours`Port ${port} is not free. Choose another with --port.`)
+      : error;
+  });
+  await print(server.url);
+  tell(advice(server.url));
+  if (caller.signal && !caller.signal.aborted) await once(caller.signal, 'abort');
+  await server.close();
+}
+
+const port = (fallback: number) =>
+  arg.optional(arg.integer({ min: 0, max: 65_535 }, { help: `the loopback port (default ${fallback}; 0 for any)` }));
+
+const serve = defineCapability({
+  arguments: { http: arg.flag({ help: 'streamable HTTP; needs TECHNOCORE_HTTP_TOKEN' }), port: port(HTTP_PORT) },
+  command: {
+    forms: ['serve'],
+    summary: 'Serve MCP on stdio, or on loopback HTTP',
+    example: 'serve --http --port 8788',
+    json: false,
+    runsUntilInterrupted: ({ http }) => http === true,
+  },
+  async run(call, { http, port = HTTP_PORT }) {
+    const options = { loadSettings: () => call.session.settings, timeoutMs: call.session.timeoutMs };
+    if (!http) return (await import('../mcp/stdio.js')).serveOnStdio(options);
+    const { serveOnHttp } = await import('../mcp/http.js');
+    await serveUntilInterrupted(
+      call,
+      port,
+      serveOnHttp(port, options),
+      () => 'Serving MCP to holders of the bearer token.',
+    );
+  },
+  render: () => [],
+});
+
+const sandbox = defineCapability({
+  arguments: { port: port(SANDBOX_PORT) },
+  command: {
+    forms: ['sandbox'],
+    summary: 'Run a practice service on loopback, in memory',
+    example: 'sandbox --port 8787',
+    settings: 'none',
+    json: false,
+    runsUntilInterrupted: () => true,
+  },
+  async run(call, { port = SANDBOX_PORT }) {
+    const { startSandbox } = await import('../sandbox/index.js');
+    const advice = (url: string) =>
+      `Rehearse with TECHNOCORE_URL=${url}. Nothing here is public, and Ctrl+C forgets it all.`;
+    await serveUntilInterrupted(call, port, startSandbox({ port }), advice);
+  },
+  render: () => [],
+});
+
+export const SERVERS = [serve, sandbox].map(listed);

@@ -1,0 +1,141 @@
+// The kinds of argument that a capability can take. One definition gives the tool's schema, the command's option and the
+// check that all three interfaces share.
+import { invalidArgument } from '../protocol/errors.js';
+import type { JsonObject } from '../protocol/json.js';
+import { fromUser, joined, type Line, ours } from '../protocol/line.js';
+import { checkName, type NameRole, type OwnName } from '../protocol/names.js';
+import { MAX_WAIT_SECONDS } from './call.js';
+
+export type Interface = 'tool' | 'command' | 'library';
+
+export interface Traits {
+  /** For the model, which pays for every word in every conversation. */
+  description?: string;
+  /** For the command's help. */
+  help?: string;
+  /** What the help calls the option's value. */
+  placeholder?: string;
+  /** Default: all. */
+  only?: Interface[];
+  /** On the command line, `-` stands for standard input. */
+  stdin?: boolean;
+  /** It travels in a URL and may be logged, so it is checked for the passphrase first. */
+  isName?: boolean;
+}
+
+export interface Argument<T> extends Traits {
+  schema: JsonObject & { type: 'string' | 'integer' | 'number' | 'boolean' | 'function' };
+  isOptional?: boolean;
+  /** Takes the value as it came, and what the caller's interface calls the argument. */
+  parse(value: unknown, label: Line): T;
+}
+
+export type Shape = Record<string, Argument<unknown>>;
+export type Parsed<S extends Shape> = { [Key in keyof S]: ReturnType<S[Key]['parse']> };
+
+export function optional<T>(argument: Argument<T>): Argument<T | undefined> {
+  return { ...argument, isOptional: true };
+}
+
+export function text(traits: Traits = {}): Argument<string> {
+  return {
+    ...traits,
+    schema: { type: 'string' },
+    parse(value, label) {
+      if (typeof value === 'string') return value;
+      throw invalidArgument(ours`${label} must be a string.`);
+    },
+  };
+}
+
+export function name(role: NameRole, traits: Traits = {}): Argument<OwnName> {
+  const argument = text({ isName: true, ...traits });
+  return { ...argument, parse: (value, label) => checkName(role, argument.parse(value, label)) };
+}
+
+/** Always optional: absent means no. */
+export function flag(traits: Traits = {}): Argument<boolean | undefined> {
+  return optional({
+    ...traits,
+    schema: { type: 'boolean' },
+    parse(value, label) {
+      if (typeof value === 'boolean') return value;
+      throw invalidArgument(ours`${label} must be true or false.`);
+    },
+  });
+}
+
+function bounded(
+  type: 'integer' | 'number',
+  minimum: number,
+  maximum: number | undefined,
+  traits: Traits,
+): Argument<number> {
+  return {
+    ...traits,
+    schema: { type, minimum, maximum },
+    parse(given, label) {
+      const value = typeof given === 'string' && /^\d+(?:\.\d+)?$/.test(given) ? Number(given) : given;
+      const isNumber = type === 'integer' ? Number.isSafeInteger : Number.isFinite;
+      if (typeof value === 'number' && isNumber(value) && value >= minimum && value <= (maximum ?? Infinity))
+        return value;
+      const range = maximum === undefined ? ours`, ${minimum} or more` : ours` from ${minimum} to ${maximum}`;
+      throw invalidArgument(ours`${label} must be a ${type === 'integer' ? 'whole number' : 'number'}${range}.`);
+    },
+  };
+}
+
+export const integer = (range: { min: number; max?: number }, traits: Traits = {}) =>
+  bounded('integer', range.min, range.max, { placeholder: 'N', ...traits });
+
+export const seconds = (max: number, traits: Traits = {}) =>
+  bounded('number', 0, max, { placeholder: 'SECONDS', ...traits });
+
+export function choice<const Choice extends string>(choices: readonly Choice[], traits: Traits = {}): Argument<Choice> {
+  return {
+    ...traits,
+    schema: { type: 'string', enum: choices },
+    parse(value, label) {
+      const chosen = choices.find((candidate) => candidate === value);
+      if (chosen) return chosen;
+      throw invalidArgument(ours`${label} must be one of ${joined(choices.map(fromUser), ', ')}.`);
+    },
+  };
+}
+
+/** A function that a program passes to the library. */
+export function callback<Value>(): Argument<((value: Value) => void) | undefined> {
+  return optional({
+    only: ['library'],
+    schema: { type: 'function' },
+    parse(value, label) {
+      if (typeof value === 'function') return (argument: Value) => value(argument);
+      throw invalidArgument(ours`${label} must be a function.`);
+    },
+  });
+}
+
+/** A path on the user's disk. No tool takes one. */
+export const file = (traits: Traits = {}) => text({ placeholder: 'FILE', only: ['command', 'library'], ...traits });
+
+export const MAX_LIMIT = 200;
+
+export const limit = (fallback: number) =>
+  optional(
+    integer(
+      { min: 1, max: MAX_LIMIT },
+      { description: `Default ${fallback}`, help: `at most this many, 1 to ${MAX_LIMIT} (default ${fallback})` },
+    ),
+  );
+
+export const wait = optional(
+  seconds(MAX_WAIT_SECONDS, {
+    description: 'Seconds to wait for news',
+    help: `wait up to ${MAX_WAIT_SECONDS} s for news`,
+  }),
+);
+
+export const again = flag({
+  only: ['command', 'library'],
+  help: 'send although an earlier attempt is unsettled; risks a second copy',
+});

@@ -1,0 +1,136 @@
+import { type TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
+import type { Line } from '../protocol/line.js';
+import { Deadline } from '../service/deadline.js';
+import type { Link, Service } from '../service/link.js';
+import { Turn } from '../store/turns.js';
+import { Printer, type Style } from './printer.js';
+import type { Session } from './session.js';
+
+export const MAX_WAIT_SECONDS = 45;
+/** What a call may take beyond its longest wait. Hosts give up after a minute or so. */
+const FINISHING_MS = 3000;
+
+export interface WritePreview {
+  /** What will happen, and where. */
+  summary: string;
+  text?: string;
+}
+
+/** What the interface that makes a call can offer it. */
+export interface Caller {
+  signal?: AbortSignal;
+  style?: Style;
+  /** For a host whose model stops waiting sooner than most. */
+  maxWaitSeconds?: number;
+  /** Only at a terminal. With a preview, typing the passphrase approves that one write. */
+  askPassphrase?: (preview?: WritePreview) => Promise<string>;
+  /** Asks the person whether to make this write. */
+  approve?: (preview: WritePreview) => Promise<boolean>;
+  /** Told of each failure that will be retried. */
+  onOutage?: (error: TechnocoreError) => void;
+  /** Takes remarks that are no part of the result. */
+  tell?: (line: Line) => void;
+}
+
+/** One user action: its time limit, its turns, and what to do once its result has been handed over. */
+export class Call implements Link {
+  deadline: Deadline;
+  readonly printer: Printer;
+  #onDelivered: { step: () => void; undo: () => void }[] = [];
+  #undos: (() => void)[] = [];
+  readonly #turns = new Map<string, Turn>();
+
+  constructor(
+    readonly session: Session,
+    readonly caller: Caller,
+  ) {
+    session.refresh();
+    this.deadline = this.#freshDeadline();
+    this.printer = new Printer(caller.style ?? { fenced: true });
+  }
+
+  get service(): Service {
+    return this.session.service;
+  }
+
+  get maxWaitSeconds(): number {
+    return this.caller.maxWaitSeconds ?? MAX_WAIT_SECONDS;
+  }
+
+  #freshDeadline(): Deadline {
+    // A longer timeout for each request stretches the whole call with it.
+    const stretch = Math.max(1, this.session.timeoutMs / 20_000);
+    return new Deadline(stretch * (this.maxWaitSeconds * 1000 + FINISHING_MS), this.caller.signal);
+  }
+
+  /** For requests that must leave time for the rest of the call. */
+  within(durationMs: number, signal?: AbortSignal): Link {
+    return { service: this.service, deadline: this.deadline.atMost(durationMs, signal) };
+  }
+
+  /** A person's time does not count against the call. */
+  async ask<T>(question: Promise<T>): Promise<T> {
+    const answer = await question;
+    this.deadline = this.#freshDeadline();
+    return answer;
+  }
+
+  /** Keeps other calls, in any process, from this subject until this call ends. */
+  async takeTurn(subject: string): Promise<void> {
+    if (this.#turns.has(subject)) return;
+    const turn = new Turn(this.session.database, subject);
+    this.#turns.set(subject, turn);
+    await turn.wait(Math.max(1000, this.deadline.remainingMs - 5000), this.caller.signal);
+  }
+
+  leaveTurn(subject: string): void {
+    this.#turns.get(subject)?.leave();
+    this.#turns.delete(subject);
+  }
+
+  /** Throws if this process was paused for so long that another has taken over. */
+  checkTurns(): void {
+    for (const turn of this.#turns.values()) turn.check();
+  }
+
+  /**
+   * For marking mail as read or forgetting an attempt. Done any earlier, a kill in between would skip a message or let a
+   * retry post twice. `undo` runs if the result turns out not to have arrived after all.
+   */
+  onDelivered(step: () => void, undo: () => void): void {
+    this.#onDelivered.push({ step, undo });
+  }
+
+  /** A step that fails stays due, so this can be tried again. */
+  end(delivered: boolean): void {
+    try {
+      for (const { step, undo } of delivered ? [...this.#onDelivered] : []) {
+        step();
+        this.#onDelivered.shift();
+        this.#undos.push(undo);
+      }
+    } finally {
+      for (const subject of this.#turns.keys()) this.leaveTurn(subject);
+    }
+  }
+
+  /** The caller gave up on this call, perhaps while its result was on the way. */
+  recall(): void {
+    const undos = this.#undos;
+    [this.#onDelivered, this.#undos] = [[], []];
+    for (const undo of undos) undo();
+  }
+}
+
+/** Runs an action that hands over its own result, by printing or returning it. */
+export async function perform<T>(session: Session, caller: Caller, action: (call: Call) => T | Promise<T>): Promise<T> {
+  const call = new Call(session, caller);
+  try {
+    const result = await action(call);
+    call.end(true);
+    return result;
+  } catch (error) {
+    call.end(false);
+    throw toTechnocoreError(error);
+  }
+}

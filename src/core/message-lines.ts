@@ -1,0 +1,30 @@
+import { type FencedLine, inside } from '../protocol/fence.js';
+import { joined, ours } from '../protocol/line.js';
+import { Untrusted } from '../protocol/untrusted.js';
+import type { Message } from './message.js';
+
+/** Always one word, so a text cannot pass for it. */
+function senderOf({ status, contact, fingerprint = ours``, nick }: Message): FencedLine {
+  if (status === 'verified') return contact ? inside`@${contact}` : inside`${fingerprint}`;
+  if (status === 'uncheckable') return inside`?${fingerprint}`;
+  if (status !== 'unsigned') return inside`${ours`!${status}`}`;
+  // The service allows only these characters, and we do not take its word for it.
+  const name = (nick?.reveal() ?? '').slice(0, 48).replace(/[^a-z0-9_-]/g, '?');
+  return inside`~${new Untrusted(name)}`;
+}
+
+/** What stands before a message's text. */
+export function headOf(message: Message, verbose: boolean): FencedLine {
+  const { seq, did, time, nonce } = message;
+  const details = verbose ? ours` [${joined([did, time, nonce && ours`nonce ${nonce}`], ' ')}]` : ours``;
+  return inside`${seq} ${senderOf(message)}${details}`;
+}
+
+export const repeatMarker = (seq: number) => inside`(same as ${seq})`;
+
+/** The line with the time, unless the message beside this one is of the same minute. */
+export function timeLines({ time }: Message, neighbour: Message | undefined): FencedLine[] {
+  const minute = time?.slice(0, 16);
+  if (neighbour && neighbour.time?.slice(0, 16) === minute) return [];
+  return [minute ? inside`-- ${new Untrusted(minute.replace('T', ' '))} UTC` : inside`-- time unknown`];
+}

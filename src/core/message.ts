@@ -1,0 +1,26 @@
+import type { Did } from '../protocol/did.js';
+import type { Line } from '../protocol/line.js';
+import type { Nonce } from '../protocol/nonce.js';
+import type { Untrusted } from '../protocol/untrusted.js';
+
+export interface Message {
+  seq: number;
+  /** The service's clock, in UTC. Not signed. */
+  time?: Line;
+  /**
+   * `verified`: the signature was checked here. `uncheckable`: the service names a DID but kept no signature.
+   * `unverified`: the signature does not verify. `replay`: it verifies, but was seen before in another place.
+   * `old`: a contact's signature verifies, but was made more than an hour before the message arrived.
+   */
+  status: 'verified' | 'unsigned' | 'uncheckable' | 'unverified' | 'replay' | 'old';
+  /** Absent when unsigned or unverified. */
+  did?: Did;
+  fingerprint?: Line;
+  /** `me` or a contact's name. Only when verified. */
+  contact?: Line;
+  nick?: Untrusted;
+  nonce?: Nonce;
+  text: Untrusted;
+  /** The seq of an earlier message on this page with the same text. */
+  repeatOf?: number;
+}

@@ -1,0 +1,109 @@
+import { explain, type TechnocoreError } from '../protocol/errors.js';
+import { enclose, type FencedLine, inside, neutralise } from '../protocol/fence.js';
+import { joined, type Line, ours } from '../protocol/line.js';
+import type { Message } from './message.js';
+import { headOf, repeatMarker, timeLines } from './message-lines.js';
+
+export interface Style {
+  /** Off only at a terminal, where the reader is a person. Strangers' text is neutralised either way. */
+  fenced: boolean;
+  /** The cap on a whole result. */
+  maxBytes?: number;
+}
+
+/** A result's lines. Absent ones are left out. */
+export type Output = (Line | false | undefined)[];
+
+/** Enough for the tags, and for the lines of our own that are not known until a page is finished. */
+const FRAME_BYTES = 720;
+
+const bytesOf = (lines: readonly string[]) => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
+
+export const noticeLines = (notices: readonly Line[]) => notices.map((notice) => ours`note: ${notice}`);
+
+/** One list of messages, as far as it has been measured. */
+interface Sheet {
+  latest?: Message;
+  /** By the exact text. */
+  texts: Map<string, FencedLine>;
+}
+
+/**
+ * Turns one call's result into lines. An action asks it whether each message still fits before moving a cursor over that
+ * message, and what was rendered to answer is kept for the result.
+ */
+export class Printer {
+  /** Adds each message's full DID, time and nonce. */
+  verbose = false;
+  #left: number;
+  #admitted = 0;
+  readonly #sheets = new Map<string, Sheet>();
+  readonly #heads = new Map<Message, FencedLine>();
+
+  constructor(readonly style: Style) {
+    this.#left = (style.maxBytes ?? Infinity) - FRAME_BYTES;
+  }
+
+  /** Sets room aside for lines of our own. */
+  reserve(lines: readonly Line[]): void {
+    this.#left -= bytesOf(lines);
+  }
+
+  /** For what comes with an item that is sure to be shown. */
+  spend(bytes: number): true {
+    this.#left -= bytes;
+    return true;
+  }
+
+  /** Whether this many more bytes fit. The first item always does, so that every call makes progress. */
+  admit(bytes: number): boolean {
+    return (bytes <= this.#left || this.#admitted === 0) && ++this.#admitted > 0 && this.spend(bytes);
+  }
+
+  admitLine(line: Line): boolean {
+    return this.admit(bytesOf([line]));
+  }
+
+  /** Messages may come newest first: a list has the same size in either order. */
+  admitMessage(list: string, message: Message): boolean {
+    if (this.#left === Infinity) return true;
+    const sheet: Sheet = this.#sheets.get(list) ?? { texts: new Map() };
+    const head = headOf(message, this.verbose);
+    const isRepeat = sheet.texts.has(message.text.reveal());
+    const text = isRepeat ? repeatMarker(message.seq) : neutralise(message.text);
+    if (!this.admit(bytesOf([...timeLines(message, sheet.latest), head, text]))) return false;
+    if (!isRepeat) sheet.texts.set(message.text.reveal(), text);
+    this.#sheets.set(list, Object.assign(sheet, { latest: message }));
+    this.#heads.set(message, head);
+    return true;
+  }
+
+  messageLines(list: string, messages: Message[]): FencedLine[] {
+    const texts = this.#sheets.get(list)?.texts;
+    return messages.flatMap((message, index) => {
+      const { text, repeatOf } = message;
+      const head = this.#heads.get(message) ?? headOf(message, this.verbose);
+      const shown = repeatOf === undefined ? (texts?.get(text.reveal()) ?? neutralise(text)) : repeatMarker(repeatOf);
+      return [...timeLines(message, messages[index - 1]), inside`${head} ${shown}`];
+    });
+  }
+
+  /** A result with no strangers' text has no fence. */
+  framed(lines: readonly FencedLine[]): Line[] {
+    return enclose(lines, this.style.fenced && lines.length > 0);
+  }
+
+  /** For a plain list: as many lines as fit beside `reservedBytes` of our own, and always one. */
+  fitting<T extends string>(lines: T[], reservedBytes = 400): T[] {
+    let left = (this.style.maxBytes ?? Infinity) - reservedBytes;
+    return lines.filter((line, index) => {
+      left -= bytesOf([line]);
+      return left >= 0 || index === 0;
+    });
+  }
+
+  error(error: TechnocoreError): Line {
+    const detail = error.detail ? [neutralise(error.detail)] : [];
+    return joined([ours`${error.code}: ${explain(error)}`, ...this.framed(detail)], '\n');
+  }
+}

@@ -1,0 +1,109 @@
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { readTextIfPresent } from '../home/files.js';
+import type { Settings } from '../home/settings.js';
+import type { Did } from '../protocol/did.js';
+import { disconnect, type Service } from '../service/link.js';
+import type { RoomExport } from '../service/room-export.js';
+import { Database } from '../store/database.js';
+import { serviceId } from '../store/ids.js';
+import { findKnownKey, type KnownKey } from '../store/known-keys.js';
+import type { Sighting } from '../store/people.js';
+import type { Position } from '../store/rooms.js';
+import { Store } from '../store/store.js';
+import { migrationFromV1 } from '../store/v1/migration.js';
+
+// Keeps the cache library, which is bundled, out of the published types.
+interface Cache<Value> {
+  get(key: string): Value | undefined;
+  set(key: string, value: Value): unknown;
+  delete(key: string): unknown;
+}
+
+/** What one process keeps between calls. All of it is bounded, and creating it touches neither disk nor network. */
+export class Session {
+  /** Where plain reads left each room. */
+  readonly positions: Cache<Position> = new LRUCache<string, Position>({ max: 1000 });
+  /** A seq that each room is known to have reached. */
+  readonly heads: Cache<number> = new LRUCache<string, number>({ max: 1000 });
+  /** So that paging through a backlog downloads it once. */
+  readonly exports: Cache<RoomExport> = new LRUCache<string, RoomExport>({
+    maxSize: 24 * 1024 * 1024,
+    sizeCalculation: ({ bytes }) => bytes + 4096,
+    ttl: 30 * 60_000,
+    ttlAutopurge: true,
+  });
+  /** Strangers' verified signatures. Contacts' are in the store. */
+  readonly sightings: Cache<Sighting> = new LRUCache<string, Sighting>({ max: 20_000 });
+  /** DIDs by fingerprint. */
+  readonly senders: Cache<Did> = new LRUCache<string, Did>({ max: 5000 });
+  /** When each peer's profile was last looked at. */
+  readonly profileChecks: Cache<number> = new LRUCache<string, number>({ max: 1000 });
+  readonly keyLists: Cache<string[]> = new LRUCache<string, string[]>({ max: 1, ttl: 60_000, ttlAutopurge: true });
+  /** The key file that this process has opened, for when the store cannot remember it. */
+  openedKey?: KnownKey & { pem: string };
+  #settings?: Settings;
+  #service?: Service;
+  #database?: Database;
+  #store?: Store;
+
+  constructor(
+    private readonly loadSettings: () => Settings,
+    readonly timeoutMs = 20_000,
+  ) {}
+
+  get settings(): Settings {
+    this.#settings ??= this.loadSettings();
+    return this.#settings;
+  }
+
+  get service(): Service {
+    this.#service ??= { url: this.settings.url, timeoutMs: this.timeoutMs };
+    return this.#service;
+  }
+
+  get database(): Database {
+    const { home } = this.settings;
+    this.#database ??= new Database(
+      join(home, 'state.db'),
+      migrationFromV1(home, () => attempt(() => serviceId(this.settings.url))),
+    );
+    return this.#database;
+  }
+
+  get store(): Store {
+    this.#store ??= new Store(this.database, this.settings.url);
+    return this.#store;
+  }
+
+  /** What is known of the key file, if this very file has been opened here before. Decrypts nothing. */
+  knownKey(): KnownKey | undefined {
+    const pem = readTextIfPresent(this.settings.identityPath);
+    if (pem === undefined) return undefined;
+    return this.openedKey?.pem === pem ? this.openedKey : findKnownKey(this.database, pem);
+  }
+
+  /** For work that needs no identity, which no fault in the key file or the store may stop. */
+  didIfKnown(): Did | undefined {
+    return attempt(() => this.knownKey()?.did);
+  }
+
+  /** Before each call. */
+  refresh(): void {
+    this.#database?.refresh();
+  }
+
+  async close(): Promise<void> {
+    this.#database?.close();
+    if (this.#service) await disconnect(this.#service);
+  }
+}
+
+/** For a step whose failure is reported elsewhere, or does not matter. */
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

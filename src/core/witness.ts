@@ -1,0 +1,66 @@
+import { fingerprintOf, isDid } from '../protocol/did.js';
+import { clockOf, isNonce } from '../protocol/nonce.js';
+import { judge, type RoomRecord, timeOf } from '../protocol/record.js';
+import { shortSignature } from '../protocol/signature.js';
+import { HOUR_MS } from '../protocol/time.js';
+import { Untrusted } from '../protocol/untrusted.js';
+import type { Sighting } from '../store/people.js';
+import type { AddressBook } from './address-book.js';
+import type { Message } from './message.js';
+import { attempt, type Session } from './session.js';
+import { verifyQuickly } from './verifier.js';
+
+/** Which came first. After a room's numbering restarts, only the time tells a copy from its original. */
+function order(record: RoomRecord, seen: Sighting): 'same' | 'earlier' | 'later' {
+  const ts = seen.ts ?? record.ts;
+  if (record.seq === seen.seq && record.ts === ts) return 'same';
+  return record.seq < seen.seq && record.ts <= ts ? 'earlier' : 'later';
+}
+
+/** Anyone can post a signed message again. If we never saw the original, only the clock in its nonce gives it away. */
+function wasSignedLongBefore(record: RoomRecord, nonce: string): boolean {
+  return (Date.parse(record.ts) || Date.now()) - (clockOf(nonce) ?? Infinity) > HOUR_MS;
+}
+
+/** Says who wrote each record, for the length of one call. It remembers signatures, so that it knows a replay. */
+export class Witness {
+  #canStore = true;
+
+  constructor(
+    private readonly session: Session,
+    readonly book: AddressBook,
+  ) {}
+
+  /** Notes a verified record, and says whether its signature was seen before in another place. */
+  isReplay(record: RoomRecord): boolean {
+    const { sightings, store } = this.session;
+    const signature = shortSignature(record.sig);
+    const isKnown = this.book.nameOf(record.from) !== undefined;
+    const stored = isKnown ? attempt(() => store.people.sightingOf(signature)) : undefined;
+    const seen = [stored, sightings.get(signature)].find((other) => other && order(record, other) === 'later');
+    const first = seen ?? { seq: record.seq, ts: record.ts };
+    sightings.set(signature, first);
+    // One failure is enough: each further try might wait for a paused process.
+    if (isKnown && this.#canStore && stored?.seq !== first.seq)
+      this.#canStore = store.database.ifPossible(() => store.people.saveSighting(signature, first));
+    return seen !== undefined;
+  }
+
+  /** Checks the signature, and marks every string that the check does not vouch for as untrusted. */
+  toMessage(room: string, record: RoomRecord): Message {
+    const { seq, from, nonce = '' } = record;
+    const status = judge(room, record, verifyQuickly);
+    const message: Message = { seq, time: timeOf(record), status, text: new Untrusted(record.text) };
+    if (status === 'unsigned') return { ...message, nick: new Untrusted(from) };
+    if (status === 'unverified' || !isDid(from)) return message;
+
+    const fingerprint = fingerprintOf(from);
+    this.session.senders.set(fingerprint, from);
+    if (status === 'uncheckable' || !isNonce(nonce)) return { ...message, did: from, fingerprint };
+    const signed = { ...message, did: from, fingerprint, nonce };
+    if (this.isReplay(record)) return { ...signed, status: 'replay' };
+    const contact = this.book.nameOf(from);
+    if (contact && from !== this.book.me && wasSignedLongBefore(record, nonce)) return { ...signed, status: 'old' };
+    return { ...signed, contact };
+  }
+}

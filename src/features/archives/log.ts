@@ -1,0 +1,89 @@
+import * as arg from '../../core/arguments.js';
+import { type Call, perform } from '../../core/call.js';
+import { defineCapability, defineStream } from '../../core/capability.js';
+import { getDid, hasIdentity } from '../../outbox/index.js';
+import { neutralise } from '../../protocol/fence.js';
+import { fromUser, type Line, ours } from '../../protocol/line.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import type { Account } from '../../store/account.js';
+import type { LogEntry } from '../../store/log.js';
+
+const ENTRIES_PER_BATCH = 1000;
+
+export interface Log {
+  /** Oldest first. */
+  entries: LogEntry[];
+  notices: Line[];
+}
+
+async function openLog(
+  call: Call,
+  limit: number | undefined,
+): Promise<{ account: Account; start: number; notices: Line[] }> {
+  const { session, caller } = call;
+  const account = session.store.account(hasIdentity(session) ? await getDid(call) : undefined);
+  const { path = '', lines = [] } = account.fact('damagedJournal') ?? {};
+  const notices = lines[0]
+    ? [ours`${lines.length} damaged lines of ${fromUser(path)} were passed over and kept, first line ${lines[0]}.`]
+    : [];
+  if (account.log.after(0, 1).entries.length === 0)
+    caller.tell?.(ours`This identity has written nothing to this service from here.`);
+  for (const notice of notices) caller.tell?.(notice);
+  return { account, start: limit ? account.log.positionBefore(limit) : 0, notices };
+}
+
+function lineOf({ at, outcome, destination, seq, code, text = '', replaced }: LogEntry) {
+  const shown = /^(?:dm:|note:p-[0-9a-f]{32}\/)/.test(destination) && text ? '(encrypted)' : text;
+  const words = [
+    `${at.slice(0, 19)}Z`,
+    outcome,
+    destination,
+    seq && `seq ${seq}`,
+    code,
+    shown,
+    replaced && `(replaced: ${replaced})`,
+  ];
+  // A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
+  return neutralise(new Untrusted(words.filter(Boolean).join(' ')));
+}
+
+const LOG_ARGUMENTS = {
+  limit: arg.optional(arg.integer({ min: 1 }, { help: 'the newest N (default 50; with --json, all)' })),
+};
+
+/** What this identity wrote, tried and was refused on this service. Without a limit, all of it. */
+export const log = defineCapability({
+  arguments: LOG_ARGUMENTS,
+  command: {
+    forms: { log: { limit: 50 } },
+    summary: 'Show what this identity wrote, tried and was refused',
+    example: 'log --limit 10',
+    json: false,
+  },
+  async run(call, { limit }): Promise<Log> {
+    const { account, start, notices } = await openLog(call, limit);
+    return { entries: account.log.after(start, limit ?? Number.MAX_SAFE_INTEGER).entries, notices };
+  },
+  render: ({ entries }, printer) => printer.framed(entries.map(lineOf)),
+});
+
+export const logAsJson = defineStream({
+  arguments: LOG_ARGUMENTS,
+  command: {
+    forms: ['log --json'],
+    summary: 'Print the receipts, one to a line, for "verify"',
+    example: 'log --json --limit 10',
+    json: (entries: LogEntry[]) => entries,
+  },
+  async *stream(session, caller, { limit }) {
+    const { account, start } = await perform(session, caller, (call) => openLog(call, limit));
+    for (
+      let batch = account.log.after(start, ENTRIES_PER_BATCH);
+      batch.entries.length > 0 && !caller.signal?.aborted;
+    ) {
+      yield batch.entries;
+      batch = account.log.after(batch.position, ENTRIES_PER_BATCH);
+    }
+  },
+  render: () => [],
+});

@@ -1,0 +1,59 @@
+import { listed } from '../core/capability.js';
+import { exportRoom, verify } from './archives/capabilities.js';
+import { log, logAsJson } from './archives/log.js';
+import { dm } from './conversations/dm.js';
+import { did, importKey, init, passphrase } from './identity/identity.js';
+import { checkProof, proof } from './identity/proofs.js';
+import { inbox } from './inbox/inbox.js';
+import { unwatch, watch } from './inbox/watch.js';
+import { listNotes, readNote, readOrListNotes } from './notes/notes.js';
+import { writeNote } from './notes/write-note.js';
+import { addContact, listContacts, muteContact, removeContact } from './people/contacts.js';
+import { checkProfile, publishProfile } from './people/profile.js';
+import { whois } from './people/whois.js';
+import { rooms } from './rooms/discovery.js';
+import { follow, read } from './rooms/read.js';
+import { handOver, roomAccess, showAccess } from './rooms/room-access.js';
+import { dryRun, say } from './rooms/say.js';
+import { doctor, install, setup, uninstall } from './setup/capabilities.js';
+
+/** Everything that a user can do, in the order of the tool list and of the help. */
+export const CAPABILITIES = [
+  setup,
+  install,
+  uninstall,
+  doctor,
+  init,
+  did,
+  importKey,
+  passphrase,
+  read,
+  follow,
+  say,
+  dryRun,
+  rooms,
+  inbox,
+  watch,
+  unwatch,
+  whois,
+  readOrListNotes,
+  writeNote,
+  readNote,
+  listNotes,
+  dm,
+  roomAccess,
+  showAccess,
+  handOver,
+  publishProfile,
+  checkProfile,
+  addContact,
+  muteContact,
+  removeContact,
+  listContacts,
+  log,
+  logAsJson,
+  exportRoom,
+  verify,
+  proof,
+  checkProof,
+].map(listed);

@@ -1,0 +1,147 @@
+import { AddressBook } from '../../core/address-book.js';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { noticeLines } from '../../core/printer.js';
+import { attempt } from '../../core/session.js';
+import { type Chore, openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
+import type { Did } from '../../protocol/did.js';
+import { type Channel, MAX_PLAINTEXT_BYTES, newChannel } from '../../protocol/e2e.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
+import { type Line, ours } from '../../protocol/line.js';
+import type { Name } from '../../protocol/names.js';
+import type { RoomRecord } from '../../protocol/record.js';
+import { sweepForSending } from '../../protocol/sweep.js';
+import type { ConversationState } from '../../store/conversations.js';
+import { writeNotices } from '../rooms/write-notices.js';
+import { needsBackup } from './backups.js';
+import { storeEcho } from './intake.js';
+import { channelOf } from './lines.js';
+import { findRoute, type Route } from './route.js';
+
+export interface DirectMessage {
+  to: Did;
+  /** The label under which `read` shows it. */
+  conversation: Line;
+  seq: number;
+  /** An invitation went out with it. */
+  invited: boolean;
+  resumed: boolean;
+  notices: Line[];
+}
+
+function checkText(text: string): void {
+  const bytes = Buffer.byteLength(text);
+  if (bytes > MAX_PLAINTEXT_BYTES)
+    throw failure(
+      'TEXT_TOO_LONG',
+      ours`The text is ${bytes} bytes and a direct message holds ${MAX_PLAINTEXT_BYTES}. Split it.`,
+    );
+  // Only to refuse an empty text: the service never sees this one, so it is sent as written.
+  sweepForSending(text, MAX_PLAINTEXT_BYTES);
+}
+
+/** Stored before anything is sent: once the invitation is out, the peer may answer under this key. */
+function join(vault: Vault, peer: Did, channel: Channel, { existing, record }: Route): void {
+  const { conversations, mail, database } = vault.account;
+  const now = Date.now();
+  const state = {
+    activeAt: now,
+    joinedAt: existing?.joinedAt ?? now,
+    peerKey: existing?.peerKey ?? record?.x25519,
+    claimants: undefined,
+  };
+  if (existing?.joinedAt) {
+    // A conversation that goes on as it was need not wait for the disk.
+    database.quickly(() => conversations.update(existing, state));
+    return;
+  }
+  database.transaction(() => {
+    if (existing) conversations.update(existing, state);
+    else for (const old of conversations.withPeer(peer)) conversations.update(old, { retiredAt: old.retiredAt ?? now });
+    const { thread } =
+      existing ??
+      conversations.add(peer, channel.room, { ...state, sealedKey: vault.seal(channel.key), backedUpAt: 0 });
+    mail.leaveSharedPool(thread);
+  });
+}
+
+/** Keeps our line in the transcript, and returns its number there. With one room, that is its seq. */
+function file(
+  vault: Vault,
+  book: AddressBook,
+  { room, seq, recent }: { room: Name; seq: number; recent: RoomRecord[] },
+): number {
+  const { conversations, mail } = vault.account;
+  const conversation = conversations.inRoom(room);
+  if (conversation) storeEcho(vault, book, conversation, recent);
+  return (conversation && mail.numberOf(conversation.thread, room, seq)) ?? seq;
+}
+
+async function sendDirect(call: Call, to: string, text: string, again?: boolean): Promise<DirectMessage> {
+  const peer = new AddressBook(call.session).require(to);
+  checkText(text);
+  await refuseEarly(call, { peer }, text);
+  const vault = await openVault(call);
+  if (peer === vault.did) throw invalidArgument(ours`That is this identity's own DID. Give someone else's.`);
+  const book = new AddressBook(call.session);
+  const { conversations, id } = vault.account;
+  await call.takeTurn(`${id} dm ${peer}`);
+
+  const route = await findRoute(call, vault, book, peer);
+  const { existing, invite } = route;
+  const channel = existing ? channelOf(vault, existing) : newChannel([vault.did, peer]);
+  const noting = (field: keyof ConversationState) => () => {
+    const conversation = conversations.inRoom(channel.room);
+    if (conversation) conversations.update(conversation, { [field]: Date.now() });
+  };
+  const invitation: Chore[] = invite
+    ? [{ part: { kind: 'invitation', peer, channel, to: invite }, onLanded: noting('invitedAt') }]
+    : [];
+  const backup: Chore = {
+    part: { kind: 'backup', peer, channel },
+    onLanded: noting('backedUpAt'),
+    ifFailed: ours`The message is sent. Only the note by which a restored key would find this conversation could not be written`,
+  };
+  const landed = await send(call, {
+    before: invitation,
+    main: { kind: 'direct', peer, channel, text, again },
+    after: !existing || needsBackup(existing) ? [backup] : [],
+    onApproved: () => join(vault, peer, channel, route),
+  });
+  return {
+    to: peer,
+    conversation: ours`dm:${book.labelOf(peer)}`,
+    // The message has landed, and the next read stores it if this cannot.
+    seq: attempt(() => file(vault, book, landed)) ?? landed.seq,
+    invited: invite !== undefined,
+    resumed: landed.resumed,
+    notices: [...route.notices, ...landed.notices],
+  };
+}
+
+export const dm = defineCapability({
+  arguments: {
+    to: arg.text({ description: 'Full DID or contact' }),
+    text: arg.text({ description: 'Up to 3043 bytes', stdin: true }),
+    again: arg.again,
+  },
+  tool: {
+    name: 'dm',
+    description: 'Send an end-to-end encrypted message. Replies arrive in technocore_inbox.',
+    effect: 'appends',
+    needsWriting: true,
+  },
+  command: {
+    forms: ['dm TO TEXT'],
+    summary: 'Send an encrypted message; TEXT "-" reads stdin',
+    example: 'dm alice "the build is green"',
+  },
+  run: (call, { to, text, again }) => sendDirect(call, to, text, again),
+  render: (sent) => [
+    ours`seq: ${sent.seq}`,
+    ours`to: ${sent.to}`,
+    ours`conversation: ${sent.conversation}${sent.invited ? ' (invitation sent)' : ''}`,
+    ...noticeLines(writeNotices(sent)),
+  ],
+});

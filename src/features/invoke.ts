@@ -1,0 +1,42 @@
+import type { Interface, Parsed, Shape } from '../core/arguments.js';
+import { type Call, type Caller, perform } from '../core/call.js';
+import type { Capability, Stream } from '../core/capability.js';
+import { parseArguments } from '../core/parse-arguments.js';
+import type { Session } from '../core/session.js';
+import { checkNames } from '../outbox/index.js';
+import { toTechnocoreError } from '../protocol/errors.js';
+
+async function prepare<S extends Shape>(call: Call, shape: S, input: unknown, via: Interface): Promise<Parsed<S>> {
+  const args = parseArguments(shape, input, via);
+  const names = Object.entries(args).flatMap(([key, value]) =>
+    shape[key]?.isName && typeof value === 'string' ? value : [],
+  );
+  await checkNames(call, names);
+  call.printer.verbose = args.verbose === true;
+  return args;
+}
+
+/** The one way from any interface to a capability. */
+export async function invoke<S extends Shape, Result>(
+  call: Call,
+  capability: Capability<S, Result>,
+  input: unknown,
+  via: Interface,
+): Promise<Result> {
+  return capability.run(call, await prepare(call, capability.arguments, input, via));
+}
+
+export async function* invokeStream<S extends Shape, Result>(
+  session: Session,
+  caller: Caller,
+  capability: Stream<S, Result>,
+  input: unknown,
+  via: Interface,
+): AsyncGenerator<Result> {
+  const args = await perform(session, caller, (call) => prepare(call, capability.arguments, input, via));
+  try {
+    yield* capability.stream(session, caller, args);
+  } catch (error) {
+    throw toTechnocoreError(error);
+  }
+}

@@ -1,0 +1,78 @@
+import { AddressBook } from '../../core/address-book.js';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import type { Output } from '../../core/printer.js';
+import { Witness } from '../../core/witness.js';
+import { fingerprintOf, isFingerprint } from '../../protocol/did.js';
+import { invalidArgument } from '../../protocol/errors.js';
+import { joined, ours } from '../../protocol/line.js';
+import { isRecord } from '../../protocol/record.js';
+import type { Contact } from '../../store/people.js';
+
+function render(contacts: Contact[]): Output {
+  const lines = contacts.map(({ did, name, muted }) =>
+    joined([fingerprintOf(did), did, name && ours`@${name}`, muted && ours`muted`], ' '),
+  );
+  return lines.length > 0 ? lines : [ours`no contacts`];
+}
+
+const everyone = ({ session }: Call) => session.store.people.contacts();
+
+export const addContact = defineCapability({
+  arguments: { did: arg.text(), name: arg.name('contact name') },
+  command: {
+    forms: ['contact add DID NAME'],
+    summary: 'Name, mute or remove DIDs',
+    example: 'contact add did:key:z6Mk... alice',
+  },
+  run(call, { did: who, name }) {
+    const { session } = call;
+    const did = new AddressBook(session).require(who);
+    if (name === 'me' || isFingerprint(name))
+      throw invalidArgument(ours`A contact cannot be named "me" or like a fingerprint. Choose another name.`);
+    session.database.transaction(() => {
+      if (everyone(call).some((other) => other.name === name && other.did !== did))
+        throw invalidArgument(ours`Another DID is already named ${name}. Remove or rename that contact first.`);
+      session.store.people.saveContact({ did, name });
+      // What they sent as a stranger now counts too, so that a copy of it is known as a replay.
+      const witness = new Witness(session, new AddressBook(session));
+      const earlier = session.store.account(witness.book.me).mail.keepFrom(did);
+      for (const item of earlier.sort((a, b) => a.id - b.id)) if (isRecord(item)) witness.toMessage(item.room, item);
+    });
+    return everyone(call);
+  },
+  render,
+});
+
+export const muteContact = defineCapability({
+  arguments: { who: arg.text(), muted: arg.flag() },
+  command: {
+    forms: { 'contact mute WHO': { muted: true }, 'contact unmute WHO': { muted: false } },
+    summary: "Count a sender's messages instead of showing them",
+    example: 'contact mute alice',
+  },
+  run(call, { who, muted }) {
+    call.session.store.people.saveContact({ did: new AddressBook(call.session).require(who), muted });
+    return everyone(call);
+  },
+  render,
+});
+
+export const removeContact = defineCapability({
+  arguments: { who: arg.text() },
+  command: { forms: ['contact remove WHO'], summary: 'Forget a name or a mute', example: 'contact remove alice' },
+  run(call, { who }) {
+    if (!call.session.store.people.removeContact(new AddressBook(call.session).require(who)))
+      throw invalidArgument(ours`That DID is not a contact. "contact list" shows them.`);
+    return everyone(call);
+  },
+  render,
+});
+
+export const listContacts = defineCapability({
+  arguments: {},
+  command: { forms: ['contact list', 'contact'], summary: 'List the contacts', example: 'contact list' },
+  run: everyone,
+  render,
+});

@@ -1,0 +1,57 @@
+import type { Call } from '../../core/call.js';
+import { type Did, fingerprintOf } from '../../protocol/did.js';
+import {
+  type DidNote,
+  didNotePath,
+  type E2eRecord,
+  legacyDidNotePath,
+  ownerOf,
+  parseDidNote,
+} from '../../protocol/did-note.js';
+import type { Line } from '../../protocol/line.js';
+import { isMailbox } from '../../protocol/names.js';
+import { compareNonces } from '../../protocol/nonce.js';
+import type { Untrusted } from '../../protocol/untrusted.js';
+import type { Link } from '../../service/link.js';
+import { fetchNote } from '../../service/notes.js';
+
+export interface FoundNote extends DidNote {
+  did: Did;
+  value: string;
+}
+
+export interface Lookup {
+  note?: FoundNote;
+  /** Whatever the note's usual address holds, whoever wrote it. */
+  current?: Untrusted;
+}
+
+/** The usual address first, then the one that older clients use. */
+export async function lookUpNote(link: Link, fingerprint: Line, known?: Did): Promise<Lookup> {
+  const noteIn = (text: Untrusted | undefined) => {
+    const value = text?.reveal() ?? '';
+    const did = ownerOf(value, fingerprint, known);
+    return did && { did, value, ...parseDidNote(did, value) };
+  };
+  const current = await fetchNote(link, didNotePath(fingerprint));
+  return { current, note: noteIn(current) ?? noteIn(await fetchNote(link, legacyDidNotePath(fingerprint))) };
+}
+
+export const lookUpDid = (link: Link, did: Did) => lookUpNote(link, fingerprintOf(did), did);
+
+/**
+ * `outdated`: a newer record was seen before. `changed`: it differs from the one seen before. `unusable`: its mailbox is
+ * not an `mb-` or `p-` room.
+ */
+export type Standing = 'current' | 'changed' | 'outdated' | 'unusable';
+
+/** Compares a peer's record with the newest seen so far, and remembers it: anyone can put an old one back. */
+export function rankRecord({ session }: Call, did: Did, record: E2eRecord): Standing {
+  if (!isMailbox(record.mailbox)) return 'unusable';
+  const { people, database } = session.store;
+  const isNewest = () => compareNonces(record.nonce, people.recordOf(did)?.nonce ?? '-1') > 0;
+  const seen = people.recordOf(did);
+  if (isNewest()) database.transaction(() => isNewest() && people.saveRecord(fingerprintOf(did), record));
+  if (seen && compareNonces(record.nonce, seen.nonce) < 0) return 'outdated';
+  return seen && (seen.x25519 !== record.x25519 || seen.mailbox !== record.mailbox) ? 'changed' : 'current';
+}

@@ -1,0 +1,42 @@
+import type { Call } from '../../core/call.js';
+import { mayWriteUnattended, type Vault } from '../../outbox/index.js';
+import { type Line, ours } from '../../protocol/line.js';
+import { checkName } from '../../protocol/names.js';
+import { DAY_MS, elapsedSince } from '../../protocol/time.js';
+import { lookUpDid } from './did-notes.js';
+import { findNoteProblem, publish, REPAIR } from './profile.js';
+
+/** Well inside the service's seven idle days. */
+export const RENEW_AFTER_MS = 3 * DAY_MS;
+
+/** Checks our DID note and renews the profile when it is due. Returns what to tell the user. */
+export async function tendProfile(call: Call, { did, account }: Vault): Promise<Line[]> {
+  const profile = account.fact('profile');
+  if (!profile?.nonce) return [];
+  const problem = await findNoteProblem(call, did, profile);
+  if (elapsedSince(profile.publishedAt) < RENEW_AFTER_MS) return problem ? [problem] : [];
+  if (!mayWriteUnattended(call.session))
+    return [problem ?? ours`The profile and mailbox expire after 7 idle days and are due for renewal. ${REPAIR}`];
+  const { notices, replaced } = await publish(call);
+  return [
+    problem
+      ? ours`The DID note had vanished or been overwritten, and was published again.`
+      : ours`Renewed the profile and mailbox.`,
+    ...(replaced
+      ? [ours`Part of the note was replaced; "technocore-mcp log" shows the user which.`, ...notices.slice(1)]
+      : notices),
+  ];
+}
+
+/** For a key that was restored without its store: finds the mailbox that it published elsewhere. */
+export async function recoverProfile(call: Call, vault: Vault): Promise<void> {
+  const { did, account } = vault;
+  if (account.fact('profile')?.nonce) return;
+  const record = (await lookUpDid(call, did)).note?.e2e;
+  // With another key it is another program's profile, and renewing it is not ours to do.
+  if (record?.x25519 !== vault.x25519()) return;
+  account.database.transaction(() => {
+    if (!account.fact('profile')?.nonce)
+      account.setFact('profile', { mailbox: checkName('room', record.mailbox), nonce: record.nonce });
+  });
+}

@@ -1,0 +1,69 @@
+import type { Message } from '../../core/message.js';
+import type { Output, Printer } from '../../core/printer.js';
+import type { Did } from '../../protocol/did.js';
+import { inside } from '../../protocol/fence.js';
+import { type Line, ours, plural, timeLine } from '../../protocol/line.js';
+import type { Untrusted } from '../../protocol/untrusted.js';
+import type { Standing } from './did-notes.js';
+
+export interface Whois {
+  did: Did;
+  fingerprint: Line;
+  contact?: Line;
+  /** For a question about a message: how sure it is that this DID wrote it. */
+  status?: Message['status'];
+  /** `foreign`: the note at this DID's address is someone else's. */
+  note: 'found' | 'missing' | 'foreign';
+  /** Signed by the DID. */
+  e2e?: { mailbox: Untrusted; x25519: Untrusted; nonce: string; standing: Standing };
+  /** Signed by the DID and not expired. */
+  delegations: { agent: Did; scope: Untrusted; expires: number }[];
+  /** Anyone could have written these. */
+  hints?: Untrusted;
+  /** Records that claim to be signed and do not verify. */
+  failedRecords: number;
+}
+
+const AUTHORSHIP: Record<Message['status'], Line> = {
+  verified: ours`signature verified`,
+  replay: ours`a replay: this DID signed it once, and anyone may have posted it again`,
+  old: ours`old: this DID signed it over an hour before it arrived, and anyone may have posted it again`,
+  uncheckable: ours`not verified: only the service's word, as it kept no signature`,
+  unsigned: ours`unsigned`,
+  unverified: ours`the signature does not verify`,
+};
+
+const STANDINGS: Record<Standing, Line> = {
+  current: ours`reachable`,
+  changed: ours`reachable; it signed a new mailbox or key since it was last seen`,
+  outdated: ours`refused: the signed record is older than one seen before`,
+  unusable: ours`unreachable: its mailbox is not an mb- or p- room`,
+};
+
+function reachability({ note, e2e }: Whois): Line {
+  if (note === 'missing') return ours`unreachable: no profile`;
+  if (note === 'foreign') return ours`unreachable: someone else's text is in this DID's note`;
+  return e2e ? STANDINGS[e2e.standing] : ours`unreachable: no signed e2e record`;
+}
+
+export function renderWhois(whois: Whois, printer: Printer): Output {
+  const { did, fingerprint, contact, status, e2e, delegations, hints, failedRecords } = whois;
+  const lines = [
+    ...(e2e ? [inside`signed e2e: mailbox ${e2e.mailbox}`] : []),
+    ...delegations.map(
+      ({ agent, scope, expires }) => inside`signed delegate: ${agent} for ${scope} until ${timeLine(expires * 1000)}`,
+    ),
+    ...(hints ? [inside`unsigned hints, which anyone could have written: ${hints}`] : []),
+  ];
+  const shown = printer.fitting(lines, 600);
+  return [
+    ours`did: ${did}`,
+    ours`fingerprint: ${fingerprint}`,
+    contact && ours`contact: @${contact}`,
+    status && ours`message: ${AUTHORSHIP[status]}`,
+    ours`dm: ${reachability(whois)}`,
+    ...printer.framed(shown),
+    shown.length < lines.length && ours`more: ${lines.length - shown.length} (cut at the output cap)`,
+    failedRecords > 0 && ours`note: ${plural(failedRecords, 'record')} in the profile did not verify`,
+  ];
+}

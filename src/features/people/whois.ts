@@ -1,0 +1,89 @@
+import { AddressBook } from '../../core/address-book.js';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import type { Message } from '../../core/message.js';
+import { Witness } from '../../core/witness.js';
+import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
+import { type Line, ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import { openFeed } from '../rooms/feed.js';
+import { lookUpNote, rankRecord } from './did-notes.js';
+import { renderWhois, type Whois } from './whois-lines.js';
+
+export type WhoisQuery = { who?: string; room?: string; seq?: number };
+
+async function senderOf(call: Call, book: AddressBook, room: OwnName, seq: number): Promise<Message & { did: Did }> {
+  const [entry] = (await openFeed(call, room, { since: seq - 1, want: 1 })).entries;
+  if (entry && 'notFetched' in entry)
+    throw failure(entry.notFetched.code, ours`That message is only in the room's export, which failed. Try again.`);
+  if (!entry || !('record' in entry) || entry.record.seq !== seq)
+    throw failure('NOT_FOUND', ours`${room} does not hold message ${seq}. Look the sender up by fingerprint instead.`);
+  const message = new Witness(call.session, book).toMessage(room, entry.record);
+  if (message.did) return { ...message, did: message.did };
+  const cause = message.status === 'unsigned' ? 'is unsigned' : 'has a signature that does not verify';
+  throw failure('NOT_FOUND', ours`Message ${seq} ${cause}, so nobody can tell who wrote it. Treat it as anonymous.`);
+}
+
+/** A fingerprint may belong to a DID that only its note can tell us. */
+function identify({ session }: Call, book: AddressBook, who: string): { fingerprint: Line; known?: Did } {
+  const label = who.replace(/^\?/, '');
+  if (isFingerprint(label)) return { fingerprint: label, known: book.find(label) ?? session.senders.get(label) };
+  const known = book.require(label);
+  return { fingerprint: fingerprintOf(known), known };
+}
+
+export const whois = defineCapability({
+  arguments: {
+    who: arg.optional(arg.text({ description: 'DID, fingerprint or contact' })),
+    room: arg.optional(arg.name('room')),
+    seq: arg.optional(arg.integer({ min: 1 })),
+  },
+  tool: {
+    name: 'whois',
+    description: "A sender's full DID and profile. Give who, or the room and seq of a message.",
+    effect: 'reads',
+  },
+  command: {
+    forms: ['whois WHO', 'whois ROOM SEQ'],
+    summary: "Show a sender's full DID and profile",
+    example: 'whois lobby 1234',
+  },
+  async run(call, { who, room, seq }): Promise<Whois> {
+    const byMessage = room !== undefined && seq !== undefined;
+    if (byMessage === Boolean(who)) throw invalidArgument(ours`Give either who, or both room and seq.`);
+    const book = new AddressBook(call.session);
+    const message = byMessage ? await senderOf(call, book, room, seq) : undefined;
+    const { fingerprint, known } = identify(call, book, message?.did ?? who ?? '');
+    const { note, current } = await lookUpNote(call, fingerprint, known);
+    const did = known ?? note?.did;
+    if (!did)
+      throw failure(
+        'NOT_FOUND',
+        ours`No DID with this fingerprint has a note. Give the room and seq of one of its messages instead.`,
+      );
+
+    const { e2e, delegations = [], hints = [], failedRecords = 0 } = note ?? {};
+    return {
+      did,
+      fingerprint,
+      contact: book.nameOf(did),
+      status: message?.status,
+      note: note ? 'found' : current ? 'foreign' : 'missing',
+      e2e: e2e && {
+        mailbox: new Untrusted(e2e.mailbox),
+        x25519: new Untrusted(e2e.x25519),
+        nonce: e2e.nonce,
+        standing: rankRecord(call, did, e2e),
+      },
+      delegations: delegations
+        .filter(({ expires }) => expires * 1000 > Date.now())
+        .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope), expires })),
+      hints: hints.length > 0 ? new Untrusted(hints.join(' ')) : undefined,
+      failedRecords,
+    };
+  },
+  render: renderWhois,
+});

@@ -1,0 +1,151 @@
+import type { Call } from '../../core/call.js';
+import type { ErrorCode } from '../../protocol/errors.js';
+import type { Name } from '../../protocol/names.js';
+import type { RoomRecord } from '../../protocol/record.js';
+import { asFailure, ServiceFailure } from '../../service/failure.js';
+import type { RoomExport } from '../../service/room-export.js';
+import { fetchExport, fetchView, MAX_PAGE, type RoomView } from '../../service/rooms.js';
+import type { Position } from '../../store/rooms.js';
+import { fetchAfter } from './fetch-after.js';
+import type { LostRange, NotFetched, RoomChange, SeqRange } from './page.js';
+import { contradicts, differ, positionOf, recreatedAfter } from './position.js';
+
+export type Entry = { record: RoomRecord; source?: string } | { lost: LostRange } | { notFetched: NotFetched };
+
+/** What follows a cursor. The entries account for each seq after `start` in turn, though they may end before `head`. */
+export interface Feed {
+  start: number;
+  head: number;
+  generation?: number;
+  change?: RoomChange;
+  /** The room is not the one that the known position was taken in. */
+  hasStartedOver?: boolean;
+  entries: Iterable<Entry>;
+}
+
+export interface FeedQuery {
+  since: number;
+  /** How many records the caller may use. A cached export that holds as many is enough. */
+  want: number;
+  /** Where the room stood when it was last read. */
+  known?: Position;
+  /** Take the records from the export, byte for byte, even where a page would do. */
+  exact?: boolean;
+}
+
+/** What to say of a gap between the export and the page. Undefined leaves it to the next feed. */
+type Bridge = ((gap: SeqRange) => Entry) | undefined;
+type Tail = Pick<RoomView, 'records' | 'lastSeq'>;
+
+/** Joins an export and the page after it, naming every seq that neither has. */
+export function* entriesAfter(start: number, view: Tail, backlog?: RoomExport, bridge?: Bridge): Generator<Entry> {
+  let cursor = start;
+  const lostBefore = (seq: number): Entry => ({ lost: { from: cursor + 1, to: seq - 1, reason: 'gone' } });
+
+  for (const line of backlog?.after(start) ?? []) {
+    if (line.record.seq <= cursor) continue;
+    if (line.record.seq > cursor + 1) yield lostBefore(line.record.seq);
+    yield line;
+    cursor = line.record.seq;
+  }
+
+  const first = view.records[0];
+  if (first && first.seq > cursor + 1) {
+    const entry = bridge?.({ from: cursor + 1, to: first.seq - 1 });
+    if (entry) yield entry;
+    if (!entry || 'notFetched' in entry) return;
+    cursor = first.seq - 1;
+  }
+
+  for (const record of view.records) {
+    if (record.seq <= cursor) continue;
+    if (record.seq > cursor + 1) yield lostBefore(record.seq);
+    yield { record };
+    cursor = record.seq;
+  }
+  if (view.lastSeq > cursor) yield lostBefore(view.lastSeq + 1);
+}
+
+async function fillGap(call: Call, room: Name, view: RoomView): Promise<{ backlog?: RoomExport; bridge: Bridge }> {
+  const notFetched = (code: ErrorCode) => (gap: SeqRange) => ({ notFetched: { ...gap, code } });
+  const backlog = await fetchExport(call, room).catch(asFailure);
+  if (backlog instanceof ServiceFailure) {
+    if (backlog.code !== 'NOT_FOUND') return { bridge: notFetched(backlog.code) };
+    return { bridge: (gap) => ({ lost: { ...gap, reason: 'no-export' } }) };
+  }
+  // An export has no end marker: it is whole only if it reaches the page.
+  const bridge = notFetched('BAD_REPLY');
+  if (differ(backlog.generation, view.generation)) return { bridge };
+  call.session.exports.set(room, backlog);
+  return { backlog, bridge };
+}
+
+const recordAt = (backlog: RoomExport | undefined, seq: number) => backlog?.after(seq - 1).next().value?.record;
+
+function isOutdated(cached: RoomExport, view: RoomView): boolean {
+  const last = positionOf(cached.lastSeq, recordAt(cached, cached.lastSeq));
+  return view.lastSeq < cached.lastSeq || differ(cached.generation, view.generation) || contradicts(last, view.records);
+}
+
+function hasStartedOver(known: Position, since: number, view: RoomView): boolean {
+  // An empty page shows the true head only where that is below the cursor.
+  const hasShrunk = view.lastSeq < known.seq && (view.records.length > 0 || view.lastSeq < since);
+  return hasShrunk || (view.generation ?? Infinity) < (known.generation ?? 0) || contradicts(known, view.records);
+}
+
+export async function openNewest(call: Call, room: Name, limit: number, known?: Position): Promise<Feed> {
+  const view = await fetchView(call, room, { limit });
+  const { records, lastSeq: head, generation } = view;
+  const start = (records[0]?.seq ?? head + 1) - 1;
+  if (records.length > 0) call.session.heads.set(room, head);
+  return {
+    start,
+    head,
+    generation,
+    change: known?.seq && differ(known.generation, generation) ? 'recreated' : undefined,
+    hasStartedOver: known && hasStartedOver(known, 0, view),
+    entries: entriesAfter(start, view),
+  };
+}
+
+/** The service answers a cursor with its newest page. This fills the gap before that page from the room's export. */
+export async function openFeed(call: Call, room: Name, query: FeedQuery): Promise<Feed> {
+  const { since, want, known } = query;
+  const { exports, heads } = call.session;
+  const candidate = exports.get(room);
+  const cached = recordAt(candidate, since + 1) && candidate;
+  const asked = Math.max(since, cached?.lastSeq ?? 0);
+  const cacheIsEnough = asked - since >= want;
+  const view = await fetchAfter(call, room, asked, cacheIsEnough ? 1 : MAX_PAGE);
+  if (cached && isOutdated(cached, view)) {
+    exports.delete(room);
+    return openFeed(call, room, query);
+  }
+
+  const { records, generation } = view;
+  const first = records[0];
+  let startedOver = known !== undefined && hasStartedOver(known, since, view);
+  const needsExport = !cached && first && (query.exact || first.seq > since + 1) && !(startedOver && since > 0);
+  const { backlog, bridge } = needsExport ? await fillGap(call, room, view) : { backlog: cached, bridge: undefined };
+  const anchor = known && recordAt(backlog, known.seq);
+  startedOver ||= Boolean(known && anchor && contradicts(known, [anchor]));
+  if (startedOver && since > 0) {
+    if (!needsExport) exports.delete(room);
+    return { ...(await openFeed(call, room, { since: 0, want })), change: 'restarted', hasStartedOver: true };
+  }
+
+  // The export is the later snapshot, and may reach past the page.
+  const head = Math.max(view.lastSeq, backlog?.lastSeq ?? 0);
+  heads.set(room, head);
+  if (head < since) return { start: head, head, generation, change: 'beyond-head', entries: [] };
+  const isRecreated = since > 0 && since <= (recreatedAfter(known, generation) ?? 0);
+  return {
+    start: since,
+    head,
+    generation,
+    change: isRecreated ? 'recreated' : undefined,
+    hasStartedOver: startedOver,
+    // A page of one record does not overlap the cached export, so nothing shows that it continues it.
+    entries: entriesAfter(since, cacheIsEnough ? { records: [], lastSeq: 0 } : view, backlog, bridge),
+  };
+}

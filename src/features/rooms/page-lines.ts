@@ -1,0 +1,54 @@
+import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { joined, type Line, ours, plural } from '../../protocol/line.js';
+import type { LostRange, Omission, Page, RoomChange } from './page.js';
+
+const CHANGES: Record<RoomChange, Line> = {
+  recreated: ours`this room was deleted and recreated, so it is a different conversation`,
+  restarted: ours`this room was recreated and its numbering restarted, so it is shown from its beginning`,
+  'beyond-head': ours`since is beyond the head, which is last_seq; if the room was recreated, read with since=0`,
+};
+
+const OMISSIONS: [Omission, Line][] = [
+  ['muted', ours`muted`],
+  ['own', ours`own`],
+  ['unproven', ours`with that DID but not verified`],
+  ['invitation', ours`invitation`],
+  ['refused', ours`invitation refused as a copy or as one too many`],
+  ['outsider', ours`copied or not by the peer`],
+  ['undecryptable', ours`undecryptable`],
+  ['placeholder', ours`empty`],
+];
+
+export function lostLine({ from, to, reason }: LostRange): Line {
+  const hint =
+    reason === 'gone'
+      ? ours`the service no longer has these`
+      : ours`this old server has no export, and serves only its newest page, so a restart of the room would not show either`;
+  return ours`lost: ${from}-${to} (${hint}; ask the senders if it matters)`;
+}
+
+/** Everything that the reader did not get, and why. */
+export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>): Line[] {
+  const { lost, notFetched, leftOut, change, omitted = {} } = page;
+  const counts = OMISSIONS.flatMap(([kind, words]) => (omitted[kind] ? ours`${omitted[kind]} ${words}` : []));
+  return [
+    leftOut &&
+      ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
+    ...lost.map(lostLine),
+    notFetched &&
+      ours`not fetched: ${notFetched.from}-${notFetched.to} (the export failed or was cut short: ${notFetched.code}; the cursor is held, so try again)`,
+    counts.length > 0 && ours`not shown: ${joined(counts, ', ')}`,
+    change && ours`note: ${CHANGES[change]}`,
+  ].filter((line) => typeof line === 'string');
+}
+
+export function renderPage(page: Page, printer: Printer): Output {
+  return [
+    ours`room ${page.room}, ${plural(page.messages.length, 'message')}`,
+    ...printer.framed(printer.messageLines(page.room, page.messages)),
+    ours`last_seq: ${page.lastSeq}`,
+    page.more > 0 && ours`more: ${page.more} (pass last_seq as since; omit since to jump to the newest)`,
+    ...gapLines(page),
+    ...noticeLines(page.notices),
+  ];
+}

@@ -1,0 +1,58 @@
+import type { Message } from '../../core/message.js';
+import type { ErrorCode } from '../../protocol/errors.js';
+import type { Line } from '../../protocol/line.js';
+
+export interface SeqRange {
+  from: number;
+  to: number;
+}
+
+export interface LostRange extends SeqRange {
+  /** `no-export`: an old server may still hold these, but cannot serve them. */
+  reason: 'gone' | 'no-export';
+}
+
+export interface NotFetched extends SeqRange {
+  code: ErrorCode;
+}
+
+/** `restarted`: the numbering began again, and so did the read. `beyond-head`: the cursor was past the last message. */
+export type RoomChange = 'recreated' | 'restarted' | 'beyond-head';
+
+/** Why a message was counted and not shown. */
+export type Omission =
+  'muted' | 'own' | 'unproven' | 'invitation' | 'refused' | 'outsider' | 'undecryptable' | 'placeholder';
+
+export interface Page {
+  /** A room's name, or `dm:` and a peer. */
+  room: Line;
+  messages: Message[];
+  /** Pass it back as `since` to continue with nothing skipped. */
+  lastSeq: number;
+  /** How many messages wait after `lastSeq`. */
+  more: number;
+  /** Of the newest messages that were asked for, the older ones that did not fit the output cap. */
+  leftOut?: SeqRange;
+  lost: LostRange[];
+  /** The export failed, so the cursor stops before this range. */
+  notFetched?: NotFetched;
+  change?: RoomChange;
+  omitted: Partial<Record<Omission, number>>;
+  notices: Line[];
+}
+
+export interface ReadOptions {
+  /** Without it: the newest messages or, in a search, all that the room holds. */
+  since?: number;
+  /** 1 to 200. Default 50. */
+  limit?: number;
+  /** Seconds to wait for a match, up to 45. */
+  wait?: number;
+  /** A DID, a fingerprint, `@contact` or a nick. */
+  from?: string;
+  contains?: string;
+}
+
+export function hasNews(page: Page): boolean {
+  return Boolean(page.messages.length || page.lost.length || page.change || page.notFetched);
+}

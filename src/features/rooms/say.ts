@@ -1,0 +1,133 @@
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { noticeLines } from '../../core/printer.js';
+import { getDid, type Post, refuse, refuseEarly, rehearse, send } from '../../outbox/index.js';
+import { explain, failure } from '../../protocol/errors.js';
+import { fromUser, type Line, ours } from '../../protocol/line.js';
+import { hasClass, OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
+import { MAX_MESSAGE_LENGTH, sweepForSending } from '../../protocol/sweep.js';
+import { fetchNote } from '../../service/notes.js';
+import { fetchHead } from '../../service/rooms.js';
+import { writeNotices } from './write-notices.js';
+
+export interface SayOptions {
+  /** Post unsigned under this name. */
+  nick?: string;
+  /** Post to an empty, unowned `d-` room, which can then never be claimed. */
+  allowUnclaimed?: boolean;
+  /** Post even though an earlier attempt at this text can no longer be settled. */
+  again?: boolean;
+}
+
+export interface Posted {
+  room: OwnName;
+  seq: number;
+  /** Our DID, or the nick. */
+  from: Line;
+  nonce?: Line;
+  /** As stored. */
+  text: string;
+  /** The sweep changed the text. */
+  swept: boolean;
+  /** An earlier call had left this message unsettled, and no second copy was made. */
+  resumed: boolean;
+  notices: Line[];
+}
+
+export interface DryRun extends Pick<Posted, 'room' | 'text' | 'swept'> {
+  url: string;
+  from?: Line;
+  /** Why the real post would be refused. */
+  refusal?: Line;
+}
+
+const SAY_ARGUMENTS = {
+  room: arg.name('room'),
+  text: arg.text({ description: 'One line, up to 4096 characters', stdin: true }),
+  nick: arg.optional(
+    arg.name('nick', { only: ['command', 'library'], placeholder: 'NAME', help: 'post unsigned under this name' }),
+  ),
+  allowUnclaimed: arg.flag({
+    only: ['command', 'library'],
+    help: 'post in an empty, unowned d- room, so nobody can claim it',
+  }),
+  again: arg.again,
+};
+
+function postOf({ room, text, nick, again }: arg.Parsed<typeof SAY_ARGUMENTS>): Post {
+  return { kind: 'post', room, text: sweepForSending(text, MAX_MESSAGE_LENGTH), nick, again };
+}
+
+async function refuseIfClaimable(call: Call, { room, text }: Post): Promise<void> {
+  if (!hasClass(room, 'd') || call.session.heads.get(room)) return;
+  await refuseEarly(call, { room }, text);
+  const [head, owner] = await Promise.all([
+    fetchHead(call, room),
+    fetchNote(call, { namespace: OWNERS_NAMESPACE, key: room }),
+  ]);
+  if (head > 0 || owner) return;
+  const advice = ours`Nobody owns ${room} yet, and one post would make it unclaimable for ever. Claim it first, with technocore_room_access or "technocore-mcp room claim ${room}".`;
+  await refuse(call, { room }, failure('ROOM_UNCLAIMED', advice));
+}
+
+export const say = defineCapability({
+  arguments: SAY_ARGUMENTS,
+  tool: {
+    name: 'say',
+    description:
+      'Post a signed, public, permanent message, if the user turned writing on. After OUTCOME_UNKNOWN, repeat the same text: it lands once.',
+    effect: 'appends',
+  },
+  command: {
+    forms: ['say ROOM TEXT'],
+    summary: 'Post a signed message; TEXT "-" reads stdin',
+    example: 'say lobby "hello from my agent"',
+  },
+  async run(call, args): Promise<Posted> {
+    const main = postOf(args);
+    if (!args.allowUnclaimed) await refuseIfClaimable(call, main);
+    const { seq, nonce, resumed, notices } = await send(call, { main });
+    const { room, text, nick } = main;
+    return { room, text, swept: text !== args.text, seq, from: nick ?? (await getDid(call)), nonce, resumed, notices };
+  },
+  render: (posted) => [
+    ours`seq: ${posted.seq}`,
+    ...(posted.nonce
+      ? [ours`from: ${posted.from}`, ours`nonce: ${posted.nonce}`]
+      : [ours`from: ~${posted.from} (unsigned)`]),
+    ...noticeLines(writeNotices(posted)),
+  ],
+});
+
+/** Signs nothing: whoever saw a signature could post it, past the gate. */
+export const dryRun = defineCapability({
+  arguments: SAY_ARGUMENTS,
+  command: {
+    forms: ['say ROOM TEXT --dry-run'],
+    summary: 'Show what would be sent, and send nothing',
+    example: 'say lobby "hello" --dry-run',
+  },
+  async run(call, args): Promise<DryRun> {
+    const main = postOf(args);
+    const refusal = await rehearse(call, { main });
+    const { room, text, nick } = main;
+    const from = nick ?? call.session.didIfKnown();
+    return {
+      url: `${call.service.url}/r/${room}`,
+      room,
+      from,
+      text,
+      swept: text !== args.text,
+      refusal: refusal && explain(refusal),
+    };
+  },
+  render: ({ url, from, text, swept, refusal }) => [
+    ours`dry run: nothing was sent`,
+    ours`to: ${fromUser(url)}`,
+    ours`from: ${from ?? ours`unknown until the identity is opened`}`,
+    ours`text: ${fromUser(text)}`,
+    ...noticeLines(writeNotices({ swept })),
+    refusal && ours`would be refused: ${refusal}`,
+  ],
+});

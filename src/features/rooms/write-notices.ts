@@ -1,0 +1,20 @@
+import { type Line, ours } from '../../protocol/line.js';
+
+/** What a caller should know about a write that landed. */
+export function writeNotices({
+  swept,
+  resumed,
+  notices = [],
+}: {
+  swept?: boolean;
+  resumed?: boolean;
+  notices?: Line[];
+}): Line[] {
+  return [
+    swept &&
+      ours`the sweep changed the text: line breaks and invisible characters became spaces, and the ends were trimmed`,
+    resumed &&
+      ours`this settled an earlier attempt at the same text, and there is one copy; if you meant a new message, repeat the call`,
+    ...notices,
+  ].filter((line) => typeof line === 'string');
+}

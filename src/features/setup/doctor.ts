@@ -1,0 +1,173 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { type Call, perform } from '../../core/call.js';
+import type { Session } from '../../core/session.js';
+import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
+import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
+import { readHostConfig } from '../../hosts/install.js';
+import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
+import { toTechnocoreError } from '../../protocol/errors.js';
+import { isObject } from '../../protocol/json.js';
+import { checkName } from '../../protocol/names.js';
+import { fetchView } from '../../service/rooms.js';
+import { checkHealth } from '../people/profile.js';
+
+const MAX_CLOCK_SKEW_SECONDS = 120;
+const SECRETS: SettingName[] = ['TECHNOCORE_PASSPHRASE', 'TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_HTTP_TOKEN'];
+
+export interface Check {
+  name: string;
+  /** `note` is a choice that the user may not have meant, and no failure. */
+  status: 'ok' | 'note' | 'fail';
+  detail: string;
+}
+
+export interface Diagnosis {
+  settings: { name: string; value: string; source: string }[];
+  checks: Check[];
+}
+
+type Finding = [Check['status'], string];
+
+function describeSetting(settings: Settings, name: SettingName): Diagnosis['settings'][number] {
+  const setting = settings.find(name);
+  const defaults: Partial<Record<SettingName, string>> = {
+    ...DEFAULTS,
+    TECHNOCORE_HOME: settings.home,
+    TECHNOCORE_IDENTITY: settings.identityPath,
+    TECHNOCORE_ALLOW_WRITE: 'off',
+    TECHNOCORE_CONFIRM: 'off',
+    TECHNOCORE_WRITE_TO: 'anywhere',
+  };
+  if (!setting) return { name, value: defaults[name] ?? 'none', source: 'default' };
+  const mayBeSecret =
+    SECRETS.includes(name) ||
+    (name === 'TECHNOCORE_URL' && /[@?]/.test(setting.value)) ||
+    (name === 'TECHNOCORE_PASSPHRASE_FILE' && !settings.passphraseFile);
+  return { name, value: mayBeSecret ? '(set, not shown)' : setting.value, source: setting.file ?? 'environment' };
+}
+
+function checkNode(): Finding {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  if (major < 20 || (major === 20 && minor < 19)) return ['fail', `${process.version} is too old. Install Node 24.`];
+  return major < 22
+    ? ['note', `${process.version} works but gets no security fixes. Install Node 24.`]
+    : ['ok', process.version];
+}
+
+function checkWriting(settings: Settings): Finding {
+  settings.count('TECHNOCORE_MAX_OUTPUT_BYTES');
+  const { globs, perHour, confirm } = readPolicy(settings);
+  const off = writingOff(settings);
+  if (off) return [settings.switch('TECHNOCORE_ALLOW_WRITE') === false ? 'note' : 'fail', off.message];
+  return ['ok', `on: ${globs?.join(', ') ?? 'anywhere'}, ${perHour} an hour${confirm ? ', each confirmed' : ''}`];
+}
+
+async function checkIdentity(call: Call): Promise<Finding> {
+  const { session } = call;
+  const { settings } = session;
+  const status = writingOff(settings) ? 'note' : 'fail';
+  if (!hasIdentity(session)) return [status, 'none, so only reading works. Create one with "technocore-mcp init".'];
+  if (settings.passphraseSource) return ['ok', (await openVault(call)).did];
+  return [
+    status,
+    `${session.didIfKnown() ?? settings.identityPath} is locked for the server. Choose where the passphrase lives with "technocore-mcp setup".`,
+  ];
+}
+
+function checkFileModes(settings: Settings): Finding {
+  if (process.platform === 'win32') return ['note', 'not checked on Windows; keep these files in your user profile'];
+  const passphrasePath = settings.path('TECHNOCORE_PASSPHRASE_FILE');
+  const secretFiles = [
+    settings.identityPath,
+    join(settings.home, 'state.db'),
+    passphrasePath,
+    ...SECRETS.map((name) => settings.find(name)?.file),
+  ];
+  const modeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.mode ?? 0;
+  const exposed = [
+    ...secretFiles.filter((path) => path && modeOf(path) & 0o077),
+    ...[settings.home, settings.envFile].filter((path) => modeOf(path) & 0o022),
+  ];
+  if (exposed.length > 0)
+    return [
+      'fail',
+      `open to other users. Run: chmod go-rwx ${[...new Set(exposed)].map((path) => `'${path}'`).join(' ')}`,
+    ];
+  const stored = passphrasePath ?? settings.find('TECHNOCORE_PASSPHRASE')?.file;
+  if (stored && dirname(stored) === dirname(settings.identityPath)) {
+    return [
+      'note',
+      'the passphrase lies beside the key, which defeats the encryption. Prefer TECHNOCORE_PASSPHRASE_COMMAND.',
+    ];
+  }
+  return ['ok', 'private'];
+}
+
+function checkClock(servedAt: number): Finding {
+  const skew = Math.round((Date.now() - servedAt) / 1000);
+  if (Number.isNaN(skew)) return ['note', 'the service did not give its time'];
+  return Math.abs(skew) > MAX_CLOCK_SKEW_SECONDS
+    ? ['fail', `${skew} s off the service's. Turn on network time.`]
+    : ['ok', 'in step'];
+}
+
+async function checkOwnProfile(call: Call): Promise<Finding> {
+  const { mailbox, problems } = await checkHealth(call);
+  if (!mailbox) return ['note', 'none. To receive direct messages, run "technocore-mcp profile publish".'];
+  return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
+}
+
+function checkHost(host: Host): Finding {
+  const { entry } = readHostConfig(host);
+  const install = `Run "technocore-mcp install ${host.id}".`;
+  if (!entry) return ['note', `not registered for this user. ${install}`];
+  if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
+    return ['fail', `${host.path} holds the passphrase. Remove it there and use TECHNOCORE_PASSPHRASE_COMMAND.`];
+  }
+  const words: unknown[] = [entry.command, entry.args].flat();
+  const missing = words.some((word) => typeof word === 'string' && /^(?:\/|\w:\\)/.test(word) && !existsSync(word));
+  return missing ? ['fail', `its entry names a file that is gone. ${install}`] : ['ok', host.path];
+}
+
+function checkStore({ database }: Session): Finding {
+  if (!database.exists) return ['ok', 'nothing stored yet'];
+  database.check();
+  return ['ok', database.path];
+}
+
+async function runChecks(call: Call): Promise<Diagnosis> {
+  const { session } = call;
+  const { settings } = session;
+  const checks: Check[] = [];
+  const run = async (name: string, check: () => Finding | Promise<Finding>) => {
+    const [status, detail] = await Promise.resolve()
+      .then(check)
+      .catch((error: unknown): Finding => ['fail', toTechnocoreError(error).message]);
+    checks.push({ name, status, detail });
+  };
+
+  await run('node', checkNode);
+  await run('writing', () => checkWriting(settings));
+  await run('store', () => checkStore(session));
+  await run('identity', () => checkIdentity(call));
+  await run('file modes', () => checkFileModes(settings));
+  let servedAt: number | undefined;
+  // A real read, since /healthz touches no storage.
+  await run('service', async () => {
+    const view = await fetchView(call.within(15_000), checkName('room', 'lobby'), { limit: 1 });
+    servedAt = view.servedAt;
+    return view.generation === undefined
+      ? ['note', 'an old server, which keeps no signatures and has no export']
+      : ['ok', settings.url];
+  });
+  if (servedAt !== undefined) {
+    await run('clock', () => checkClock(Number(servedAt)));
+    if (session.didIfKnown()) await run('profile', () => checkOwnProfile(call));
+  }
+  for (const host of knownHosts().filter(isInstalled)) await run(host.id, () => checkHost(host));
+  return { settings: SETTING_NAMES.map((name) => describeSetting(settings, name)), checks };
+}
+
+/** Writes nothing to the service, and asks nobody, so it sees what the server will see. */
+export const diagnose = (session: Session) => perform(session, {}, runChecks);

@@ -1,0 +1,152 @@
+import { randomUUID } from 'node:crypto';
+import { AddressBook } from '../core/address-book.js';
+import type { Call, WritePreview } from '../core/call.js';
+import { attempt, type Session } from '../core/session.js';
+import type { Unlocked } from '../home/keyring.js';
+import { failure, hasCode, TechnocoreError } from '../protocol/errors.js';
+import { ours } from '../protocol/line.js';
+import { hasIdentity, keyringOf, typedPassphrase, unlock } from './keys.js';
+import { destinationOf, needsSignature, type Plan, partsOf, previewOf, repeatedIn, wordsOf } from './plan.js';
+import { checkSecrets } from './secret-check.js';
+import { checkDestinations, type Destination, labelOf, readPolicy, writingOff } from './write-policy.js';
+
+/** What the person has agreed to in each call, so that a second try after a lost race does not ask again. */
+const agreed = new WeakMap<Call, Set<string>>();
+
+/**
+ * The limits that hold now. A host may keep a server running long after the user changed a `.env`, so the files are read
+ * again, and a write must pass both what they said at the start and what they say now.
+ */
+function currentLimits(session: Session) {
+  const versions = [session.settings, session.settings.reread()];
+  return { off: versions.map(writingOff).find(Boolean), policies: () => versions.map(readPolicy) };
+}
+
+/** Whether a write that nobody asked for, such as a renewal, may be tried. It is never put to a person. */
+export function mayWriteUnattended(session: Session): boolean {
+  return (
+    attempt(() => {
+      const { off, policies } = currentLimits(session);
+      return !off && !policies().some(({ confirm }) => confirm);
+    }) ?? false
+  );
+}
+
+/** While writing is off, a person at a terminal can still make one write by typing the passphrase. */
+function checkLimits({ session, caller }: Call, destinations: Destination[]) {
+  const { off, policies } = currentLimits(session);
+  if (off && !(caller.askPassphrase && hasIdentity(session))) throw off;
+  const all = policies();
+  const book = new AddressBook(session);
+  for (const policy of all) checkDestinations(policy, destinations, book);
+  return {
+    needsPassphrase: off !== undefined,
+    confirm: all.some(({ confirm }) => confirm),
+    perHour: Math.min(...all.map(({ perHour }) => perHour)),
+  };
+}
+
+/** An unsigned write needs no key, but the key's secrets are still looked for wherever we can know them. */
+async function unlockIfPossible({ session, caller }: Call): Promise<Unlocked | undefined> {
+  if (!session.settings.passphraseSource) return undefined;
+  return keyringOf(session)
+    .unlock({ signal: caller.signal })
+    .catch((error: unknown) => {
+      if (hasCode(error, 'NO_IDENTITY', 'WRONG_PASSPHRASE', 'INVALID_FILE')) return undefined;
+      throw error;
+    });
+}
+
+function checkPlanForSecrets(call: Call, plan: Plan, unlocked: Unlocked | undefined): Promise<void> {
+  const parts = partsOf(plan);
+  return checkSecrets(call, unlocked, {
+    names: [previewOf(plan, new AddressBook(call.session)).summary],
+    texts: parts.flatMap((part) => wordsOf(part) ?? []),
+    repeated: parts.flatMap((part) => repeatedIn(part) ?? []),
+  });
+}
+
+export function nobodyToAsk(cause = ours`there is no way to ask the person here`): TechnocoreError {
+  return failure(
+    'CONFIRM_UNAVAILABLE',
+    ours`Nothing was sent: TECHNOCORE_CONFIRM is on, and ${cause}. The user approves in an interactive host or at a terminal, or turns it off.`,
+  );
+}
+
+async function confirm(call: Call, preview: WritePreview): Promise<void> {
+  const { approve } = call.caller;
+  if (!approve) throw nobodyToAsk();
+  if (agreed.get(call)?.has(JSON.stringify(preview))) return;
+  if (!(await call.ask(approve(preview))))
+    throw failure('DECLINED', ours`This write was declined, and nothing was sent. Retry only if asked to.`);
+}
+
+/** Logs no text: until the secret check has passed, it may hold one. */
+export async function refuse(call: Call, destination: Destination, error: unknown): Promise<never> {
+  if (!(error instanceof TechnocoreError)) throw error;
+  const { session } = call;
+  const { findSecret } = await import('../protocol/secrets.js');
+  // The refusal matters more than its log entry.
+  attempt(() => {
+    const book = new AddressBook(session);
+    const label = labelOf(destination, book);
+    const shown = error.code === 'SECRET_DETECTED' || findSecret(label, []) ? '(withheld)' : label;
+    session.store
+      .account(book.me)
+      .log.record({ id: randomUUID(), outcome: 'refused', destination: shown, code: error.code });
+  });
+  throw error;
+}
+
+const destinationsOf = (call: Call, plan: Plan) =>
+  partsOf(plan).map((part) => destinationOf(part, call.session.didIfKnown()));
+
+async function pass(call: Call, plan: Plan) {
+  const { session, caller } = call;
+  const limits = checkLimits(call, destinationsOf(call, plan));
+  const preview = () => previewOf(plan, new AddressBook(session));
+  const askPassphrase = limits.needsPassphrase && !typedPassphrase.has(call) ? caller.askPassphrase : undefined;
+
+  let unlocked: Unlocked | undefined;
+  if (askPassphrase) {
+    unlocked = await keyringOf(session).unlockWith(await call.ask(askPassphrase(preview())));
+    typedPassphrase.add(call);
+  } else unlocked = await (partsOf(plan).some(needsSignature) ? unlock(call) : unlockIfPossible(call));
+
+  await checkPlanForSecrets(call, plan, unlocked);
+  if (!askPassphrase && (limits.confirm || limits.needsPassphrase)) await confirm(call, preview());
+  agreed.set(call, (agreed.get(call) ?? new Set<string>()).add(JSON.stringify(preview())));
+  return { identity: unlocked?.identity, perHour: limits.perHour };
+}
+
+/** The one gate. Only `send` calls it, and sends the same plan straight afterwards. */
+export function approve(call: Call, plan: Plan): ReturnType<typeof pass> {
+  return pass(call, plan).catch((error: unknown) =>
+    refuse(call, destinationOf(plan.main, call.session.didIfKnown()), error),
+  );
+}
+
+/** For an action that must read before it can plan: gives the gate's likely refusal first. It permits nothing. */
+export async function refuseEarly(call: Call, destination: Destination, text?: string): Promise<void> {
+  try {
+    const limits = checkLimits(call, [destination]);
+    const unlocked = limits.needsPassphrase ? undefined : await unlockIfPossible(call);
+    const names = [labelOf(destination, new AddressBook(call.session))];
+    await checkSecrets(call, unlocked, { names, texts: text === undefined ? [] : [text], repeated: [] });
+    if (limits.confirm && !call.caller.approve) throw nobodyToAsk();
+  } catch (error) {
+    await refuse(call, destination, error);
+  }
+}
+
+/** The gate's checks for a dry run: asks nobody and logs nothing. Throws on a secret, and returns any other refusal. */
+export async function rehearse(call: Call, plan: Plan): Promise<TechnocoreError | undefined> {
+  await checkPlanForSecrets(call, plan, await unlockIfPossible(call));
+  try {
+    checkLimits(call, destinationsOf(call, plan));
+    return currentLimits(call.session).off;
+  } catch (error) {
+    if (error instanceof TechnocoreError) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,71 @@
+import { randomBytes } from 'node:crypto';
+import type { Call } from '../core/call.js';
+import type { Session } from '../core/session.js';
+import { readPassphrase } from '../home/passphrase.js';
+import type { Settings } from '../home/settings.js';
+import type { Did } from '../protocol/did.js';
+import { TechnocoreError } from '../protocol/errors.js';
+import { decryptKey, isEncryptedKey, parsePlainKey } from '../protocol/key-file.js';
+import { Identity } from '../protocol/keys.js';
+import { createProof, type Proof } from '../protocol/proof.js';
+import { keyringOf, unlock } from './keys.js';
+
+async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<string> {
+  const { settings } = call.session;
+  const setting = settings.passphraseSource;
+  // A .env cuts an unquoted value at "#", and the key would be locked with a passphrase that nobody knows.
+  const fromEnvFile = setting?.name === 'TECHNOCORE_PASSPHRASE' && setting.file;
+  const passphrase = (fromEnvFile ? undefined : await readPassphrase(settings)) ?? (await ask?.());
+  if (passphrase !== undefined) return passphrase;
+  throw new TechnocoreError(
+    'NO_PASSPHRASE',
+    `${fromEnvFile ? 'A new passphrase is never taken from .env' : 'There is no passphrase for the new key'}. Run this at a terminal, or set TECHNOCORE_PASSPHRASE_FILE or TECHNOCORE_PASSPHRASE_COMMAND.`,
+  );
+}
+
+/** Stores a new random key, or the one in `keyText`, and returns its DID. An encrypted key keeps its passphrase. */
+export async function createIdentity(call: Call, askNew?: () => Promise<string>, keyText?: string): Promise<Did> {
+  const { settings } = call.session;
+  const keyring = keyringOf(call.session);
+  keyring.refuseIfPresent();
+  const encrypted = keyText !== undefined && isEncryptedKey(keyText);
+  const plain =
+    keyText === undefined ? Identity.fromSeed(randomBytes(32)) : encrypted ? undefined : parsePlainKey(keyText);
+  const passphrase = await newPassphrase(call, encrypted ? call.caller.askPassphrase : askNew);
+  const identity = plain ?? decryptKey(keyText ?? '', passphrase);
+  if (!identity) {
+    const source = settings.passphraseSource?.name ?? 'what you typed';
+    throw new TechnocoreError(
+      'WRONG_PASSPHRASE',
+      `That key is encrypted, and ${source} does not open it. Give its own passphrase; "passphrase" can change it afterwards.`,
+    );
+  }
+  await keyring.create(identity, passphrase);
+  return identity.did;
+}
+
+export async function changePassphrase(call: Call, getNew: () => Promise<string>): Promise<string> {
+  const { identity, passphrase } = await unlock(call);
+  await keyringOf(call.session).changePassphrase(passphrase, await getNew());
+  return identity.did;
+}
+
+export async function signProof(call: Call, url: string, commit: string): Promise<Proof> {
+  return createProof((await unlock(call)).identity, url, commit);
+}
+
+export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();
+
+/** Throws unless the text is a key that can be imported. Says whether it has a passphrase of its own. */
+export function checkKeyText(text: string): { isEncrypted: boolean } {
+  if (isEncryptedKey(text)) return { isEncrypted: true };
+  parsePlainKey(text);
+  return { isEncrypted: false };
+}
+
+export const opensWith = (pem: string, passphrase: string) => decryptKey(pem, passphrase) !== undefined;
+
+/** Throws unless these settings yield a passphrase. */
+export async function checkPassphraseSource(settings: Settings): Promise<void> {
+  await readPassphrase(settings);
+}

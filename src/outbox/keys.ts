@@ -1,0 +1,89 @@
+// The only way to the identity's key. What leaves this folder is a `Vault`, which cannot sign.
+import { createHmac } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import type { Call } from '../core/call.js';
+import { attempt, type Session } from '../core/session.js';
+import { Keyring, type Unlocked } from '../home/keyring.js';
+import type { Did } from '../protocol/did.js';
+import { type Channel, openInvitation, seal, unseal, x25519PublicKey } from '../protocol/e2e.js';
+import { type Identity, privateKeyFrom } from '../protocol/keys.js';
+import { squeeze } from '../protocol/own-secrets.js';
+import type { Account } from '../store/account.js';
+import { saveKnownKey } from '../store/known-keys.js';
+import { migrateConversations } from '../store/v1/conversations.js';
+
+const keyrings = new WeakMap<Session, Keyring>();
+/** The calls in which the person has typed the passphrase. */
+export const typedPassphrase = new WeakSet<Call>();
+
+export function keyringOf(session: Session): Keyring {
+  const keyring =
+    keyrings.get(session) ??
+    new Keyring(session.settings, (pem, { identity, passphrase }) => {
+      const key = { did: identity.did, passphraseLength: squeeze(passphrase).length };
+      session.openedKey = { ...key, pem };
+      // Only a shortcut: a read-only home must not stop the key from being used.
+      attempt(() => saveKnownKey(session.database, pem, key));
+    });
+  keyrings.set(session, keyring);
+  return keyring;
+}
+
+export async function unlock(call: Call): Promise<Unlocked> {
+  const { signal, askPassphrase } = call.caller;
+  let wasAsked = false;
+  const ask = (question: () => Promise<string>) => () => {
+    wasAsked = true;
+    return call.ask(question());
+  };
+  const unlocked = await keyringOf(call.session).unlock({ signal, askPassphrase: askPassphrase && ask(askPassphrase) });
+  if (wasAsked) typedPassphrase.add(call);
+  return unlocked;
+}
+
+export const hasIdentity = (session: Session) => existsSync(session.settings.identityPath);
+
+/** Needs the passphrase only the first time that this key file is used here. */
+export async function getDid(call: Call): Promise<Did> {
+  return call.session.didIfKnown() ?? (await unlock(call)).identity.did;
+}
+
+/** A digest that only this identity can compute, so that it cannot confirm a guess at a private text. */
+export function privateDigest(identity: Identity, text: string): string {
+  return createHmac('sha256', identity.derive('storage')).update(text).digest('hex').slice(0, 32);
+}
+
+/** What features may do with the key: read what was encrypted for us, and keep secrets in the store. */
+export interface Vault {
+  did: Did;
+  account: Account;
+  /** Our public encryption key. */
+  x25519(): string;
+  seal(secret: Buffer): string;
+  unseal(sealed: string): Buffer | undefined;
+  openInvitation(line: string): Channel | undefined;
+  digest(text: string): string;
+}
+
+export function vaultOf(session: Session, identity: Identity): Vault {
+  const storageKey = identity.derive('storage');
+  let encryptionKey: ReturnType<typeof privateKeyFrom> | undefined;
+  return {
+    did: identity.did,
+    account: session.store.account(identity.did),
+    x25519: () => x25519PublicKey(identity.derive('x25519')),
+    seal: (secret) => seal(storageKey, secret),
+    unseal: (sealed) => unseal(storageKey, sealed),
+    openInvitation(line) {
+      encryptionKey ??= privateKeyFrom('x25519', identity.derive('x25519'));
+      return openInvitation(encryptionKey, line);
+    },
+    digest: (text) => privateDigest(identity, text),
+  };
+}
+
+export async function openVault(call: Call): Promise<Vault> {
+  const vault = vaultOf(call.session, (await unlock(call)).identity);
+  migrateConversations(vault.account, call.session.store.people, vault);
+  return vault;
+}

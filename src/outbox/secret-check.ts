@@ -1,0 +1,71 @@
+import type { Call } from '../core/call.js';
+import { attempt } from '../core/session.js';
+import type { Unlocked } from '../home/keyring.js';
+import { MIN_PASSPHRASE_LENGTH, readPassphrase } from '../home/passphrase.js';
+import { failure, hasCode } from '../protocol/errors.js';
+import { fromUser, ours } from '../protocol/line.js';
+import { findOwnSecret, type OwnSecret } from '../protocol/own-secrets.js';
+import { keyringOf } from './keys.js';
+
+function ownSecrets({ session }: Call, unlocked: Unlocked | undefined, passphrase = unlocked?.passphrase): OwnSecret[] {
+  const { settings } = session;
+  const candidates = [
+    { label: 'the passphrase', value: passphrase },
+    { label: 'the passphrase', value: settings.find('TECHNOCORE_PASSPHRASE')?.value },
+    { label: "this server's HTTP token", value: settings.find('TECHNOCORE_HTTP_TOKEN')?.value },
+    { label: "this identity's private key", value: unlocked?.identity.seed() },
+    { label: "this identity's encryption key", value: unlocked?.identity.derive('x25519') },
+    { label: "this identity's storage key", value: unlocked?.identity.derive('storage') },
+  ];
+  return candidates.filter((candidate): candidate is typeof candidate & OwnSecret => Boolean(candidate.value));
+}
+
+function refuseIfFound(found: string | undefined): void {
+  if (found)
+    throw failure(
+      'SECRET_DETECTED',
+      ours`Nothing was sent: this appears to hold ${fromUser(found)}. Remove it and try again.`,
+    );
+}
+
+/** Each text is checked, and so are all of them joined, since a secret could be split between them. */
+export async function checkSecrets(
+  call: Call,
+  unlocked: Unlocked | undefined,
+  { names, texts, repeated }: { names: string[]; texts: string[]; repeated: string[] },
+): Promise<void> {
+  const { findSecret } = await import('../protocol/secrets.js');
+  const own = ownSecrets(
+    call,
+    unlocked,
+    unlocked?.passphrase ?? (await readPassphrase(call.session.settings, call.caller.signal)),
+  );
+  const joinedTexts = texts.length > 1 ? [texts.join(''), texts.join(' ')] : [];
+  for (const text of [...names, ...texts, ...joinedTexts]) refuseIfFound(findSecret(text, own));
+  for (const text of repeated) refuseIfFound(findOwnSecret(text, own));
+}
+
+const passphrasesByCommand = new WeakMap<object, string | undefined>();
+
+/** A command may make a password manager prompt, so it is run only for a name that is long enough, and only once. */
+async function passphraseFor({ session, caller }: Call, names: string[]): Promise<string | undefined> {
+  const { settings } = session;
+  const read = () =>
+    readPassphrase(settings, caller.signal).catch((error: unknown) => {
+      if (hasCode(error, 'CANCELLED')) throw error;
+      return undefined;
+    });
+  if (settings.passphraseSource?.name !== 'TECHNOCORE_PASSPHRASE_COMMAND') return read();
+  const length = attempt(() => session.knownKey())?.passphraseLength ?? MIN_PASSPHRASE_LENGTH;
+  if (!passphrasesByCommand.has(session) && names.some((name) => name.length >= length))
+    passphrasesByCommand.set(session, await read());
+  return passphrasesByCommand.get(session);
+}
+
+/** Names travel in URLs, also in a read. This refuses our own secrets among them, and never opens the key. */
+export async function checkNames(call: Call, names: string[]): Promise<void> {
+  if (names.length === 0) return;
+  const { unlocked } = keyringOf(call.session);
+  const own = ownSecrets(call, unlocked, unlocked?.passphrase ?? (await passphraseFor(call, names)));
+  refuseIfFound(findOwnSecret(names.join(' '), own));
+}

@@ -1,0 +1,31 @@
+import type { Call } from '../core/call.js';
+import { hasCode, toTechnocoreError } from '../protocol/errors.js';
+import { type Line, ours } from '../protocol/line.js';
+import { Dispatch, type Landed } from './dispatch.js';
+import { approve } from './gate.js';
+import type { Chore, Direct, Plan, Post } from './plan.js';
+
+async function doChore(dispatch: Dispatch, { part, onLanded, ifFailed }: Chore): Promise<void> {
+  try {
+    if (await dispatch.send(part)) onLanded?.();
+  } catch (error) {
+    if (!ifFailed || hasCode(error, 'CANCELLED')) throw error;
+    dispatch.notices.push(ours`${ifFailed} (${toTechnocoreError(error).code}).`);
+  }
+}
+
+/** The only way to write. The gate judges the whole plan, and then exactly that plan is sent. */
+export async function send(call: Call, plan: Plan<Post | Direct>): Promise<Landed & { notices: Line[] }>;
+export async function send(call: Call, plan: Plan): Promise<{ notices: Line[] }>;
+export async function send(call: Call, given: Plan): Promise<{ notices: Line[] }> {
+  // A copy, so that nothing can change a part while the gate waits for a person.
+  const copy = (chores: Chore[] = []) => chores.map((chore) => ({ ...chore, part: { ...chore.part } }));
+  const plan = { before: copy(given.before), main: { ...given.main }, after: copy(given.after) };
+
+  const dispatch = new Dispatch(call, await approve(call, plan), plan.main);
+  given.onApproved?.();
+  for (const chore of plan.before) await doChore(dispatch, chore);
+  const landed = await dispatch.send(plan.main);
+  for (const chore of plan.after) await doChore(dispatch, chore);
+  return { ...(typeof landed === 'object' && landed), notices: dispatch.notices };
+}

@@ -1,0 +1,75 @@
+import type { Name, OwnName } from '../protocol/names.js';
+import { Attempts } from './attempts.js';
+import { Conversations } from './conversations.js';
+import type { Database } from './database.js';
+import { Log } from './log.js';
+import { Mail } from './mail.js';
+import { Places } from './places.js';
+
+export interface Profile {
+  mailbox: OwnName;
+  /** Of our `e2e:` record. Absent until the mailbox exists. */
+  nonce?: string;
+  publishedAt?: number;
+}
+
+/** Small values of which an account has at most one. */
+interface Facts {
+  profile: Profile;
+  /** Mailboxes that our DID note named before ours replaced them. */
+  formerMailboxes: Name[];
+  /** When the service was asked for what this key left there from other homes. */
+  recoveredAt: number;
+  /** Version 1's sealed list of conversations, until the key is opened and it can be moved into the tables. */
+  sealedConversations: string;
+  /** Version 1's journal, if it had lines that could not be read. */
+  damagedJournal: { path: string; lines: number[] };
+}
+
+/** What is stored for one identity on one service. */
+export class Account {
+  readonly log: Log;
+  readonly attempts: Attempts;
+  readonly places: Places;
+  readonly conversations: Conversations;
+  readonly mail: Mail;
+
+  constructor(
+    readonly database: Database,
+    readonly id: string,
+  ) {
+    this.log = new Log(database, id);
+    this.attempts = new Attempts(database, id);
+    this.places = new Places(database, id);
+    this.conversations = new Conversations(database, id, this.places);
+    this.mail = new Mail(database, id);
+  }
+
+  fact<Key extends keyof Facts>(name: Key): Facts[Key] | undefined {
+    const row = this.database.get<{ value: string }>(
+      'SELECT value FROM facts WHERE account = ? AND name = ?',
+      this.id,
+      name,
+    );
+    return row && JSON.parse(row.value);
+  }
+
+  setFact<Key extends keyof Facts>(name: Key, value: Facts[Key] | undefined): void {
+    if (value === undefined) this.database.run('DELETE FROM facts WHERE account = ? AND name = ?', this.id, name);
+    else this.database.put('facts', { account: this.id, name, value: JSON.stringify(value) });
+  }
+
+  /** Pairs of a Unix minute and the writes made in it. */
+  budget(): [minute: number, writes: number][] {
+    return this.database
+      .all<{ minute: number; writes: number }>('SELECT minute, writes FROM budget WHERE account = ?', this.id)
+      .map(({ minute, writes }) => [minute, writes]);
+  }
+
+  saveBudget(minutes: Iterable<[number, number]>): void {
+    this.database.transaction(() => {
+      this.database.run('DELETE FROM budget WHERE account = ?', this.id);
+      for (const [minute, writes] of minutes) this.database.put('budget', { account: this.id, minute, writes });
+    });
+  }
+}

@@ -1,0 +1,22 @@
+import { hash } from 'node:crypto';
+import type { Did } from '../protocol/did.js';
+import type { Database } from './database.js';
+
+/** What was learned when a key file was last opened, so that it need not be opened to read. */
+export interface KnownKey {
+  did: Did;
+  /** Without white space. A shorter name cannot hold the passphrase. */
+  passphraseLength?: number;
+}
+
+/** By the content of the file, so that a replaced one is noticed at once. */
+const digestOf = (pem: string) => hash('sha256', pem).slice(0, 32);
+
+export function findKnownKey(database: Database, pem: string): KnownKey | undefined {
+  return database.get('SELECT did, passphraseLength FROM knownKeys WHERE digest = ?', digestOf(pem));
+}
+
+export function saveKnownKey(database: Database, pem: string, key: KnownKey): void {
+  if (findKnownKey(database, pem)?.passphraseLength) return;
+  database.put('knownKeys', { digest: digestOf(pem), ...key });
+}

@@ -1,0 +1,96 @@
+import {
+  closeSync,
+  copyFileSync,
+  existsSync,
+  fsyncSync,
+  openSync,
+  readdirSync,
+  readSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { makeParentFolder, PRIVATE_FILE, syncParentFolder } from '../../home/files.js';
+import { TechnocoreError } from '../../protocol/errors.js';
+import { elapsedSince } from '../../protocol/time.js';
+import { sleepSync } from '../database.js';
+
+/** Version 1 takes a missing file for empty state, and stops at one from a newer release. */
+export const STOP_SIGN = '{"version":2}\n';
+const LOCK_LIFE_MS = 5000;
+const PATIENCE_MS = 20_000;
+
+function isStopSign(path: string): boolean {
+  const start = Buffer.alloc(STOP_SIGN.length);
+  const file = openSync(path, 'r');
+  try {
+    readSync(file, start);
+    return start.toString() === STOP_SIGN;
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Leaves either the old file or the whole new one, whenever it is interrupted. */
+function replaceWith(path: string, fill: (temporary: string) => void): void {
+  const temporary = `${path}.new`;
+  makeParentFolder(path);
+  fill(temporary);
+  const file = openSync(temporary, 'r+');
+  try {
+    fsyncSync(file);
+  } finally {
+    closeSync(file);
+  }
+  renameSync(temporary, path);
+  syncParentFolder(path);
+}
+
+const namesIn = (folder: string) =>
+  statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
+
+/** The files of a version 1 home, each of which is still in its place or already in the backup. Paths are relative. */
+export class V1Files {
+  constructor(private readonly home: string) {}
+
+  livePath = (file: string) => join(this.home, file);
+  backupPath = (file: string) => join(this.home, 'backup-v1', file);
+
+  list(folder: string, pattern: RegExp): string[] {
+    const names = new Set([...namesIn(this.livePath(folder)), ...namesIn(this.backupPath(folder))]);
+    return [...names].filter((name) => pattern.test(name));
+  }
+
+  /** Where the file's content is now, if it ever had any. */
+  locate(file: string): string | undefined {
+    return [this.livePath(file), this.backupPath(file)].find((path) => existsSync(path) && !isStopSign(path));
+  }
+
+  /** Copies the file to the backup and leaves a stop sign in its place. False if that was done before. */
+  retire(file: string): boolean {
+    const live = this.livePath(file);
+    if (existsSync(live)) {
+      if (isStopSign(live)) return false;
+      replaceWith(this.backupPath(file), (temporary) => copyFileSync(live, temporary));
+    }
+    replaceWith(live, (temporary) => writeFileSync(temporary, STOP_SIGN, { mode: PRIVATE_FILE }));
+    return true;
+  }
+
+  /** Lets the calls that an old process has under way in these folders finish. It holds a lock folder for each. */
+  awaitOldCalls(folders: string[]): void {
+    const isHeld = (folder: string) =>
+      namesIn(this.livePath(folder)).some((name) => {
+        const lock = name.endsWith('.lock') && statSync(this.livePath(join(folder, name)), { throwIfNoEntry: false });
+        return lock && elapsedSince(lock.mtimeMs) < LOCK_LIFE_MS;
+      });
+    for (const endsAt = performance.now() + PATIENCE_MS; folders.some(isHeld); sleepSync(20)) {
+      if (performance.now() > endsAt)
+        throw new TechnocoreError(
+          'BUSY',
+          `An older technocore-mcp is still at work in ${this.home}. The user restarts its host.`,
+        );
+    }
+  }
+}
