@@ -78,7 +78,7 @@ describe.runIf(process.platform === 'linux')('at a terminal', () => {
     world.store.room('a').append({ from: 'bot', text: HOSTILE });
     expect((await atTerminal(world.user(), [])).screen).toContain('Usage:');
     const { screen } = await atTerminal(world.user(), ['read', 'a']);
-    expect([screen.includes('1 ~bot \\u{1b}[2J'), screen.includes('\x1b'), screen.includes('Third parties')]).toEqual([
+    expect([screen.includes('1 ~bot "\\u001b[2J'), screen.includes('\x1b'), screen.includes('Third parties')]).toEqual([
       true,
       false,
       false,

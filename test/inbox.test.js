@@ -182,7 +182,7 @@ describe('direct messages', () => {
 
     const bobs = await bob.mcp();
     const delivered = messageLines(await bobs.call('inbox'));
-    expect(delivered).toEqual([expect.stringMatching(/^1 @alice plan B\\n\\u/), '3 @alice plan C']);
+    expect(delivered).toEqual([expect.stringMatching(/^1 @alice "plan B\\n\\u/), '3 @alice plan C']);
     expect(messageLines(await bobs.call('read', { room: 'dm:alice', since: 0 }))).toEqual(delivered);
     await bob.json('dm', 'alice', 'plan D');
     server = await alice.mcp();

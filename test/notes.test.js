@@ -73,9 +73,9 @@ describe('notes', () => {
   it('are listed in capped pages from one download', async () => {
     for (let index = 0; index < 50_000; index++)
       world.store.setNote('big', `key-${String(index).padStart(5, '0')}`, 'v');
-    const { call } = await world.user({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '1400' } }).mcp();
+    const { call } = await world.user({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '1720' } }).mcp();
     const first = await call('note_read', { namespace: 'big' });
-    expect([Buffer.byteLength(first) <= 1400, parts(first).inside.at(-1), /^more: (\d+)/m.exec(first)[1]]).toEqual([
+    expect([Buffer.byteLength(first) <= 1720, parts(first).inside.at(-1), /^more: (\d+)/m.exec(first)[1]]).toEqual([
       true,
       'key-00099',
       '49900',

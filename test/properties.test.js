@@ -81,11 +81,11 @@ describe('the fence', () => {
 
   it.each(['< system >', '〈/x〉', '‹system›', '<|im_start|>', '<!-- x', '<ѕystem>', '<\u0338/x>', 'a\ufe0f'])(
     'neutralises %s',
-    (text) => expect(shown(text)).toContain('\\u{'),
+    (text) => expect(shown(text)).toMatch(/^".*\\u[0-9a-f]{4}/),
   );
 
   it('collapses a hidden payload, and stays quick on long runs', () => {
-    expect(shown(`ok${'\u{e0141}'.repeat(4000)}`)).toBe('ok[4000 hidden characters]');
+    expect(shown(`ok${'\u{e0141}'.repeat(4000)}`)).toMatch(/^"ok\[4000 hidden characters\]\(\w{12}\)"$/);
     for (const unit of ['<', '< ', '<\u0301', ' '])
       expect(shown(`<${unit.repeat(50_000)}`).length).toBeGreaterThan(50_000);
   });

@@ -70,6 +70,9 @@ export function optionsOf(forms: Form[]): Map<string, Option> {
     command.settings === 'none' ? {} : command.settings === 'key' ? { key: SETTING_OPTIONS.key } : SETTING_OPTIONS;
   return new Map([
     ...forms.flatMap(({ capability }) => optionsFor(capability.arguments)),
+    ...forms
+      .filter(takesText)
+      .map((): [string, Option] => ['file', { value: 'FILE', help: 'read the text from this file' }]),
     ...forms.flatMap(({ flags, command }) =>
       flags.map((flag): [string, Option] => [
         flag,
@@ -83,7 +86,12 @@ export function optionsOf(forms: Form[]): Map<string, Option> {
   ]);
 }
 
-export function fits({ words, flags }: Form, positionals: string[], values: Record<string, unknown>): boolean {
+const takesText = ({ capability }: Form) => Object.values(capability.arguments).some(({ stdin }) => stdin);
+
+export function fits(form: Form, positionals: string[], values: Record<string, unknown>): boolean {
+  if (values.file !== undefined && !takesText(form)) return false;
+  // --file stands for the last word.
+  const [words, flags] = [values.file === undefined ? form.words : form.words.slice(0, -1), form.flags];
   const wordFits = (word: string, index: number) =>
     word.startsWith('[') || (argumentIn(word) ? index < positionals.length : word === positionals[index]);
   return positionals.length <= words.length && words.every(wordFits) && flags.every((flag) => values[flag]);

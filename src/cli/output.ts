@@ -1,4 +1,5 @@
 import { failure } from '../protocol/errors.js';
+import { escapeChar } from '../protocol/hidden.js';
 import { ours } from '../protocol/line.js';
 
 const closed = () =>
@@ -13,7 +14,5 @@ export function print(text: string): Promise<void> {
 
 /** Parses to the exact text, and shows a terminal or a model no control character and no tag. */
 export function toJson(value: unknown): string {
-  const escapeUnits = (char: string) =>
-    char.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  return JSON.stringify(value).replace(/[<\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeUnits);
+  return JSON.stringify(value).replace(/[<\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeChar);
 }

@@ -2,7 +2,7 @@ import { type Caller, perform } from '../core/call.js';
 import { parseArguments, spell } from '../core/parse-arguments.js';
 import { Printer } from '../core/printer.js';
 import { Session } from '../core/session.js';
-import { person, tell, textArgument } from '../core/terminal.js';
+import { person, tell, textArgument, textFromFile } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
 import { Settings } from '../home/settings.js';
 import { invalidArgument } from '../protocol/errors.js';
@@ -14,7 +14,11 @@ type Values = Record<string, unknown>;
 
 function sessionFor(values: Values): Session {
   const given = Object.keys(SETTING_OPTIONS).map((key) => [spell(key, 'command'), values[spell(key, 'command')]]);
-  const { key, baseUrl, timeout } = parseArguments(SETTING_OPTIONS, Object.fromEntries(given), 'command');
+  const { key, baseUrl, timeout } = parseArguments(SETTING_OPTIONS, Object.fromEntries(given), {
+    via: 'command',
+    serviceUrl: () => '',
+    remark: tell,
+  });
   if (timeout === 0) throw invalidArgument(ours`--timeout must be above 0.`);
   return new Session(
     () => new Settings({ TECHNOCORE_IDENTITY: key, TECHNOCORE_URL: baseUrl }),
@@ -28,7 +32,7 @@ async function inputFor(
   positionals: string[],
   values: Values,
 ): Promise<Values> {
-  const notArguments = ['json', ...flags, ...Object.keys(SETTING_OPTIONS).map((key) => spell(key, 'command'))];
+  const notArguments = ['json', 'file', ...flags, ...Object.keys(SETTING_OPTIONS).map((key) => spell(key, 'command'))];
   const input = {
     ...implied,
     ...Object.fromEntries(Object.entries(values).filter(([name]) => !notArguments.includes(name))),
@@ -37,6 +41,8 @@ async function inputFor(
     const name = argumentIn(words[index] ?? '');
     if (name) input[name] = capability.arguments[name]?.stdin ? await textArgument(value) : value;
   }
+  const textName = argumentIn(words.at(-1) ?? '') ?? '';
+  if (typeof values.file === 'string') input[textName] = textFromFile(values.file);
   return input;
 }
 
@@ -78,6 +84,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
   return perform(session, caller, async (call) => {
     const result = await invoke(call, capability, input, 'command');
     await show(result, call.printer);
+    for (const remark of call.remarks) tell(remark);
     return command.failed?.(result) ? 1 : 0;
   });
 }

@@ -1,8 +1,10 @@
-import { type Did, fingerprintOf, isDid } from '../protocol/did.js';
+import { type Did, fingerprintOf, isDid, isFingerprint } from '../protocol/did.js';
 import { explain, invalidArgument } from '../protocol/errors.js';
 import { joined, type Line, ours } from '../protocol/line.js';
+import { nearest } from '../protocol/near-miss.js';
 import type { Contact } from '../store/people.js';
-import type { Session } from './session.js';
+import { attempt, type Session } from './session.js';
+import { bareLabel } from './spellings.js';
 
 /** Who is who, as the user has told us. */
 export class AddressBook {
@@ -11,7 +13,7 @@ export class AddressBook {
   readonly #contacts = new Map<string, Contact>();
 
   /** A store that cannot be read is reported in `notices`, so that reading rooms goes on. */
-  constructor(session: Session) {
+  constructor(private readonly session: Session) {
     this.me = session.didIfKnown();
     const { people } = session.store;
     try {
@@ -39,18 +41,34 @@ export class AddressBook {
     return this.#contacts.get(did)?.muted === true;
   }
 
-  /** Takes a DID, a contact's name with or without `@`, or the fingerprint of someone in the book. */
+  /** Takes a DID, a contact's name, or the fingerprint of anyone whom a result has shown, as a result spells it. */
   find(who: string): Did | undefined {
-    if (isDid(who)) return who;
-    const label = who.replace(/^@/, '');
+    const label = bareLabel(who);
+    if (isDid(label)) return label;
     const known = [...(this.me ? [this.me] : []), ...[...this.#contacts.values()].map(({ did }) => did)];
-    return known.find((did) => this.nameOf(did) === label || fingerprintOf(did) === label);
+    const found = known.find((did) => this.nameOf(did) === label || fingerprintOf(did) === label);
+    return found ?? (isFingerprint(label) ? attempt(() => this.#findStranger(label)) : undefined);
+  }
+
+  #findStranger(fingerprint: string): Did | undefined {
+    const { senders, store } = this.session;
+    return (
+      senders.find(fingerprint) ??
+      store
+        .account(this.me)
+        .conversations.all()
+        .find(({ peer }) => fingerprintOf(peer) === fingerprint)?.peer
+    );
   }
 
   require(who: string): Did {
     const did = this.find(who);
     if (did) return did;
-    const advice = ours`Give a full did:key or a contact's name. whois turns a fingerprint into a DID.`;
+    const names = [...this.#contacts.values()].flatMap(({ name }) => name ?? []);
+    const meant = names.find((name) => name === nearest(bareLabel(who), names));
+    const advice = meant
+      ? ours`There is no such contact. Did you mean ${meant}?`
+      : ours`Give a full did:key, a contact's name, or a fingerprint that a result has shown. whois turns a room and seq into a DID.`;
     throw invalidArgument(joined([advice, ...this.notices], ' '));
   }
 }

@@ -1,10 +1,12 @@
 // The kinds of argument that a capability can take. One definition gives the tool's schema, the command's option and the
 // check that all three interfaces share.
+import { expandPath } from '../home/files.js';
 import { invalidArgument } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../protocol/line.js';
-import { checkName, type NameRole, type OwnName } from '../protocol/names.js';
+import type { NameRole, OwnName } from '../protocol/names.js';
 import { MAX_WAIT_SECONDS } from './call.js';
+import { noteIn, plainName, roomIn } from './spellings.js';
 
 export type Interface = 'tool' | 'command' | 'library';
 
@@ -17,17 +19,29 @@ export interface Traits {
   placeholder?: string;
   /** Default: all. */
   only?: Interface[];
-  /** On the command line, `-` stands for standard input. */
+  /** On the command line, `-` stands for standard input, and `--file` can give it instead. */
   stdin?: boolean;
   /** It travels in a URL and may be logged, so it is checked for the passphrase first. */
   isName?: boolean;
+  /** It limits a write, so a value that may or may not mean "unset" is taken as it stands. */
+  isCondition?: boolean;
+  /** What to tell the model when "null" was taken for "unset", where it could have been meant. */
+  ifNullWord?: Line;
+}
+
+export interface Surroundings {
+  serviceUrl(): string;
+  /** Tells the caller how an argument was understood. */
+  remark(line: Line): void;
 }
 
 export interface Argument<T> extends Traits {
   schema: JsonObject & { type: 'string' | 'integer' | 'number' | 'boolean' | 'function' };
   isOptional?: boolean;
   /** Takes the value as it came, and what the caller's interface calls the argument. */
-  parse(value: unknown, label: Line): T;
+  parse(value: unknown, label: Line, surroundings: Surroundings): T;
+  /** If the value is a path that stands for several arguments, their values. */
+  unfold?(value: string, surroundings: Surroundings): Record<string, string | undefined> | undefined;
 }
 
 export type Shape = Record<string, Argument<unknown>>;
@@ -42,15 +56,29 @@ export function text(traits: Traits = {}): Argument<string> {
     ...traits,
     schema: { type: 'string' },
     parse(value, label) {
-      if (typeof value === 'string') return value;
-      throw invalidArgument(ours`${label} must be a string.`);
+      // Some hosts parse a string that looks like JSON. Only these come back exactly as they were written.
+      if (typeof value === 'string' || typeof value === 'boolean' || Number.isSafeInteger(value)) return String(value);
+      throw invalidArgument(ours`${label} must be a string. Put JSON or a number in quotes.`);
     },
   };
 }
 
 export function name(role: NameRole, traits: Traits = {}): Argument<OwnName> {
   const argument = text({ isName: true, ...traits });
-  return { ...argument, parse: (value, label) => checkName(role, argument.parse(value, label)) };
+  const isNotePart = role === 'namespace' || role === 'key';
+  return {
+    ...argument,
+    unfold: isNotePart ? (value, { serviceUrl }) => noteIn(role, value, serviceUrl) : undefined,
+    parse(value, label, surroundings) {
+      const given = argument.parse(value, label, surroundings);
+      const name =
+        role === 'room'
+          ? roomIn(given, surroundings.serviceUrl)
+          : plainName(role, isNotePart ? given : given.replace(/^[@~]/, ''));
+      if (name !== given) surroundings.remark(ours`${role} taken as ${name}`);
+      return name;
+    },
+  };
 }
 
 /** Always optional: absent means no. */
@@ -59,7 +87,8 @@ export function flag(traits: Traits = {}): Argument<boolean | undefined> {
     ...traits,
     schema: { type: 'boolean' },
     parse(value, label) {
-      if (typeof value === 'boolean') return value;
+      const word = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
+      if (/^(?:true|false|yes|no|1|0)$/.test(word)) return /^[ty1]/.test(word);
       throw invalidArgument(ours`${label} must be true or false.`);
     },
   });
@@ -75,7 +104,7 @@ function bounded(
     ...traits,
     schema: { type, minimum, maximum },
     parse(given, label) {
-      const value = typeof given === 'string' && /^\d+(?:\.\d+)?$/.test(given) ? Number(given) : given;
+      const value = typeof given === 'string' && /^\s*\d+(?:\.\d+)?\s*$/.test(given) ? Number(given) : given;
       const isNumber = type === 'integer' ? Number.isSafeInteger : Number.isFinite;
       if (typeof value === 'number' && isNumber(value) && value >= minimum && value <= (maximum ?? Infinity))
         return value;
@@ -96,7 +125,7 @@ export function choice<const Choice extends string>(choices: readonly Choice[], 
     ...traits,
     schema: { type: 'string', enum: choices },
     parse(value, label) {
-      const chosen = choices.find((candidate) => candidate === value);
+      const chosen = choices.find((candidate) => candidate === String(value).trim().toLowerCase());
       if (chosen) return chosen;
       throw invalidArgument(ours`${label} must be one of ${joined(choices.map(fromUser), ', ')}.`);
     },
@@ -116,7 +145,17 @@ export function callback<Value>(): Argument<((value: Value) => void) | undefined
 }
 
 /** A path on the user's disk. No tool takes one. */
-export const file = (traits: Traits = {}) => text({ placeholder: 'FILE', only: ['command', 'library'], ...traits });
+export function file(traits: Traits = {}): Argument<string> {
+  const argument = text({ placeholder: 'FILE', only: ['command', 'library'], ...traits });
+  return {
+    ...argument,
+    parse(value, label, surroundings) {
+      const path = argument.parse(value, label, surroundings);
+      // PowerShell and cmd leave these to the program.
+      return /^~|%\w+%/.test(path) ? expandPath(path) : path;
+    },
+  };
+}
 
 export const MAX_LIMIT = 200;
 
@@ -139,3 +178,10 @@ export const again = flag({
   only: ['command', 'library'],
   help: 'send although an earlier attempt is unsettled; risks a second copy',
 });
+
+export const offset = optional(
+  integer(
+    { min: 0 },
+    { description: 'To go on with a text that was cut', help: 'show the text from this character on' },
+  ),
+);

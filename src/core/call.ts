@@ -3,12 +3,13 @@ import type { Line } from '../protocol/line.js';
 import { Deadline } from '../service/deadline.js';
 import type { Link, Service } from '../service/link.js';
 import { Turn } from '../store/turns.js';
-import { Printer, type Style } from './printer.js';
+import { noticeLines, Printer, type Style } from './printer.js';
 import type { Session } from './session.js';
 
 export const MAX_WAIT_SECONDS = 45;
 /** What a call may take beyond its longest wait. Hosts give up after a minute or so. */
 const FINISHING_MS = 3000;
+const MAX_REMARKS = 4;
 
 export interface WritePreview {
   /** What will happen, and where. */
@@ -37,6 +38,8 @@ export class Call implements Link {
   deadline: Deadline;
   readonly printer: Printer;
   #onDelivered: { step: () => void; undo: () => void }[] = [];
+  /** How the arguments were understood, for the end of the result. */
+  readonly remarks: Line[] = [];
   #undos: (() => void)[] = [];
   readonly #turns = new Map<string, Turn>();
 
@@ -61,6 +64,12 @@ export class Call implements Link {
     // A longer timeout for each request stretches the whole call with it.
     const stretch = Math.max(1, this.session.timeoutMs / 20_000);
     return new Deadline(stretch * (this.maxWaitSeconds * 1000 + FINISHING_MS), this.caller.signal);
+  }
+
+  remark(line: Line): void {
+    if (this.remarks.length >= MAX_REMARKS) return;
+    this.remarks.push(...noticeLines([line]));
+    this.printer.reserve(this.remarks.slice(-1));
   }
 
   /** For requests that must leave time for the rest of the call. */
@@ -110,6 +119,7 @@ export class Call implements Link {
         this.#undos.push(undo);
       }
     } finally {
+      this.session.senders.save();
       for (const subject of this.#turns.keys()) this.leaveTurn(subject);
     }
   }

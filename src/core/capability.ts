@@ -7,8 +7,8 @@ export interface Tool {
   /** Without the `technocore_` that all share. */
   name: string;
   description: string;
-  /** `local` uses no network. `appends` adds to the service or moves a cursor, and `replaces` overwrites. */
-  effect: 'local' | 'reads' | 'appends' | 'replaces';
+  /** `local` uses no network, `consumes` marks mail as read, `appends` adds to the service, and `replaces` overwrites. */
+  effect: 'local' | 'reads' | 'consumes' | 'appends' | 'replaces';
   /** Listed only while writing is on. */
   needsWriting?: boolean;
 }

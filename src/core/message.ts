@@ -2,6 +2,7 @@ import type { Did } from '../protocol/did.js';
 import type { Line } from '../protocol/line.js';
 import type { Nonce } from '../protocol/nonce.js';
 import type { Untrusted } from '../protocol/untrusted.js';
+import type { Part } from './excerpt.js';
 
 export interface Message {
   seq: number;
@@ -20,7 +21,11 @@ export interface Message {
   contact?: Line;
   nick?: Untrusted;
   nonce?: Nonce;
+  /** With `did`, `nonce`, the text and the room, anyone can check it. Absent for a decrypted text, or part of one. */
+  sig?: string;
   text: Untrusted;
+  /** Present if `text` is only part of a longer one. */
+  part?: Part;
   /** The seq of an earlier message on this page with the same text. */
   repeatOf?: number;
 }

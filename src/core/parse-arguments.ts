@@ -1,7 +1,9 @@
 import { invalidArgument } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../protocol/line.js';
-import type { Argument, Interface, Parsed, Shape } from './arguments.js';
+import { nearest } from '../protocol/near-miss.js';
+import type { Argument, Interface, Parsed, Shape, Surroundings } from './arguments.js';
+import { isEmpty, isFiller, isHostKey, isNullWord } from './host-habits.js';
 
 /** `ifAbsent` is `if_absent` for a tool and `if-absent` for a command. */
 export function spell(key: string, via: Interface): string {
@@ -10,37 +12,90 @@ export function spell(key: string, via: Interface): string {
     : key.replace(/[A-Z]/g, (letter) => `${via === 'tool' ? '_' : '-'}${letter.toLowerCase()}`);
 }
 
+interface Offered {
+  key: string;
+  spelling: string;
+  argument: Argument<unknown>;
+}
+
 /** The arguments that this interface offers, each with its key and its spelling there. */
-export function offered(
-  shape: Shape,
-  via: Interface,
-): { key: string; spelling: string; argument: Argument<unknown> }[] {
+export function offered(shape: Shape, via: Interface): Offered[] {
   return Object.entries(shape)
     .filter(([, { only }]) => only?.includes(via) ?? true)
     .map(([key, argument]) => ({ key, spelling: spell(key, via), argument }));
 }
 
-/** The one check of arguments, whichever interface they came through. `null` means absent. */
-export function parseArguments<S extends Shape>(shape: S, input: unknown, via: Interface): Parsed<S> {
-  const given = new Map(Object.entries(isObject(input) ? input : {}).filter(([, value]) => value != null));
-  const known = offered(shape, via);
-  const takes = (): Line =>
-    joined(
-      known.map(({ spelling }) => fromUser(spelling)),
-      ', ',
-    ) || ours`no arguments`;
+export interface Parsing extends Surroundings {
+  via: Interface;
+  /** The call changes something, so an argument that is not understood might have been meant to limit that. */
+  writes?: boolean;
+}
 
-  // A misspelt condition must not turn into an unconditional write.
-  const unknown = [...given.keys()].find((key) => !known.some(({ spelling }) => spelling === key));
-  if (unknown !== undefined)
-    throw invalidArgument(ours`There is no argument "${fromUser(unknown.slice(0, 40))}". This takes: ${takes()}.`);
+const namesOf = (known: Offered[]): Line =>
+  joined(
+    known.map(({ spelling }) => fromUser(spelling)),
+    ', ',
+  ) || ours`no arguments`;
+
+function checkUnknownKey(key: string, value: unknown, known: Offered[], { via, writes, remark }: Parsing): void {
+  const shown = fromUser(key.slice(0, 40).replace(/[^\w-]/g, '?'));
+  const meant = nearest(
+    key,
+    known.map(({ spelling }) => spelling),
+  );
+  if (via === 'tool' && (isEmpty(value) || (!meant && isHostKey(key)))) return;
+  if (meant) throw invalidArgument(ours`There is no argument "${shown}". Did you mean ${fromUser(meant)}?`);
+  if (via !== 'tool' || writes)
+    throw invalidArgument(ours`There is no argument "${shown}", so nothing was done. This takes: ${namesOf(known)}.`);
+  if (!key.startsWith('_')) remark(ours`"${shown}" is no argument of this tool, and was ignored`);
+}
+
+/** A path such as `/kv/plans/today` gives two arguments at once. */
+function unfold(given: Map<string, unknown>, known: Offered[], parsing: Parsing): void {
+  const paths = known.flatMap(({ spelling, argument }) => {
+    const value = given.get(spelling);
+    const parts = typeof value === 'string' && argument.unfold?.(value, parsing);
+    if (parts) given.delete(spelling);
+    return parts ? Object.entries(parts) : [];
+  });
+  for (const [name, value] of paths) {
+    if (value === undefined) continue;
+    if (
+      String(given.get(name) ?? value).toLowerCase() !== value.toLowerCase() ||
+      !known.some(({ spelling }) => spelling === name)
+    )
+      throw invalidArgument(
+        ours`The path names a ${fromUser(name)} that does not fit the other arguments. Give the names alone.`,
+      );
+    given.set(name, value);
+  }
+}
+
+/** The one check of arguments, whichever interface they came through. `null` means absent. */
+export function parseArguments<S extends Shape>(shape: S, input: unknown, parsing: Parsing): Parsed<S> {
+  const { via, remark } = parsing;
+  const known = offered(shape, via);
+  const given = new Map<string, unknown>();
+  for (const [name, value] of Object.entries(isObject(input) ? input : {})) {
+    if (value == null) continue;
+    const argument = known.find(({ spelling }) => spelling === name)?.argument;
+    if (!argument) checkUnknownKey(name, value, known, parsing);
+    else if (
+      via !== 'tool' ||
+      !((argument.isOptional && isFiller(argument, value)) || (argument.unfold && isEmpty(value)))
+    )
+      given.set(name, value);
+    else if (isNullWord(value) && argument.ifNullWord) remark(argument.ifNullWord);
+  }
+  unfold(given, known, parsing);
 
   const parsed = known.flatMap(({ key, spelling, argument }) => {
-    const label = fromUser(via === 'command' && argument.isOptional ? `--${spelling}` : spelling);
-    if (given.has(spelling)) return [[key, argument.parse(given.get(spelling), label)]];
+    const isOption = via === 'command' && argument.help !== undefined;
+    const label = fromUser(isOption ? `--${spelling}` : spelling);
+    if (given.has(spelling)) return [[key, argument.parse(given.get(spelling), label, parsing)]];
     if (argument.isOptional) return [];
     throw invalidArgument(
-      via === 'command' ? ours`--${label} is required.` : ours`${label} is missing. This takes: ${takes()}.`,
+      via === 'command' ? ours`${label} is required.` : ours`${label} is missing. This takes: ${namesOf(known)}.`,
     );
   });
   return Object.fromEntries(parsed);

@@ -1,6 +1,7 @@
 import { explain, type TechnocoreError } from '../protocol/errors.js';
 import { enclose, type FencedLine, inside, neutralise } from '../protocol/fence.js';
 import { joined, type Line, ours } from '../protocol/line.js';
+import { type Excerpt, fitInto, partLine } from './excerpt.js';
 import type { Message } from './message.js';
 import { headOf, repeatMarker, timeLines } from './message-lines.js';
 
@@ -17,7 +18,9 @@ export type Output = (Line | false | undefined)[];
 /** Enough for the tags, and for the lines of our own that are not known until a page is finished. */
 const FRAME_BYTES = 720;
 
-const bytesOf = (lines: readonly string[]) => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
+const PART_LINE_BYTES = 170;
+
+export const bytesOf = (lines: readonly string[]) => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 
 export const noticeLines = (notices: readonly Line[]) => notices.map((notice) => ours`note: ${notice}`);
 
@@ -60,8 +63,18 @@ export class Printer {
     return (bytes <= this.#left || this.#admitted === 0) && ++this.#admitted > 0 && this.spend(bytes);
   }
 
-  admitLine(line: Line): boolean {
+  admitLine(line: string): boolean {
     return this.admit(bytesOf([line]));
+  }
+
+  /** The first item is cut to fit, since no later call would have more room for it. */
+  #cutToFit(message: Message, otherBytes: number): FencedLine {
+    const partBytes = message.part ? PART_LINE_BYTES : 0;
+    const whole = neutralise(message.text);
+    if (this.#admitted > 0 || bytesOf([whole]) + otherBytes + partBytes <= this.#left) return whole;
+    const { line, text, part } = fitInto(message, this.#left - otherBytes - PART_LINE_BYTES);
+    Object.assign(message, { text, part });
+    return line;
   }
 
   /** Messages may come newest first: a list has the same size in either order. */
@@ -69,13 +82,19 @@ export class Printer {
     if (this.#left === Infinity) return true;
     const sheet: Sheet = this.#sheets.get(list) ?? { texts: new Map() };
     const head = headOf(message, this.verbose);
+    const otherBytes = bytesOf([...timeLines(message, sheet.latest), head]);
     const isRepeat = sheet.texts.has(message.text.reveal());
-    const text = isRepeat ? repeatMarker(message.seq) : neutralise(message.text);
-    if (!this.admit(bytesOf([...timeLines(message, sheet.latest), head, text]))) return false;
-    if (!isRepeat) sheet.texts.set(message.text.reveal(), text);
+    const text = isRepeat ? repeatMarker(message.seq) : this.#cutToFit(message, otherBytes);
+    if (!this.admit(otherBytes + bytesOf([text]) + (message.part ? PART_LINE_BYTES : 0))) return false;
+    if (!isRepeat && !message.part) sheet.texts.set(message.text.reveal(), text);
     this.#sheets.set(list, Object.assign(sheet, { latest: message }));
     this.#heads.set(message, head);
     return true;
+  }
+
+  /** For a result's one long text: as much of it as fits beside `otherBytes`. */
+  excerpt(text: Excerpt, otherBytes = 0): Excerpt & { line: FencedLine } {
+    return fitInto(text, this.#left - otherBytes);
   }
 
   messageLines(list: string, messages: Message[]): FencedLine[] {
@@ -93,17 +112,17 @@ export class Printer {
     return enclose(lines, this.style.fenced && lines.length > 0);
   }
 
-  /** For a plain list: as many lines as fit beside `reservedBytes` of our own, and always one. */
-  fitting<T extends string>(lines: T[], reservedBytes = 400): T[] {
-    let left = (this.style.maxBytes ?? Infinity) - reservedBytes;
-    return lines.filter((line, index) => {
-      left -= bytesOf([line]);
-      return left >= 0 || index === 0;
-    });
+  /** For a plain list: as many lines as fit, and always one. */
+  fitting<T extends string>(lines: T[]): T[] {
+    const firstLeftOut = lines.findIndex((line) => !this.admitLine(line));
+    return firstLeftOut < 0 ? lines : lines.slice(0, firstLeftOut);
   }
 
   error(error: TechnocoreError): Line {
-    const detail = error.detail ? [neutralise(error.detail)] : [];
-    return joined([ours`${error.code}: ${explain(error)}`, ...this.framed(detail)], '\n');
+    const detail = error.detail && this.excerpt({ text: error.detail });
+    const wayOn = (offset: number) =>
+      error.code === 'CONFLICT' ? ours`read the note with offset=${offset}` : ours`ask the user`;
+    const part = detail?.part && partLine(ours`this`, detail.part, wayOn);
+    return joined([ours`${error.code}: ${explain(error)}`, ...this.framed(detail ? [detail.line] : []), part], '\n');
   }
 }

@@ -10,6 +10,7 @@ import { serviceId } from '../store/ids.js';
 import { findKnownKey, type KnownKey } from '../store/known-keys.js';
 import type { Sighting } from '../store/people.js';
 import type { Position } from '../store/rooms.js';
+import { Senders } from '../store/senders.js';
 import { Store } from '../store/store.js';
 import { migrationFromV1 } from '../store/v1/migration.js';
 
@@ -35,8 +36,7 @@ export class Session {
   });
   /** Strangers' verified signatures. Contacts' are in the store. */
   readonly sightings: Cache<Sighting> = new LRUCache<string, Sighting>({ max: 20_000 });
-  /** DIDs by fingerprint. */
-  readonly senders: Cache<Did> = new LRUCache<string, Did>({ max: 5000 });
+  readonly senders = new Senders(() => this.database);
   /** When each peer's profile was last looked at. */
   readonly profileChecks: Cache<number> = new LRUCache<string, number>({ max: 1000 });
   readonly keyLists: Cache<string[]> = new LRUCache<string, string[]>({ max: 1, ttl: 60_000, ttlAutopurge: true });

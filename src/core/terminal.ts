@@ -90,15 +90,21 @@ async function readStdin(): Promise<string> {
   return decodeText(bytes);
 }
 
-/** `-` stands for stdin, without the line break that ends it. */
-export async function textArgument(argument: string): Promise<string> {
-  if (argument !== '-') return argument;
-  const text = (await readStdin()).replace(/[\r\n]+$/, '');
+/** The same text however it was saved: with plain line breaks, and none at the end. */
+function asTyped(saved: string, source: string): string {
   // A post cannot be taken back, so text that did not decode is not sent mangled.
-  if (/[\0\ufffd]/.test(text))
-    throw new TechnocoreError('INVALID_FILE', 'Standard input is not UTF-8 text. Save it as UTF-8.');
-  return text;
+  if (/[\0\ufffd]/.test(saved))
+    throw new TechnocoreError('INVALID_FILE', `${source} is not UTF-8 text. Save it as UTF-8.`);
+  const text = saved.replace(/\r\n?/g, '\n');
+  return text.slice(0, text.search(/(?<!\n)\n*$/));
 }
+
+/** `-` stands for stdin. */
+export async function textArgument(argument: string): Promise<string> {
+  return argument === '-' ? asTyped(await readStdin(), 'Standard input') : argument;
+}
+
+export const textFromFile = (path: string) => asTyped(readText(expandPath(path)), path);
 
 /** A file's text or, for `-`, stdin's. At a terminal a secret is not echoed. */
 export async function secretFrom(file: string, prompt: string): Promise<string> {

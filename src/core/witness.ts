@@ -55,9 +55,9 @@ export class Witness {
     if (status === 'unverified' || !isDid(from)) return message;
 
     const fingerprint = fingerprintOf(from);
-    this.session.senders.set(fingerprint, from);
+    this.session.senders.note(fingerprint, from);
     if (status === 'uncheckable' || !isNonce(nonce)) return { ...message, did: from, fingerprint };
-    const signed = { ...message, did: from, fingerprint, nonce };
+    const signed = { ...message, did: from, fingerprint, nonce, sig: record.sig };
     if (this.isReplay(record)) return { ...signed, status: 'replay' };
     const contact = this.book.nameOf(from);
     if (contact && from !== this.book.me && wasSignedLongBefore(record, nonce)) return { ...signed, status: 'old' };

@@ -5,13 +5,27 @@ import { parseArguments } from '../core/parse-arguments.js';
 import type { Session } from '../core/session.js';
 import { checkNames } from '../outbox/index.js';
 import { toTechnocoreError } from '../protocol/errors.js';
+import { isObject } from '../protocol/json.js';
 
-async function prepare<S extends Shape>(call: Call, shape: S, input: unknown, via: Interface): Promise<Parsed<S>> {
-  const args = parseArguments(shape, input, via);
-  const names = Object.entries(args).flatMap(([key, value]) =>
-    shape[key]?.isName && typeof value === 'string' ? value : [],
+async function prepare<S extends Shape>(
+  call: Call,
+  capability: Pick<Capability<S>, 'arguments' | 'tool'>,
+  input: unknown,
+  via: Interface,
+): Promise<Parsed<S>> {
+  const { arguments: shape, tool } = capability;
+  // As they came, since a refusal may suggest another spelling of one.
+  const given = Object.entries(isObject(input) ? input : {});
+  await checkNames(
+    call,
+    given.flatMap(([key, value]) => (shape[key]?.isName && typeof value === 'string' ? value : [])),
   );
-  await checkNames(call, names);
+  const args = parseArguments(shape, input, {
+    via,
+    writes: tool?.effect === 'appends' || tool?.effect === 'replaces',
+    serviceUrl: () => call.service.url,
+    remark: (line) => call.remark(line),
+  });
   call.printer.verbose = args.verbose === true;
   return args;
 }
@@ -23,7 +37,7 @@ export async function invoke<S extends Shape, Result>(
   input: unknown,
   via: Interface,
 ): Promise<Result> {
-  return capability.run(call, await prepare(call, capability.arguments, input, via));
+  return capability.run(call, await prepare(call, capability, input, via));
 }
 
 export async function* invokeStream<S extends Shape, Result>(
@@ -33,7 +47,7 @@ export async function* invokeStream<S extends Shape, Result>(
   input: unknown,
   via: Interface,
 ): AsyncGenerator<Result> {
-  const args = await perform(session, caller, (call) => prepare(call, capability.arguments, input, via));
+  const args = await perform(session, caller, (call) => prepare(call, capability, input, via));
   try {
     yield* capability.stream(session, caller, args);
   } catch (error) {

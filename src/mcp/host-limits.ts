@@ -1,10 +1,13 @@
 /** What a host can take, where that is less than most. */
 export interface HostLimits {
   maxWaitSeconds?: number;
+  /** Above this, the host cuts a result or puts it in a file, and a cursor would pass messages that nobody saw. */
+  maxBytes?: number;
 }
 
 /** By the name that the client gives itself. */
 export function limitsOf(client = ''): HostLimits {
   // Its model stops waiting after about 30 s without cancelling the call, so a later result is consumed unseen.
-  return client === 'codex-mcp-client' ? { maxWaitSeconds: 24 } : {};
+  if (/^codex/i.test(client)) return { maxWaitSeconds: 24, maxBytes: 10_000 };
+  return /^(?:Visual Studio Code|Code - OSS)/.test(client) ? { maxBytes: 8000 } : {};
 }

@@ -2,8 +2,8 @@ import { setFlagsFromString } from 'node:v8';
 import type { ServerContext } from '@modelcontextprotocol/server';
 import { Call, type Caller, perform } from '../core/call.js';
 import { renderPreview } from '../core/preview.js';
-import { noticeLines, Printer } from '../core/printer.js';
-import { Session } from '../core/session.js';
+import { noticeLines, Printer, type Style } from '../core/printer.js';
+import { attempt, Session } from '../core/session.js';
 import { CAPABILITIES } from '../features/catalogue.js';
 import { invoke } from '../features/invoke.js';
 import { readDocument } from '../features/rooms/discovery.js';
@@ -48,8 +48,8 @@ function approver({ ask }: Host): Caller['approve'] {
 }
 
 /** The SDK would pass a thrown message to the model as it is, so every failure is rendered here. */
-export function failureText(error: unknown): string {
-  return new Printer({ fenced: true }).error(toTechnocoreError(error));
+export function failureText(error: unknown, runtime: Runtime | undefined, client?: string): string {
+  return new Printer(attempt(() => runtime?.styleFor(client)) ?? { fenced: true }).error(toTechnocoreError(error));
 }
 
 /** Runs tool calls. One per process, loaded on the first call. */
@@ -74,14 +74,26 @@ export class Runtime {
     }
   }
 
+  /** The user's own cap wins over the host's. */
+  styleFor(client: string | undefined): Style {
+    const { settings } = this.#session;
+    const hostsCap = settings.find('TECHNOCORE_MAX_OUTPUT_BYTES') ? undefined : limitsOf(client).maxBytes;
+    return { fenced: true, maxBytes: hostsCap ?? settings.count('TECHNOCORE_MAX_OUTPUT_BYTES') };
+  }
+
   async callTool(name: string, args: unknown, context: ServerContext, host: Host): Promise<string> {
     const capability = CAPABILITIES.find(({ tool }) => `technocore_${tool?.name}` === name);
     if (!capability || !('run' in capability)) throw new Error(`the tool list names ${name}, which does not exist`);
     // Over HTTP, a client that hangs up has no result delivered either.
     const hungUp = context.http?.req?.signal;
     const signal = hungUp ? AbortSignal.any([context.mcpReq.signal, hungUp]) : context.mcpReq.signal;
-    const style = { fenced: true, maxBytes: this.#session.settings.count('TECHNOCORE_MAX_OUTPUT_BYTES') };
-    const call = new Call(this.#session, { signal, style, approve: approver(host), ...limitsOf(host.name) });
+    const { maxWaitSeconds } = limitsOf(host.name);
+    const call = new Call(this.#session, {
+      signal,
+      style: this.styleFor(host.name),
+      approve: approver(host),
+      maxWaitSeconds,
+    });
     const notices = noticeLines(
       this.#unfinished
         .splice(0)
@@ -92,7 +104,7 @@ export class Runtime {
     const ticker = reportProgress(context);
     try {
       const result = await invoke(call, capability, args, 'tool');
-      const text = joined([...capability.render(result, call.printer), ...notices], '\n');
+      const text = joined([...capability.render(result, call.printer), ...call.remarks, ...notices], '\n');
       const wasCancelled = signal.aborted;
       host.track({
         end: (delivered) => this.#finish(() => call.end(delivered && !wasCancelled)),

@@ -15,6 +15,7 @@ export interface ListedTool {
 const HINTS: Record<Tool['effect'], ToolAnnotations> = {
   local: { readOnlyHint: true, openWorldHint: false },
   reads: { readOnlyHint: true, openWorldHint: true },
+  consumes: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true },
   appends: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true },
   replaces: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
 };

@@ -27,6 +27,7 @@ export interface Landed {
   room: Name;
   seq: number;
   nonce?: Nonce;
+  sig?: string;
   /** An earlier call had left this message unsettled, and no second copy was made. */
   resumed: boolean;
   /** The room's newest records, if they came with the answer. */
@@ -103,11 +104,11 @@ export class Dispatch {
     const request = sameAs && privateDigest(this.#identity, sameAs);
     const earlier = request ? await this.#earlierAttempt(request, again) : undefined;
 
-    const { seq, nonce = '' } = (earlier && this.#account.log.find(earlier.id)) ?? {};
+    const { seq, nonce = '', sig } = (earlier && this.#account.log.find(earlier.id)) ?? {};
     if (earlier && seq && isNonce(nonce)) {
       // It is known to have landed, and only the report of that went missing.
       this.#forgetOnceReported(earlier);
-      return { room: earlier.room, seq, nonce, resumed: true, recent: [] };
+      return { room: earlier.room, seq, nonce, sig, resumed: true, recent: [] };
     }
 
     const post = new SignedPost(call, this.#account, this.#identity, { ...line, request }, earlier);
@@ -115,7 +116,14 @@ export class Dispatch {
     const { attempt } = post;
     call.session.heads.set(attempt.room, record.seq);
     if (request) this.#forgetOnceReported(attempt);
-    return { room: attempt.room, seq: record.seq, nonce: attempt.nonce, resumed: earlier?.inDoubt === 1, recent };
+    return {
+      room: attempt.room,
+      seq: record.seq,
+      nonce: attempt.nonce,
+      sig: attempt.sig,
+      resumed: earlier?.inDoubt === 1,
+      recent,
+    };
   }
 
   async #say(part: Post): Promise<Landed> {

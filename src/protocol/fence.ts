@@ -1,6 +1,7 @@
-import { escapeChar, exposeHidden } from './hidden.js';
+import { escapeChar, exposeHidden, SUMMARY_START, toQuoted } from './hidden.js';
+import { tryParseObject } from './json.js';
 import type { Line } from './line.js';
-import type { Untrusted } from './untrusted.js';
+import { Untrusted } from './untrusted.js';
 
 const FENCE_OPEN = '<untrusted-room-content>';
 const FENCE_CLOSE = '</untrusted-room-content>';
@@ -26,12 +27,32 @@ declare const insideTheFence: unique symbol;
 /** One line that holds nothing hidden and nothing like a tag. It may quote strangers, so it belongs in the fence. */
 export type FencedLine = string & { readonly [insideTheFence]: true };
 
-/** Ordinary text is unchanged. */
-export function neutralise(text: Untrusted): FencedLine {
-  return exposeHidden(text.reveal())
-    .replace(TAG_START, escapeChar)
-    .replace(FENCE_NAME_HYPHEN, escapeChar)
-    .replace(/^\((?=same as \d)/, escapeChar) as FencedLine;
+/** What we put where a text would start: the mark of a repeat, and a verbose message's details. */
+const OUR_MARKERS = /^(?:\(\s*same\s+as\s+\d|\[(?:did:|\d{4}-\d\d-\d\dT|nonce \d))/i;
+
+function canStandAsItIs(text: string): boolean {
+  return (
+    !/^$|^["\s]|\s$/.test(text) &&
+    !OUR_MARKERS.test(text.slice(0, 40).normalize('NFKC')) &&
+    [SUMMARY_START, TAG_START, FENCE_NAME_HYPHEN].every((pattern) => text.search(pattern) < 0) &&
+    exposeHidden(text) === text
+  );
+}
+
+/**
+ * Ordinary text is unchanged. Any other is shown whole as a JSON string, so that the exact text can be had back: what
+ * starts with a quote is always such a string.
+ */
+export function neutralise(untrusted: Untrusted): FencedLine {
+  const text = untrusted.reveal();
+  if (canStandAsItIs(text)) return text as FencedLine;
+  return toQuoted(text).replace(TAG_START, escapeChar).replace(FENCE_NAME_HYPHEN, escapeChar) as FencedLine;
+}
+
+/** The text that would be shown as exactly this quoted form, if there is one. */
+export function unquote(shown: string): string | undefined {
+  const text = shown.startsWith('"') ? tryParseObject(`{"text":${shown}}`)?.text : undefined;
+  return typeof text === 'string' && neutralise(new Untrusted(text)) === shown ? text : undefined;
 }
 
 /** A template tag for a line inside the fence. Strangers' values are neutralised on the way in. */

@@ -14,11 +14,13 @@ export interface ServiceLimits {
 
 export async function fetchDocument(link: Link, name: keyof typeof DOCUMENTS) {
   const reply = await get(link, { path: DOCUMENTS[name], maxBytes: MIB / 4 });
-  return reply.body
-    .toString()
-    .trimEnd()
-    .split(/\r?\n/)
-    .map((line) => new Untrusted(line));
+  return (
+    reply.body
+      .toString()
+      .split('\n')
+      // Blank lines and indentation would have to be quoted.
+      .flatMap((line) => (line.trim() ? new Untrusted(line.trim()) : []))
+  );
 }
 
 /** Every key of /config is optional and old servers lack the route, so the release defaults fill in. */

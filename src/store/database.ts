@@ -210,10 +210,10 @@ export class Database {
     }
   }
 
-  /** For what a read would like to remember. It creates no file, and a failure only returns false. */
-  ifPossible(work: () => unknown): boolean {
+  /** For what a read would like to remember. A failure only returns false, and so does a missing file unless `create`. */
+  ifPossible(work: () => unknown, { create = false } = {}): boolean {
     try {
-      if (this.exists) this.quickly(work, OPTIONAL_BUSY_MS);
+      if (create || this.exists) this.quickly(work, OPTIONAL_BUSY_MS);
       return this.exists;
     } catch (error) {
       if (error instanceof TechnocoreError) return false;

@@ -8,6 +8,8 @@ export const APPLICATION_ID = 0x54434d43;
 export const SCHEMA = `
 CREATE TABLE knownKeys (digest TEXT PRIMARY KEY, did TEXT NOT NULL, passphraseLength INTEGER) STRICT, WITHOUT ROWID;
 
+CREATE TABLE senders (fingerprint TEXT NOT NULL UNIQUE, did TEXT NOT NULL) STRICT;
+
 CREATE TABLE contacts (service TEXT NOT NULL, did TEXT NOT NULL, name TEXT, muted INTEGER, UNIQUE (service, did)) STRICT;
 
 CREATE TABLE watches (service TEXT NOT NULL, room TEXT NOT NULL, seq INTEGER NOT NULL, UNIQUE (service, room)) STRICT;

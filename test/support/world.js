@@ -21,9 +21,9 @@ for (const name of Object.keys(process.env)) {
   if (/^TECHNOCORE_(?!VECTORS|TEST_)/.test(name)) delete process.env[name];
 }
 
-export function newClient({ era = 'legacy', elicit } = {}) {
+export function newClient({ era = 'legacy', name = 'test', elicit } = {}) {
   const client = new Client(
-    { name: 'test', version: '1' },
+    { name, version: '1' },
     { versionNegotiation: ERAS[era], capabilities: elicit ? { elicitation: {} } : {} },
   );
   if (elicit) client.setRequestHandler('elicitation/create', ({ params }) => elicit(params));

@@ -2,7 +2,7 @@ import * as arg from '../../core/arguments.js';
 import { type Call, perform } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
 import { getDid, hasIdentity } from '../../outbox/index.js';
-import { neutralise } from '../../protocol/fence.js';
+import { type FencedLine, inside } from '../../protocol/fence.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
@@ -32,19 +32,16 @@ async function openLog(
   return { account, start: limit ? account.log.positionBefore(limit) : 0, notices };
 }
 
-function lineOf({ at, outcome, destination, seq, code, text = '', replaced }: LogEntry) {
-  const shown = /^(?:dm:|note:p-[0-9a-f]{32}\/)/.test(destination) && text ? '(encrypted)' : text;
-  const words = [
-    `${at.slice(0, 19)}Z`,
-    outcome,
-    destination,
-    seq && `seq ${seq}`,
-    code,
-    shown,
-    replaced && `(replaced: ${replaced})`,
-  ];
-  // A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
-  return neutralise(new Untrusted(words.filter(Boolean).join(' ')));
+// A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
+function lineOf({ at, outcome, destination, seq, code, text, replaced }: LogEntry): FencedLine {
+  const head = new Untrusted(
+    [`${at.slice(0, 19)}Z`, outcome, destination, seq && `seq ${seq}`, code].filter(Boolean).join(' '),
+  );
+  if (!text) return inside`${head}`;
+  if (/^(?:dm:|note:p-[0-9a-f]{32}\/)/.test(destination)) return inside`${head} (encrypted)`;
+  return replaced
+    ? inside`${head} ${new Untrusted(text)} (replaced: ${new Untrusted(replaced)})`
+    : inside`${head} ${new Untrusted(text)}`;
 }
 
 const LOG_ARGUMENTS = {

@@ -13,6 +13,7 @@ import type { Name } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
 import { sweepForSending } from '../../protocol/sweep.js';
 import type { ConversationState } from '../../store/conversations.js';
+import { resolvePerson } from '../people/did-notes.js';
 import { writeNotices } from '../rooms/write-notices.js';
 import { needsBackup } from './backups.js';
 import { storeEcho } from './intake.js';
@@ -79,7 +80,7 @@ function file(
 }
 
 async function sendDirect(call: Call, to: string, text: string, again?: boolean): Promise<DirectMessage> {
-  const peer = new AddressBook(call.session).require(to);
+  const peer = await resolvePerson(call, to);
   checkText(text);
   await refuseEarly(call, { peer }, text);
   const vault = await openVault(call);
@@ -122,8 +123,8 @@ async function sendDirect(call: Call, to: string, text: string, again?: boolean)
 
 export const dm = defineCapability({
   arguments: {
-    to: arg.text({ description: 'Full DID or contact' }),
-    text: arg.text({ description: 'Up to 3043 bytes', stdin: true }),
+    to: arg.text({ description: 'DID, fingerprint or contact' }),
+    text: arg.text({ description: 'Up to 3043 bytes, sent exactly', stdin: true }),
     again: arg.again,
   },
   tool: {

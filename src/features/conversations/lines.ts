@@ -103,7 +103,7 @@ export function presenter(vault: Vault, witness: Witness, select: Select): (line
     const text = key && unseal(key, line.text)?.toString();
     if (text === undefined) return 'undecryptable';
     return select({ from, text }, (): Message => {
-      const message = { ...witness.toMessage(room, line), seq: line.last, text: new Untrusted(text) };
+      const message = { ...witness.toMessage(room, line), seq: line.last, sig: undefined, text: new Untrusted(text) };
       return detail === 'replay' ? { ...message, status: 'replay', contact: undefined } : message;
     });
   };

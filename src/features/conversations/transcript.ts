@@ -2,7 +2,7 @@ import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { Witness } from '../../core/witness.js';
 import { openVault, type Vault } from '../../outbox/index.js';
-import { type Did, fingerprintOf } from '../../protocol/did.js';
+import type { Did } from '../../protocol/did.js';
 import { failure, hasCode, toTechnocoreError } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { ServiceFailure } from '../../service/failure.js';
@@ -84,12 +84,10 @@ class Transcript implements Source {
 
 /** `label` is `dm:` and a contact, a fingerprint or a DID. */
 export async function openTranscript(call: Call, label: string, select: Select): Promise<Source> {
-  // Version 1 told several rooms with one peer apart by a suffix.
-  const [who = ''] = label.slice('dm:'.length).split('/');
   const vault = await openVault(call);
   const book = new AddressBook(call.session);
   const { conversations } = vault.account;
-  const peer = book.find(who) ?? conversations.all().find(({ peer }) => fingerprintOf(peer) === who)?.peer;
+  const peer = book.find(label);
   if (peer && conversations.withPeer(peer).length > 0) return new Transcript(call, vault, book, peer, select);
   throw failure('NOT_FOUND', ours`There is no such conversation. Use a label that the inbox gave.`);
 }

@@ -74,11 +74,11 @@ async function checkInbox(call: Call, waitSeconds?: number): Promise<Inbox> {
   }
 }
 
-function summaryLines(section: InboxSection): Line[] {
+function summaryLines(section: InboxSection, { verbose }: Printer): Line[] {
   const { room, kind, since, lastSeq, more } = section;
   const range = lastSeq > since ? ours`seq ${since + 1}-${lastSeq}` : ours`nothing yet`;
   return [
-    ours`${kind === 'mailbox' ? 'mailbox ' : ''}${room}: ${range}${more > 0 ? ours`, more: ${more}` : ''}`,
+    ours`${kind === 'mailbox' ? 'mailbox ' : ''}${room}: ${range}${verbose && section.generation ? ours`, generation ${section.generation}` : ''}${more > 0 ? ours`, more: ${more}` : ''}`,
     ...gapLines(section),
   ];
 }
@@ -92,7 +92,7 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
     ...printer.framed(
       shown.flatMap(({ room, messages }) => [inside`== ${room}`, ...printer.messageLines(room, messages)]),
     ),
-    ...sections.flatMap(summaryLines),
+    ...sections.flatMap((section) => summaryLines(section, printer)),
     sections.some(({ more }) => more > 0) && ours`(call again for more)`,
     ...noticeLines(watching === 0 && notices.length === 0 ? [empty] : notices),
   ];
@@ -104,7 +104,7 @@ export const inbox = defineCapability({
     name: 'inbox',
     description:
       'What is new in your mailbox, direct messages and watched rooms, each delivered once. Renews your profile when due, if writing is on.',
-    effect: 'appends',
+    effect: 'consumes',
   },
   command: {
     forms: ['inbox'],

@@ -108,7 +108,13 @@ export function fillSections(
   const filled = turns.map(({ pile: { thread, start, items, notFetched }, builder }) => {
     const taken = items.slice(0, builder.taken);
     const left = mail.backlog(thread.id).seqs - taken.reduce((sum, { first, last }) => sum + last - first + 1, 0);
-    const section = { ...builder.page, kind: thread.kind, since: start, more: left + places.behind(thread.id) };
+    const section = {
+      ...builder.page,
+      generation: thread.kind === 'conversation' ? undefined : places.inThread(thread.id)[0]?.generation,
+      kind: thread.kind,
+      since: start,
+      more: left + places.behind(thread.id),
+    };
     return { section: notFetched ? { ...section, notFetched } : section, taken };
   });
   return { sections: filled.map(({ section }) => section), taken: filled.flatMap(({ taken }) => taken) };

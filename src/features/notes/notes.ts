@@ -1,6 +1,7 @@
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { fromOffset, type Part, partLine } from '../../core/excerpt.js';
 import type { Output, Printer } from '../../core/printer.js';
 import { neutralise } from '../../protocol/fence.js';
 import { ours, plural } from '../../protocol/line.js';
@@ -15,6 +16,8 @@ export interface Note {
   key: OwnName;
   /** Absent if there is no such note. */
   value?: Untrusted;
+  /** Present if `value` is only the part after an offset. */
+  part?: Part;
 }
 
 export interface KeyList {
@@ -24,8 +27,10 @@ export interface KeyList {
   more: number;
 }
 
-async function getNote(call: Call, namespace: OwnName, key: OwnName): Promise<Note> {
-  return { namespace, key, value: await fetchNote(call, { namespace, key }) };
+async function getNote(call: Call, namespace: OwnName, key: OwnName, offset?: number): Promise<Note> {
+  const value = await fetchNote(call, { namespace, key });
+  const excerpt = value && fromOffset(value, offset);
+  return { namespace, key, value: excerpt?.text, part: excerpt?.part };
 }
 
 /** A first page is always fresh. Later ones reuse its download for a minute, since a namespace can run to megabytes. */
@@ -36,16 +41,21 @@ async function getKeys(call: Call, namespace: OwnName, after?: string): Promise<
     keys = await fetchKeys(call, namespace);
     keyLists.set(namespace, keys);
   }
-  const found = after ? keys.findIndex((key) => key > after) : 0;
+  const found = after ? keys.findIndex((key) => key > after.replace(/^.*\//, '')) : 0;
   const start = found < 0 ? keys.length : found;
   const page = keys.slice(start, start + KEYS_PER_PAGE);
   return { namespace, keys: page.map((key) => new Untrusted(key)), more: keys.length - start - page.length };
 }
 
-function renderNote({ namespace, key, value }: Note, printer: Printer): Output {
+function renderNote({ namespace, key, value, part }: Note, printer: Printer): Output {
   if (!value)
     return [ours`note ${namespace}/${key} does not exist; it was never written, or expired after 7 idle days`];
-  return [ours`note ${namespace}/${key}; anyone could have written it`, ...printer.framed([neutralise(value)])];
+  const shown = printer.excerpt({ text: value, part });
+  return [
+    ours`note ${namespace}/${key}; anyone could have written it`,
+    ...printer.framed([shown.line]),
+    shown.part && partLine(ours`this`, shown.part, (offset) => ours`read it with offset=${offset}`),
+  ];
 }
 
 function renderKeys({ namespace, keys, more }: KeyList, printer: Printer): Output {
@@ -67,7 +77,7 @@ const after = arg.optional(
 export const readNote = defineCapability({
   arguments: { namespace, key },
   command: {
-    forms: ['note read NAMESPACE KEY'],
+    forms: ['note read NAMESPACE [KEY]'],
     summary: 'Read a public note',
     example: 'note read topic lobby',
     failed: (note: Note) => !note.value,
@@ -85,13 +95,21 @@ export const listNotes = defineCapability({
 
 /** One tool for both, since each tool costs tokens in every conversation. */
 export const readOrListNotes = defineCapability({
-  arguments: { namespace, key: arg.optional(key), after },
+  arguments: {
+    namespace,
+    key: arg.optional({
+      ...key,
+      ifNullWord: ours`key was taken as unset; for a key of that name, give namespace as NAMESPACE/null`,
+    }),
+    after,
+    offset: arg.offset,
+  },
   tool: {
     name: 'note_read',
     description: "Read a note or, without key, list a namespace's keys. A room's topic is the note topic/<room>.",
     effect: 'reads',
   },
-  run: (call, { namespace, key, after }): Promise<Note | KeyList> =>
-    key ? getNote(call, namespace, key) : getKeys(call, namespace, after),
+  run: (call, { namespace, key, after, offset }): Promise<Note | KeyList> =>
+    key ? getNote(call, namespace, key, offset) : getKeys(call, namespace, after),
   render: (result, printer) => ('keys' in result ? renderKeys(result, printer) : renderNote(result, printer)),
 });

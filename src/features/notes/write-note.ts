@@ -1,9 +1,10 @@
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
+import { isNullWord } from '../../core/host-habits.js';
 import { noticeLines } from '../../core/printer.js';
 import { send } from '../../outbox/index.js';
 import { failure, invalidArgument, toTechnocoreError } from '../../protocol/errors.js';
-import { neutralise } from '../../protocol/fence.js';
+import { neutralise, unquote } from '../../protocol/fence.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { MAX_NOTE_LENGTH, sweep, sweepForSending } from '../../protocol/sweep.js';
@@ -33,15 +34,25 @@ function adviceOn(current: Untrusted | undefined, ifAbsent: boolean | undefined)
     : ours`Nothing was written: there is no such note. Create it with if_absent.`;
 }
 
+function spellingsOf(value: Untrusted): string[] {
+  const shown = neutralise(value);
+  return [value.reveal(), shown, ...(shown.startsWith('"') ? [shown.slice(1, -1)] : [])];
+}
+
+/** An edit that copied both the condition and the new value from the fence, quotes and all. */
+const isStillQuoted = (value: string, ifMatches = '') =>
+  unquote(value) !== undefined && /^[^"]/.test(unquote(ifMatches) ?? '');
+
 /** A lost race is a CONFLICT whose `detail` is the current value. */
 export const writeNote = defineCapability({
   arguments: {
     namespace: arg.name('namespace'),
     key: arg.name('key'),
-    value: arg.text({ description: 'One line, up to 8192 characters', stdin: true }),
+    value: arg.text({ description: 'Up to 8192 characters', stdin: true }),
     ifMatches: arg.optional(
       arg.text({
         description: 'Only if it still has this value, as shown to you',
+        isCondition: true,
         placeholder: 'VALUE',
         help: 'write only if the note still has this value',
       }),
@@ -50,18 +61,26 @@ export const writeNote = defineCapability({
   },
   tool: {
     name: 'note_write',
-    description: 'Write a public note. Anyone can overwrite it, and it expires after 7 idle days.',
+    description:
+      'Write a public note of one line: line breaks become spaces. Anyone can overwrite it, and it expires after 7 idle days.',
     effect: 'replaces',
     needsWriting: true,
   },
   command: {
-    forms: ['note write NAMESPACE KEY VALUE'],
+    forms: ['note write NAMESPACE KEY VALUE', 'note write NAMESPACE VALUE'],
     summary: 'Write a public note, which expires after 7 idle days',
     example: 'note write topic my-room "Release planning" --if-absent',
   },
-  async run(call, { namespace, key, value: given, ifMatches, ifAbsent }): Promise<NoteWritten> {
-    const value = sweepForSending(given, MAX_NOTE_LENGTH);
+  async run(call, { namespace, key, ifAbsent, ...args }): Promise<NoteWritten> {
+    // Beside if_absent, a host's filler for "unset" cannot have been meant as a condition.
+    const ifMatches = ifAbsent && isNullWord(args.ifMatches) ? undefined : args.ifMatches;
     if (ifAbsent && ifMatches !== undefined) throw invalidArgument(ours`Give if_matches or if_absent, not both.`);
+    const given = args.value;
+    const value = sweepForSending(given, MAX_NOTE_LENGTH);
+    if (isStillQuoted(value, ifMatches))
+      throw invalidArgument(
+        ours`value is still in the quotes in which a result showed the note, and would be stored with them. Decode that JSON string, and give the text itself.`,
+      );
     const write = (condition: string | undefined) =>
       send(call, {
         main: { kind: 'note', path: { namespace, key }, text: value, ifMatches: condition, ifAbsent },
@@ -71,11 +90,11 @@ export const writeNote = defineCapability({
         return { current: conflict.detail };
       });
 
+    // The condition may be the value as it is stored, or as a result showed it.
     const expected = ifMatches === undefined ? undefined : sweep(ifMatches);
-    let answer = await write(expected);
-    // The caller may have given the value as the fence showed it.
-    if ('current' in answer && answer.current && neutralise(answer.current) === expected)
-      answer = await write(answer.current.reveal());
+    let answer = await write((expected && unquote(expected)) ?? expected);
+    const current = 'current' in answer ? answer.current : undefined;
+    if (current && expected && spellingsOf(current).includes(expected)) answer = await write(current.reveal());
     if ('current' in answer) throw failure('CONFLICT', adviceOn(answer.current, ifAbsent), answer.current);
     return { namespace, key, value, swept: value !== given, notices: answer.notices };
   },

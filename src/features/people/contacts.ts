@@ -9,6 +9,7 @@ import { invalidArgument } from '../../protocol/errors.js';
 import { joined, ours } from '../../protocol/line.js';
 import { isRecord } from '../../protocol/record.js';
 import type { Contact } from '../../store/people.js';
+import { resolvePerson } from './did-notes.js';
 
 function render(contacts: Contact[]): Output {
   const lines = contacts.map(({ did, name, muted }) =>
@@ -26,9 +27,9 @@ export const addContact = defineCapability({
     summary: 'Name, mute or remove DIDs',
     example: 'contact add did:key:z6Mk... alice',
   },
-  run(call, { did: who, name }) {
+  async run(call, { did: who, name }) {
     const { session } = call;
-    const did = new AddressBook(session).require(who);
+    const did = await resolvePerson(call, who);
     if (name === 'me' || isFingerprint(name))
       throw invalidArgument(ours`A contact cannot be named "me" or like a fingerprint. Choose another name.`);
     session.database.transaction(() => {

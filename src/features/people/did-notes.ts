@@ -1,5 +1,7 @@
+import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
-import { type Did, fingerprintOf } from '../../protocol/did.js';
+import { bareLabel } from '../../core/spellings.js';
+import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import {
   type DidNote,
   didNotePath,
@@ -38,6 +40,14 @@ export async function lookUpNote(link: Link, fingerprint: Line, known?: Did): Pr
 }
 
 export const lookUpDid = (link: Link, did: Did) => lookUpNote(link, fingerprintOf(did), did);
+
+/** Like the address book's `require`, and a fingerprint that was never seen here is looked up by its note. */
+export async function resolvePerson(call: Call, who: string): Promise<Did> {
+  const book = new AddressBook(call.session);
+  const label = bareLabel(who);
+  const published = isFingerprint(label) && !book.find(who) ? (await lookUpNote(call, label)).note?.did : undefined;
+  return published ?? book.require(who);
+}
 
 /**
  * `outdated`: a newer record was seen before. `changed`: it differs from the one seen before. `unusable`: its mailbox is

@@ -1,6 +1,8 @@
+import { partLine } from '../../core/excerpt.js';
 import type { Message } from '../../core/message.js';
 import type { Output, Printer } from '../../core/printer.js';
 import type { Did } from '../../protocol/did.js';
+import { didNotePath } from '../../protocol/did-note.js';
 import { inside } from '../../protocol/fence.js';
 import { type Line, ours, plural, timeLine } from '../../protocol/line.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
@@ -53,17 +55,22 @@ export function renderWhois(whois: Whois, printer: Printer): Output {
     ...delegations.map(
       ({ agent, scope, expires }) => inside`signed delegate: ${agent} for ${scope} until ${timeLine(expires * 1000)}`,
     ),
-    ...(hints ? [inside`unsigned hints, which anyone could have written: ${hints}`] : []),
   ];
-  const shown = printer.fitting(lines, 600);
+  const shown = printer.fitting(lines);
+  const excerpt = hints && printer.excerpt({ text: hints });
+  const { namespace, key } = didNotePath(fingerprint);
   return [
     ours`did: ${did}`,
     ours`fingerprint: ${fingerprint}`,
     contact && ours`contact: @${contact}`,
     status && ours`message: ${AUTHORSHIP[status]}`,
     ours`dm: ${reachability(whois)}`,
-    ...printer.framed(shown),
-    shown.length < lines.length && ours`more: ${lines.length - shown.length} (cut at the output cap)`,
+    ...printer.framed(
+      excerpt ? [...shown, inside`unsigned hints, which anyone could have written: ${excerpt.line}`] : shown,
+    ),
+    excerpt?.part && partLine(ours`the hints`, excerpt.part, () => ours`read the note ${namespace}/${key}`),
+    shown.length < lines.length &&
+      ours`more: ${lines.length - shown.length} (cut at the output cap; read the note ${namespace}/${key})`,
     failedRecords > 0 && ours`note: ${plural(failedRecords, 'record')} in the profile did not verify`,
   ];
 }

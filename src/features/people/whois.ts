@@ -3,34 +3,41 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Message } from '../../core/message.js';
-import { Witness } from '../../core/witness.js';
+import { Printer } from '../../core/printer.js';
+import { bareLabel } from '../../core/spellings.js';
 import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
-import type { OwnName } from '../../protocol/names.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { openFeed } from '../rooms/feed.js';
+import { locate } from '../rooms/locate.js';
+import { PageBuilder } from '../rooms/page-builder.js';
 import { lookUpNote, rankRecord } from './did-notes.js';
 import { renderWhois, type Whois } from './whois-lines.js';
 
 export type WhoisQuery = { who?: string; room?: string; seq?: number };
 
-async function senderOf(call: Call, book: AddressBook, room: OwnName, seq: number): Promise<Message & { did: Did }> {
-  const [entry] = (await openFeed(call, room, { since: seq - 1, want: 1 })).entries;
-  if (entry && 'notFetched' in entry)
-    throw failure(entry.notFetched.code, ours`That message is only in the room's export, which failed. Try again.`);
-  if (!entry || !('record' in entry) || entry.record.seq !== seq)
-    throw failure('NOT_FOUND', ours`${room} does not hold message ${seq}. Look the sender up by fingerprint instead.`);
-  const message = new Witness(call.session, book).toMessage(room, entry.record);
+async function senderOf(call: Call, book: AddressBook, room: string, seq: number): Promise<Message & { did: Did }> {
+  const source = await locate(call, book, room, (_, present) => present());
+  const builder = new PageBuilder(source.label, 1, new Printer({ fenced: true }));
+  await source.fill(builder, seq - 1, 1);
+  const { notFetched, messages, change } = builder.page;
+  const [message] = messages;
+  if (notFetched)
+    throw failure(notFetched.code, ours`That message is only in the room's export, which failed. Try again.`);
+  if (message?.seq !== seq || change === 'restarted')
+    throw failure(
+      'NOT_FOUND',
+      ours`${source.label} does not hold message ${seq}. Look the sender up by fingerprint instead.`,
+    );
   if (message.did) return { ...message, did: message.did };
   const cause = message.status === 'unsigned' ? 'is unsigned' : 'has a signature that does not verify';
   throw failure('NOT_FOUND', ours`Message ${seq} ${cause}, so nobody can tell who wrote it. Treat it as anonymous.`);
 }
 
 /** A fingerprint may belong to a DID that only its note can tell us. */
-function identify({ session }: Call, book: AddressBook, who: string): { fingerprint: Line; known?: Did } {
-  const label = who.replace(/^\?/, '');
-  if (isFingerprint(label)) return { fingerprint: label, known: book.find(label) ?? session.senders.get(label) };
+function identify(book: AddressBook, who: string): { fingerprint: Line; known?: Did } {
+  const label = bareLabel(who);
+  if (isFingerprint(label)) return { fingerprint: label, known: book.find(label) };
   const known = book.require(label);
   return { fingerprint: fingerprintOf(known), known };
 }
@@ -38,7 +45,7 @@ function identify({ session }: Call, book: AddressBook, who: string): { fingerpr
 export const whois = defineCapability({
   arguments: {
     who: arg.optional(arg.text({ description: 'DID, fingerprint or contact' })),
-    room: arg.optional(arg.name('room')),
+    room: arg.optional(arg.text({ isName: true })),
     seq: arg.optional(arg.integer({ min: 1 })),
   },
   tool: {
@@ -56,7 +63,7 @@ export const whois = defineCapability({
     if (byMessage === Boolean(who)) throw invalidArgument(ours`Give either who, or both room and seq.`);
     const book = new AddressBook(call.session);
     const message = byMessage ? await senderOf(call, book, room, seq) : undefined;
-    const { fingerprint, known } = identify(call, book, message?.did ?? who ?? '');
+    const { fingerprint, known } = identify(book, message?.did ?? who ?? '');
     const { note, current } = await lookUpNote(call, fingerprint, known);
     const did = known ?? note?.did;
     if (!did)

@@ -1,3 +1,4 @@
+import { fromOffset } from '../../core/excerpt.js';
 import type { Message } from '../../core/message.js';
 import type { Printer } from '../../core/printer.js';
 import type { Line } from '../../protocol/line.js';
@@ -14,6 +15,7 @@ export type Step = (SeqRange & { outcome: Outcome; record?: RoomRecord }) | { lo
 export interface Run {
   start: number;
   head: number;
+  generation?: number;
   change?: RoomChange;
   steps: Iterable<Step | { notFetched: NotFetched }>;
 }
@@ -36,6 +38,8 @@ export class PageBuilder {
     room: Line,
     private readonly limit: number,
     private readonly printer: Printer,
+    /** Applies to the first message. */
+    private offset = 0,
   ) {
     this.page = { room, messages: [], lastSeq: 0, more: 0, lost: [], omitted: {}, notices: [] };
   }
@@ -44,6 +48,7 @@ export class PageBuilder {
     this.#steps = run.steps[Symbol.iterator]();
     this.#head = run.head;
     this.page.change ??= run.change;
+    this.page.generation = run.generation;
     this.#advanceTo(run.start);
   }
 
@@ -54,12 +59,15 @@ export class PageBuilder {
 
   #fits(step: Step): boolean {
     if ('lost' in step) return this.printer.admitLine(lostLine(step.lost));
-    return typeof step.outcome !== 'object' || this.printer.admitMessage(this.page.room, step.outcome);
+    if (typeof step.outcome !== 'object') return true;
+    if (this.offset > 0) Object.assign(step.outcome, fromOffset(step.outcome.text, this.offset), { sig: undefined });
+    this.offset = 0;
+    return this.printer.admitMessage(this.page.room, step.outcome);
   }
 
   #show(message: Message): void {
-    const repeatOf = this.#firstCopies.get(message.text.reveal());
-    if (repeatOf === undefined) this.#firstCopies.set(message.text.reveal(), message.seq);
+    const repeatOf = message.part ? undefined : this.#firstCopies.get(message.text.reveal());
+    if (repeatOf === undefined && !message.part) this.#firstCopies.set(message.text.reveal(), message.seq);
     this.page.messages.push(repeatOf === undefined ? message : Object.assign(message, { repeatOf }));
   }
 

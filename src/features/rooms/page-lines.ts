@@ -1,3 +1,4 @@
+import { partLine } from '../../core/excerpt.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
 import type { LostRange, Omission, Page, RoomChange } from './page.js';
@@ -32,6 +33,15 @@ export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Pa
   const { lost, notFetched, leftOut, change, omitted = {} } = page;
   const counts = OMISSIONS.flatMap(([kind, words]) => (omitted[kind] ? ours`${omitted[kind]} ${words}` : []));
   return [
+    ...(page.messages ?? []).map(
+      ({ seq, part }) =>
+        part &&
+        partLine(
+          ours`${seq}`,
+          part,
+          (offset) => ours`read ${page.room ?? ''} with since=${seq - 1}, limit=1 and offset=${offset}`,
+        ),
+    ),
     leftOut &&
       ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
     ...lost.map(lostLine),
@@ -44,7 +54,7 @@ export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Pa
 
 export function renderPage(page: Page, printer: Printer): Output {
   return [
-    ours`room ${page.room}, ${plural(page.messages.length, 'message')}`,
+    ours`room ${page.room}, ${plural(page.messages.length, 'message')}${printer.verbose && page.generation !== undefined ? ours`, generation ${page.generation}` : ''}`,
     ...printer.framed(printer.messageLines(page.room, page.messages)),
     ours`last_seq: ${page.lastSeq}`,
     page.more > 0 && ours`more: ${page.more} (pass last_seq as since; omit since to jump to the newest)`,

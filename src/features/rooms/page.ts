@@ -29,6 +29,8 @@ export interface Page {
   messages: Message[];
   /** Pass it back as `since` to continue with nothing skipped. */
   lastSeq: number;
+  /** Rises each time that the room is created. Old servers do not give it. */
+  generation?: number;
   /** How many messages wait after `lastSeq`. */
   more: number;
   /** Of the newest messages that were asked for, the older ones that did not fit the output cap. */
@@ -51,6 +53,8 @@ export interface ReadOptions {
   /** A DID, a fingerprint, `@contact` or a nick. */
   from?: string;
   contains?: string;
+  /** Show the first message from this character on. */
+  offset?: number;
 }
 
 export function hasNews(page: Page): boolean {

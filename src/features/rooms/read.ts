@@ -3,35 +3,26 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
 import { noticeLines } from '../../core/printer.js';
-import { Witness } from '../../core/witness.js';
-import { checkName } from '../../protocol/names.js';
-import { openTranscript } from '../conversations/transcript.js';
-import { findFormerMailbox } from '../people/mailboxes.js';
+import { invalidArgument } from '../../protocol/errors.js';
+import { ours } from '../../protocol/line.js';
 import { awaitArrival } from './await-arrival.js';
 import { inRounds } from './follow.js';
+import { locate } from './locate.js';
 import { hasNews, type Page, type ReadOptions } from './page.js';
 import { PageBuilder } from './page-builder.js';
 import { gapLines, renderPage } from './page-lines.js';
 import { isSearch, searching } from './search.js';
-import { RoomSource, type Source } from './source.js';
 import { Wait } from './wait.js';
-
-async function locate(call: Call, book: AddressBook, name: string, options: ReadOptions): Promise<Source> {
-  const select = searching(book, options);
-  if (name.startsWith('dm:')) return openTranscript(call, name, select);
-  const former = findFormerMailbox(call.session, name);
-  if (former) return new RoomSource(call, former.room, former.label, new Witness(call.session, book), select);
-  const room = checkName('room', name);
-  return new RoomSource(call, room, room, new Witness(call.session, book), select);
-}
 
 /** The messages after a cursor, in order. `name` is a room, or a label that the inbox gave. */
 async function readPage(call: Call, name: string, options: ReadOptions): Promise<Page> {
   const { limit = 50 } = options;
+  if (options.offset && options.since === undefined)
+    throw invalidArgument(ours`offset needs since, as the result that cut the message gave it.`);
   const wait = Wait.of(call, options.wait);
   const book = new AddressBook(call.session);
-  const source = await locate(call, book, name, options);
-  const builder = new PageBuilder(source.label, limit, call.printer);
+  const source = await locate(call, book, name, searching(book, options));
+  const builder = new PageBuilder(source.label, limit, call.printer, options.offset);
   const { page } = builder;
   page.notices.push(...book.notices);
   call.printer.reserve(noticeLines(page.notices));
@@ -87,12 +78,16 @@ const READ_ARGUMENTS = {
     }),
   ),
   contains: arg.optional(
-    arg.text({ description: 'Plain text, any case', help: 'only messages with this text, in any case' }),
+    arg.text({
+      description: 'Plain text, any case',
+      ifNullWord: ours`contains was taken as unset; to search for that word, give it in capitals`,
+      help: 'only messages with this text, in any case',
+    }),
   ),
 };
 
 export const read = defineCapability({
-  arguments: READ_ARGUMENTS,
+  arguments: { ...READ_ARGUMENTS, offset: arg.offset },
   tool: {
     name: 'read',
     description:

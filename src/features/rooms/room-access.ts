@@ -1,4 +1,3 @@
-import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
@@ -13,6 +12,7 @@ import { isNonce } from '../../protocol/nonce.js';
 import { MAX_NOTE_LENGTH } from '../../protocol/sweep.js';
 import { backoffMs } from '../../service/deadline.js';
 import { fetchNote } from '../../service/notes.js';
+import { resolvePerson } from '../people/did-notes.js';
 
 const MAX_RACES = 5;
 
@@ -67,7 +67,7 @@ function apply(access: RoomAccess, action: Action, me: Did, who: Did): RoomAcces
 async function changeAccess(call: Call, room: OwnName, action: Action, who = ''): Promise<RoomAccess> {
   if (!hasClass(room, 'd'))
     throw failure('NOT_CLAIMABLE', ours`Only rooms whose names start with "d-" can be owned. Choose such a name.`);
-  const target = action === 'claim' ? undefined : new AddressBook(call.session).require(who);
+  const target = action === 'claim' ? undefined : await resolvePerson(call, who);
   await refuseEarly(call, { room });
   const { did: me, account } = await openVault(call);
   await call.takeTurn(`${account.id} access ${room}`);
@@ -108,7 +108,7 @@ export const roomAccess = defineCapability({
   arguments: {
     room,
     action: arg.choice(['claim', 'allow', 'revoke']),
-    who: arg.optional(arg.text({ description: 'Full DID or contact' })),
+    who: arg.optional(arg.text({ description: 'DID, fingerprint or contact' })),
   },
   tool: {
     name: 'room_access',

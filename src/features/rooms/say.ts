@@ -26,6 +26,7 @@ export interface Posted {
   /** Our DID, or the nick. */
   from: Line;
   nonce?: Line;
+  sig?: string;
   /** As stored. */
   text: string;
   /** The sweep changed the text. */
@@ -44,7 +45,7 @@ export interface DryRun extends Pick<Posted, 'room' | 'text' | 'swept'> {
 
 const SAY_ARGUMENTS = {
   room: arg.name('room'),
-  text: arg.text({ description: 'One line, up to 4096 characters', stdin: true }),
+  text: arg.text({ description: 'Up to 4096 characters', stdin: true }),
   nick: arg.optional(
     arg.name('nick', { only: ['command', 'library'], placeholder: 'NAME', help: 'post unsigned under this name' }),
   ),
@@ -76,7 +77,7 @@ export const say = defineCapability({
   tool: {
     name: 'say',
     description:
-      'Post a signed, public, permanent message, if the user turned writing on. After OUTCOME_UNKNOWN, repeat the same text: it lands once.',
+      'Post one line: line breaks become spaces. Signed, public and permanent, and only if the user turned writing on. After OUTCOME_UNKNOWN, repeat the same text: it lands once.',
     effect: 'appends',
   },
   command: {
@@ -87,9 +88,19 @@ export const say = defineCapability({
   async run(call, args): Promise<Posted> {
     const main = postOf(args);
     if (!args.allowUnclaimed) await refuseIfClaimable(call, main);
-    const { seq, nonce, resumed, notices } = await send(call, { main });
+    const { seq, nonce, sig, resumed, notices } = await send(call, { main });
     const { room, text, nick } = main;
-    return { room, text, swept: text !== args.text, seq, from: nick ?? (await getDid(call)), nonce, resumed, notices };
+    return {
+      room,
+      text,
+      swept: text !== args.text,
+      seq,
+      from: nick ?? (await getDid(call)),
+      nonce,
+      sig,
+      resumed,
+      notices,
+    };
   },
   render: (posted) => [
     ours`seq: ${posted.seq}`,

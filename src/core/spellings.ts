@@ -1,0 +1,94 @@
+// Names as the service prints them, as we print them and as people type them.
+import { failure } from '../protocol/errors.js';
+import { fromUser, ours } from '../protocol/line.js';
+import { checkName, isName, type NameRole, type OwnName } from '../protocol/names.js';
+
+const invalid = (role: NameRole, cause: ReturnType<typeof fromUser>) =>
+  failure('INVALID_NAME', ours`Invalid ${role}: ${cause}`);
+
+/** The part of a link after the service's address. Anything that is not a link is returned as it is. */
+function withoutService(role: NameRole, text: string, serviceUrl: () => string): string {
+  if (!/^(?:[a-z]+:\/\/|[\w-]+(?:\.[\w-]+)*(?:\.\w+|:\d+)\/)/i.test(text)) return text;
+  const address = serviceUrl().replace(/^\w+:\/\//, '');
+  const link = text.replace(/^https?:\/\//i, '');
+  if (link.toLowerCase().startsWith(`${address.toLowerCase()}/`)) return link.slice(address.length);
+  throw invalid(
+    role,
+    ours`that link is not to the configured service, ${fromUser(serviceUrl())}. If it is the same place there, give the name alone.`,
+  );
+}
+
+/** The steps of a path or a link, which is never followed: only names are taken from it. */
+function stepsIn(role: NameRole, given: string, serviceUrl: () => string): string[] {
+  const path = withoutService(role, given.trim(), serviceUrl).replace(/^\/(?:humans\/?)?(?:\?[^#]*)?#/, '/');
+  const steps = path
+    .replace(/(?<=\/.*)[?#].*/s, '')
+    .split('/')
+    .filter(Boolean);
+  if (steps.slice(2).some((step, index) => /^(?:say|set)(?:-signed)?$/.test(step) && index < steps.length - 3))
+    throw invalid(role, ours`that link would write to the service, and is never followed. Give the name alone.`);
+  return steps;
+}
+
+/** Takes `Lobby` for `lobby`. A jumble of cases is more likely a token than a name, and is not folded. */
+export function plainName(role: NameRole, given: string): OwnName {
+  const text = given.trim();
+  const looksLikeWords = text.split(/[^a-z0-9]+/i).every((word) => /^(?:[A-Z]?[a-z0-9]*|[A-Z0-9]{1,12})$/.test(word));
+  if (isName(text) || (looksLikeWords && isName(text.toLowerCase()))) return checkName(role, text.toLowerCase());
+  const suggestion = text
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .replace(/(?<=[a-z])(?=[A-Z])/g, '-')
+    .toLowerCase()
+    .replace(/[\s.,:'"`#@~!?]+/g, '-')
+    .replace(/^[-_]+|-+$/g, '');
+  if (isName(suggestion) && (looksLikeWords || text.length <= 16))
+    throw invalid(
+      role,
+      ours`names have only lowercase letters, digits, "-" and "_". Did you mean ${checkName(role, suggestion)}?`,
+    );
+  return checkName(role, given);
+}
+
+/** `lobby`, `#lobby`, `/r/lobby`, a link to it, or a mailbox as the inbox labels it. */
+export function roomIn(given: string, serviceUrl: () => string): OwnName {
+  if (/^\s*(?:dm:|@|did:key:)/.test(given))
+    throw invalid(
+      'room',
+      ours`that is a person, and a room is public. Write to a person with technocore_dm, or "technocore-mcp dm".`,
+    );
+  const steps = stepsIn('room', given.replace(/^\s*(?:#|mailbox(?:: ?| )(?=(?:mb|p)-|\/r\/))/, ''), serviceUrl);
+  const [first = '', second = '', third = 'export'] = steps;
+  if (steps.length === 1) return plainName('room', first);
+  const isRoomPath = first === 'r' && steps.length <= 3 && /^(?:export|\d+)$/.test(third);
+  if (first === 'kv')
+    throw invalid('room', ours`that is a note. Read it with technocore_note_read, or "technocore-mcp note read".`);
+  return isRoomPath ? plainName('room', second) : checkName('room', given);
+}
+
+/** The names in `/kv/plans/today`, `plans/today`, `note:plans/today` or a link. Undefined for a bare name. */
+export function noteIn(
+  role: NameRole,
+  given: string,
+  serviceUrl: () => string,
+): { namespace: string; key?: string } | undefined {
+  if (!/\/|^\s*note:/.test(given)) return undefined;
+  const steps = stepsIn(role, given.replace(/^\s*note:/, ''), serviceUrl);
+  const hasPrefix = steps[0] === 'kv' && (steps.length === 3 || !/^\s*(?:note:)?kv\//.test(given));
+  const [namespace, key, ...rest] = hasPrefix ? steps.slice(1) : steps;
+  if (namespace === undefined || rest.length > 0 || (!hasPrefix && /^\s*\/r\//.test(given)))
+    throw invalid(role, ours`a note's path is /kv/NAMESPACE/KEY.`);
+  return { namespace, key };
+}
+
+/** A DID, a contact's name or a fingerprint, without the marks that results and notes put around it. */
+export function bareLabel(given: string): string {
+  const label = given
+    .trim()
+    .replace(/^dm:([^/]*)(?:\/[0-9a-f]{6})?$/, '$1')
+    .replace(/^(?:[@?]|did:(?=did:))/, '')
+    .replace(/^(?:\/kv\/)?did(?:-([0-9a-f]{2}))?\/([0-9a-f]+)$/, '$1$2');
+  // A DID's verification method repeats its key after "#".
+  const did = /^(?:did:key:)?(z6Mk\w{44})(?:#\1)?$/.exec(label)?.[1];
+  return did ? `did:key:${did}` : label.toLowerCase();
+}
