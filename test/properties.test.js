@@ -119,17 +119,24 @@ describe('records', () => {
   });
 
   it('are never verified when made of junk', () => {
-    const junk = fc.record({
-      seq: fc.jsonValue(),
-      ts: anyText,
-      from: fc.constant(key.did),
-      text: fc.jsonValue(),
-      nonce: fc.jsonValue(),
-      sig: fc.jsonValue(),
-    });
-    holds(fc.oneof(tricky, junk.map(JSON.stringify)), (line) => {
-      const record = parseRecord(line);
-      return !record || judge('r', record) !== 'verified';
+    // Junk of the right type and shape in one signed field, so that it is the signature check that must refuse it.
+    const signatureShaped = fc
+      .uint8Array({ minLength: 64, maxLength: 64 })
+      .map((bytes) => Buffer.from(bytes).toString('base64url'));
+    const junk = fc.oneof(
+      fc.record({ from: fc.oneof(fc.constant(makeKey(Buffer.alloc(32, 9)).did), madeOf('did:key:', key.did)) }),
+      fc.record({ text: tricky }),
+      fc.record({ nonce: fc.oneof(nonce, anyText, fc.constant(undefined)) }),
+      fc.record({ sig: fc.oneof(signatureShaped, anyText, fc.constant(undefined)) }),
+    );
+    holds(nonce, tricky, junk, (nonce, text, fields) => {
+      const genuine = { seq: 1, ts: 't', ...key.record('r', text, nonce) };
+      fc.pre(Object.entries(fields).some(([name, value]) => value !== genuine[name]));
+      const [before, after] = [genuine, { ...genuine, ...fields }].map((record) =>
+        judge('r', parseRecord(JSON.stringify(record))),
+      );
+      expect(before).toBe('verified');
+      expect(after).not.toBe('verified');
     });
   });
 
