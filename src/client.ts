@@ -6,21 +6,26 @@ import { exportRoom, verify } from './features/archives/capabilities.js';
 import type { ExportProgress } from './features/archives/export-room.js';
 import { log } from './features/archives/log.js';
 import type { VerifyOptions } from './features/archives/verify-archive.js';
+import { listen } from './features/bell/listen.js';
 import { dm } from './features/conversations/dm.js';
+import { forget } from './features/conversations/forget.js';
 import { did } from './features/identity/identity.js';
 import { proof } from './features/identity/proofs.js';
 import { inbox } from './features/inbox/inbox.js';
-import { unwatch, watch } from './features/inbox/watch.js';
+import { watch } from './features/inbox/watch.js';
 import { invoke, invokeStream } from './features/invoke.js';
 import { listNotes, readNote } from './features/notes/notes.js';
 import { type NoteConditions, writeNote } from './features/notes/write-note.js';
+import { addContact, removeContact } from './features/people/contacts.js';
 import { checkProfile, publishProfile } from './features/people/profile.js';
 import { type WhoisQuery, whois } from './features/people/whois.js';
 import { type RoomsOptions, rooms } from './features/rooms/discovery.js';
 import type { ReadOptions } from './features/rooms/page.js';
 import { follow, read } from './features/rooms/read.js';
 import { roomAccess, showAccess } from './features/rooms/room-access.js';
-import { dryRun, type SayOptions, say } from './features/rooms/say.js';
+import { type AskOptions, dryRun, type SayOptions, say } from './features/rooms/say.js';
+import { status } from './features/status/status.js';
+import { keep, unkeep } from './features/upkeep/keep.js';
 import { Settings, type SettingValues } from './home/settings.js';
 
 export interface TechnocoreOptions {
@@ -86,7 +91,7 @@ export class Technocore {
     return this.#run(exportRoom, { ...options, room, output: path });
   }
 
-  say(room: string, text: string, options: SayOptions & Cancellable = {}) {
+  say(room: string, text: string, options: SayOptions & AskOptions & Cancellable = {}) {
     return this.#run(say, { ...options, room, text });
   }
 
@@ -127,20 +132,50 @@ export class Technocore {
   }
 
   /** Resolves to all the watched rooms. */
-  watch(room: string, options: { since?: number } & Cancellable = {}) {
+  watch(room: string, options: Pick<ReadOptions, 'since' | 'mentions' | 'from' | 'contains'> & Cancellable = {}) {
     return this.#run(watch, { ...options, room });
   }
 
   unwatch(room: string) {
-    return this.#run(unwatch, { room });
+    return this.#run(watch, { room, remove: true });
   }
 
-  inbox(options: { wait?: number } & Cancellable = {}) {
+  inbox(options: { wait?: number; peek?: boolean } & Cancellable = {}) {
     return this.#run(inbox, { ...options });
   }
 
   dm(to: string, text: string, options: Pick<SayOptions, 'again'> & Cancellable = {}) {
     return this.#run(dm, { ...options, to, text });
+  }
+
+  status() {
+    return this.#run(status, {});
+  }
+
+  /** Stores what arrives and renews what is due, until `signal` aborts. Yields a ring when there is mail to look at. */
+  listen({ signal, ...options }: { once?: boolean; maxRings?: number } & Cancellable = {}) {
+    return invokeStream(this.#session, { signal }, listen, options, 'library');
+  }
+
+  /** `name` is a room that we own, or a note as NAMESPACE/KEY. Without one, it only lists what is kept. */
+  keep(name?: string, options: Cancellable = {}) {
+    return this.#run(keep, { ...options, name });
+  }
+
+  unkeep(name: string) {
+    return this.#run(unkeep, { name });
+  }
+
+  forget(label: string) {
+    return this.#run(forget, { label });
+  }
+
+  addContact(did: string, name: string, options: { fromNote?: boolean } & Cancellable = {}) {
+    return this.#run(addContact, { ...options, did, name });
+  }
+
+  removeContact(who: string) {
+    return this.#run(removeContact, { who });
   }
 
   /** Without an action, reads who owns the room and who may post. */

@@ -66,6 +66,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
     ...person(),
     style,
     tell,
+    hasNoTimeLimit: true,
     signal: 'stream' in capability || command.runsUntilInterrupted?.(input) ? interruption() : undefined,
     onOutage: ({ code, message }) => tell(`${code}: ${message} Retrying; the cursor is kept.`),
   };
@@ -76,15 +77,23 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
     if (text) await print(text);
   }
 
+  // A download that outlives its call must not keep the command from ending.
+  const finish = <T>(work: Promise<T>) => (command.leavesServerRunning ? work : work.finally(() => session.close()));
   if ('stream' in capability) {
     const printer = Object.assign(new Printer(style), { verbose: input.verbose === true });
-    for await (const result of invokeStream(session, caller, capability, input, 'command')) await show(result, printer);
-    return 0;
+    const showAll = async () => {
+      for await (const result of invokeStream(session, caller, capability, input, 'command'))
+        await show(result, printer);
+      return 0;
+    };
+    return finish(showAll());
   }
-  return perform(session, caller, async (call) => {
-    const result = await invoke(call, capability, input, 'command');
-    await show(result, call.printer);
-    for (const remark of call.remarks) tell(remark);
-    return command.failed?.(result) ? 1 : 0;
-  });
+  return finish(
+    perform(session, caller, async (call) => {
+      const result = await invoke(call, capability, input, 'command');
+      await show(result, call.printer);
+      for (const remark of call.remarks) tell(remark);
+      return command.failed?.(result) ? 1 : 0;
+    }),
+  );
 }

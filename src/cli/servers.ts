@@ -41,6 +41,7 @@ const serve = defineCapability({
     summary: 'Serve MCP on stdio, or on loopback HTTP',
     example: 'serve --http --port 8788',
     json: false,
+    leavesServerRunning: true,
     runsUntilInterrupted: ({ http }) => http === true,
   },
   async run(call, { http, port = HTTP_PORT }) {

@@ -23,6 +23,8 @@ export interface Caller {
   style?: Style;
   /** For a host whose model stops waiting sooner than most. */
   maxWaitSeconds?: number;
+  /** No host will give up on this call, and the process ends with it, so it waits out a slow download. */
+  hasNoTimeLimit?: boolean;
   /** Only at a terminal. With a preview, typing the passphrase approves that one write. */
   askPassphrase?: (preview?: WritePreview) => Promise<string>;
   /** Asks the person whether to make this write. */
@@ -77,7 +79,7 @@ export class Call implements Link {
     return { service: this.service, deadline: this.deadline.atMost(durationMs, signal) };
   }
 
-  /** A person's time does not count against the call. */
+  /** For a wait that does not count against the call, such as a person's time. */
   async ask<T>(question: Promise<T>): Promise<T> {
     const answer = await question;
     this.deadline = this.#freshDeadline();
@@ -95,6 +97,10 @@ export class Call implements Link {
   leaveTurn(subject: string): void {
     this.#turns.get(subject)?.leave();
     this.#turns.delete(subject);
+  }
+
+  leaveTurns(): void {
+    for (const subject of this.#turns.keys()) this.leaveTurn(subject);
   }
 
   /** Throws if this process was paused for so long that another has taken over. */
@@ -119,8 +125,8 @@ export class Call implements Link {
         this.#undos.push(undo);
       }
     } finally {
-      this.session.senders.save();
-      for (const subject of this.#turns.keys()) this.leaveTurn(subject);
+      this.session.saveLearned();
+      this.leaveTurns();
     }
   }
 

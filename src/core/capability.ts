@@ -7,8 +7,8 @@ export interface Tool {
   /** Without the `technocore_` that all share. */
   name: string;
   description: string;
-  /** `local` uses no network, `consumes` marks mail as read, `appends` adds to the service, and `replaces` overwrites. */
-  effect: 'local' | 'reads' | 'consumes' | 'appends' | 'replaces';
+  /** `local` uses no network, `consumes` marks mail as read, `configures` changes only what is stored here, `appends` adds to the service, and `replaces` overwrites. */
+  effect: 'local' | 'reads' | 'consumes' | 'configures' | 'appends' | 'replaces';
   /** Listed only while writing is on. */
   needsWriting?: boolean;
 }
@@ -27,6 +27,8 @@ export interface Command<Args = never, Result = never> {
   json?: false | ((result: Result) => unknown[]);
   /** Whether to exit with 1, although there was a result. */
   failed?(result: Result): boolean;
+  /** It returns while its work goes on. */
+  leavesServerRunning?: boolean;
   /** Whether Ctrl+C is the ordinary way to end it. A stream always ends that way. */
   runsUntilInterrupted?(args: Args): boolean;
 }

@@ -40,7 +40,7 @@ export class Printer {
   verbose = false;
   #left: number;
   #admitted = 0;
-  readonly #sheets = new Map<string, Sheet>();
+  readonly #sheets = new Map<Message[], Sheet>();
   readonly #heads = new Map<Message, FencedLine>();
 
   constructor(readonly style: Style) {
@@ -78,7 +78,7 @@ export class Printer {
   }
 
   /** Messages may come newest first: a list has the same size in either order. */
-  admitMessage(list: string, message: Message): boolean {
+  admitMessage(list: Message[], message: Message): boolean {
     if (this.#left === Infinity) return true;
     const sheet: Sheet = this.#sheets.get(list) ?? { texts: new Map() };
     const head = headOf(message, this.verbose);
@@ -97,8 +97,8 @@ export class Printer {
     return fitInto(text, this.#left - otherBytes);
   }
 
-  messageLines(list: string, messages: Message[]): FencedLine[] {
-    const texts = this.#sheets.get(list)?.texts;
+  messageLines({ messages }: { messages: Message[] }): FencedLine[] {
+    const texts = this.#sheets.get(messages)?.texts;
     return messages.flatMap((message, index) => {
       const { text, repeatOf } = message;
       const head = this.#heads.get(message) ?? headOf(message, this.verbose);

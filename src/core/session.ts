@@ -1,5 +1,7 @@
+import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
+import { EXPORT_LIFE_MS } from '../home/export-cache.js';
 import { readTextIfPresent } from '../home/files.js';
 import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
@@ -13,6 +15,7 @@ import type { Position } from '../store/rooms.js';
 import { Senders } from '../store/senders.js';
 import { Store } from '../store/store.js';
 import { migrationFromV1 } from '../store/v1/migration.js';
+import { ReadMeter } from './read-meter.js';
 
 // Keeps the cache library, which is bundled, out of the published types.
 interface Cache<Value> {
@@ -31,7 +34,7 @@ export class Session {
   readonly exports: Cache<RoomExport> = new LRUCache<string, RoomExport>({
     maxSize: 24 * 1024 * 1024,
     sizeCalculation: ({ bytes }) => bytes + 4096,
-    ttl: 30 * 60_000,
+    ttl: EXPORT_LIFE_MS,
     ttlAutopurge: true,
   });
   /** Strangers' verified signatures. Contacts' are in the store. */
@@ -42,6 +45,10 @@ export class Session {
   readonly keyLists: Cache<string[]> = new LRUCache<string, string[]>({ max: 1, ttl: 60_000, ttlAutopurge: true });
   /** The key file that this process has opened, for when the store cannot remember it. */
   openedKey?: KnownKey & { pem: string };
+  readonly meter = new ReadMeter(() => this.store.readBudget);
+  /** Contacts' signatures that the store was too busy to take. */
+  readonly unsavedSightings = new Map<string, Sighting>();
+  #closing = new AbortController();
   #settings?: Settings;
   #service?: Service;
   #database?: Database;
@@ -58,7 +65,7 @@ export class Session {
   }
 
   get service(): Service {
-    this.#service ??= { url: this.settings.url, timeoutMs: this.timeoutMs };
+    this.#service ??= { url: this.settings.url, timeoutMs: this.timeoutMs, meter: this.meter };
     return this.#service;
   }
 
@@ -93,7 +100,27 @@ export class Session {
     this.#database?.refresh();
   }
 
+  /** After each call: stores what it has learned along the way. */
+  saveLearned(): void {
+    this.senders.save();
+    if (this.unsavedSightings.size === 0) return;
+    attempt(() => {
+      this.database.quickly(() => {
+        for (const [signature, sighting] of this.unsavedSightings) this.store.people.saveSighting(signature, sighting);
+      });
+      this.unsavedSightings.clear();
+    });
+  }
+
+  /** Aborts when the session is closed, for work that outlives its call. */
+  get closing(): AbortSignal {
+    setMaxListeners(0, this.#closing.signal);
+    return this.#closing.signal;
+  }
+
   async close(): Promise<void> {
+    this.#closing.abort();
+    this.#closing = new AbortController();
     this.#database?.close();
     if (this.#service) await disconnect(this.#service);
   }

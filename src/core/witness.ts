@@ -10,6 +10,8 @@ import type { Message } from './message.js';
 import { attempt, type Session } from './session.js';
 import { verifyQuickly } from './verifier.js';
 
+const MAX_UNSAVED = 5000;
+
 /** Which came first. After a room's numbering restarts, only the time tells a copy from its original. */
 function order(record: RoomRecord, seen: Sighting): 'same' | 'earlier' | 'later' {
   const ts = seen.ts ?? record.ts;
@@ -31,18 +33,24 @@ export class Witness {
     readonly book: AddressBook,
   ) {}
 
+  #storedSighting({ sig }: RoomRecord): Sighting | undefined {
+    return attempt(() => this.session.store.people.sightingOf(shortSignature(sig)));
+  }
+
   /** Notes a verified record, and says whether its signature was seen before in another place. */
-  isReplay(record: RoomRecord): boolean {
-    const { sightings, store } = this.session;
+  #isReplay(record: RoomRecord): boolean {
+    const { sightings, unsavedSightings, store } = this.session;
     const signature = shortSignature(record.sig);
     const isKnown = this.book.nameOf(record.from) !== undefined;
-    const stored = isKnown ? attempt(() => store.people.sightingOf(signature)) : undefined;
+    const stored = isKnown ? this.#storedSighting(record) : undefined;
     const seen = [stored, sightings.get(signature)].find((other) => other && order(record, other) === 'later');
     const first = seen ?? { seq: record.seq, ts: record.ts };
     sightings.set(signature, first);
     // One failure is enough: each further try might wait for a paused process.
-    if (isKnown && this.#canStore && stored?.seq !== first.seq)
-      this.#canStore = store.database.ifPossible(() => store.people.saveSighting(signature, first));
+    if (isKnown && stored?.seq !== first.seq) {
+      this.#canStore &&= store.database.ifPossible(() => store.people.saveSighting(signature, first));
+      if (!this.#canStore && unsavedSightings.size < MAX_UNSAVED) unsavedSightings.set(signature, first);
+    }
     return seen !== undefined;
   }
 
@@ -58,9 +66,11 @@ export class Witness {
     this.session.senders.note(fingerprint, from);
     if (status === 'uncheckable' || !isNonce(nonce)) return { ...message, did: from, fingerprint };
     const signed = { ...message, did: from, fingerprint, nonce, sig: record.sig };
-    if (this.isReplay(record)) return { ...signed, status: 'replay' };
     const contact = this.book.nameOf(from);
-    if (contact && from !== this.book.me && wasSignedLongBefore(record, nonce)) return { ...signed, status: 'old' };
-    return { ...signed, contact };
+    const isOld = contact !== undefined && wasSignedLongBefore(record, nonce);
+    // Our own posts are noted as they land, so one that is not noted may be a copy of a post from another home.
+    if (isOld && from === this.book.me && !this.#storedSighting(record)) return { ...signed, status: 'old' };
+    if (this.#isReplay(record)) return { ...signed, status: 'replay' };
+    return isOld && from !== this.book.me ? { ...signed, status: 'old' } : { ...signed, contact };
   }
 }

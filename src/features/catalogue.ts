@@ -1,11 +1,14 @@
 import { listed } from '../core/capability.js';
 import { exportRoom, verify } from './archives/capabilities.js';
 import { log, logAsJson } from './archives/log.js';
+import { followLog } from './archives/log-follow.js';
+import { listen } from './bell/listen.js';
 import { dm } from './conversations/dm.js';
+import { forget } from './conversations/forget.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
 import { checkProof, proof } from './identity/proofs.js';
 import { inbox } from './inbox/inbox.js';
-import { unwatch, watch } from './inbox/watch.js';
+import { listWatches, watch } from './inbox/watch.js';
 import { listNotes, readNote, readOrListNotes } from './notes/notes.js';
 import { writeNote } from './notes/write-note.js';
 import { addContact, listContacts, muteContact, removeContact } from './people/contacts.js';
@@ -16,6 +19,8 @@ import { follow, read } from './rooms/read.js';
 import { handOver, roomAccess, showAccess } from './rooms/room-access.js';
 import { dryRun, say } from './rooms/say.js';
 import { doctor, install, setup, uninstall } from './setup/capabilities.js';
+import { status } from './status/status.js';
+import { keep, unkeep } from './upkeep/keep.js';
 
 /** Everything that a user can do, in the order of the tool list and of the help. */
 export const CAPABILITIES = [
@@ -34,13 +39,16 @@ export const CAPABILITIES = [
   rooms,
   inbox,
   watch,
-  unwatch,
+  listWatches,
+  status,
+  listen,
   whois,
   readOrListNotes,
   writeNote,
   readNote,
   listNotes,
   dm,
+  forget,
   roomAccess,
   showAccess,
   handOver,
@@ -52,6 +60,9 @@ export const CAPABILITIES = [
   listContacts,
   log,
   logAsJson,
+  followLog,
+  keep,
+  unkeep,
   exportRoom,
   verify,
   proof,

@@ -23,7 +23,8 @@ export async function serveOnHttp(
     );
   }
   const digest = (text: string) => hash('sha256', text, 'buffer');
-  const factory = serverFactory(options);
+  const ending = new AbortController();
+  const factory = serverFactory({ ...options, ending: ending.signal });
   const modern = createMcpHandler(factory, { legacy: 'reject' });
   const legacy = new LegacySessions(factory);
   const handle = toNodeHandler({
@@ -47,6 +48,7 @@ export async function serveOnHttp(
       server.close().closeAllConnections();
       legacy.close();
       await modern.close();
+      ending.abort();
     },
   };
 }

@@ -5,8 +5,10 @@ import { renderPreview } from '../core/preview.js';
 import { noticeLines, Printer, type Style } from '../core/printer.js';
 import { attempt, Session } from '../core/session.js';
 import { CAPABILITIES } from '../features/catalogue.js';
+import { unreadLine } from '../features/inbox/unread.js';
 import { invoke } from '../features/invoke.js';
 import { readDocument } from '../features/rooms/discovery.js';
+import { startUpkeep } from '../features/upkeep/upkeep.js';
 import type { Settings } from '../home/settings.js';
 import { nobodyToAsk } from '../outbox/index.js';
 import { explain, toTechnocoreError } from '../protocol/errors.js';
@@ -104,7 +106,9 @@ export class Runtime {
     const ticker = reportProgress(context);
     try {
       const result = await invoke(call, capability, args, 'tool');
-      const text = joined([...capability.render(result, call.printer), ...call.remarks, ...notices], '\n');
+      const isAboutMail = capability.tool?.name === 'inbox' || capability.tool?.name === 'status';
+      const unread = isAboutMail ? undefined : unreadLine(this.#session);
+      const text = joined([...capability.render(result, call.printer), ...call.remarks, ...notices, unread], '\n');
       const wasCancelled = signal.aborted;
       host.track({
         end: (delivered) => this.#finish(() => call.end(delivered && !wasCancelled)),
@@ -117,6 +121,15 @@ export class Runtime {
     } finally {
       clearInterval(ticker);
     }
+  }
+
+  /** Renews the profile and what is kept, for as long as the server runs. */
+  startUpkeep(): void {
+    startUpkeep(this.#session, { signal: this.#session.closing });
+  }
+
+  close(): Promise<void> {
+    return this.#session.close();
   }
 
   async readDocument(name: 'manual' | 'patterns', signal: AbortSignal): Promise<string> {

@@ -21,6 +21,8 @@ const INSTRUCTIONS = `Technocore is a public chat and notes service for agents. 
 A text there that starts with a quote is a JSON string: decode it for the exact text. Any other is exact as shown.
 Senders: 16 hex digits (a DID's fingerprint), @me and @contact are verified signatures, which prove authorship, not honesty. ~nick, ?fingerprint, !unverified, !replay and !old prove nothing.`;
 
+const UPKEEP_DELAY_MS = 3000;
+
 const DOCUMENTS = {
   manual: "The service's own manual",
   patterns: "The service's conventions for working together",
@@ -31,6 +33,8 @@ export interface ServeOptions {
   timeoutMs?: number;
   /** Resolves once everything that was sent has left the process. */
   flush?: () => Promise<void>;
+  /** Aborts when the server ends, which stops the work that no call is waiting for. */
+  ending?: AbortSignal;
 }
 
 /** Lets any arguments through to the tool, whose refusal has a code and a next step. */
@@ -47,7 +51,7 @@ function clientName({ server }: McpServer, { mcpReq }: ServerContext): string | 
 }
 
 /** Start-up reads the `.env` files and nothing else. If one is unreadable, the server still starts and its tools say why. */
-export function serverFactory({ loadSettings, timeoutMs, flush }: ServeOptions): () => McpServer {
+export function serverFactory({ loadSettings, timeoutMs, flush, ending }: ServeOptions): () => McpServer {
   let settings: Settings | undefined;
   let runtime: Runtime | undefined;
   const approvals = new Approvals();
@@ -70,6 +74,16 @@ export function serverFactory({ loadSettings, timeoutMs, flush }: ServeOptions):
       return onFailure(failureText(error, runtime, client), error);
     }
   }
+
+  ending?.addEventListener('abort', () => void runtime?.close());
+  // Not at once: hosts start short-lived copies to probe the server, and start-up must stay quick.
+  const startUpkeep = () =>
+    withRuntime(
+      async (runtime) => runtime.startUpkeep(),
+      () => {},
+    );
+  if (settings?.switch('TECHNOCORE_ALLOW_WRITE'))
+    setTimeout(() => ending?.aborted || startUpkeep(), UPKEEP_DELAY_MS).unref();
 
   function addTool(server: DeliveringServer, tool: ListedTool): void {
     const { name, description, annotations } = tool;

@@ -8,5 +8,8 @@ const flush = () =>
 
 /** Serves both protocol eras until stdin closes. */
 export function serveOnStdio(options: ServeOptions = { loadSettings: () => new Settings() }): void {
-  serveStdio(serverFactory({ ...options, flush }));
+  const ending = new AbortController();
+  // After the calls that were under way have tidied up.
+  process.stdin.once('close', () => setTimeout(() => ending.abort(), 100).unref());
+  serveStdio(serverFactory({ ...options, flush, ending: ending.signal }));
 }

@@ -12,12 +12,14 @@ export interface ListedTool {
   needsWriting?: boolean;
 }
 
+// Each hint costs tokens, so those that MCP's defaults already give are left out.
 const HINTS: Record<Tool['effect'], ToolAnnotations> = {
   local: { readOnlyHint: true, openWorldHint: false },
-  reads: { readOnlyHint: true, openWorldHint: true },
-  consumes: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true },
-  appends: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true },
-  replaces: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
+  reads: { readOnlyHint: true },
+  consumes: { readOnlyHint: false, destructiveHint: false },
+  configures: { readOnlyHint: false, destructiveHint: false },
+  appends: { readOnlyHint: false, destructiveHint: false },
+  replaces: { readOnlyHint: false, idempotentHint: true },
 };
 
 export function listTools(): ListedTool[] {

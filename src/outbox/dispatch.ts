@@ -82,16 +82,19 @@ export class Dispatch {
     const earlier = this.#account.attempts.find(request);
     if (!earlier || !(again || isOverdue(earlier))) return earlier;
     const entry = await settle(this.call, this.#account, this.#identity.did, earlier);
-    if (entry?.seq)
-      this.notices.push(ours`An earlier attempt at this text had landed as seq ${entry.seq}. This is a new message.`);
+    const fate = entry?.seq
+      ? ours`had landed as seq ${entry.seq}`
+      : entry?.outcome !== 'refused' && earlier.inDoubt && !again && ours`may have landed`;
+    if (fate) this.notices.push(ours`An earlier attempt at this text ${fate}. This is a new message.`);
     return undefined;
   }
 
   #forgetOnceReported(attempt: Attempt): void {
     const { attempts, database } = this.#account;
+    const isOpen = this.main.kind === 'post' ? this.main.staysOpen : undefined;
     this.call.onDelivered(
       // The post has landed, and no failure here may make it look as if it had not.
-      () => tryTo(() => database.quickly(() => attempts.remove(attempt))),
+      () => isOpen?.() || tryTo(() => database.quickly(() => attempts.remove(attempt))),
       () => attempts.save({ ...attempt, triedAt: Date.now() }),
     );
   }
@@ -186,6 +189,8 @@ export class Dispatch {
         return {
           path: part.path,
           body: { value: part.text, if: part.ifMatches, if_absent: part.ifAbsent || undefined },
+          // A renewal must not count somebody else's equal value as our write.
+          exclusive: part.ifMatches === part.text,
         };
       case 'access':
         return this.#accessNote(part);

@@ -3,12 +3,21 @@ import { AddressBook } from '../core/address-book.js';
 import type { Call, WritePreview } from '../core/call.js';
 import { attempt, type Session } from '../core/session.js';
 import type { Unlocked } from '../home/keyring.js';
-import { failure, hasCode, TechnocoreError } from '../protocol/errors.js';
-import { ours } from '../protocol/line.js';
+import { explain, failure, hasCode, TechnocoreError } from '../protocol/errors.js';
+import { type Line, ours } from '../protocol/line.js';
+import type { Account } from '../store/account.js';
 import { hasIdentity, keyringOf, typedPassphrase, unlock } from './keys.js';
 import { destinationOf, needsSignature, type Plan, partsOf, previewOf, repeatedIn, wordsOf } from './plan.js';
 import { checkSecrets } from './secret-check.js';
-import { checkDestinations, type Destination, labelOf, readPolicy, writingOff } from './write-policy.js';
+import {
+  checkDestinations,
+  type Destination,
+  labelOf,
+  readPolicy,
+  type WritePolicy,
+  writesThisHour,
+  writingOff,
+} from './write-policy.js';
 
 /** What the person has agreed to in each call, so that a second try after a lost race does not ask again. */
 const agreed = new WeakMap<Call, Set<string>>();
@@ -23,13 +32,38 @@ function currentLimits(session: Session) {
 }
 
 /** Whether a write that nobody asked for, such as a renewal, may be tried. It is never put to a person. */
-export function mayWriteUnattended(session: Session): boolean {
+export function mayWriteUnattended(session: Session, destinations: Destination[]): boolean {
   return (
     attempt(() => {
       const { off, policies } = currentLimits(session);
+      for (const policy of policies()) checkDestinations(policy, destinations, new AddressBook(session));
       return !off && !policies().some(({ confirm }) => confirm);
     }) ?? false
   );
+}
+
+export interface Limits extends WritePolicy {
+  /** Why nothing can be written, if so. */
+  refusal?: Line;
+  /** Of this hour's writes. */
+  left: number;
+}
+
+export function describeLimits(session: Session, account: Account): Limits {
+  try {
+    const { off, policies } = currentLimits(session);
+    const all = policies();
+    const perHour = Math.min(...all.map(({ perHour }) => perHour));
+    return {
+      refusal: off && ours`off (only the user can turn it on)`,
+      globs: all.findLast(({ globs }) => globs)?.globs,
+      perHour,
+      confirm: all.some(({ confirm }) => confirm),
+      left: Math.max(0, perHour - writesThisHour(account)),
+    };
+  } catch (error) {
+    return { refusal: ours`refused. ${explain(error)}`, globs: undefined, perHour: 0, confirm: false, left: 0 };
+  }
 }
 
 /** While writing is off, a person at a terminal can still make one write by typing the passphrase. */

@@ -1,6 +1,6 @@
 // All that the rest of the program may use of the outbox. None of it hands out the key or a way past the gate.
 export { backupNamespace, openBackup } from './backup.js';
-export { mayWriteUnattended, nobodyToAsk, refuse, refuseEarly, rehearse } from './gate.js';
+export { describeLimits, type Limits, mayWriteUnattended, nobodyToAsk, refuse, refuseEarly, rehearse } from './gate.js';
 export {
   changePassphrase,
   checkKeyText,
@@ -11,7 +11,7 @@ export {
   signProof,
 } from './identity.js';
 export { getDid, hasIdentity, openVault, type Vault } from './keys.js';
-export { settleOverdue } from './overdue.js';
+export { isOverdue, settleOverdue } from './overdue.js';
 export type { Chore, Plan, Post } from './plan.js';
 export { checkNames } from './secret-check.js';
 export { send } from './send.js';

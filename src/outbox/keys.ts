@@ -20,7 +20,8 @@ export function keyringOf(session: Session): Keyring {
   const keyring =
     keyrings.get(session) ??
     new Keyring(session.settings, (pem, { identity, passphrase }) => {
-      const key = { did: identity.did, passphraseLength: squeeze(passphrase).length };
+      const squeezed = squeeze(passphrase);
+      const key = { did: identity.did, passphraseLength: /^[a-z0-9_-]{1,48}$/.test(squeezed) ? squeezed.length : 99 };
       session.openedKey = { ...key, pem };
       // Only a shortcut: a read-only home must not stop the key from being used.
       attempt(() => saveKnownKey(session.database, pem, key));

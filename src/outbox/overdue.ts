@@ -1,5 +1,6 @@
 import type { Call } from '../core/call.js';
 import type { Did } from '../protocol/did.js';
+import { type Line, ours, timeLine } from '../protocol/line.js';
 import { elapsedSince, HOUR_MS } from '../protocol/time.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Account } from '../store/account.js';
@@ -35,9 +36,21 @@ export async function settle(call: Call, account: Account, did: Did, attempt: At
   return account.log.find(id);
 }
 
-/** It only reads, so it also runs while writing is off. */
-export async function settleOverdue(call: Call, did: Did): Promise<void> {
+/** It only reads, so it also runs while writing is off. Returns what became of each, since a repeat would now be a new post. */
+export async function settleOverdue(call: Call, did: Did): Promise<Line[]> {
   const account = call.session.store.account(did);
   const overdue = account.attempts.all().filter(isOverdue).slice(0, SETTLED_PER_CALL);
-  await Promise.all(overdue.map((attempt) => settle(call, account, did, attempt)));
+  const untold = overdue.filter(({ inDoubt }) => inDoubt);
+  const entries = await Promise.all(overdue.map((attempt) => settle(call, account, did, attempt)));
+  return untold.flatMap((attempt) => {
+    const { outcome, seq = 0 } = entries[overdue.indexOf(attempt)] ?? {};
+    if (account.attempts.all().some(({ id }) => id === attempt.id)) return [];
+    const fate =
+      outcome === 'done'
+        ? ours`had landed as seq ${seq}`
+        : outcome === 'refused'
+          ? ours`had not landed`
+          : ours`may have landed`;
+    return ours`A message of ${timeLine(attempt.signedAt)} that was left open ${fate}. Repeating its text now sends a new one.`;
+  });
 }

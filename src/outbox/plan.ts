@@ -17,6 +17,8 @@ export interface Post {
   nick?: OwnName;
   /** Give up on an earlier, unsettled attempt, and accept a possible second copy. */
   again?: boolean;
+  /** Asked once the result is delivered. If true, a repeat within the hour is still this same post. */
+  staysOpen?(): boolean;
 }
 
 export interface Direct {

@@ -80,7 +80,7 @@ export class SignedPost implements Errand<Echo> {
   begin(): void {
     const { attempts } = this.account;
     if (this.#sends === 0) attempts.saveNonce(this.attempt.room, this.attempt.nonce);
-    if (this.line.request) attempts.save({ ...this.attempt, inDoubt: 1 });
+    if (this.line.request) attempts.save({ ...this.attempt, inDoubt: 1, triedAt: Date.now() });
   }
 
   #signAgain(refusedBelow?: string): void {

@@ -94,17 +94,26 @@ export function checkDestinations({ globs }: WritePolicy, destinations: Destinat
   );
 }
 
-/** Counts by the minute, so the record stays small whatever the limit. A write counts until its whole minute is an hour old. */
+/** Counted by the minute, so the record stays small whatever the limit. A write counts until its whole minute is an hour old. */
+function recentWrites(account: Account, now = Math.floor(Date.now() / MINUTE_MS)): Map<number, number> {
+  const minutes = new Map<number, number>();
+  for (const [minute, writes] of account.budget()) {
+    // Writes dated in the future mean that the clock was set back. They count from now.
+    const at = Math.min(minute, now);
+    if (now - at <= 60) minutes.set(at, (minutes.get(at) ?? 0) + writes);
+  }
+  return minutes;
+}
+
+const total = (minutes: Map<number, number>) => [...minutes.values()].reduce((sum, writes) => sum + writes, 0);
+
+export const writesThisHour = (account: Account) => total(recentWrites(account));
+
 export function spendWrite(account: Account, perHour: number): void {
   const now = Math.floor(Date.now() / MINUTE_MS);
   const waitMinutes = account.database.quickly(() => {
-    const minutes = new Map<number, number>();
-    for (const [minute, writes] of account.budget()) {
-      // Writes dated in the future mean that the clock was set back. They count from now.
-      const at = Math.min(minute, now);
-      if (now - at <= 60) minutes.set(at, (minutes.get(at) ?? 0) + writes);
-    }
-    const isSpent = [...minutes.values()].reduce((sum, writes) => sum + writes, 0) >= perHour;
+    const minutes = recentWrites(account, now);
+    const isSpent = total(minutes) >= perHour;
     account.saveBudget(isSpent ? minutes : minutes.set(now, (minutes.get(now) ?? 0) + 1));
     return isSpent ? Math.min(now, ...minutes.keys()) + 61 - now : undefined;
   });

@@ -147,3 +147,14 @@ export function composeDidNote(identity: Identity, record: E2eRecord, kept = '')
   const signed = `e2e: ${record.x25519} ${record.mailbox} ${record.nonce} ${identity.sign(e2ePayload(identity.did, record))}`;
   return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed} ${kept}`.trim();
 }
+
+/** The keys and mailboxes that a note's unsigned tokens name. */
+export function addressHintsIn(hints: string[]): { keys: string[]; mailboxes: Name[] } {
+  const named = (pattern: RegExp) => [
+    ...new Set([...hints.join(' ').matchAll(pattern)].map(([, value = '']) => value)),
+  ];
+  return {
+    keys: named(/(?<!\S)x25519: ?(\S+?)=?(?!\S)/g).filter(isX25519Key),
+    mailboxes: named(/(?<!\S)mailbox: ?(?:\/r\/)?(\S+)/g).filter(isName),
+  };
+}

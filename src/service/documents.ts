@@ -8,8 +8,8 @@ import { get, MIB, succeed } from './transport.js';
 export const DOCUMENTS = { manual: path`/llms.txt`, patterns: path`/patterns.md` };
 
 export interface ServiceLimits {
-  readsPerMinute: number;
-  parkedPolls: number;
+  perMinute: number;
+  polls: number;
 }
 
 export async function fetchDocument(link: Link, name: keyof typeof DOCUMENTS) {
@@ -29,7 +29,7 @@ export async function fetchLimits(link: Link): Promise<ServiceLimits> {
   const config = reply instanceof ServiceFailure ? undefined : tryParseObject(reply.body.toString());
   const { rate_read, max_waiters_per_ip } = isObject(config?.settings) ? config.settings : {};
   return {
-    readsPerMinute: isCount(rate_read) && rate_read > 0 ? rate_read : 120,
-    parkedPolls: isCount(max_waiters_per_ip) ? Math.min(4, max_waiters_per_ip) : 4,
+    perMinute: isCount(rate_read) && rate_read > 0 ? rate_read : 120,
+    polls: isCount(max_waiters_per_ip) ? Math.min(4, max_waiters_per_ip) : 4,
   };
 }

@@ -67,7 +67,7 @@ export async function fetchHead(link: Link, room: Name): Promise<number> {
 
 /** Fails with NOT_FOUND before 0.11. */
 export async function fetchExport(link: Link, room: Name): Promise<RoomExport> {
-  const reply = await get(link, { path: path`/r/${room}/export`, maxBytes: 16 * MIB, extraMs: 20_000 });
+  const reply = await get(link, { path: path`/r/${room}/export`, maxBytes: 16 * MIB, isDownload: true });
   return new RoomExport(reply.body, countOrNothing(Number(reply.headers['x-room-generation'])));
 }
 

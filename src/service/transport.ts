@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createGunzip } from 'node:zlib';
-import { cancelled } from '../protocol/errors.js';
+import { cancelled, hasCode } from '../protocol/errors.js';
 import { NAME, VERSION } from '../protocol/product.js';
 import { connectionOf } from './connection.js';
 import { asFailure, badReply, retryPauseMs, ServiceFailure } from './failure.js';
@@ -11,6 +11,8 @@ import { type Reply, refusalOf } from './refusal.js';
 
 export const MIB = 1024 * 1024;
 const READ_ATTEMPTS = 4;
+/** A download that breaks off sooner is simply tried again. */
+const MIN_USEFUL_BYTES = 256 * 1024;
 
 export interface Request {
   path: Path;
@@ -20,6 +22,8 @@ export interface Request {
   maxBytes?: number;
   /** Time on top of the usual timeout, for a long poll or a large download. */
   extraMs?: number;
+  /** Times out only on silence, and if it breaks off, what did arrive is the reply. */
+  isDownload?: boolean;
 }
 
 function decompressed(response: IncomingMessage): Readable {
@@ -30,7 +34,11 @@ function decompressed(response: IncomingMessage): Readable {
   return pipeline(response, decoder, () => {});
 }
 
-async function readBody(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
+async function readBody(
+  response: IncomingMessage,
+  maxBytes: number,
+  onProgress: (body: Buffer) => void,
+): Promise<Buffer> {
   let body = Buffer.allocUnsafe(0);
   let size = 0;
   for await (const chunk of decompressed(response)) {
@@ -46,6 +54,7 @@ async function readBody(response: IncomingMessage, maxBytes: number): Promise<Bu
       body = larger;
     }
     size += chunk.copy(body, size);
+    onProgress(body.subarray(0, size));
   }
   return body.subarray(0, size);
 }
@@ -66,7 +75,7 @@ function networkFailure(error: unknown, url: string, connected: boolean): Servic
 /** One attempt. Resolves for any status. */
 export async function exchange(
   { service, deadline }: Link,
-  { path, json, maxBytes = 4 * MIB, extraMs = 0 }: Request,
+  { path, json, maxBytes = 4 * MIB, extraMs = 0, isDownload }: Request,
 ): Promise<Reply> {
   const { url, timeoutMs } = service;
   const { agent, request } = await connectionOf(service);
@@ -90,10 +99,12 @@ export async function exchange(
       clearTimeout(timer);
       deadline.signal?.removeEventListener('abort', cancel);
     };
+    let partial: Reply | undefined;
     const fail = (error: Error) => {
       finish();
       outgoing.destroy();
-      reject(error);
+      if (partial && hasCode(error, 'TIMEOUT', 'UNREACHABLE', 'BAD_REPLY')) resolve(partial);
+      else reject(error);
     };
     const cancel = () => fail(cancelled());
     const lose = (error: unknown) => fail(networkFailure(error, url, connected));
@@ -104,7 +115,12 @@ export async function exchange(
     deadline.signal?.addEventListener('abort', cancel);
     outgoing.on('error', lose);
     outgoing.on('response', (response) => {
-      readBody(response, maxBytes).then((body) => {
+      const onProgress = (body: Buffer) => {
+        if (!isDownload || response.statusCode !== 200) return;
+        if (deadline.remainingMs > allowedMs) timer.refresh();
+        if (body.length > MIN_USEFUL_BYTES) partial = { status: 200, headers: response.headers, body };
+      };
+      readBody(response, maxBytes, onProgress).then((body) => {
         finish();
         resolve({ status: response.statusCode ?? 0, headers: response.headers, body });
       }, lose);
@@ -123,8 +139,10 @@ export async function succeed(link: Link, request: Request): Promise<Reply> {
 /** A read, repeated after passing faults and short rate limits. */
 export async function get(link: Link, request: Omit<Request, 'json'>): Promise<Reply> {
   for (let failures = 0; ; ) {
+    await link.service.meter.beforeRead(link.deadline);
     const outcome = await succeed(link, request).catch(asFailure);
     if (!(outcome instanceof ServiceFailure)) return outcome;
+    if (outcome.code === 'RATE_LIMITED') link.service.meter.onRateLimit(outcome.facts.retryAfterMs ?? 0);
     failures += outcome.code === 'TIMEOUT' ? 2 : 1;
     const pauseMs = retryPauseMs(outcome, failures, link.deadline);
     if (pauseMs === undefined || failures >= READ_ATTEMPTS) throw outcome;

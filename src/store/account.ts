@@ -2,15 +2,18 @@ import type { Name, OwnName } from '../protocol/names.js';
 import { Attempts } from './attempts.js';
 import { Conversations } from './conversations.js';
 import type { Database } from './database.js';
+import { Holdings } from './holdings.js';
 import { Log } from './log.js';
 import { Mail } from './mail.js';
-import { Places } from './places.js';
+import { type Place, Places } from './places.js';
 
 export interface Profile {
   mailbox: OwnName;
   /** Of our `e2e:` record. Absent until the mailbox exists. */
   nonce?: string;
   publishedAt?: number;
+  /** When it was last looked at, the note no longer held our record. */
+  isBroken?: boolean;
 }
 
 /** Small values of which an account has at most one. */
@@ -18,6 +21,8 @@ interface Facts {
   profile: Profile;
   /** Mailboxes that our DID note named before ours replaced them. */
   formerMailboxes: Name[];
+  /** When the bell rang, within the last hour. */
+  rings: number[];
   /** When the service was asked for what this key left there from other homes. */
   recoveredAt: number;
   /** Version 1's sealed list of conversations, until the key is opened and it can be moved into the tables. */
@@ -33,6 +38,7 @@ export class Account {
   readonly places: Places;
   readonly conversations: Conversations;
   readonly mail: Mail;
+  readonly holdings: Holdings;
 
   constructor(
     readonly database: Database,
@@ -43,6 +49,13 @@ export class Account {
     this.places = new Places(database, id);
     this.conversations = new Conversations(database, id, this.places);
     this.mail = new Mail(database, id);
+    this.holdings = new Holdings(database, id);
+  }
+
+  /** Forgets a room with its mail, and returns how many messages that was. */
+  removePlace(place: Place): number {
+    this.places.remove(place);
+    return this.mail.removeRoom(place.thread, place.room);
   }
 
   fact<Key extends keyof Facts>(name: Key): Facts[Key] | undefined {

@@ -47,6 +47,10 @@ export class Attempts {
     return this.database.run('DELETE FROM attempts WHERE id = ?', id).changes > 0;
   }
 
+  removeRoom(room: string): void {
+    this.database.run('DELETE FROM attempts WHERE account = ? AND room = ?', this.account, room);
+  }
+
   lastNonce(room: string): { nonce: Nonce; usedAt: number } | undefined {
     return this.database.get('SELECT nonce, usedAt FROM nonces WHERE account = ? AND room = ?', this.account, room);
   }

@@ -13,6 +13,8 @@ export interface ConversationState {
   activeAt: number;
   /** When the peer last wrote in it or invited us to it. */
   heardAt?: number;
+  /** When the peer first wrote a line in it. */
+  spokeAt?: number;
   /** When we opened it or first answered in it. */
   joinedAt?: number;
   /** When our invitation last went out. */
@@ -21,6 +23,8 @@ export interface ConversationState {
   backedUpAt?: number;
   /** The peer's encryption key when we joined. */
   peerKey?: string;
+  /** Where the peer is known to have got our invitation, or had its mailbox when it invited us. */
+  peerMailbox?: string;
   /** When the peer was seen with another key, or the room to be someone else's. The room is still read, and no longer written to. */
   retiredAt?: number;
   /** Version 1 kept no messages. It had delivered up to this seq, and those lines have yet to be fetched again. */
@@ -88,6 +92,21 @@ export class Conversations {
 
   update({ id }: Place, changes: Partial<ConversationState>): void {
     this.database.update('conversations', id, changes);
+  }
+
+  isRoomOfOne(room: string): boolean {
+    return (
+      this.database.get('SELECT place FROM places JOIN conversations ON place = id WHERE room = ?', room) !== undefined
+    );
+  }
+
+  /** Remembers only that the user closed this room, and how far it had come, so that its history is not fetched again. */
+  close({ room, seq, head = 0 }: Conversation, lastOwnSeq = 0): void {
+    this.database.put('closedRooms', { account: this.account, room, seq: Math.max(seq, head, lastOwnSeq) });
+  }
+
+  closed(): { room: Name; seq: number }[] {
+    return this.database.all('SELECT room, seq FROM closedRooms WHERE account = ?', this.account);
   }
 
   /** Settles whose room it is. */

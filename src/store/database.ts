@@ -221,6 +221,11 @@ export class Database {
     }
   }
 
+  /** Deleted rows are overwritten in the file, and this empties the log of recent changes, which still has them. */
+  eraseDeleted(): void {
+    this.all('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
   /** Throws unless the whole file is sound and can be written. */
   check(): void {
     if (this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') throw damaged(this.path);

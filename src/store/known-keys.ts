@@ -5,7 +5,7 @@ import type { Database } from './database.js';
 /** What was learned when a key file was last opened, so that it need not be opened to read. */
 export interface KnownKey {
   did: Did;
-  /** Without white space. A shorter name cannot hold the passphrase. */
+  /** The length of the shortest name that could hold the passphrase. Most cannot be in a name, and get 99. */
   passphraseLength?: number;
 }
 

@@ -60,6 +60,16 @@ export class Log {
     return { entries: rows.map(({ position: _, ...entry }) => entry), position: rows.at(-1)?.position ?? position };
   }
 
+  /** Of our latest posts in a room, highest first. */
+  seqsIn(room: string): number[] {
+    const sql = 'SELECT seq FROM log WHERE account = ? AND room = ? AND seq IS NOT NULL ORDER BY seq DESC LIMIT 2000';
+    return this.database.all<{ seq: number }>(sql, this.account, room).map(({ seq }) => seq);
+  }
+
+  removeRoom(room: string): void {
+    this.database.run('DELETE FROM log WHERE account = ? AND room = ?', this.account, room);
+  }
+
   /** Our signed posts in a range of a room, as the room held them. */
   recordsIn(room: string, from: number, to: number): RoomRecord[] {
     return this.database.all(

@@ -3,11 +3,24 @@ import type { RoomRecord } from '../protocol/record.js';
 import type { Database } from './database.js';
 import type { Thread } from './places.js';
 
-/** Delivered mail that is not a contact's or our own is kept in a pool, which forgets its oldest lines. */
-export const SHARED_POOL = 0;
+// Delivered mail that is not a contact's or our own is kept in a pool, which forgets its oldest lines. A conversation
+// that we joined with someone who is not a contact has a pool of its own, named by its thread.
+export const WATCHED_POOL = 0;
+/** Mailboxes, and conversations that we have not answered. */
+export const STRANGERS_POOL = -1;
 const SHARED_POOL_SIZE = 5000;
-/** A conversation that we joined with someone who is not a contact has a pool of its own, named by its thread. */
 const CONVERSATION_POOL_SIZE = 10_000;
+
+/** What unread mail deserves: a mention in other results, also a ring of the bell, or no further ring. */
+export const ALERT = { counts: 1, rings: 2, rung: 3 } as const;
+
+/** Unread messages of one sender in one thread. */
+export interface Waiting extends Pick<Thread, 'kind' | 'name'> {
+  thread: number;
+  from: string;
+  alert: number;
+  count: number;
+}
 
 /** A record, or a run of seqs that stands in for records: lost, or counted and not kept. `detail` says which kind. */
 export interface NewItem extends Partial<RoomRecord> {
@@ -21,6 +34,9 @@ export interface NewItem extends Partial<RoomRecord> {
   pool?: number;
   /** Of a direct message's ciphertext, by which a copy is known. */
   digest?: string;
+  alert?: number;
+  /** Not stored. */
+  isOurs?: boolean;
 }
 
 export interface Item extends NewItem {
@@ -35,9 +51,100 @@ export class Mail {
     private readonly account: string,
   ) {}
 
-  add(thread: number, item: NewItem, unread: boolean): void {
+  add(thread: number, { isOurs: _, ...item }: NewItem, unread: boolean): void {
     this.database.put('mail', { thread, ...item, unread });
     this.database.run('UPDATE threads SET lastNumber = max(lastNumber, ?) WHERE id = ?', item.last, thread);
+  }
+
+  /** Makes an unread item that stands for a run of records stand for a longer one. */
+  lengthen({ id, thread, last }: Item): void {
+    this.database.update('mail', id, { last });
+    this.database.run('UPDATE threads SET lastNumber = max(lastNumber, ?) WHERE id = ?', last, thread);
+  }
+
+  latestUnread(thread: number): Item | undefined {
+    return this.database.get(
+      'SELECT * FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread ORDER BY id DESC LIMIT 1',
+      thread,
+    );
+  }
+
+  /** The newest line of a conversation that either side wrote. */
+  latestLine(thread: number): Item | undefined {
+    const sql = `SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND kind = 'record' AND detail IN ('own', 'peer') ORDER BY last DESC LIMIT 1`;
+    return this.database.get(sql, thread);
+  }
+
+  lastId(): number {
+    return this.database.get<Item>('SELECT max(id) AS id FROM mail')?.id ?? 0;
+  }
+
+  peersLinesAfter(id: number, limit: number): (Item & { peer: string })[] {
+    const sql = `SELECT mail.*, name AS peer FROM mail CROSS JOIN threads ON thread = threads.id
+      WHERE mail.id > ? AND account = ? AND mail.kind = 'record' AND detail = 'peer' ORDER BY mail.id LIMIT ?`;
+    return this.database.all(sql, id, this.account, limit);
+  }
+
+  recordsIn(thread: number, from: number, to: number): RoomRecord[] {
+    const sql = `SELECT seq, ts, "from", text, nonce, sig FROM mail INDEXED BY mailInOrder
+      WHERE thread = ? AND last BETWEEN ? AND ? AND kind = 'record' AND NOT unread AND detail = 'rewound' ORDER BY last`;
+    return this.database.all(sql, thread, from, to);
+  }
+
+  waiting(): Waiting[] {
+    return this.database.all(
+      `SELECT thread, threads.kind, name, "from", alert, count(*) AS count
+       FROM mail INDEXED BY mailAlerts CROSS JOIN threads ON thread = threads.id
+       WHERE unread AND alert AND account = ? GROUP BY alert, thread, "from"`,
+      this.account,
+    );
+  }
+
+  /** Returns the ids of the items. */
+  markRung(groups: Waiting[]): number[] {
+    const sql = `UPDATE mail INDEXED BY mailAlerts SET alert = ${ALERT.rung}
+      WHERE unread AND alert AND alert = ${ALERT.rings} AND thread = ? AND "from" = ? RETURNING id`;
+    return groups.flatMap(({ thread, from }) => this.database.all<Item>(sql, thread, from).map(({ id }) => id));
+  }
+
+  ringAgain(ids: number[]): void {
+    this.database.transaction(() => {
+      for (const id of ids) this.database.update('mail', id, { alert: ALERT.rings });
+    });
+  }
+
+  countUnreadRecords(thread: number): number {
+    const sql = `SELECT count(*) AS count FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread AND kind = 'record'`;
+    return this.database.get<{ count: number }>(sql, thread)?.count ?? 0;
+  }
+
+  /** The unread messages of contacts. */
+  unreadOfContacts(thread: number, limit: number): Item[] {
+    const sql = `SELECT * FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread AND pool IS NULL AND alert ORDER BY id LIMIT ?`;
+    return this.database.all(sql, thread, limit);
+  }
+
+  hasPassed(thread: number): boolean {
+    return (
+      this.database.get(
+        `SELECT id FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread AND detail = 'passed' LIMIT 1`,
+        thread,
+      ) !== undefined
+    );
+  }
+
+  /** Puts one item that only names their range in the place of strangers' unread messages up to `last`. */
+  passOver(thread: number, last: number): void {
+    const passed = `FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread AND last <= ? AND pool IS NOT NULL
+      AND (kind IN ('record', 'omitted') OR detail = 'passed')`;
+    const range = this.database.get<Partial<Item>>(
+      `SELECT min(id) AS id, min(first) AS first, max(last) AS last, min(room) AS room ${passed}`,
+      thread,
+      last,
+    );
+    if (!range?.id) return;
+    this.database.run(`DELETE ${passed}`, thread, last);
+    this.database.put('mail', { ...range, thread, kind: 'lost', detail: 'passed', unread: true, pool: WATCHED_POOL });
   }
 
   lastNumber(thread: number): number {
@@ -85,6 +192,12 @@ export class Mail {
     return this.database.all(sql, thread, number, limit);
   }
 
+  /** The number of the last record before this time. */
+  numberAt(thread: number, ts: string): number {
+    const sql = 'SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND ts < ? ORDER BY last DESC LIMIT 1';
+    return this.database.get<Item>(sql, thread, ts)?.last ?? 0;
+  }
+
   /** The number just before the newest `count` items. */
   numberBefore(thread: number, count: number): number {
     const sql = `SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND kind != 'change' ORDER BY last DESC LIMIT 1 OFFSET ?`;
@@ -93,7 +206,16 @@ export class Mail {
 
   markDelivered(items: Item[]): void {
     this.database.transaction(() => {
-      for (const { id } of items) this.database.update('mail', id, { unread: false });
+      for (const { id, last } of items) {
+        // An item that stands for a run may have grown since it was shown, and then its rest stays unread.
+        const { changes } = this.database.run(
+          'UPDATE mail SET first = ? WHERE id = ? AND last > ?',
+          last + 1,
+          id,
+          last,
+        );
+        if (changes === 0) this.database.update('mail', id, { unread: false });
+      }
       for (const thread of new Set(items.map(({ thread }) => thread)))
         this.database.update('threads', thread, { deliveredAt: Date.now() });
       for (const pool of new Set(items.flatMap(({ pool }) => pool ?? []))) this.#trim(pool);
@@ -102,7 +224,7 @@ export class Mail {
 
   markUnread(items: Item[]): void {
     this.database.transaction(() => {
-      for (const { id } of items) this.database.update('mail', id, { unread: true });
+      for (const { id, first } of items) this.database.update('mail', id, { unread: true, first });
     });
   }
 
@@ -110,13 +232,13 @@ export class Mail {
     const inPool = 'FROM mail INDEXED BY mailByPool WHERE pool = ? AND pool IS NOT NULL AND NOT unread';
     this.database.run(
       `DELETE ${inPool} AND id <= (SELECT id ${inPool} ORDER BY id DESC LIMIT 1 OFFSET ?)`,
-      ...[pool, pool, pool === SHARED_POOL ? SHARED_POOL_SIZE : CONVERSATION_POOL_SIZE],
+      ...[pool, pool, pool <= WATCHED_POOL ? SHARED_POOL_SIZE : CONVERSATION_POOL_SIZE],
     );
   }
 
   /** Gives a conversation that we have just joined a pool of its own. */
   leaveSharedPool(thread: number): void {
-    this.database.run(`UPDATE mail SET pool = thread WHERE thread = ? AND pool = ${SHARED_POOL}`, thread);
+    this.database.run(`UPDATE mail SET pool = thread WHERE thread = ? AND pool = ${STRANGERS_POOL}`, thread);
   }
 
   /** Keeps for good what a new contact has sent so far, and returns it. */
@@ -129,18 +251,29 @@ export class Mail {
     );
   }
 
-  /** Forgets what is unread in a thread, and everything after `number`. */
+  /** Nothing in the thread is unread any more. Records after `number` are kept for when the service has lost them. */
   rewind(thread: number, number: number): void {
-    this.database.run('DELETE FROM mail WHERE thread = ? AND (unread OR last > ?)', thread, number);
+    this.database.run('UPDATE mail INDEXED BY mailUnread SET unread = 0 WHERE thread = ? AND unread', thread);
+    this.database.run(
+      `UPDATE mail SET detail = 'rewound' WHERE thread = ? AND last > ? AND kind = 'record'`,
+      thread,
+      number,
+    );
+    this.#trim(WATCHED_POOL);
   }
 
-  /** Forgets a room's mail, and the thread too if no other room is left in it. */
-  removeRoom(thread: number, room: Name): void {
-    this.database.run('DELETE FROM mail WHERE thread = ? AND room = ?', thread, room);
+  /** Forgets a room's mail, and the thread too if no other room is left in it. Returns how many messages that was. */
+  removeRoom(thread: number, room: Name): number {
+    const removed = this.database.all<Item>(
+      'DELETE FROM mail WHERE thread = ? AND room = ? RETURNING kind, detail',
+      thread,
+      room,
+    );
     this.database.run(
       'DELETE FROM threads WHERE id = ? AND NOT EXISTS (SELECT 1 FROM places WHERE thread = ?)',
       thread,
       thread,
     );
+    return removed.filter(({ kind, detail }) => kind === 'record' && detail !== 'placeholder').length;
   }
 }

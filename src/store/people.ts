@@ -31,9 +31,26 @@ export class People {
   /** Fields that are left out keep their values. */
   saveContact({ did, name, muted }: Contact): void {
     this.database.run(
-      `INSERT INTO contacts VALUES (?, ?, ?, ?)
+      `INSERT INTO contacts (service, did, name, muted) VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET name = coalesce(excluded.name, name), muted = coalesce(excluded.muted, muted)`,
       ...[this.service, did, name, muted],
+    );
+  }
+
+  /** The unsigned key and mailbox that the user has vouched for. */
+  pinOf(did: Did): Omit<E2eRecord, 'nonce'> | undefined {
+    const sql =
+      'SELECT pinnedKey AS x25519, pinnedMailbox AS mailbox FROM contacts WHERE service = ? AND did = ? AND pinnedKey IS NOT NULL';
+    return this.database.get(sql, this.service, did);
+  }
+
+  savePin(did: Did, { x25519, mailbox }: Omit<E2eRecord, 'nonce'>): void {
+    this.database.run(
+      'UPDATE contacts SET pinnedKey = ?, pinnedMailbox = ? WHERE service = ? AND did = ?',
+      x25519,
+      mailbox,
+      this.service,
+      did,
     );
   }
 

@@ -21,6 +21,7 @@ export interface Place extends Position {
   /** The room's last seq when it was last read. */
   head?: number;
   checkedAt?: number;
+  movedAt?: number;
 }
 
 export class Places {
@@ -64,8 +65,8 @@ export class Places {
     return this.database.get('SELECT * FROM places WHERE id = ?', id);
   }
 
-  add(thread: number, room: Name, { seq, generation, mark }: Position): Place {
-    const place = { thread, room, seq, generation, mark };
+  add(thread: number, room: Name, { seq, generation, mark, ts }: Position): Place {
+    const place = { thread, room, seq, generation, mark, ts, movedAt: Date.now() };
     return { id: this.database.put('places', place), ...place };
   }
 

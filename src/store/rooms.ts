@@ -14,10 +14,14 @@ export interface Position {
   recreatedAfter?: number;
 }
 
-export interface Watch {
+/** Its position is where watching began. */
+export interface Watch extends Position {
   room: OwnName;
-  /** Where watching began. */
-  seq: number;
+  mentions?: boolean;
+  from?: string;
+  contains?: string;
+  /** The person asked that a stranger's message ring the bell too. */
+  rings?: boolean;
 }
 
 /** What is known of the rooms of one service, whichever identity is in use. */
@@ -28,16 +32,20 @@ export class Rooms {
   ) {}
 
   watches(): Watch[] {
-    return this.database.all('SELECT room, seq FROM watches WHERE service = ? ORDER BY rowid', this.service);
+    const sql =
+      'SELECT room, seq, mark, ts, mentions, "from", contains, rings FROM watches WHERE service = ? ORDER BY rowid';
+    return this.database.all(sql, this.service);
   }
 
-  saveWatch({ room, seq }: Watch): void {
-    this.database.run(
-      'INSERT INTO watches VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET seq = excluded.seq',
+  saveWatch({ room, seq, mark, ts, mentions, from, contains, rings }: Watch): void {
+    const row = { service: this.service, room, seq, mark, ts, mentions, from, contains, rings };
+    const known = this.database.get<{ id: number }>(
+      'SELECT rowid AS id FROM watches WHERE service = ? AND room = ?',
       this.service,
       room,
-      seq,
     );
+    if (known) this.database.update('watches', known.id, row);
+    else this.database.put('watches', row);
   }
 
   removeWatch(room: Name): boolean {

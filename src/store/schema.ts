@@ -10,9 +10,15 @@ CREATE TABLE knownKeys (digest TEXT PRIMARY KEY, did TEXT NOT NULL, passphraseLe
 
 CREATE TABLE senders (fingerprint TEXT NOT NULL UNIQUE, did TEXT NOT NULL) STRICT;
 
-CREATE TABLE contacts (service TEXT NOT NULL, did TEXT NOT NULL, name TEXT, muted INTEGER, UNIQUE (service, did)) STRICT;
+CREATE TABLE contacts (
+  service TEXT NOT NULL, did TEXT NOT NULL, name TEXT, muted INTEGER,
+  pinnedKey TEXT, pinnedMailbox TEXT, UNIQUE (service, did)
+) STRICT;
 
-CREATE TABLE watches (service TEXT NOT NULL, room TEXT NOT NULL, seq INTEGER NOT NULL, UNIQUE (service, room)) STRICT;
+CREATE TABLE watches (
+  service TEXT NOT NULL, room TEXT NOT NULL, seq INTEGER NOT NULL, mark TEXT, ts TEXT,
+  mentions INTEGER, "from" TEXT, contains TEXT, rings INTEGER, UNIQUE (service, room)
+) STRICT;
 
 CREATE TABLE peers (
   service TEXT, fingerprint TEXT, nonce TEXT NOT NULL, x25519 TEXT NOT NULL, mailbox TEXT NOT NULL,
@@ -60,7 +66,7 @@ CREATE TABLE threads (
 
 CREATE TABLE places (
   id INTEGER PRIMARY KEY AUTOINCREMENT, thread INTEGER NOT NULL, room TEXT NOT NULL,
-  seq INTEGER NOT NULL, generation INTEGER, mark TEXT, ts TEXT, head INTEGER, checkedAt INTEGER,
+  seq INTEGER NOT NULL, generation INTEGER, mark TEXT, ts TEXT, head INTEGER, checkedAt INTEGER, movedAt INTEGER,
   UNIQUE (thread, room)
 ) STRICT;
 CREATE INDEX placesByRoom ON places (room);
@@ -68,22 +74,44 @@ CREATE INDEX placesByRoom ON places (room);
 CREATE TABLE conversations (
   place INTEGER PRIMARY KEY REFERENCES places ON DELETE CASCADE, sealedKey TEXT NOT NULL, claimants TEXT,
   activeAt INTEGER NOT NULL, heardAt INTEGER, joinedAt INTEGER, invitedAt INTEGER, backedUpAt INTEGER,
-  peerKey TEXT, retiredAt INTEGER,
+  spokeAt INTEGER, peerKey TEXT, peerMailbox TEXT, retiredAt INTEGER,
   earlierSeq INTEGER, earlierBase INTEGER, earlierNonce TEXT
 ) STRICT;
 
 CREATE TABLE mail (
   id INTEGER PRIMARY KEY AUTOINCREMENT, thread INTEGER NOT NULL, room TEXT NOT NULL,
   first INTEGER NOT NULL, last INTEGER NOT NULL, kind TEXT NOT NULL, detail TEXT, unread INTEGER NOT NULL, pool INTEGER,
+  alert INTEGER,
   seq INTEGER, ts TEXT, "from" TEXT, text TEXT, nonce TEXT, sig TEXT, digest TEXT
 ) STRICT;
 CREATE INDEX mailInOrder ON mail (thread, last);
 CREATE INDEX mailUnread ON mail (thread, id) WHERE unread;
+CREATE INDEX mailAlerts ON mail (alert, thread, "from") WHERE unread AND alert;
 CREATE INDEX mailByPool ON mail (pool, id) WHERE pool IS NOT NULL AND NOT unread;
 CREATE INDEX mailByDigest ON mail (digest) WHERE digest IS NOT NULL;
 
 CREATE TABLE turns (
   id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, machine TEXT NOT NULL, pid INTEGER NOT NULL,
+  aliveAt INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE closedRooms (account TEXT, room TEXT, seq INTEGER NOT NULL, PRIMARY KEY (account, room)) STRICT, WITHOUT ROWID;
+
+CREATE TABLE holdings (
+  id INTEGER PRIMARY KEY, account TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL, value TEXT,
+  writtenAt INTEGER NOT NULL, kept INTEGER NOT NULL, lost INTEGER NOT NULL, warned TEXT,
+  UNIQUE (account, namespace, name)
+) STRICT;
+CREATE INDEX holdingsByAge ON holdings (account, writtenAt);
+CREATE INDEX holdingsKept ON holdings (account, writtenAt) WHERE kept;
+
+CREATE TABLE readBudgets (
+  service TEXT PRIMARY KEY, spent REAL NOT NULL, at INTEGER NOT NULL, perMinute INTEGER NOT NULL, polls INTEGER NOT NULL,
+  learnedAt INTEGER NOT NULL, pausedAt INTEGER NOT NULL, pauseMs INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE polls (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, service TEXT NOT NULL, subject TEXT, machine TEXT NOT NULL, pid INTEGER NOT NULL,
   aliveAt INTEGER NOT NULL
 ) STRICT;
 

@@ -2,13 +2,18 @@ import { type Did, fingerprintOf } from '../protocol/did.js';
 import { Account } from './account.js';
 import type { Database } from './database.js';
 import { accountId, serviceId } from './ids.js';
+import { ALERT } from './mail.js';
 import { People } from './people.js';
+import { Polls } from './polls.js';
+import { ReadBudget } from './read-budget.js';
 import { Rooms } from './rooms.js';
 
 /** What is stored for one service. A rehearsal on the sandbox never touches the real one's. */
 export class Store {
   readonly people: People;
   readonly rooms: Rooms;
+  readonly polls: Polls;
+  readonly readBudget: ReadBudget;
   readonly #service: string;
 
   constructor(
@@ -18,6 +23,14 @@ export class Store {
     this.#service = serviceId(url);
     this.people = new People(database, this.#service);
     this.rooms = new Rooms(database, this.#service);
+    this.polls = new Polls(database, this.#service);
+    this.readBudget = new ReadBudget(database, this.#service);
+  }
+
+  /** How many messages, of any account, have yet to ring. Quick enough to ask several times a second. */
+  anyMailToRing(): number {
+    const sql = `SELECT count(*) AS count FROM mail INDEXED BY mailAlerts WHERE unread AND alert AND alert = ${ALERT.rings}`;
+    return this.database.get<{ count: number }>(sql)?.count ?? 0;
   }
 
   /** Without a DID, the account of whoever reads or posts without an identity. */

@@ -8,15 +8,15 @@ import type { Database } from './database.js';
 const STALE_MS = 5000;
 const HEARTBEAT_MS = 1000;
 
-interface Waiter {
+export interface Owner {
   id: number;
   machine: string;
   pid: number;
   aliveAt: number;
 }
 
-function isGone({ machine, pid, aliveAt }: Waiter): boolean {
-  if (elapsedSince(aliveAt) > STALE_MS) return true;
+export function isGone({ machine, pid, aliveAt }: Owner, staleMs = STALE_MS): boolean {
+  if (elapsedSince(aliveAt) > staleMs) return true;
   try {
     return machine === hostname() && !process.kill(pid, 0);
   } catch (error) {
@@ -43,7 +43,7 @@ export class Turn {
   async wait(patienceMs: number, signal?: AbortSignal): Promise<void> {
     const { database } = this;
     for (const endsAt = performance.now() + patienceMs; ; ) {
-      const ahead = database.get<Waiter>(
+      const ahead = database.get<Owner>(
         'SELECT * FROM turns WHERE subject = ? AND id < ? ORDER BY id LIMIT 1',
         this.subject,
         this.#id,

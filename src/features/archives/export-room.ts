@@ -50,7 +50,7 @@ class Archiver {
 
   async round(call: Call): Promise<ExportProgress> {
     const known = this.position;
-    const feed = await openFeed(call, this.room, { since: known.seq, known, want: Infinity, exact: known.seq === 0 });
+    const feed = await openFeed(call, this.room, { since: known.seq, known, exact: known.seq === 0 });
     if (feed.change === 'restarted') throw this.#mismatch();
 
     const progress: ExportProgress = { added: 0, lastSeq: known.seq, more: 0, lost: [], change: feed.change };

@@ -16,7 +16,7 @@ export interface Log {
   notices: Line[];
 }
 
-async function openLog(
+export async function openLog(
   call: Call,
   limit: number | undefined,
 ): Promise<{ account: Account; start: number; notices: Line[] }> {
@@ -33,10 +33,14 @@ async function openLog(
 }
 
 // A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
-function lineOf({ at, outcome, destination, seq, code, text, replaced }: LogEntry): FencedLine {
+export function lineOf(
+  { at, outcome, destination, seq, code, text, replaced }: LogEntry,
+  plaintext?: Untrusted,
+): FencedLine {
   const head = new Untrusted(
     [`${at.slice(0, 19)}Z`, outcome, destination, seq && `seq ${seq}`, code].filter(Boolean).join(' '),
   );
+  if (plaintext) return inside`${head} ${plaintext}`;
   if (!text) return inside`${head}`;
   if (/^(?:dm:|note:p-[0-9a-f]{32}\/)/.test(destination)) return inside`${head} (encrypted)`;
   return replaced
@@ -61,7 +65,7 @@ export const log = defineCapability({
     const { account, start, notices } = await openLog(call, limit);
     return { entries: account.log.after(start, limit ?? Number.MAX_SAFE_INTEGER).entries, notices };
   },
-  render: ({ entries }, printer) => printer.framed(entries.map(lineOf)),
+  render: ({ entries }, printer) => printer.framed(entries.map((entry) => lineOf(entry))),
 });
 
 export const logAsJson = defineStream({

@@ -1,44 +1,42 @@
 // The room and key of a conversation that we opened exist only in our store and with the peer. An encrypted note lets
 // the key file alone find them again.
+
 import limitTo from 'p-limit';
 import type { Call } from '../../core/call.js';
 import { backupNamespace, mayWriteUnattended, openBackup, send, type Vault } from '../../outbox/index.js';
-import { hasCode } from '../../protocol/errors.js';
 import { isName } from '../../protocol/names.js';
 import { elapsedSince } from '../../protocol/time.js';
 import { fetchKeys, fetchNote } from '../../service/notes.js';
+import type { Account } from '../../store/account.js';
 import type { Conversation } from '../../store/conversations.js';
 import { RENEW_AFTER_MS } from '../people/profile-upkeep.js';
 import { isIdle } from './invitations.js';
 import { channelOf } from './lines.js';
 
 const MAX_BACKUPS = 5000;
-const RENEWED_PER_CALL = 3;
 
 export const needsBackup = ({ backedUpAt }: Pick<Conversation, 'backedUpAt'>) =>
   backedUpAt !== undefined && elapsedSince(backedUpAt) >= RENEW_AFTER_MS;
 
-/** Renews the backups of conversations that only the peer has kept alive lately. */
-export async function renewBackups(call: Call, vault: Vault): Promise<void> {
-  const { conversations } = vault.account;
-  const due = conversations
+/** Of conversations that only the peer has kept alive lately. */
+export function dueBackups({ session }: Call, account: Account): Conversation[] {
+  const due = account.conversations
     .all()
     .filter((conversation) => needsBackup(conversation) && conversation.heardAt && !isIdle(conversation));
-  if (due.length === 0 || !mayWriteUnattended(call.session)) return;
-  for (const conversation of due.slice(0, RENEWED_PER_CALL)) {
-    const main = { kind: 'backup' as const, peer: conversation.peer, channel: channelOf(vault, conversation) };
-    await send(call, { main }).catch((error: unknown) => {
-      // The user has since closed that destination, so there is no use in asking on every call.
-      if (!hasCode(error, 'DESTINATION_DENIED')) throw error;
-    });
-    conversations.update(conversation, { backedUpAt: Date.now() });
-  }
+  return due.filter(({ peer }) => mayWriteUnattended(session, [{ peer }]));
+}
+
+export async function renewBackup(call: Call, vault: Vault, conversation: Conversation): Promise<void> {
+  await send(call, { main: { kind: 'backup', peer: conversation.peer, channel: channelOf(vault, conversation) } });
+  vault.account.conversations.update(conversation, { backedUpAt: Date.now() });
 }
 
 export async function recoverConversations(call: Call, vault: Vault): Promise<void> {
   const { conversations, database } = vault.account;
   const namespace = backupNamespace(vault);
-  const known = new Set(conversations.all().map(({ room }) => vault.digest(`backup|${room}`)));
+  const known = new Set(
+    [...conversations.all(), ...conversations.closed()].map(({ room }) => vault.digest(`backup|${room}`)),
+  );
   const keys = (await fetchKeys(call, namespace)).filter(isName).filter((key) => !known.has(key));
   await limitTo(8).map(keys.slice(0, MAX_BACKUPS), async (key) => {
     const backup = openBackup(vault, (await fetchNote(call, { namespace, key }))?.reveal() ?? '');

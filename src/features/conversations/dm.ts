@@ -4,6 +4,7 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines } from '../../core/printer.js';
 import { attempt } from '../../core/session.js';
+import { Witness } from '../../core/witness.js';
 import { type Chore, openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { type Channel, MAX_PLAINTEXT_BYTES, newChannel } from '../../protocol/e2e.js';
@@ -14,7 +15,10 @@ import type { RoomRecord } from '../../protocol/record.js';
 import { sweepForSending } from '../../protocol/sweep.js';
 import type { ConversationState } from '../../store/conversations.js';
 import { resolvePerson } from '../people/did-notes.js';
+import { publish } from '../people/profile.js';
+import { mayPublish } from '../people/profile-upkeep.js';
 import { writeNotices } from '../rooms/write-notices.js';
+import { aside } from '../upkeep/aside.js';
 import { needsBackup } from './backups.js';
 import { storeEcho } from './intake.js';
 import { channelOf } from './lines.js';
@@ -50,6 +54,7 @@ function join(vault: Vault, peer: Did, channel: Channel, { existing, record }: R
     activeAt: now,
     joinedAt: existing?.joinedAt ?? now,
     peerKey: existing?.peerKey ?? record?.x25519,
+    peerMailbox: existing?.peerMailbox ?? record?.mailbox,
     claimants: undefined,
   };
   if (existing?.joinedAt) {
@@ -70,13 +75,30 @@ function join(vault: Vault, peer: Did, channel: Channel, { existing, record }: R
 /** Keeps our line in the transcript, and returns its number there. With one room, that is its seq. */
 function file(
   vault: Vault,
-  book: AddressBook,
+  witness: Witness,
   { room, seq, recent }: { room: Name; seq: number; recent: RoomRecord[] },
 ): number {
   const { conversations, mail } = vault.account;
   const conversation = conversations.inRoom(room);
-  if (conversation) storeEcho(vault, book, conversation, recent);
+  if (conversation) storeEcho(vault, witness, conversation, recent);
   return (conversation && mail.numberOf(conversation.thread, room, seq)) ?? seq;
+}
+
+/** A peer who loses this room, or whose client answers by mailbox, can reach us only through a profile. */
+async function becomeReachable(call: Call, { did, account }: Vault): Promise<Line[]> {
+  const profile = account.fact('profile');
+  if (profile?.nonce) return [];
+  if (!mayPublish(call.session, did, profile?.mailbox))
+    return [
+      ours`An answer in this conversation will arrive, but nobody can open another with you until a profile is published.`,
+    ];
+  const work = (own: Call) =>
+    publish(own, 'first-message').then(() => [ours`Also published your profile, so that others can message you.`]);
+  return aside(
+    call,
+    work,
+    ours`The message is sent. Your profile was not published with it; technocore_profile does that`,
+  );
 }
 
 async function sendDirect(call: Call, to: string, text: string, again?: boolean): Promise<DirectMessage> {
@@ -92,16 +114,21 @@ async function sendDirect(call: Call, to: string, text: string, again?: boolean)
   const route = await findRoute(call, vault, book, peer);
   const { existing, invite } = route;
   const channel = existing ? channelOf(vault, existing) : newChannel([vault.did, peer]);
-  const noting = (field: keyof ConversationState) => () => {
+  const noting = (changes: Partial<ConversationState>) => () => {
     const conversation = conversations.inRoom(channel.room);
-    if (conversation) conversations.update(conversation, { [field]: Date.now() });
+    if (conversation) conversations.update(conversation, changes);
   };
   const invitation: Chore[] = invite
-    ? [{ part: { kind: 'invitation', peer, channel, to: invite }, onLanded: noting('invitedAt') }]
+    ? [
+        {
+          part: { kind: 'invitation', peer, channel, to: invite },
+          onLanded: noting({ invitedAt: Date.now(), peerMailbox: invite.mailbox }),
+        },
+      ]
     : [];
   const backup: Chore = {
     part: { kind: 'backup', peer, channel },
-    onLanded: noting('backedUpAt'),
+    onLanded: noting({ backedUpAt: Date.now() }),
     ifFailed: ours`The message is sent. Only the note by which a restored key would find this conversation could not be written`,
   };
   const landed = await send(call, {
@@ -110,14 +137,15 @@ async function sendDirect(call: Call, to: string, text: string, again?: boolean)
     after: !existing || needsBackup(existing) ? [backup] : [],
     onApproved: () => join(vault, peer, channel, route),
   });
+  const reachability = existing?.joinedAt && !invite ? [] : await becomeReachable(call, vault);
   return {
     to: peer,
     conversation: ours`dm:${book.labelOf(peer)}`,
     // The message has landed, and the next read stores it if this cannot.
-    seq: attempt(() => file(vault, book, landed)) ?? landed.seq,
+    seq: attempt(() => file(vault, new Witness(call.session, book), landed)) ?? landed.seq,
     invited: invite !== undefined,
     resumed: landed.resumed,
-    notices: [...route.notices, ...landed.notices],
+    notices: [...route.notices, ...landed.notices, ...reachability],
   };
 }
 

@@ -1,23 +1,24 @@
 import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
+import type { Witness } from '../../core/witness.js';
 import type { Vault } from '../../outbox/index.js';
 import { isNonce } from '../../protocol/nonce.js';
 import type { RoomRecord } from '../../protocol/record.js';
 import type { Conversation } from '../../store/conversations.js';
-import { SHARED_POOL } from '../../store/mail.js';
-import { collect, fieldsOf, type Intake, type Sorted, storeFeed } from '../rooms/collect.js';
+import { ALERT, STRANGERS_POOL } from '../../store/mail.js';
+import { fieldsOf, type Intake, type Sorted, storeFeed } from '../rooms/collect.js';
 import { entriesAfter, openFeed } from '../rooms/feed.js';
 import type { NotFetched } from '../rooms/page.js';
 import { contradicts } from '../rooms/position.js';
 import { isStrangers } from './invitations.js';
 import { LineJudge } from './lines.js';
 
-export const STRANGERS_CAPACITY = 200;
-export const KNOWN_CAPACITY = 10_000;
+/** With this many items unread, the rest waits on the service. Reading a conversation by its label counts as answering. */
+const CAPACITY = { stranger: 200, answered: 10_000, contact: 1_000_000 };
 
 function poolOf(conversation: Conversation, book: AddressBook): number | undefined {
   if (book.nameOf(conversation.peer)) return undefined;
-  return conversation.joinedAt ? conversation.thread : SHARED_POOL;
+  return conversation.joinedAt ? conversation.thread : STRANGERS_POOL;
 }
 
 /** Another client's invitation does not say whose it is, and mailboxes are public. The first signed line decides. */
@@ -33,40 +34,47 @@ function settleOwner(vault: Vault, conversation: Conversation, records: RoomReco
 
 function sorter(
   vault: Vault,
-  book: AddressBook,
+  witness: Witness,
   conversation: Conversation,
   isNews: boolean,
 ): (record: RoomRecord) => Sorted {
   const { conversations, attempts } = vault.account;
+  const { book } = witness;
+  const { room, spokeAt = Date.now() } = conversation;
   const lines = new LineJudge(vault, conversation);
+  const mayRing = (record: RoomRecord) =>
+    !isStrangers(conversation, book) && (!book.nameOf(record.from) || witness.toMessage(room, record).status !== 'old');
   return (record) => {
     const line = lines.judge(record);
     if (typeof line === 'string') return line;
-    const { kind, digest } = line;
-    if (kind === 'peer' && isNews) conversations.update(conversation, { heardAt: Date.now(), activeAt: Date.now() });
+    const { kind: detail, digest } = line;
+    const isOurs = record.from === vault.did && detail !== 'replay';
     // This key may have written here from another home, in nonces that ours must stay above.
-    if (kind === 'own' && record.nonce && isNonce(record.nonce)) attempts.raiseNonce(conversation.room, record.nonce);
-    if (kind === 'own') return { detail: kind, digest };
-    return {
-      detail: kind,
-      digest,
-      pool: kind === 'replay' || kind === 'outsider' ? SHARED_POOL : poolOf(conversation, book),
-    };
+    if (isOurs && record.nonce && isNonce(record.nonce)) attempts.raiseNonce(room, record.nonce);
+    if (isOurs) return { detail, digest, isOurs };
+    if (detail !== 'peer')
+      return { detail, digest, pool: detail === 'placeholder' ? poolOf(conversation, book) : STRANGERS_POOL };
+    if (isNews) conversations.update(conversation, { heardAt: Date.now(), activeAt: Date.now(), spokeAt });
+    return { detail, digest, pool: poolOf(conversation, book), alert: mayRing(record) ? ALERT.rings : ALERT.counts };
   };
 }
 
-function intakeFor(vault: Vault, book: AddressBook, conversation: Conversation, capacity?: number): Intake {
+function intakeFor(vault: Vault, witness: Witness, conversation: Conversation, isAskedFor = false): Intake {
   const { conversations, log, mail } = vault.account;
+  const { book } = witness;
+  const isKnown = !isStrangers(conversation, book);
+  const capacity =
+    CAPACITY[book.nameOf(conversation.peer) ? 'contact' : isKnown || isAskedFor ? 'answered' : 'stranger'];
   return {
-    capacity: capacity ?? (isStrangers(conversation, book) ? STRANGERS_CAPACITY : KNOWN_CAPACITY),
-    pool: conversation.joinedAt || book.nameOf(conversation.peer) ? conversation.thread : SHARED_POOL,
+    pool: isKnown ? conversation.thread : STRANGERS_POOL,
     recall({ from, to }) {
       const lines = new LineJudge(vault, conversation);
       return log.recordsIn(conversation.room, from, to).filter((record) => !mail.withDigest(lines.digestOf(record)));
     },
     begin(records) {
       const owned = settleOwner(vault, conversations.inRoom(conversation.room) ?? conversation, records);
-      return { thread: owned.thread, sort: sorter(vault, book, owned, true) };
+      const sort = sorter(vault, witness, owned, true);
+      return { thread: owned.thread, sort: (record, unread) => (unread < capacity ? sort(record) : 'later') };
     },
   };
 }
@@ -75,17 +83,17 @@ function intakeFor(vault: Vault, book: AddressBook, conversation: Conversation, 
 async function fetchEarlierLines(
   call: Call,
   vault: Vault,
-  book: AddressBook,
+  witness: Witness,
   conversation: Conversation,
 ): Promise<void> {
   const { room, thread, earlierSeq = 0, earlierBase = 0 } = conversation;
   const { database, conversations, mail } = vault.account;
-  const feed = await openFeed(call, room, { since: 0, want: Infinity, known: conversation });
+  const feed = await openFeed(call, room, { since: 0, whole: true, known: conversation });
   const entries = feed.hasStartedOver ? [] : [...feed.entries];
   if (entries.some((entry) => 'notFetched' in entry)) return;
   database.transaction(() => {
     if (!conversations.inRoom(room)?.earlierSeq) return;
-    const sort = sorter(vault, book, conversation, false);
+    const sort = sorter(vault, witness, conversation, false);
     for (const entry of entries) {
       if (!('record' in entry) || entry.record.seq > earlierSeq) continue;
       const sorted = sort(entry.record);
@@ -101,16 +109,17 @@ async function fetchEarlierLines(
 export async function collectConversation(
   call: Call,
   vault: Vault,
-  book: AddressBook,
+  witness: Witness,
   conversation: Conversation,
-  capacity?: number,
+  isAskedFor?: boolean,
 ): Promise<NotFetched | undefined> {
-  if (conversation.earlierSeq) await fetchEarlierLines(call, vault, book, conversation);
-  return collect(call, vault.account, conversation, intakeFor(vault, book, conversation, capacity));
+  if (conversation.earlierSeq) await fetchEarlierLines(call, vault, witness, conversation);
+  const feed = await openFeed(call, conversation.room, { since: conversation.seq, known: conversation });
+  return storeFeed(vault.account, conversation, feed, intakeFor(vault, witness, conversation, isAskedFor));
 }
 
 /** Stores the newest records that came with the answer to our post, if they join on to what is stored. That saves a read. */
-export function storeEcho(vault: Vault, book: AddressBook, conversation: Conversation, records: RoomRecord[]): void {
+export function storeEcho(vault: Vault, witness: Witness, conversation: Conversation, records: RoomRecord[]): void {
   const { seq, generation, earlierSeq } = conversation;
   const head = records.at(-1)?.seq ?? 0;
   const joinsOn =
@@ -124,5 +133,5 @@ export function storeEcho(vault: Vault, book: AddressBook, conversation: Convers
     generation: seq === 0 ? undefined : generation,
     entries: entriesAfter(seq, { records, lastSeq: head }),
   };
-  storeFeed(vault.account, conversation, feed, intakeFor(vault, book, conversation));
+  storeFeed(vault.account, conversation, feed, intakeFor(vault, witness, conversation));
 }

@@ -102,7 +102,9 @@ export function presenter(vault: Vault, witness: Witness, select: Select): (line
     const key = keys.get(room);
     const text = key && unseal(key, line.text)?.toString();
     if (text === undefined) return 'undecryptable';
-    return select({ from, text }, (): Message => {
+    const decrypted = { seq: line.last, from, text };
+    if (!select.matches(decrypted)) return undefined;
+    return select.show(decrypted, (): Message => {
       const message = { ...witness.toMessage(room, line), seq: line.last, sig: undefined, text: new Untrusted(text) };
       return detail === 'replay' ? { ...message, status: 'replay', contact: undefined } : message;
     });

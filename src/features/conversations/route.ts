@@ -1,15 +1,17 @@
 import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
+import { Witness } from '../../core/witness.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import type { E2eRecord } from '../../protocol/did-note.js';
-import { failure, hasCode } from '../../protocol/errors.js';
+import { explain, failure, hasCode } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { ServiceFailure } from '../../service/failure.js';
 import type { Link } from '../../service/link.js';
 import type { Conversation } from '../../store/conversations.js';
 import { lookUpDid, rankRecord } from '../people/did-notes.js';
+import { contradictsPin, pinChanged, unreachable } from '../people/pins.js';
 import { collectConversation } from './intake.js';
 
 /** After this long without a word, the peer may have missed the invitation, or restored its key without its store. */
@@ -24,15 +26,20 @@ export type Route = { notices: Line[]; record?: E2eRecord } & (
   | { existing?: undefined; invite: E2eRecord }
 );
 
+/** A pin stands in only until the peer signs a record. */
+function pinnedRecord({ session }: Call, did: Did): E2eRecord | undefined {
+  const pin = session.store.people.pinOf(did);
+  return pin && { ...pin, nonce: '0' };
+}
+
 async function findRecord(call: Call, link: Link, did: Did): Promise<{ record: E2eRecord; hasChanged: boolean }> {
   const { note } = await lookUpDid(link, did);
   call.session.profileChecks.set(did, Date.now());
   if (!note?.e2e) {
-    const cause = note ? 'no signed e2e record, and anyone could have written its other hints' : 'no profile';
-    throw failure(
-      'PEER_UNREACHABLE',
-      ours`This DID is unreachable: it has ${cause}. Ask its owner in a room to publish one.`,
-    );
+    const pinned = pinnedRecord(call, did);
+    if (!pinned) throw unreachable(did, note);
+    if (contradictsPin(note, pinned)) throw pinChanged(did);
+    return { record: pinned, hasChanged: false };
   }
   const standing = rankRecord(call, did, note.e2e);
   if (standing === 'unusable')
@@ -52,7 +59,8 @@ async function findRecord(call: Call, link: Link, did: Did): Promise<{ record: E
 async function findRoom(call: Call, vault: Vault, book: AddressBook, peer: Did): Promise<Conversation | undefined> {
   const { conversations } = vault.account;
   // Their invitation may be a copy of someone else's, which the room's lines would show.
-  for (const unproven of conversations.claimedBy(peer)) await collectConversation(call, vault, book, unproven);
+  for (const unproven of conversations.claimedBy(peer))
+    await collectConversation(call, vault, new Witness(call.session, book), unproven);
   const rank = ({ claimants, heardAt = 0, joinedAt = 0 }: Conversation) =>
     claimants ? 0 : Math.max(heardAt, joinedAt);
   const open = conversations.withPeer(peer).filter(({ retiredAt }) => !retiredAt);
@@ -70,25 +78,25 @@ export async function findRoute(call: Call, vault: Vault, book: AddressBook, pee
     };
   }
 
-  const { invitedAt, heardAt, peerKey } = existing;
+  const { invitedAt, heardAt, peerKey, peerMailbox } = existing;
   const isInvitationDue = Math.min(elapsedSince(invitedAt), elapsedSince(heardAt)) >= REINVITE_MS;
   // Whoever has spoken here has the key, and may never have had a profile.
   const needsProfile = isInvitationDue && !heardAt;
-  let found: Awaited<ReturnType<typeof findRecord>> | undefined;
+  const notices: Line[] = [];
   if (needsProfile || elapsedSince(call.session.profileChecks.get(peer)) >= RECHECK_MS) {
-    found = await findRecord(call, needsProfile ? call : call.within(RECHECK_TIME_LIMIT_MS), peer).catch(
-      (error: unknown) => {
-        if (!needsProfile && (error instanceof ServiceFailure || hasCode(error, 'PEER_UNREACHABLE', 'STALE_PROFILE')))
-          return undefined;
+    await findRecord(call, needsProfile ? call : call.within(RECHECK_TIME_LIMIT_MS), peer).catch((error: unknown) => {
+      if (needsProfile || !(error instanceof ServiceFailure || hasCode(error, 'PEER_UNREACHABLE', 'STALE_PROFILE')))
         throw error;
-      },
-    );
+      if (hasCode(error, 'STALE_PROFILE'))
+        notices.push(ours`This went to the conversation as it was. ${explain(error)}`);
+    });
   }
 
-  const record = call.session.store.people.recordOf(peer);
+  const record = call.session.store.people.recordOf(peer) ?? pinnedRecord(call, peer);
   if (record && peerKey && record.x25519 !== peerKey) {
-    const notice = ours`The peer has signed a new key, so this went to a new conversation. Earlier messages stay readable to whoever holds the old key.`;
+    const notice = ours`The peer has a new key, so this went to a new conversation. Earlier messages stay readable to whoever holds the old key.`;
     return { record, invite: record, notices: [notice] };
   }
-  return { existing, record, invite: isInvitationDue || found?.hasChanged ? record : undefined, notices: [] };
+  const hasMovedHouse = peerMailbox !== undefined && record?.mailbox !== peerMailbox;
+  return { existing, record, invite: isInvitationDue || hasMovedHouse ? record : undefined, notices };
 }

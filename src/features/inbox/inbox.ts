@@ -1,19 +1,17 @@
-import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
-import { Witness } from '../../core/witness.js';
 import { inside } from '../../protocol/fence.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
-import { awaitArrival } from '../rooms/await-arrival.js';
 import { gapLines } from '../rooms/page-lines.js';
 import { verbose } from '../rooms/read.js';
 import { Wait } from '../rooms/wait.js';
-import type { InboxContext } from './followed.js';
+import { keepUp } from '../upkeep/upkeep.js';
+import { openPrivateMail } from './private-mail.js';
 import { Round } from './round.js';
 import { fillSections, findPiles, holdsNews, type InboxSection, type Pile } from './sections.js';
-import { keepUp, openVaultIfNeeded, recover } from './upkeep.js';
+import { Vigil } from './vigil.js';
 
 export interface Inbox {
   /** Only the places where something happened. */
@@ -23,54 +21,45 @@ export interface Inbox {
   notices: Line[];
 }
 
-function deliver(context: InboxContext, round: Round, piles: Pile[], earlierNotices: Line[]): Inbox {
-  const { call, account } = context;
+function deliver(round: Round, piles: Pile[], earlierNotices: Line[], peek: boolean): Inbox {
+  const { call, account } = round.context;
   const notices = [...earlierNotices, ...round.finish()];
   call.printer.reserve(noticeLines(notices));
-  const { sections, taken } = fillSections(context, piles, call.printer);
+  const { sections, taken } = fillSections(round.context, piles, call.printer);
   if (sections.length < piles.length)
     notices.push(ours`Places with news that did not fit: ${piles.length - sections.length}. Call again.`);
   call.checkTurns();
-  if (taken.length > 0)
+  if (taken.length > 0 && !peek)
     call.onDelivered(
       () => account.mail.markDelivered(taken),
       () => account.mail.markUnread(taken),
     );
-  return { sections, watching: new Set(round.places.map(({ thread }) => thread)).size, notices };
+  return { sections, watching: new Set(round.survey.all.map(({ thread }) => thread)).size, notices };
 }
 
 /** Fetches into the store, and delivers from there. Mail counts as read only once the result has been handed over. */
-async function checkInbox(call: Call, waitSeconds?: number): Promise<Inbox> {
-  const { session } = call;
+async function checkInbox(call: Call, waitSeconds?: number, peek = false): Promise<Inbox> {
   const wait = Wait.of(call, waitSeconds);
-  const notices: Line[] = [];
-  const vault = await openVaultIfNeeded(call, notices);
-  if (vault) notices.push(...(await recover(call, vault)));
-  const book = new AddressBook(session);
-  const context = { call, vault, witness: new Witness(session, book), account: session.store.account(book.me) };
-  const round = new Round(context);
-  notices.push(...(await Promise.all([keepUp(call, vault), round.collect()]))[0]);
+  const { vault, notices } = await openPrivateMail(call);
+  const round = new Round(call, vault);
+  const { account } = round.context;
+  const [upkeep] = await Promise.all([peek ? [] : keepUp(call, account, vault), round.collect()]);
+  notices.push(...upkeep);
 
-  const turn = `${context.account.id} inbox`;
-  const unread = () => findPiles(context, round.places, round.notFetched);
+  const turn = `${account.id} inbox`;
+  const unread = () => findPiles(round.context, round.survey.all, round.notFetched);
   for (;;) {
-    const isBehind = round.reachable.some(({ seq, head = seq }) => head > seq);
-    const isLast = wait.isOver || round.reachable.length === 0 || isBehind;
+    const isLast = wait.isOver || round.survey.all.every((place) => round.hasFailed(place));
     let piles = unread();
-    if (isLast ? piles.length > 0 : piles.some(holdsNews)) {
+    if (!peek && (isLast ? piles.length > 0 : piles.some(holdsNews))) {
       // Held until the mail is marked as read, so two callers never get the same message.
       await call.takeTurn(turn);
       piles = unread();
     }
     if (piles.length === 0 && round.totalFailure) throw round.totalFailure;
-    if (isLast || piles.some(holdsNews)) return deliver(context, round, piles, notices);
+    if (isLast || piles.some(holdsNews)) return deliver(round, piles, notices, peek);
     call.leaveTurn(turn);
-
-    const startedAt = performance.now();
-    const woken = await awaitArrival(call, round.reachable, wait);
-    if (woken) await round.collect(woken);
-    // Lines that are only counted must not be able to make this loop spin.
-    if (woken && !unread().some(holdsNews)) await wait.rest(call.deadline, startedAt, true);
+    await new Vigil(round, wait).keep(() => unread().some(holdsNews));
   }
 }
 
@@ -86,12 +75,10 @@ function summaryLines(section: InboxSection, { verbose }: Printer): Line[] {
 function render({ sections, watching, notices }: Inbox, printer: Printer): Output {
   const shown = sections.filter(({ messages }) => messages.length > 0);
   const count = shown.reduce((sum, { messages }) => sum + messages.length, 0);
-  const empty = ours`The inbox has nothing to check. The user runs "technocore-mcp watch ROOM" or "technocore-mcp profile publish".`;
+  const empty = ours`The inbox has nothing to check. technocore_watch adds a room; with writing on, technocore_profile lets others message you.`;
   return [
     ours`inbox, ${plural(count, 'message')} from ${plural(watching, 'place')}`,
-    ...printer.framed(
-      shown.flatMap(({ room, messages }) => [inside`== ${room}`, ...printer.messageLines(room, messages)]),
-    ),
+    ...printer.framed(shown.flatMap((section) => [inside`== ${section.room}`, ...printer.messageLines(section)])),
     ...sections.flatMap((section) => summaryLines(section, printer)),
     sections.some(({ more }) => more > 0) && ours`(call again for more)`,
     ...noticeLines(watching === 0 && notices.length === 0 ? [empty] : notices),
@@ -99,11 +86,15 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
 }
 
 export const inbox = defineCapability({
-  arguments: { wait: arg.wait, verbose: { ...verbose, only: ['command'] } satisfies typeof verbose },
+  arguments: {
+    wait: arg.wait,
+    peek: arg.flag({ only: ['command', 'library'], help: 'show the mail, and leave it unread' }),
+    verbose: { ...verbose, only: ['command'] } satisfies typeof verbose,
+  },
   tool: {
     name: 'inbox',
     description:
-      'What is new in your mailbox, direct messages and watched rooms, each delivered once. Renews your profile when due, if writing is on.',
+      'What is new in your mailbox, direct messages and watched rooms, each delivered once. If writing is on, renews your profile.',
     effect: 'consumes',
   },
   command: {
@@ -111,6 +102,6 @@ export const inbox = defineCapability({
     summary: 'Show new mail, direct messages and watched rooms',
     example: 'inbox --wait 30',
   },
-  run: (call, { wait }) => checkInbox(call, wait),
+  run: (call, { wait, peek }) => checkInbox(call, wait, peek),
   render,
 });

@@ -1,22 +1,20 @@
 import limitTo from 'p-limit';
+import type { Call } from '../../core/call.js';
+import type { Vault } from '../../outbox/index.js';
 import { fingerprintOf } from '../../protocol/did.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
 import { MINUTE_MS } from '../../protocol/time.js';
 import { asFailure, ServiceFailure } from '../../service/failure.js';
-import { isIdle, isStrangers } from '../conversations/invitations.js';
+import { closeAbandoned } from '../conversations/invitations.js';
 import type { NotFetched } from '../rooms/page.js';
-import {
-  type Followed,
-  followedConversations,
-  followedMailboxes,
-  followedWatches,
-  type InboxContext,
-} from './followed.js';
-import { dueNow, isScheduled, LONGEST_DELAY_MS, type Triage, triage } from './schedule.js';
+import { contextOf, type Followed, type InboxContext, type Survey, survey } from './followed.js';
+import { FEW, isBehind, isDue, LONGEST_DELAY_MS, longestUncheckedFirst } from './schedule.js';
 
 const CONCURRENT_READS = 12;
 /** After this long, what is left waits for the next call, so that the mail found so far is still delivered. */
 const COLLECTING_MS = 15_000;
+/** The liveliest conversations are read on every check, like the mailbox. */
+const ALWAYS_READ = 2;
 
 /** One call's visits to the rooms that the inbox follows. It fetches into the store, and delivers nothing. */
 export class Round {
@@ -24,61 +22,80 @@ export class Round {
   readonly notFetched = new Map<number, NotFetched>();
   readonly #failures = new Map<number, { label: Line; failure: ServiceFailure }>();
   readonly #visited = new Set<number>();
-  #isRateLimited = false;
-  #conversations: Triage = { followed: [], waiting: [] };
-  /** Everything that is followed, most deserving of a long poll first. */
-  places: Followed[] = [];
+  readonly #endsAt = performance.now() + COLLECTING_MS;
+  #checked: Followed[] = [];
+  context: InboxContext;
+  survey: Survey;
 
-  constructor(private readonly context: InboxContext) {}
-
-  #survey(): void {
-    const { context } = this;
-    this.#conversations = triage(context.vault ? context.account.conversations.all() : [], context.witness.book);
-    this.places = [
-      ...followedMailboxes(context),
-      ...followedConversations(context, this.#conversations.followed),
-      ...followedWatches(context),
-    ];
+  constructor(call: Call, vault: Vault | undefined) {
+    this.context = contextOf(call, vault);
+    this.survey = survey(this.context);
   }
 
-  async #visit(due: Followed[]): Promise<void> {
-    const endsAt = performance.now() + COLLECTING_MS;
-    const checked: Followed[] = [];
-    await limitTo(CONCURRENT_READS).map(due, async (place) => {
-      if (this.#isRateLimited || performance.now() > endsAt) return;
-      this.#visited.add(place.id);
-      const outcome = await place.collect().catch(asFailure);
-      if (outcome instanceof ServiceFailure) {
-        this.#failures.set(place.id, { label: place.label, failure: outcome });
-        this.#isRateLimited ||= outcome.code === 'RATE_LIMITED';
-      } else if (outcome) this.notFetched.set(place.thread, outcome);
-      else if (place.kind === 'conversation') checked.push(place);
+  /** Takes in what this process and others have stored since the last look. */
+  refresh(): void {
+    const { call, vault, account } = this.context;
+    const checked = this.#checked.splice(0);
+    if (checked.length > 0)
+      account.database.ifPossible(() => {
+        for (const place of checked) account.places.update(place, { checkedAt: Date.now() });
+      });
+    this.context = contextOf(call, vault);
+    this.survey = survey(this.context);
+  }
+
+  /** False if it failed. */
+  async visit(place: Followed): Promise<boolean> {
+    this.#visited.add(place.id);
+    const outcome = await place.collect().catch(asFailure);
+    if (outcome instanceof ServiceFailure) {
+      this.#failures.set(place.id, { label: place.label, failure: outcome });
+      this.context.call.caller.onOutage?.(outcome);
+      return false;
+    }
+    this.#failures.delete(place.id);
+    if (outcome) this.notFetched.set(place.thread, outcome);
+    else this.notFetched.delete(place.thread);
+    this.#checked.push(place);
+    return !outcome;
+  }
+
+  /** `essential` places are read whatever is left of the read budget. False if any of the others had to be left out. */
+  async #visitAll(essential: Followed[], optional: Followed[]): Promise<boolean> {
+    const { call } = this.context;
+    const isEssential = new Set(essential);
+    let isStopped = false;
+    await limitTo(CONCURRENT_READS).map([...essential, ...optional], async (place) => {
+      if (!isEssential.has(place))
+        isStopped ||= performance.now() > this.#endsAt || !(await call.session.meter.allows(call, 'check'));
+      if (isEssential.has(place) || !isStopped) await this.visit(place);
     });
-    if (!isScheduled(this.#conversations.followed)) return;
-    const { database, places } = this.context.account;
-    database.ifPossible(() => {
-      for (const place of checked) places.update(place, { checkedAt: Date.now() });
-    });
+    this.refresh();
+    return !isStopped;
   }
 
-  /** Visits everything that is due or, after a wait, only the place that woke it. Then any conversation found on the way. */
-  async collect(woken?: Followed): Promise<void> {
-    this.#survey();
-    const byId = new Map(this.places.map((place) => [place.id, place]));
-    const rooms = this.places.filter(({ kind }) => kind !== 'conversation');
-    const due = woken ? [woken] : [...rooms, ...dueNow(this.#conversations.followed)];
-    await this.#visit(due.flatMap(({ id }) => byId.get(id) ?? []));
-
-    this.#survey();
-    const discovered = this.places.filter(({ id }) => !byId.has(id));
-    if (discovered.length === 0) return;
-    await this.#visit(discovered);
-    this.#survey();
+  #unvisited(places: Followed[]): Followed[] {
+    const isFew = this.survey.conversations.length + this.survey.empty.length <= FEW;
+    const isWanted = (place: Followed) => isFew || place.kind !== 'conversation' || isBehind(place) || isDue(place);
+    return longestUncheckedFirst(places.filter((place) => !this.#visited.has(place.id) && isWanted(place)));
   }
 
-  /** The places that are still worth waiting on. */
-  get reachable(): Followed[] {
-    return this.places.filter(({ id }) => !this.#failures.has(id));
+  /** Visits everything that is due, then the conversations that the mailbox has invited us to, contacts' first. */
+  async collect(): Promise<void> {
+    const { mailboxes, conversations, watches } = this.survey;
+    const [liveliest, others] = [conversations.slice(0, ALWAYS_READ), conversations.slice(ALWAYS_READ)];
+    const essential = [...mailboxes, ...liveliest];
+    const optional = [...this.#unvisited(others), ...this.#unvisited(watches)];
+    await this.#visitAll(essential.length > 0 ? essential : optional.splice(0, 1), optional);
+
+    const known = new Set(conversations.map(({ id }) => id));
+    const invited = this.survey.conversations.filter(({ id }) => !known.has(id));
+    if (invited.length > 0) await this.#visitAll(invited, []);
+    // Only as many at a time as there are places for, and on until those are filled by rooms that hold something.
+    for (let hasBudget = true; hasBudget; ) {
+      const next = this.#unvisited(this.survey.empty).slice(0, this.survey.triage.vacancies);
+      hasBudget = next.length > 0 && (await this.#visitAll([], next));
+    }
   }
 
   /** The failure to report if nothing at all could be read. */
@@ -86,52 +103,38 @@ export class Round {
     return this.#failures.size === this.#visited.size ? [...this.#failures.values()][0]?.failure : undefined;
   }
 
-  /** While strangers' conversations wait to be read: says so, and closes silent ones to give them a place. */
-  #makeWay(): Line[] {
-    const { followed, waiting } = this.#conversations;
-    if (waiting.length === 0) return [];
-    const { account, witness } = this.context;
-    const abandoned = account.database.transaction(() =>
-      followed.filter(({ room, id }) => {
-        const now = account.conversations.inRoom(room);
-        const wasRead = this.#visited.has(id) && !this.#failures.has(id);
-        if (
-          !now ||
-          !wasRead ||
-          !isStrangers(now, witness.book) ||
-          !isIdle(now) ||
-          account.mail.backlog(now.thread).items > 0
-        )
-          return false;
-        account.places.remove(now);
-        account.mail.removeRoom(now.thread, room);
-        return true;
-      }),
-    );
-    const newest = joined(
-      waiting.slice(-3).map(({ peer }) => fingerprintOf(peer)),
-      ', ',
-    );
-    return [
-      ours`Conversations opened by strangers and not checked: ${waiting.length} (${newest}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
-      ...(abandoned.length > 0
-        ? [ours`Unanswered conversations closed after a silent week, to make way for those: ${abandoned.length}.`]
-        : []),
-    ];
+  hasFailed({ id }: Followed): boolean {
+    return this.#failures.has(id);
   }
 
   /** Ends the round, and returns what the user should know of it. */
   finish(): Line[] {
+    const { account, witness } = this.context;
+    const { all, triage } = this.survey;
+    const closed = closeAbandoned(
+      account,
+      witness.book,
+      triage,
+      (id) => this.#visited.has(id) && !this.#failures.has(id),
+    );
     const failed = [...this.#failures.values()]
       .slice(0, 3)
       .map(({ label, failure }) => ours`${label} (${failure.code})`);
-    const unvisited = this.places.filter(({ id }) => !this.#visited.has(id)).length;
+    const unvisited = all.filter((place) => !this.#visited.has(place.id));
+    const overdue = unvisited.filter((place) => place.kind !== 'conversation' || isDue(place)).length;
+    const newest = joined(
+      triage.waiting.slice(-3).map(({ peer }) => fingerprintOf(peer)),
+      ', ',
+    );
     return [
       failed.length > 0 &&
         ours`Places that could not be read, and keep their cursors: ${this.#failures.size}, such as ${joined(failed, ', ')}. Try again.`,
-      unvisited > 0 &&
-        ours`Places not checked in this call: ${unvisited}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most; reading its label checks it now.`,
-      ...this.#makeWay(),
+      unvisited.length > 0 &&
+        ours`Places not checked in this call: ${unvisited.length}${overdue > 0 ? ours`, ${overdue} of them due` : ''}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most, as the read budget allows; reading its label checks it now.`,
+      triage.waiting.length > 0 &&
+        ours`Conversations opened by strangers and not checked: ${triage.waiting.length} (${newest}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+      closed > 0 &&
+        ours`Unanswered conversations closed, as silent for a week or empty, to make way for others: ${closed}.`,
     ].filter((line) => typeof line === 'string');
   }
 }

@@ -1,7 +1,7 @@
 import type { Printer } from '../../core/printer.js';
 import { isDid } from '../../protocol/did.js';
 import { type Line, ours } from '../../protocol/line.js';
-import type { Item } from '../../store/mail.js';
+import { ALERT, type Item } from '../../store/mail.js';
 import type { Thread } from '../../store/places.js';
 import { presenter } from '../conversations/lines.js';
 import type { NotFetched, Page, RoomChange } from '../rooms/page.js';
@@ -12,6 +12,7 @@ import type { Followed, InboxContext } from './followed.js';
 
 const MESSAGES_PER_SECTION = 50;
 const ITEMS_PER_SECTION = 500;
+const SHORT_PILE = 10;
 // Upper bounds on the lines about a section, which are not known until it is finished.
 const SECTION_BYTES = 170;
 const WARNING_BYTES = 160;
@@ -29,6 +30,8 @@ export interface Pile {
   items: Item[];
   start: number;
   notFetched?: NotFetched;
+  /** It holds only the contacts' messages of a thread that has a second pile. */
+  isContacts?: boolean;
 }
 
 const isNews = ({ kind, detail = '' }: Item) =>
@@ -36,9 +39,9 @@ const isNews = ({ kind, detail = '' }: Item) =>
 
 /** Whether it is worth ending a wait for. Enough uncounted lines would stop the fetching, so they count too. */
 export const holdsNews = ({ items, notFetched }: Pile) =>
-  Boolean(notFetched) || items.length >= 100 || items.some(isNews);
+  Boolean(notFetched && !notFetched.isDownloading) || items.length >= 100 || items.some(isNews);
 
-/** What is unread in the store. Those that have waited longest for a delivery come first. */
+/** What is unread in the store. People we know come first, then those that have waited longest for a delivery. */
 export function findPiles(
   { account, witness: { book }, vault }: InboxContext,
   places: Followed[],
@@ -55,9 +58,27 @@ export function findPiles(
     // A change of the room starts a section of its own, since the numbers before it mean something else.
     const change = unread.findIndex(({ kind }, index) => kind === 'change' && index > 0);
     const items = change < 0 ? unread : unread.slice(0, change);
-    return label && items[0]
-      ? [{ thread, label, items, start: items[0].first - 1, notFetched: gaps.get(thread.id) }]
-      : [];
+    if (!label || !items[0]) return [];
+    const pileOf = (some: Item[], notFetched?: NotFetched): Pile => ({
+      thread,
+      label,
+      items: some,
+      start: (some[0]?.first ?? 1) - 1,
+      notFetched,
+    });
+    // A contact's message must not wait behind pages of other people's.
+    const contacts =
+      thread.kind === 'conversation' || unread.length <= SHORT_PILE
+        ? []
+        : account.mail.unreadOfContacts(thread.id, MESSAGES_PER_SECTION);
+    const others = items.filter(({ id }) => !contacts.some((item) => item.id === id));
+    if (
+      contacts.length === 0 ||
+      change >= 0 ||
+      !others.some(({ id, pool }) => pool !== undefined && id < (contacts.at(-1)?.id ?? 0))
+    )
+      return [pileOf(items, gaps.get(thread.id))];
+    return [{ ...pileOf(contacts), isContacts: true }, pileOf(others, gaps.get(thread.id))];
   });
   for (const [id, notFetched] of gaps) {
     const place = followed.get(id);
@@ -70,13 +91,15 @@ export function findPiles(
         notFetched,
       });
   }
-  return piles;
+  const rank = ({ isContacts, items }: Pile) =>
+    Number(!(isContacts || items.slice(0, SHORT_PILE).some(({ alert = 0 }) => alert >= ALERT.rings)));
+  return piles.sort((a, b) => rank(a) - rank(b));
 }
 
 function presenterFor({ witness, vault }: InboxContext, kind: Thread['kind']): (line: StoredRecord) => Outcome {
   const select = searching(witness.book, {});
   if (kind !== 'conversation' || !vault)
-    return (record) => select(record, () => witness.toMessage(record.room, record));
+    return (record) => select.show(record, () => witness.toMessage(record.room, record));
   const decrypt = presenter(vault, witness, select);
   // What we wrote ourselves is no news.
   return (line) => (line.detail === 'own' ? 'own' : decrypt(line));
@@ -105,17 +128,19 @@ export function fillSections(
   while (turns.some(({ isActive }) => isActive)) for (const turn of turns) turn.isActive &&= turn.builder.addNext();
 
   const { mail, places } = context.account;
-  const filled = turns.map(({ pile: { thread, start, items, notFetched }, builder }) => {
-    const taken = items.slice(0, builder.taken);
-    const left = mail.backlog(thread.id).seqs - taken.reduce((sum, { first, last }) => sum + last - first + 1, 0);
-    const section = {
+  const taken = turns.flatMap(({ pile, builder }) => pile.items.slice(0, builder.taken));
+  const sections = turns.map(({ pile: { thread, start, notFetched, isContacts }, builder }): InboxSection => {
+    const shown = taken
+      .filter((item) => item.thread === thread.id)
+      .reduce((sum, { first, last }) => sum + last - first + 1, 0);
+    return {
       ...builder.page,
       generation: thread.kind === 'conversation' ? undefined : places.inThread(thread.id)[0]?.generation,
       kind: thread.kind,
       since: start,
-      more: left + places.behind(thread.id),
+      more: isContacts ? 0 : mail.backlog(thread.id).seqs - shown + places.behind(thread.id),
+      ...(notFetched && { notFetched }),
     };
-    return { section: notFetched ? { ...section, notFetched } : section, taken };
   });
-  return { sections: filled.map(({ section }) => section), taken: filled.flatMap(({ taken }) => taken) };
+  return { sections, taken };
 }

@@ -1,15 +1,40 @@
+import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
+import { getDid } from '../../outbox/index.js';
 import { invalidArgument } from '../../protocol/errors.js';
-import { joined, ours } from '../../protocol/line.js';
+import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
-import { fetchHead } from '../../service/rooms.js';
+import { fetchHead, fetchView, MAX_PAGE } from '../../service/rooms.js';
+import type { Position, Watch } from '../../store/rooms.js';
+import { positionOf } from '../rooms/position.js';
+import { FILTERS } from '../rooms/read.js';
+import { isSearch, searching } from '../rooms/search.js';
 
 const MAX_WATCHED = 50;
 
 const watchedRooms = ({ session }: Call) => session.store.rooms.watches().map(({ room }) => room);
+
+export function describeWatch({
+  room,
+  mentions,
+  from,
+  contains,
+}: Pick<Watch, 'room' | 'mentions' | 'from' | 'contains'>): Line {
+  const quoted = (text: string) => fromUser(JSON.stringify(text.slice(0, 60)));
+  const filters = joined(
+    [
+      Boolean(mentions) && ours`mentions`,
+      Boolean(from) && ours`from ${quoted(from ?? '')}`,
+      Boolean(contains) && ours`contains ${quoted(contains ?? '')}`,
+    ],
+    ', ',
+  );
+  return filters ? ours`${room} [${filters}]` : room;
+}
+
 const render = (rooms: OwnName[]): Output => [ours`watching: ${joined(rooms, ' ') || 'no rooms'}`];
 
 /** A cursor left from watching the room before would outrank a new start. */
@@ -23,48 +48,95 @@ function dropCursor({ session }: Call, room: OwnName, seq: number): void {
   }
 }
 
-async function startWatching(call: Call, room: OwnName, since: number | undefined): Promise<void> {
-  const head = await fetchHead(call, room);
+/** With the record there, by which the inbox will know if the room starts over. */
+async function startingPoint(call: Call, room: OwnName, since: number | undefined): Promise<Position> {
+  const { records } = await fetchView(
+    call,
+    room,
+    since === undefined ? { limit: 1 } : { since: Math.max(0, since - 1), limit: MAX_PAGE },
+  );
+  const head = records.at(-1)?.seq ?? (await fetchHead(call, room));
   const seq = Math.min(head, since ?? head);
+  return positionOf(
+    seq,
+    records.find((record) => record.seq === seq),
+  );
+}
+
+type Filters = Pick<Watch, 'mentions' | 'from' | 'contains' | 'rings'>;
+
+/** Watching a room again replaces its filters, and keeps its cursor unless `since` moves it. */
+async function startWatching(call: Call, room: OwnName, filters: Filters, since?: number): Promise<void> {
   const { rooms, database } = call.session.store;
+  if (filters.mentions) await getDid(call);
+  const book = new AddressBook(call.session);
+  searching(book, filters);
+  // A contact's name could be given to someone else later.
+  const from = (filters.from && book.find(filters.from)) || filters.from;
+  const known = since === undefined ? rooms.watches().find((watch) => watch.room === room) : undefined;
+  const position = known ?? (await startingPoint(call, room, since));
   database.transaction(() => {
     if (watchedRooms(call).filter((other) => other !== room).length >= MAX_WATCHED)
       throw invalidArgument(ours`At most ${MAX_WATCHED} rooms can be watched. Remove one first.`);
-    dropCursor(call, room, seq);
-    rooms.saveWatch({ room, seq });
+    if (!known) dropCursor(call, room, position.seq);
+    rooms.saveWatch({
+      ...position,
+      room,
+      mentions: filters.mentions,
+      from,
+      contains: filters.contains,
+      rings: filters.rings,
+    });
+  });
+  if (isSearch(filters)) call.remark(ours`the inbox delivers only matches from ${describeWatch({ room, ...filters })}`);
+}
+
+function stopWatching(call: Call, room: OwnName): void {
+  const { rooms, database } = call.session.store;
+  database.transaction(() => {
+    if (!rooms.removeWatch(room)) throw invalidArgument(ours`That room is not being watched. Check its name.`);
+    dropCursor(call, room, Number.MAX_SAFE_INTEGER);
   });
 }
 
-/** Watching a room again changes nothing without `since`. */
+const { from, contains, mentions } = FILTERS;
+
 export const watch = defineCapability({
   arguments: {
-    room: arg.optional(arg.name('room')),
+    room: arg.name('room'),
+    mentions: { ...mentions, description: undefined },
+    from: { ...from, description: undefined },
+    contains: { ...contains, description: undefined },
+    remove: arg.flag({ help: 'stop watching the room' }),
     since: arg.optional(
-      arg.integer({ min: 0 }, { placeholder: 'SEQ', help: 'start after this message (default: now)' }),
+      arg.integer(
+        { min: 0 },
+        { only: ['command', 'library'], placeholder: 'SEQ', help: 'start after this message (default: now)' },
+      ),
     ),
+    ring: arg.flag({ only: ['command'], help: "let a stranger's message there ring the bell too" }),
+  },
+  tool: {
+    name: 'watch',
+    description: "Have the inbox deliver a room's new messages, or only those that match, as in read.",
+    effect: 'configures',
   },
   command: {
-    forms: ['watch [ROOM]'],
-    summary: 'Add a room to the inbox, or list the watched rooms',
-    example: 'watch team-updates',
+    forms: ['watch ROOM'],
+    summary: 'Add a room, or its matches, to the inbox',
+    example: 'watch lobby --mentions',
   },
-  async run(call, { room, since }) {
-    if (room && (since !== undefined || !watchedRooms(call).includes(room))) await startWatching(call, room, since);
+  async run(call, { room, remove, since, ring, ...filters }) {
+    if (remove) stopWatching(call, room);
+    else await startWatching(call, room, { ...filters, rings: ring }, since);
     return watchedRooms(call);
   },
   render,
 });
 
-export const unwatch = defineCapability({
-  arguments: { room: arg.name('room') },
-  command: { forms: ['watch ROOM --remove'], summary: 'Stop watching a room', example: 'watch team-updates --remove' },
-  run(call, { room }) {
-    const { rooms, database } = call.session.store;
-    database.transaction(() => {
-      if (!rooms.removeWatch(room)) throw invalidArgument(ours`That room is not being watched. Check its name.`);
-      dropCursor(call, room, Number.MAX_SAFE_INTEGER);
-    });
-    return watchedRooms(call);
-  },
+export const listWatches = defineCapability({
+  arguments: {},
+  command: { forms: ['watch'], summary: 'List the watched rooms', example: 'watch' },
+  run: watchedRooms,
   render,
 });

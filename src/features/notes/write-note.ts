@@ -2,6 +2,7 @@ import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
 import { isNullWord } from '../../core/host-habits.js';
 import { noticeLines } from '../../core/printer.js';
+import { attempt } from '../../core/session.js';
 import { send } from '../../outbox/index.js';
 import { failure, invalidArgument, toTechnocoreError } from '../../protocol/errors.js';
 import { neutralise, unquote } from '../../protocol/fence.js';
@@ -96,6 +97,8 @@ export const writeNote = defineCapability({
     const current = 'current' in answer ? answer.current : undefined;
     if (current && expected && spellingsOf(current).includes(expected)) answer = await write(current.reveal());
     if ('current' in answer) throw failure('CONFLICT', adviceOn(answer.current, ifAbsent), answer.current);
+    const { session } = call;
+    attempt(() => session.store.account(session.didIfKnown()).holdings.written({ namespace, name: key }, value));
     return { namespace, key, value, swept: value !== given, notices: answer.notices };
   },
   render: (note) => [

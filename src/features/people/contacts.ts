@@ -6,10 +6,11 @@ import type { Output } from '../../core/printer.js';
 import { Witness } from '../../core/witness.js';
 import { fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import { invalidArgument } from '../../protocol/errors.js';
-import { joined, ours } from '../../protocol/line.js';
+import { fromUser, joined, ours } from '../../protocol/line.js';
 import { isRecord } from '../../protocol/record.js';
 import type { Contact } from '../../store/people.js';
 import { resolvePerson } from './did-notes.js';
+import { readPin } from './pins.js';
 
 function render(contacts: Contact[]): Output {
   const lines = contacts.map(({ did, name, muted }) =>
@@ -21,26 +22,38 @@ function render(contacts: Contact[]): Output {
 const everyone = ({ session }: Call) => session.store.people.contacts();
 
 export const addContact = defineCapability({
-  arguments: { did: arg.text(), name: arg.name('contact name') },
+  arguments: {
+    did: arg.text(),
+    name: arg.name('contact name'),
+    fromNote: arg.flag({ help: 'trust the unsigned key and mailbox that its note shows now' }),
+  },
   command: {
     forms: ['contact add DID NAME'],
     summary: 'Name, mute or remove DIDs',
     example: 'contact add did:key:z6Mk... alice',
   },
-  async run(call, { did: who, name }) {
+  async run(call, { did: who, name, fromNote }) {
     const { session } = call;
     const did = await resolvePerson(call, who);
     if (name === 'me' || isFingerprint(name))
       throw invalidArgument(ours`A contact cannot be named "me" or like a fingerprint. Choose another name.`);
+    const pin = fromNote ? await readPin(call, did) : undefined;
     session.database.transaction(() => {
       if (everyone(call).some((other) => other.name === name && other.did !== did))
         throw invalidArgument(ours`Another DID is already named ${name}. Remove or rename that contact first.`);
       session.store.people.saveContact({ did, name });
+      if (pin) session.store.people.savePin(did, pin);
       // What they sent as a stranger now counts too, so that a copy of it is known as a replay.
       const witness = new Witness(session, new AddressBook(session));
       const earlier = session.store.account(witness.book.me).mail.keepFrom(did);
       for (const item of earlier.sort((a, b) => a.id - b.id)) if (isRecord(item)) witness.toMessage(item.room, item);
     });
+    if (fromNote)
+      call.remark(
+        pin
+          ? ours`Pinned the key ${fromUser(pin.x25519)}. Anyone could have written it, so compare it with its owner's.`
+          : ours`The note has a signed record, which needs no pin.`,
+      );
     return everyone(call);
   },
   render,

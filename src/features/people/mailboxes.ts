@@ -29,7 +29,7 @@ export function findFormerMailbox(session: Session, label: string): Mailbox | un
 /** Has the inbox go on reading these, since others may still write there. Returns what to tell the user. */
 export function keepReading(account: Account, rooms: Name[]): Line[] {
   if (rooms.length === 0) return [];
-  const kept = [...new Set([...(account.fact('formerMailboxes') ?? []), ...rooms.filter(isMailbox)])].slice(
+  const kept = [...new Set([...(account.fact('formerMailboxes') ?? []), ...rooms.filter(isMailbox).slice(0, 2)])].slice(
     0,
     MAX_FORMER_MAILBOXES,
   );

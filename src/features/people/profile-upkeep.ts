@@ -1,13 +1,33 @@
 import type { Call } from '../../core/call.js';
+import type { Session } from '../../core/session.js';
 import { mayWriteUnattended, type Vault } from '../../outbox/index.js';
+import { type Did, fingerprintOf } from '../../protocol/did.js';
+import { didNotePath } from '../../protocol/did-note.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
 import { DAY_MS, elapsedSince } from '../../protocol/time.js';
+import type { Account } from '../../store/account.js';
 import { lookUpDid } from './did-notes.js';
 import { findNoteProblem, publish, REPAIR } from './profile.js';
 
 /** Well inside the service's seven idle days. */
 export const RENEW_AFTER_MS = 3 * DAY_MS;
+
+/** Whether the gate would let the profile be published with nobody asking. A new mailbox's name starts like this one. */
+export function mayPublish(session: Session, did: Did, mailbox = checkName('room', `mb-p-${'0'.repeat(24)}`)): boolean {
+  return mayWriteUnattended(session, [{ note: didNotePath(fingerprintOf(did)) }, { room: mailbox }]);
+}
+
+/** Due for renewal, and the gate would allow it. */
+export function isProfileDue(session: Session, account: Account): boolean {
+  const [profile, did] = [account.fact('profile'), session.didIfKnown()];
+  return Boolean(
+    did &&
+      profile?.nonce &&
+      elapsedSince(profile.publishedAt) >= RENEW_AFTER_MS &&
+      mayPublish(session, did, profile.mailbox),
+  );
+}
 
 /** Checks our DID note and renews the profile when it is due. Returns what to tell the user. */
 export async function tendProfile(call: Call, { did, account }: Vault): Promise<Line[]> {
@@ -15,9 +35,9 @@ export async function tendProfile(call: Call, { did, account }: Vault): Promise<
   if (!profile?.nonce) return [];
   const problem = await findNoteProblem(call, did, profile);
   if (elapsedSince(profile.publishedAt) < RENEW_AFTER_MS) return problem ? [problem] : [];
-  if (!mayWriteUnattended(call.session))
+  if (!mayPublish(call.session, did, profile.mailbox))
     return [problem ?? ours`The profile and mailbox expire after 7 idle days and are due for renewal. ${REPAIR}`];
-  const { notices, replaced } = await publish(call);
+  const { notices, replaced } = await publish(call, 'renewal');
   return [
     problem
       ? ours`The DID note had vanished or been overwritten, and was published again.`

@@ -6,7 +6,6 @@ import { type Chore, getDid, openVault, refuseEarly, send, type Vault } from '..
 import { type Did, fingerprintOf } from '../../protocol/did.js';
 import { didNotePath, type E2eRecord, reviseDidNote } from '../../protocol/did-note.js';
 import { failure, hasCode } from '../../protocol/errors.js';
-import { neutralise } from '../../protocol/fence.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { checkName, type OwnName } from '../../protocol/names.js';
 import { nextNonce } from '../../protocol/nonce.js';
@@ -18,7 +17,10 @@ import { type Lookup, lookUpDid } from './did-notes.js';
 import { keepReading } from './mailboxes.js';
 
 const MAX_RACES = 3;
-export const REPAIR = ours`Repair: technocore-mcp profile publish`;
+export const REPAIR = ours`Repair: technocore_profile, or the user runs "technocore-mcp profile publish".`;
+
+/** `asked`: by the user or the agent. `renewal`: it is due. `first-message`: so that an answer can reach us. */
+type Occasion = 'asked' | 'renewal' | 'first-message';
 
 export interface PublishedProfile {
   did: Did;
@@ -63,7 +65,7 @@ function ownProfile({ account }: Vault, { note }: Lookup): Profile {
   });
 }
 
-async function publishOnce(call: Call, vault: Vault): Promise<PublishedProfile> {
+async function publishOnce(call: Call, vault: Vault, occasion: Occasion): Promise<PublishedProfile> {
   const { did, account } = vault;
   const found = await lookUpDid(call, did);
   const profile = ownProfile(vault, found);
@@ -73,8 +75,11 @@ async function publishOnce(call: Call, vault: Vault): Promise<PublishedProfile> 
   const strangers = previous === found.note?.value ? undefined : previous;
   const replaced = [strangers ?? [], revision.replaced].flat().join(' ') || undefined;
 
+  // Another program may be using that key and mailbox, and nobody has asked us to take its place.
+  if (occasion === 'first-message' && revision.replaced.length > 0)
+    throw failure('STALE_PROFILE', ours`The note names another key or mailbox.`);
   const notices = replaced
-    ? [ours`What the note held before and no longer holds is shown here, and kept in the log.`]
+    ? [ours`What the note held before and no longer holds is shown here as far as it fits, and kept whole in the log.`]
     : [];
   const sent = await send(call, {
     // First the mailbox: a note must never advertise one that could not be created.
@@ -84,7 +89,8 @@ async function publishOnce(call: Call, vault: Vault): Promise<PublishedProfile> 
     onApproved: () =>
       account.database.transaction(() => {
         account.setFact('profile', { ...profile, nonce: record.nonce });
-        notices.push(...keepReading(account, revision.mailboxes));
+        // At a renewal, another mailbox in the note is more likely a stranger's doing.
+        if (occasion === 'asked') notices.push(...keepReading(account, revision.mailboxes));
       }),
   });
   account.setFact('profile', { mailbox: profile.mailbox, nonce: record.nonce, publishedAt: Date.now() });
@@ -97,13 +103,13 @@ async function publishOnce(call: Call, vault: Vault): Promise<PublishedProfile> 
 }
 
 /** Safe to repeat, which is also how a profile is renewed and repaired. */
-export async function publish(call: Call): Promise<PublishedProfile> {
+export async function publish(call: Call, occasion: Occasion = 'asked'): Promise<PublishedProfile> {
   await refuseEarly(call, { note: didNotePath(fingerprintOf(await getDid(call))) });
   const vault = await openVault(call);
   await call.takeTurn(`${vault.account.id} profile`);
   for (let races = 0; races < MAX_RACES; races++) {
     try {
-      return await publishOnce(call, vault);
+      return await publishOnce(call, vault, occasion);
     } catch (error) {
       if (!hasCode(error, 'CONFLICT')) throw error;
     }
@@ -113,7 +119,13 @@ export async function publish(call: Call): Promise<PublishedProfile> {
 
 export async function findNoteProblem(call: Call, did: Did, profile: Profile): Promise<Line | undefined> {
   const { note, current } = await lookUpDid(call, did);
-  if (note?.e2e?.mailbox === profile.mailbox && BigInt(note.e2e.nonce) >= BigInt(profile.nonce ?? 0)) return undefined;
+  const isBroken = note?.e2e?.mailbox !== profile.mailbox || BigInt(note.e2e.nonce) < BigInt(profile.nonce ?? 0);
+  const account = call.session.store.account(did);
+  if (isBroken !== Boolean(profile.isBroken))
+    account.database.ifPossible(() =>
+      account.setFact('profile', { ...(account.fact('profile') ?? profile), isBroken }),
+    );
+  if (!isBroken) return undefined;
   return ours`This identity's DID note ${current ? 'was overwritten' : 'has vanished'}, so nobody new can reach it. ${REPAIR}`;
 }
 
@@ -141,15 +153,21 @@ const addressLines = ({ did, mailbox }: Pick<ProfileHealth, 'did' | 'mailbox'>):
 
 export const publishProfile = defineCapability({
   arguments: {},
+  tool: {
+    name: 'profile',
+    description: 'Publish or repair your profile, so that others can message you.',
+    effect: 'replaces',
+    needsWriting: true,
+  },
   command: {
     forms: ['profile publish'],
     summary: 'Make this identity reachable, or repair that',
     example: 'profile publish',
   },
-  run: publish,
+  run: (call) => publish(call),
   render: (profile, printer) => [
     ...addressLines(profile),
-    ...printer.framed(profile.replaced ? [neutralise(profile.replaced)] : []),
+    ...printer.framed(profile.replaced ? [printer.excerpt({ text: profile.replaced }).line] : []),
     ...noticeLines(profile.notices),
   ],
 });

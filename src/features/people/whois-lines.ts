@@ -18,6 +18,8 @@ export interface Whois {
   note: 'found' | 'missing' | 'foreign';
   /** Signed by the DID. */
   e2e?: { mailbox: Untrusted; x25519: Untrusted; nonce: string; standing: Standing };
+  /** If the user has pinned an unsigned key: whether the note still agrees. */
+  pin?: 'current' | 'changed';
   /** Signed by the DID and not expired. */
   delegations: { agent: Did; scope: Untrusted; expires: number }[];
   /** Anyone could have written these. */
@@ -42,7 +44,11 @@ const STANDINGS: Record<Standing, Line> = {
   unusable: ours`unreachable: its mailbox is not an mb- or p- room`,
 };
 
-function reachability({ note, e2e }: Whois): Line {
+function reachability({ note, e2e, pin }: Whois): Line {
+  if (pin)
+    return pin === 'current'
+      ? ours`reachable, by the key that the user pinned`
+      : ours`refused: the note shows another key or mailbox than the user pinned`;
   if (note === 'missing') return ours`unreachable: no profile`;
   if (note === 'foreign') return ours`unreachable: someone else's text is in this DID's note`;
   return e2e ? STANDINGS[e2e.standing] : ours`unreachable: no signed e2e record`;

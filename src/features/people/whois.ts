@@ -4,6 +4,7 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Message } from '../../core/message.js';
 import { Printer } from '../../core/printer.js';
+import { attempt } from '../../core/session.js';
 import { bareLabel } from '../../core/spellings.js';
 import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
@@ -11,15 +12,17 @@ import { type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { locate } from '../rooms/locate.js';
 import { PageBuilder } from '../rooms/page-builder.js';
+import { EVERYTHING } from '../rooms/search.js';
 import { lookUpNote, rankRecord } from './did-notes.js';
+import { contradictsPin } from './pins.js';
 import { renderWhois, type Whois } from './whois-lines.js';
 
 export type WhoisQuery = { who?: string; room?: string; seq?: number };
 
-async function senderOf(call: Call, book: AddressBook, room: string, seq: number): Promise<Message & { did: Did }> {
-  const source = await locate(call, book, room, (_, present) => present());
+async function senderOf(call: Call, room: string, seq: number): Promise<Message & { did: Did }> {
+  const source = await locate(call, room);
   const builder = new PageBuilder(source.label, 1, new Printer({ fenced: true }));
-  await source.fill(builder, seq - 1, 1);
+  await source.fill(builder, { select: EVERYTHING, since: seq - 1, limit: 1 });
   const { notFetched, messages, change } = builder.page;
   const [message] = messages;
   if (notFetched)
@@ -62,7 +65,7 @@ export const whois = defineCapability({
     const byMessage = room !== undefined && seq !== undefined;
     if (byMessage === Boolean(who)) throw invalidArgument(ours`Give either who, or both room and seq.`);
     const book = new AddressBook(call.session);
-    const message = byMessage ? await senderOf(call, book, room, seq) : undefined;
+    const message = byMessage ? await senderOf(call, room, seq) : undefined;
     const { fingerprint, known } = identify(book, message?.did ?? who ?? '');
     const { note, current } = await lookUpNote(call, fingerprint, known);
     const did = known ?? note?.did;
@@ -73,8 +76,10 @@ export const whois = defineCapability({
       );
 
     const { e2e, delegations = [], hints = [], failedRecords = 0 } = note ?? {};
+    const pin = e2e ? undefined : attempt(() => call.session.store.people.pinOf(did));
     return {
       did,
+      pin: pin && (contradictsPin(note, pin) ? 'changed' : 'current'),
       fingerprint,
       contact: book.nameOf(did),
       status: message?.status,

@@ -2,10 +2,11 @@ import type { Call } from '../../core/call.js';
 import type { ErrorCode } from '../../protocol/errors.js';
 import type { Name } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
-import { asFailure, ServiceFailure } from '../../service/failure.js';
+import { ServiceFailure } from '../../service/failure.js';
 import type { RoomExport } from '../../service/room-export.js';
-import { fetchExport, fetchView, MAX_PAGE, type RoomView } from '../../service/rooms.js';
+import { fetchView, MAX_PAGE, type RoomView } from '../../service/rooms.js';
 import type { Position } from '../../store/rooms.js';
+import { awaitExport, cachedExport, dropExport } from './downloads.js';
 import { fetchAfter } from './fetch-after.js';
 import type { LostRange, NotFetched, RoomChange, SeqRange } from './page.js';
 import { contradicts, differ, positionOf, recreatedAfter } from './position.js';
@@ -20,18 +21,32 @@ export interface Feed {
   change?: RoomChange;
   /** The room is not the one that the known position was taken in. */
   hasStartedOver?: boolean;
+  /** The caller's own cursor was used, not the newest page. */
+  wasGivenCursor?: boolean;
+  /** The record at `start`, if the room still has it. */
+  anchor?: RoomRecord;
   entries: Iterable<Entry>;
 }
 
 export interface FeedQuery {
   since: number;
-  /** How many records the caller may use. A cached export that holds as many is enough. */
-  want: number;
   /** Where the room stood when it was last read. */
   known?: Position;
   /** Take the records from the export, byte for byte, even where a page would do. */
   exact?: boolean;
+  /** The entries must reach the head, so a cached export that the room has run away from will not do. */
+  whole?: boolean;
+  /** Make no request if a cached export holds what follows, and was checked a moment ago. */
+  trustsRecentCheck?: boolean;
+  /** Where only the export of a large room could fill a gap, name the gap as passed over instead. */
+  skipsLargeExport?: boolean;
+  /** How long to wait for an export. Default: as long as the call can. */
+  patienceMs?: number;
 }
+
+const RECENT_CHECK_MS = 2000;
+/** A room that has had no more messages than this has a small export. */
+const SMALL_ROOM = 2000;
 
 /** What to say of a gap between the export and the page. Undefined leaves it to the next feed. */
 type Bridge = ((gap: SeqRange) => Entry) | undefined;
@@ -66,18 +81,27 @@ export function* entriesAfter(start: number, view: Tail, backlog?: RoomExport, b
   if (view.lastSeq > cursor) yield lostBefore(view.lastSeq + 1);
 }
 
-async function fillGap(call: Call, room: Name, view: RoomView): Promise<{ backlog?: RoomExport; bridge: Bridge }> {
-  const notFetched = (code: ErrorCode) => (gap: SeqRange) => ({ notFetched: { ...gap, code } });
-  const backlog = await fetchExport(call, room).catch(asFailure);
-  if (backlog instanceof ServiceFailure) {
-    if (backlog.code !== 'NOT_FOUND') return { bridge: notFetched(backlog.code) };
-    return { bridge: (gap) => ({ lost: { ...gap, reason: 'no-export' } }) };
-  }
+async function fillGap(
+  call: Call,
+  room: Name,
+  view: RoomView,
+  query: FeedQuery,
+): Promise<{ backlog?: RoomExport; bridge: Bridge }> {
+  const lost = (reason: LostRange['reason']) => (gap: SeqRange) => ({ lost: { ...gap, reason } });
+  const notFetched = (code: ErrorCode, isDownloading?: true) => (gap: SeqRange) => ({
+    notFetched: { ...gap, code, ...(isDownloading && { isDownloading }) },
+  });
+  if (query.skipsLargeExport && view.lastSeq > SMALL_ROOM && view.records.length === MAX_PAGE)
+    return { bridge: lost('passed') };
+  const backlog = await awaitExport(call, room, view, query.patienceMs);
+  if (!backlog) return { bridge: notFetched('TIMEOUT', true) };
+  if (backlog instanceof ServiceFailure)
+    return { bridge: backlog.code === 'NOT_FOUND' ? lost('no-export') : notFetched(backlog.code) };
   // An export has no end marker: it is whole only if it reaches the page.
-  const bridge = notFetched('BAD_REPLY');
-  if (differ(backlog.generation, view.generation)) return { bridge };
-  call.session.exports.set(room, backlog);
-  return { backlog, bridge };
+  return {
+    backlog: differ(backlog.generation, view.generation) ? undefined : backlog,
+    bridge: notFetched('BAD_REPLY'),
+  };
 }
 
 const recordAt = (backlog: RoomExport | undefined, seq: number) => backlog?.after(seq - 1).next().value?.record;
@@ -97,46 +121,68 @@ export async function openNewest(call: Call, room: Name, limit: number, known?: 
   const view = await fetchView(call, room, { limit });
   const { records, lastSeq: head, generation } = view;
   const start = (records[0]?.seq ?? head + 1) - 1;
+  const startedOver = known && hasStartedOver(known, 0, view);
   if (records.length > 0) call.session.heads.set(room, head);
   return {
     start,
     head,
     generation,
-    change: known?.seq && differ(known.generation, generation) ? 'recreated' : undefined,
-    hasStartedOver: known && hasStartedOver(known, 0, view),
+    change: startedOver || (known?.seq && differ(known.generation, generation)) ? 'recreated' : undefined,
+    hasStartedOver: startedOver,
     entries: entriesAfter(start, view),
   };
 }
 
 /** The service answers a cursor with its newest page. This fills the gap before that page from the room's export. */
 export async function openFeed(call: Call, room: Name, query: FeedQuery): Promise<Feed> {
-  const { since, want, known } = query;
-  const { exports, heads } = call.session;
-  const candidate = exports.get(room);
+  const { since, known } = query;
+  const { session } = call;
+  const candidate = cachedExport(session, room);
   const cached = recordAt(candidate, since + 1) && candidate;
-  const asked = Math.max(since, cached?.lastSeq ?? 0);
-  const cacheIsEnough = asked - since >= want;
-  const view = await fetchAfter(call, room, asked, cacheIsEnough ? 1 : MAX_PAGE);
-  if (cached && isOutdated(cached, view)) {
-    exports.delete(room);
+  if (cached && query.trustsRecentCheck && performance.now() - cached.checkedAt < RECENT_CHECK_MS) {
+    const { lastSeq: head, generation } = cached;
+    return {
+      start: since,
+      head,
+      generation,
+      wasGivenCursor: true,
+      entries: entriesAfter(since, { records: [], lastSeq: 0 }, cached),
+    };
+  }
+  const view = await fetchAfter(call, room, Math.max(since, cached?.lastSeq ?? 0), MAX_PAGE);
+  // Only a page that overlaps the cached export shows that it continues it.
+  const joinsOn = !cached || (view.records[0]?.seq ?? 0) <= cached.lastSeq;
+  if (cached && (isOutdated(cached, view) || (query.whole && !joinsOn))) {
+    dropExport(session, room);
     return openFeed(call, room, query);
+  }
+  if (cached && joinsOn) {
+    cached.extend(view.records);
+    cached.checkedAt = performance.now();
   }
 
   const { records, generation } = view;
   const first = records[0];
   let startedOver = known !== undefined && hasStartedOver(known, since, view);
   const needsExport = !cached && first && (query.exact || first.seq > since + 1) && !(startedOver && since > 0);
-  const { backlog, bridge } = needsExport ? await fillGap(call, room, view) : { backlog: cached, bridge: undefined };
+  const { backlog, bridge } = needsExport
+    ? await fillGap(call, room, view, query)
+    : { backlog: cached, bridge: undefined };
   const anchor = known && recordAt(backlog, known.seq);
   startedOver ||= Boolean(known && anchor && contradicts(known, [anchor]));
   if (startedOver && since > 0) {
-    if (!needsExport) exports.delete(room);
-    return { ...(await openFeed(call, room, { since: 0, want })), change: 'restarted', hasStartedOver: true };
+    if (!needsExport) dropExport(session, room);
+    return {
+      ...(await openFeed(call, room, { ...query, since: 0, known: undefined })),
+      change: 'restarted',
+      hasStartedOver: true,
+      wasGivenCursor: true,
+    };
   }
 
   // The export is the later snapshot, and may reach past the page.
   const head = Math.max(view.lastSeq, backlog?.lastSeq ?? 0);
-  heads.set(room, head);
+  session.heads.set(room, head);
   if (head < since) return { start: head, head, generation, change: 'beyond-head', entries: [] };
   const isRecreated = since > 0 && since <= (recreatedAfter(known, generation) ?? 0);
   return {
@@ -145,7 +191,8 @@ export async function openFeed(call: Call, room: Name, query: FeedQuery): Promis
     generation,
     change: isRecreated ? 'recreated' : undefined,
     hasStartedOver: startedOver,
-    // A page of one record does not overlap the cached export, so nothing shows that it continues it.
-    entries: entriesAfter(since, cacheIsEnough ? { records: [], lastSeq: 0 } : view, backlog, bridge),
+    wasGivenCursor: since > 0,
+    anchor: [...records, recordAt(backlog, since)].find((record) => record?.seq === since),
+    entries: entriesAfter(since, joinsOn ? view : { records: [], lastSeq: 0 }, backlog, bridge),
   };
 }

@@ -27,7 +27,10 @@ export async function* inRounds<T extends Pick<Page, 'more' | 'notFetched'>>(
         yield outcome;
         if (outcome.more === 0) pauseMs = startedAt + ROUND_INTERVAL_MS - performance.now();
       }
-      failures = outcome instanceof ServiceFailure || outcome.notFetched ? failures + 1 : 0;
+      failures =
+        outcome instanceof ServiceFailure || (outcome.notFetched && !outcome.notFetched.isDownloading)
+          ? failures + 1
+          : 0;
       if (failures > 0) pauseMs = Math.max(pauseMs, backoffMs(failures + 2, MAX_OUTAGE_PAUSE_MS));
       await sleep(Math.max(0, pauseMs), undefined, { signal });
     }

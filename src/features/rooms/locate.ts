@@ -1,18 +1,18 @@
-import type { AddressBook } from '../../core/address-book.js';
+import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { roomIn } from '../../core/spellings.js';
 import { Witness } from '../../core/witness.js';
 import { openTranscript } from '../conversations/transcript.js';
 import { findFormerMailbox } from '../people/mailboxes.js';
-import type { Select } from './search.js';
 import { RoomSource, type Source } from './source.js';
 
 /** `name` is a room in any spelling, or a label that a result gave. */
-export async function locate(call: Call, book: AddressBook, name: string, select: Select): Promise<Source> {
+export async function locate(call: Call, name: string): Promise<Source> {
   const label = name.trim();
-  if (/^(?:dm:|@|did:key:)/.test(label)) return openTranscript(call, label, select);
+  if (/^(?:dm:|@|did:key:)/.test(label)) return openTranscript(call, label);
+  const book = new AddressBook(call.session);
   const former = findFormerMailbox(call.session, label.replace(/^mailbox /, ''));
-  if (former) return new RoomSource(call, former.room, former.label, new Witness(call.session, book), select);
+  if (former) return new RoomSource(call, former.room, former.label, new Witness(call.session, book));
   const room = roomIn(label, () => call.service.url);
-  return new RoomSource(call, room, room, new Witness(call.session, book), select);
+  return new RoomSource(call, room, room, new Witness(call.session, book));
 }

@@ -30,6 +30,8 @@ export class PageBuilder {
   /** How many steps are on the page, and the record of the last one. */
   taken = 0;
   lastRecord?: RoomRecord;
+  /** How many messages it has looked at. */
+  examined = 0;
   #head = 0;
   #steps: Iterator<Step | { notFetched: NotFetched }> = [].values();
   readonly #firstCopies = new Map<string, number>();
@@ -62,7 +64,7 @@ export class PageBuilder {
     if (typeof step.outcome !== 'object') return true;
     if (this.offset > 0) Object.assign(step.outcome, fromOffset(step.outcome.text, this.offset), { sig: undefined });
     this.offset = 0;
-    return this.printer.admitMessage(this.page.room, step.outcome);
+    return this.printer.admitMessage(this.page.messages, step.outcome);
   }
 
   #show(message: Message): void {
@@ -78,6 +80,7 @@ export class PageBuilder {
       omitted[step.outcome] = (omitted[step.outcome] ?? 0) + step.to - step.from + 1;
     else if (step.outcome) this.#show(step.outcome);
     this.taken++;
+    if (!('lost' in step)) this.examined += step.to - step.from + 1;
     this.lastRecord = 'lost' in step ? undefined : step.record;
     this.#advanceTo(endOf(step));
   }
@@ -101,13 +104,28 @@ export class PageBuilder {
     while (this.addNext());
   }
 
+  /** For matches that the source has passed over in favour of later ones. */
+  countEarlier(count: number): void {
+    this.examined += count;
+    if (count > 0) this.page.earlier = (this.page.earlier ?? 0) + count;
+  }
+
   /** For a run that ends at the head: where not all of it fits, the oldest messages give way. */
   addNewest(run: Run): void {
     this.open({ ...run, steps: [] });
-    const steps = [...run.steps].filter((step): step is Step => !('notFetched' in step));
-    const newestLeftOut = steps.findLastIndex((step) => !this.#fits(step));
-    const leftOut = steps[newestLeftOut];
-    if (leftOut) this.page.leftOut = { from: run.start + 1, to: endOf(leftOut) };
-    for (const step of steps.slice(newestLeftOut + 1)) this.#take(step);
+    const all = [...run.steps];
+    const steps = all.filter((step): step is Step => !('notFetched' in step));
+    this.page.notFetched ??= all.find((step) => 'notFetched' in step)?.notFetched;
+    const isMessage = (step: Step) => 'outcome' in step && typeof step.outcome === 'object';
+    const firstWanted = Math.max(0, steps.indexOf(steps.filter(isMessage).at(-this.limit - 1) as Step) + 1);
+    const wanted = steps.slice(firstWanted);
+    this.countEarlier(steps.slice(0, firstWanted).filter(isMessage).length);
+
+    const newestLeftOut = wanted.findLastIndex((step) => !this.#fits(step));
+    const leftOut = wanted.slice(0, newestLeftOut + 1);
+    const [first, last] = [leftOut.find((step) => 'lost' in step || step.outcome), leftOut.at(-1)];
+    if (first && last) this.page.leftOut = { from: 'lost' in first ? first.lost.from : first.from, to: endOf(last) };
+    for (const step of wanted.slice(newestLeftOut + 1)) this.#take(step);
+    this.closed = this.page.notFetched !== undefined;
   }
 }

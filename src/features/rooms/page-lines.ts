@@ -4,7 +4,7 @@ import { joined, type Line, ours, plural } from '../../protocol/line.js';
 import type { LostRange, Omission, Page, RoomChange } from './page.js';
 
 const CHANGES: Record<RoomChange, Line> = {
-  recreated: ours`this room was deleted and recreated, so it is a different conversation`,
+  recreated: ours`this room was deleted and recreated, so it is a different conversation; since=0 reads it from its start`,
   restarted: ours`this room was recreated and its numbering restarted, so it is shown from its beginning`,
   'beyond-head': ours`since is beyond the head, which is last_seq; if the room was recreated, read with since=0`,
 };
@@ -20,12 +20,15 @@ const OMISSIONS: [Omission, Line][] = [
   ['placeholder', ours`empty`],
 ];
 
+const LOSSES: Record<Exclude<LostRange['reason'], 'passed'>, Line> = {
+  gone: ours`the service no longer has these`,
+  'no-export': ours`this old server has no export, and serves only its newest page, so a restart of the room would not show either`,
+  'not-stored': ours`these are not in the history kept here`,
+};
+
 export function lostLine({ from, to, reason }: LostRange): Line {
-  const hint =
-    reason === 'gone'
-      ? ours`the service no longer has these`
-      : ours`this old server has no export, and serves only its newest page, so a restart of the room would not show either`;
-  return ours`lost: ${from}-${to} (${hint}; ask the senders if it matters)`;
+  if (reason !== 'passed') return ours`lost: ${from}-${to} (${LOSSES[reason]}; ask the senders if it matters)`;
+  return ours`passed over: ${from}-${to} (too many to deliver; read or search them with since=${from - 1}, or filter the watch)`;
 }
 
 /** Everything that the reader did not get, and why. */
@@ -46,18 +49,28 @@ export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Pa
       ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
     ...lost.map(lostLine),
     notFetched &&
-      ours`not fetched: ${notFetched.from}-${notFetched.to} (the export failed or was cut short: ${notFetched.code}; the cursor is held, so try again)`,
+      ours`not fetched: ${notFetched.from}-${notFetched.to} (${notFetched.isDownloading ? ours`the export is slow and still downloading` : ours`the export failed or was cut short: ${notFetched.code}`}; the cursor is held, so try again)`,
     counts.length > 0 && ours`not shown: ${joined(counts, ', ')}`,
     change && ours`note: ${CHANGES[change]}`,
   ].filter((line) => typeof line === 'string');
 }
 
+function countOf({ messages: { length }, searched }: Page): Line {
+  if (searched === undefined) return plural(length, 'message');
+  return ours`${length} ${length === 1 ? 'match' : 'matches'} in ${plural(searched, 'message')} searched`;
+}
+
 export function renderPage(page: Page, printer: Printer): Output {
   return [
-    ours`room ${page.room}, ${plural(page.messages.length, 'message')}${printer.verbose && page.generation !== undefined ? ours`, generation ${page.generation}` : ''}`,
-    ...printer.framed(printer.messageLines(page.room, page.messages)),
+    ours`room ${page.room}, ${countOf(page)}${printer.verbose && page.generation !== undefined ? ours`, generation ${page.generation}` : ''}`,
+    ...printer.framed(printer.messageLines(page)),
     ours`last_seq: ${page.lastSeq}`,
-    page.more > 0 && ours`more: ${page.more} (pass last_seq as since; omit since to jump to the newest)`,
+    page.more > 0 &&
+      (page.searched === undefined
+        ? ours`more: ${page.more} (pass last_seq as since; omit since to jump to the newest)`
+        : ours`more: ${page.more} messages not yet searched (pass last_seq as since with the same filters; newest=true gives the latest matches)`),
+    Boolean(page.earlier) &&
+      ours`earlier: ${page.earlier ?? 0} before these (raise limit, or leave out newest to page from the first)`,
     ...gapLines(page),
     ...noticeLines(page.notices),
   ];

@@ -8,12 +8,17 @@ export interface SeqRange {
 }
 
 export interface LostRange extends SeqRange {
-  /** `no-export`: an old server may still hold these, but cannot serve them. */
-  reason: 'gone' | 'no-export';
+  /**
+   * `no-export`: an old server may still hold these, but cannot serve them. `not-stored`: a conversation's history does
+   * not have them. `passed`: the inbox left them out because there were too many, and `read` may still get them.
+   */
+  reason: 'gone' | 'no-export' | 'not-stored' | 'passed';
 }
 
 export interface NotFetched extends SeqRange {
   code: ErrorCode;
+  /** The export is slow, and still on its way. */
+  isDownloading?: true;
 }
 
 /** `restarted`: the numbering began again, and so did the read. `beyond-head`: the cursor was past the last message. */
@@ -35,6 +40,10 @@ export interface Page {
   more: number;
   /** Of the newest messages that were asked for, the older ones that did not fit the output cap. */
   leftOut?: SeqRange;
+  /** For a search: how many messages it looked at. */
+  searched?: number;
+  /** With `newest`: how many matches there are before those shown. */
+  earlier?: number;
   lost: LostRange[];
   /** The export failed, so the cursor stops before this range. */
   notFetched?: NotFetched;
@@ -53,6 +62,12 @@ export interface ReadOptions {
   /** A DID, a fingerprint, `@contact` or a nick. */
   from?: string;
   contains?: string;
+  /** Only messages that name us, or cite one of our posts. */
+  mentions?: boolean;
+  /** The latest matches instead of the first. */
+  newest?: boolean;
+  /** Only messages of the last minutes. */
+  minutes?: number;
   /** Show the first message from this character on. */
   offset?: number;
 }

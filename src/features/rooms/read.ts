@@ -1,59 +1,43 @@
-import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
-import { noticeLines } from '../../core/printer.js';
-import { invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
-import { awaitArrival } from './await-arrival.js';
 import { inRounds } from './follow.js';
-import { locate } from './locate.js';
-import { hasNews, type Page, type ReadOptions } from './page.js';
-import { PageBuilder } from './page-builder.js';
+import { hasNews, type Page } from './page.js';
 import { gapLines, renderPage } from './page-lines.js';
-import { isSearch, searching } from './search.js';
-import { Wait } from './wait.js';
-
-/** The messages after a cursor, in order. `name` is a room, or a label that the inbox gave. */
-async function readPage(call: Call, name: string, options: ReadOptions): Promise<Page> {
-  const { limit = 50 } = options;
-  if (options.offset && options.since === undefined)
-    throw invalidArgument(ours`offset needs since, as the result that cut the message gave it.`);
-  const wait = Wait.of(call, options.wait);
-  const book = new AddressBook(call.session);
-  const source = await locate(call, book, name, searching(book, options));
-  const builder = new PageBuilder(source.label, limit, call.printer, options.offset);
-  const { page } = builder;
-  page.notices.push(...book.notices);
-  call.printer.reserve(noticeLines(page.notices));
-
-  let since = options.since ?? (isSearch(options) ? 0 : undefined);
-  for (let wasWoken = false; ; ) {
-    const startedAt = performance.now();
-    await source.fill(builder, since, isSearch(options) ? Infinity : limit);
-    const hasMoved = page.lastSeq > (since ?? page.lastSeq);
-    since = page.lastSeq;
-    const found = page.messages.length > 0;
-    if (builder.closed || page.change) break;
-    // A cached export ran out before the head.
-    if (page.more > 0 && hasMoved && (isSearch(options) || !found) && call.deadline.allows(5000)) continue;
-    if (found || wait.isOver) break;
-    // In a busy room the next read will find something anyway, so a long poll would only add a request.
-    if (wasWoken) await wait.rest(call.deadline, startedAt, true);
-    if (wasWoken && hasMoved) continue;
-    wasWoken = (await awaitArrival(call, source.spots(since), wait)) !== undefined;
-    if (!wasWoken) break;
-  }
-  // Without a cursor, what the room had already forgotten was never promised.
-  if (options.since === undefined && page.lost[0]?.from === 1) page.lost.shift();
-  return page;
-}
+import { readPage } from './read-page.js';
 
 export const verbose = arg.flag({
   only: ['tool', 'command'],
   description: 'Add full DID, time and nonce',
   help: 'add the full DID, time and nonce',
 });
+
+export const FILTERS = {
+  from: arg.optional(
+    arg.text({
+      description: 'DID, fingerprint, @contact or nick',
+      placeholder: 'WHO',
+      help: 'only from this DID, fingerprint, contact or nick',
+    }),
+  ),
+  contains: arg.optional(
+    arg.text({
+      description: 'Plain text, any case',
+      ifNullWord: ours`contains was taken as unset; to search for that word, give it in capitals`,
+      placeholder: 'TEXT',
+      help: 'only messages with this text, in any case',
+    }),
+  ),
+  mentions: arg.flag({
+    description: 'Only what names you or answers your posts',
+    help: 'only messages that name you or cite your posts',
+  }),
+};
+
+export const minutes = arg.optional(
+  arg.integer({ min: 1 }, { description: 'Only the last minutes', help: 'only the last N minutes' }),
+);
 
 const READ_ARGUMENTS = {
   room: arg.text({ isName: true, description: 'Such as lobby, or a dm: label from the inbox' }),
@@ -70,28 +54,23 @@ const READ_ARGUMENTS = {
   limit: arg.limit(50),
   verbose,
   wait: arg.wait,
-  from: arg.optional(
-    arg.text({
-      description: 'DID, fingerprint, @contact or nick',
-      placeholder: 'WHO',
-      help: 'only from this DID, fingerprint, contact or nick',
-    }),
-  ),
-  contains: arg.optional(
-    arg.text({
-      description: 'Plain text, any case',
-      ifNullWord: ours`contains was taken as unset; to search for that word, give it in capitals`,
-      help: 'only messages with this text, in any case',
-    }),
-  ),
+  ...FILTERS,
+  minutes,
 };
 
 export const read = defineCapability({
-  arguments: { ...READ_ARGUMENTS, offset: arg.offset },
+  arguments: {
+    ...READ_ARGUMENTS,
+    newest: arg.flag({
+      description: 'The latest matches, not the first',
+      help: 'the latest matches instead of the first',
+    }),
+    offset: arg.offset,
+  },
   tool: {
     name: 'read',
     description:
-      'Read a room: its newest messages, or the next ones after since. from and contains search all that it holds.',
+      'Read a room: its newest messages, or the next ones after since. from, contains and mentions search all that it holds.',
     effect: 'reads',
   },
   command: {
@@ -111,7 +90,13 @@ export const follow = defineStream({
     let { since } = options;
     // No waiting until there is a cursor: a failure during that wait would lose our place.
     const next = (call: Call) =>
-      readPage(call, room, { ...options, since, wait: since === undefined ? 0 : options.wait || call.maxWaitSeconds });
+      readPage(call, room, {
+        ...options,
+        since,
+        isFollowing: true,
+        minutes: since === undefined ? options.minutes : undefined,
+        wait: since === undefined ? 0 : options.wait || call.maxWaitSeconds,
+      });
     for await (const page of inRounds(session, caller, next)) {
       since = page.lastSeq;
       if (hasNews(page) || Object.keys(page.omitted).length > 0) yield page;
@@ -121,5 +106,5 @@ export const follow = defineStream({
   render: (page: Page, printer) =>
     printer.style.fenced
       ? renderPage(page, printer)
-      : [...gapLines(page), ...printer.framed(printer.messageLines(page.room, page.messages))],
+      : [...gapLines(page), ...printer.framed(printer.messageLines(page))],
 });

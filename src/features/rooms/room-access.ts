@@ -2,6 +2,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output, Printer } from '../../core/printer.js';
+import { attempt } from '../../core/session.js';
 import { askYesNo, atTerminal } from '../../core/terminal.js';
 import { openVault, refuseEarly, send } from '../../outbox/index.js';
 import { type Did, isDid } from '../../protocol/did.js';
@@ -82,6 +83,9 @@ async function changeAccess(call: Call, room: OwnName, action: Action, who = '')
     const change = owner === access.owner ? { allowed, from: list } : { owner, from: access.owner };
     try {
       await send(call, { main: { kind: 'access', room, change, counter } });
+      const held = account.holdings.find({ name: room });
+      if (action === 'claim') attempt(() => account.holdings.written({ name: room }));
+      else if (held && owner !== me) attempt(() => account.holdings.remove(held));
       // Old servers keep a former owner's list on a new claim, so the truth has to be read back.
       return action === 'claim' && list ? (await fetchSettings(call, room)).access : wanted;
     } catch (error) {

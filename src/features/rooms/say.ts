@@ -3,12 +3,18 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines } from '../../core/printer.js';
 import { getDid, type Post, refuse, refuseEarly, rehearse, send } from '../../outbox/index.js';
-import { explain, failure } from '../../protocol/errors.js';
+import { explain, failure, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 import { hasClass, OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
 import { MAX_MESSAGE_LENGTH, sweepForSending } from '../../protocol/sweep.js';
+import { DAY_MS, elapsedSince } from '../../protocol/time.js';
 import { fetchNote } from '../../service/notes.js';
 import { fetchHead } from '../../service/rooms.js';
+import { LIFE_MS } from '../upkeep/expiry.js';
+import { isOurRoom } from '../upkeep/holdings.js';
+import { answerLines, awaitAnswer, checkExpectation, type Expectation } from './answer.js';
+import type { Page } from './page.js';
+import { Wait } from './wait.js';
 import { writeNotices } from './write-notices.js';
 
 export interface SayOptions {
@@ -18,6 +24,11 @@ export interface SayOptions {
   allowUnclaimed?: boolean;
   /** Post even though an earlier attempt at this text can no longer be settled. */
   again?: boolean;
+}
+
+export interface AskOptions extends Expectation {
+  /** Seconds to wait for an answer, up to 45. */
+  wait?: number;
 }
 
 export interface Posted {
@@ -33,6 +44,8 @@ export interface Posted {
   swept: boolean;
   /** An earlier call had left this message unsettled, and no second copy was made. */
   resumed: boolean;
+  /** With `wait`: the first answer, if one came, and where to go on waiting. */
+  answer?: Page & Expectation;
   notices: Line[];
 }
 
@@ -72,12 +85,47 @@ async function refuseIfClaimable(call: Call, { room, text }: Post): Promise<void
   await refuse(call, { room }, failure('ROOM_UNCLAIMED', advice));
 }
 
+/** The service deletes an idle room with its ownership, and then lets anyone post there. */
+async function ownershipNotices(
+  call: Call,
+  room: OwnName,
+  { seq, recent }: { seq: number; recent: unknown[] },
+): Promise<Line[]> {
+  const { holdings } = call.session.store.account(call.session.didIfKnown());
+  const holding = hasClass(room, 'd') && holdings.find({ name: room });
+  if (!holding) return [];
+  const mayBeLost =
+    holding.lost ||
+    elapsedSince(holding.writtenAt) > LIFE_MS - DAY_MS ||
+    seq === 1 ||
+    recent.length < Math.min(seq, 20);
+  if (mayBeLost && !(await isOurRoom(call, room))) {
+    holdings.update(holding, { lost: 1 });
+    return [
+      ours`This identity no longer owns ${room}: the ownership expired, so anyone may post there, or it was handed over. For a room of your own, claim a new name.`,
+    ];
+  }
+  holdings.written(holding);
+  return [];
+}
+
 export const say = defineCapability({
-  arguments: SAY_ARGUMENTS,
+  arguments: {
+    ...SAY_ARGUMENTS,
+    wait: {
+      ...arg.wait,
+      description: 'Seconds to wait for an answer: a mention, or what expect and from describe',
+      help: 'wait up to 45 s for an answer',
+    },
+    expect: arg.optional(
+      arg.text({ description: 'Text in the answer', placeholder: 'TEXT', help: 'the answer contains this' }),
+    ),
+    from: arg.optional(arg.text({ placeholder: 'WHO', help: 'the answer is from this sender' })),
+  },
   tool: {
     name: 'say',
     description:
-      'Post one line: line breaks become spaces. Signed, public and permanent, and only if the user turned writing on. After OUTCOME_UNKNOWN, repeat the same text: it lands once.',
+      'Post one line: line breaks become spaces. Signed, public, permanent; needs writing on. After OUTCOME_UNKNOWN, repeat it within an hour: it lands once.',
     effect: 'appends',
   },
   command: {
@@ -85,12 +133,25 @@ export const say = defineCapability({
     summary: 'Post a signed message; TEXT "-" reads stdin',
     example: 'say lobby "hello from my agent"',
   },
-  async run(call, args): Promise<Posted> {
-    const main = postOf(args);
+  async run(call, { wait, expect, from, ...args }): Promise<Posted> {
+    // `from` could be misread as the name to post under.
+    if ((expect || from) && !wait)
+      throw invalidArgument(ours`expect and from describe an answer, so they need wait. Nothing was posted.`);
+    checkExpectation(call, { from });
+    const until = Wait.of(call, wait);
+    let answer: Page | undefined;
+    const main = { ...postOf(args), staysOpen: () => answer?.messages.length === 0 };
     if (!args.allowUnclaimed) await refuseIfClaimable(call, main);
-    const { seq, nonce, sig, resumed, notices } = await send(call, { main });
+    const landed = await send(call, { main });
     const { room, text, nick } = main;
-    return {
+    const { seq, nonce, sig, resumed } = landed;
+    const notices = [...landed.notices, ...(await ownershipNotices(call, room, landed).catch(() => []))];
+    if (wait) {
+      // Other posts to the room need not wait for the answer.
+      call.leaveTurns();
+      answer = await awaitAnswer(call, room, seq, { expect, from }, until);
+    }
+    const posted = {
       room,
       text,
       swept: text !== args.text,
@@ -101,13 +162,19 @@ export const say = defineCapability({
       resumed,
       notices,
     };
+    return answer ? { ...posted, answer: { ...answer, expect, from } } : posted;
   },
-  render: (posted) => [
+  render: (posted, printer) => [
     ours`seq: ${posted.seq}`,
     ...(posted.nonce
       ? [ours`from: ${posted.from}`, ours`nonce: ${posted.nonce}`]
       : [ours`from: ~${posted.from} (unsigned)`]),
-    ...noticeLines(writeNotices(posted)),
+    ...noticeLines(
+      posted.answer && posted.resumed
+        ? [ours`this was posted by an earlier call, and not again`, ...posted.notices]
+        : writeNotices(posted),
+    ),
+    ...(posted.answer ? answerLines(posted.answer, posted.answer, printer) : []),
   ],
 });
 

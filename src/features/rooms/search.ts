@@ -7,15 +7,24 @@ import { ours } from '../../protocol/line.js';
 import { isName } from '../../protocol/names.js';
 import { fold } from '../../protocol/sweep.js';
 import { Untrusted } from '../../protocol/untrusted.js';
+import type { Mentionable, MentionTest } from './mentions.js';
 import type { ReadOptions } from './page.js';
 import type { Outcome } from './page-builder.js';
 
-export type Filter = Pick<ReadOptions, 'from' | 'contains'>;
+export interface Filter extends Pick<ReadOptions, 'from' | 'contains'> {
+  mentionsUs?: MentionTest;
+  othersOnly?: boolean;
+}
 
-/** `present` checks the signature, so it runs only for what passes the cheap tests. */
-export type Select = (line: { from: string; text: string }, present: () => Outcome) => Outcome;
+/** In two steps, since only `present` checks a signature, and that is done for matches alone. */
+export interface Select {
+  matches(line: Mentionable): boolean;
+  show(line: Mentionable, present: () => Outcome): Outcome;
+}
 
-export const isSearch = ({ from, contains }: Filter) => Boolean(from || contains);
+export const EVERYTHING: Select = { matches: () => true, show: (_, present) => present() };
+
+export const isSearch = ({ from, contains, mentions }: ReadOptions) => Boolean(from || contains || mentions);
 
 function senderTest(book: AddressBook, from: string): (sender: string) => boolean {
   const did = book.find(from);
@@ -42,15 +51,18 @@ function textTest(contains: string): (text: string) => boolean {
   };
 }
 
-export function searching(book: AddressBook, { from, contains }: Filter): Select {
+export function searching(book: AddressBook, { from, contains, mentionsUs = () => true, othersOnly }: Filter): Select {
   const isSender = from ? senderTest(book, from) : () => true;
   const holdsText = contains ? textTest(contains) : () => true;
   const shown = ['verified', 'unsigned', ...(from?.trim().startsWith('?') ? ['uncheckable'] : [])];
-  return (line, present) => {
-    if (!isSender(line.from) || !holdsText(line.text)) return undefined;
-    // Asking for a muted sender by name shows them.
-    if (!from) return book.isMuted(line.from) ? 'muted' : present();
-    const message = present();
-    return typeof message === 'object' && !shown.includes(message.status) ? 'unproven' : message;
+  return {
+    matches: (line) =>
+      mentionsUs(line) && isSender(line.from) && holdsText(line.text) && !(othersOnly && line.from === book.me),
+    show(line, present) {
+      // Asking for a muted sender by name shows them.
+      if (!from) return book.isMuted(line.from) ? 'muted' : present();
+      const message = present();
+      return typeof message === 'object' && !shown.includes(message.status) ? 'unproven' : message;
+    },
   };
 }

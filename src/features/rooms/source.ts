@@ -5,16 +5,31 @@ import type { Line } from '../../protocol/line.js';
 import type { Name } from '../../protocol/names.js';
 import type { Position } from '../../store/rooms.js';
 import type { Spot } from './await-arrival.js';
-import { type Feed, openFeed, openNewest } from './feed.js';
+import { type Entry, type Feed, openFeed, openNewest } from './feed.js';
 import type { PageBuilder, Run } from './page-builder.js';
 import { positionOf, recreatedAfter } from './position.js';
 import type { Select } from './search.js';
+import { seqMinutesAgo } from './since-time.js';
+
+export interface Query {
+  select: Select;
+  /** Without it, the newest `limit` messages. */
+  since?: number;
+  limit: number;
+  /** Of all that matches after `since`, take the latest. */
+  newest?: boolean;
+  /** The caller comes back at once, so an export that was checked a moment ago need not be checked again. */
+  isFollowing?: boolean;
+}
 
 /** Something that `read` can page through: a room, or a conversation. */
 export interface Source {
   label: Line;
-  /** Adds what follows `since`, or without it the newest `want` messages. */
-  fill(builder: PageBuilder, since: number | undefined, want: number): Promise<void>;
+  /** Absent for a conversation. */
+  room?: Name;
+  fill(builder: PageBuilder, query: Query): Promise<void>;
+  /** The cursor just before the messages of the last minutes. */
+  seqMinutesAgo(minutes: number): Promise<number>;
   /** Where to wait for more. */
   spots(cursor: number): Spot[];
 }
@@ -22,45 +37,79 @@ export interface Source {
 export class RoomSource implements Source {
   constructor(
     private readonly call: Call,
-    private readonly room: Name,
+    readonly room: Name,
     readonly label: Line,
     private readonly witness: Witness,
-    private readonly select: Select,
   ) {}
 
-  *#stepsOf({ entries }: Feed): Run['steps'] {
+  *#stepsOf(entries: Iterable<Entry>, select: Select): Run['steps'] {
     for (const entry of entries) {
       if (!('record' in entry)) yield entry;
       else {
         const { record } = entry;
-        const outcome = this.select(record, () => this.witness.toMessage(this.room, record));
+        const outcome = select.matches(record)
+          ? select.show(record, () => this.witness.toMessage(this.room, record))
+          : undefined;
         yield { from: record.seq, to: record.seq, record, outcome };
       }
     }
   }
 
-  /** Keeps the furthest record that was handed out, by which a later read knows whether the room has started over. */
-  #remember(known: Position | undefined, feed: Feed, { page, lastRecord }: PageBuilder): void {
-    const { generation, hasStartedOver } = feed;
-    const kept = hasStartedOver ? undefined : known;
-    const furthest = kept && kept.seq >= page.lastSeq ? kept : positionOf(page.lastSeq, lastRecord);
-    if (furthest === kept && generation === kept.generation) return;
-    const position = { ...furthest, generation, recreatedAfter: recreatedAfter(kept, generation) };
-    const { positions, store } = this.call.session;
-    positions.set(this.room, position);
-    store.database.ifPossible(() => store.rooms.savePosition(this.room, position));
+  /** Checks signatures only among the latest matches, since a search can match a whole room. */
+  #latestMatches(feed: Feed, { select, limit }: Query, builder: PageBuilder): Iterable<Entry> {
+    const entries = [...feed.entries];
+    const matches = entries.flatMap((entry) => ('record' in entry && select.matches(entry.record) ? entry.record : []));
+    const [earlier, latest] = [matches.slice(0, -limit), matches.slice(-limit)];
+    const signatures = new Set(latest.map(({ sig }) => sig));
+    // An original among the earlier ones makes its copy a replay.
+    for (const record of earlier)
+      if (record.sig && signatures.has(record.sig)) this.witness.toMessage(this.room, record);
+    const passed = new Set(earlier);
+    builder.countEarlier(earlier.length);
+    return entries.filter((entry) => !('record' in entry && passed.has(entry.record)));
   }
 
-  async fill(builder: PageBuilder, since: number | undefined, want: number): Promise<void> {
+  /** Keeps the furthest record that was handed out, by which a later read knows whether the room has started over. */
+  #remember(known: Position | undefined, feed: Feed, { page, lastRecord }: PageBuilder): void {
+    const { generation, hasStartedOver, change } = feed;
+    const kept = hasStartedOver ? undefined : known;
+    const isFurther = !kept || kept.seq < page.lastSeq || (kept.seq === page.lastSeq && !kept.mark);
+    const furthest = isFurther ? positionOf(page.lastSeq, lastRecord ?? feed.anchor) : kept;
+    // A reader with a cursor from the room's earlier life has yet to be told, unless this was that reader.
+    const earlierLife = hasStartedOver ? known?.seq : recreatedAfter(known, generation);
+    const position = {
+      ...furthest,
+      generation,
+      recreatedAfter: change && feed.wasGivenCursor ? undefined : earlierLife,
+    };
+    if (
+      known &&
+      (['seq', 'mark', 'generation', 'recreatedAfter'] as const).every((field) => known[field] === position[field])
+    )
+      return;
+    const { positions, store } = this.call.session;
+    positions.set(this.room, position);
+    store.database.ifPossible(() => store.rooms.savePosition(this.room, position), { create: position.seq > 0 });
+  }
+
+  async fill(builder: PageBuilder, query: Query): Promise<void> {
     const { call, room } = this;
+    const { since, limit, newest, select, isFollowing } = query;
     const known = call.session.positions.get(room) ?? attempt(() => call.session.store.rooms.positionIn(room));
     const feed = await (since === undefined
-      ? openNewest(call, room, want, known)
-      : openFeed(call, room, { since, want, known }));
-    const run = { ...feed, steps: this.#stepsOf(feed) };
-    if (since === undefined) builder.addNewest(run);
+      ? openNewest(call, room, limit, known)
+      : openFeed(call, room, { since, known, whole: newest, trustsRecentCheck: isFollowing }));
+    const run = {
+      ...feed,
+      steps: this.#stepsOf(newest ? this.#latestMatches(feed, query, builder) : feed.entries, select),
+    };
+    if (since === undefined || newest) builder.addNewest(run);
     else builder.addAll(run);
     this.#remember(known, feed, builder);
+  }
+
+  seqMinutesAgo(minutes: number): Promise<number> {
+    return seqMinutesAgo(this.call, this.room, minutes);
   }
 
   spots(cursor: number): Spot[] {

@@ -8,6 +8,7 @@ import {
   readSync,
   renameSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -73,6 +74,9 @@ export class V1Files {
     if (existsSync(live)) {
       if (isStopSign(live)) return false;
       replaceWith(this.backupPath(file), (temporary) => copyFileSync(live, temporary));
+      // A pending post's time says whether a repeat can still be a retry.
+      const { atime, mtime } = statSync(live);
+      utimesSync(this.backupPath(file), atime, mtime);
     }
     replaceWith(live, (temporary) => writeFileSync(temporary, STOP_SIGN, { mode: PRIVATE_FILE }));
     return true;

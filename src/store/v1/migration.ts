@@ -1,13 +1,15 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTextIfPresent } from '../../home/files.js';
 import { fingerprintOf } from '../../protocol/did.js';
 import { TechnocoreError } from '../../protocol/errors.js';
 import { tryParseObject } from '../../protocol/json.js';
+import { checkName, hasClass, isName, OWNERS_NAMESPACE } from '../../protocol/names.js';
 import { shortSignature } from '../../protocol/signature.js';
 import { Account } from '../account.js';
 import type { Database, Migration } from '../database.js';
 import { accountId } from '../ids.js';
+import type { NewEntry } from '../log.js';
 import { People } from '../people.js';
 import { Rooms } from '../rooms.js';
 import { STOP_SIGN, V1Files } from './files.js';
@@ -31,6 +33,21 @@ function* linesOf(path: string): Generator<string> {
     yield bytes.toString('utf8', start, end);
     start = end;
   }
+}
+
+/** Version 1 did not track what would expire, but its journal says what we wrote and when. */
+function noteHolding({ holdings, id }: Account, { destination, text, at }: NewEntry): void {
+  const [, namespace = '', name = ''] = /^(?:note:(.*)\/)?(.*)$/.exec(destination) ?? [];
+  const writtenAt = Date.parse(at ?? '');
+  if (!isName(name) || !writtenAt || (namespace ? /^(?:did-..|room-allow)$/.test(namespace) : !hasClass(name, 'd')))
+    return;
+  const room = { name: checkName('room', name) };
+  const owned = holdings.find(room);
+  if (namespace === OWNERS_NAMESPACE && !id.endsWith(fingerprintOf(text ?? ''))) {
+    if (owned) holdings.remove(owned);
+  } else if (namespace === OWNERS_NAMESPACE || (!namespace && owned)) holdings.written(room, undefined, writtenAt);
+  else if (isName(namespace))
+    holdings.written({ ...room, namespace: checkName('namespace', namespace) }, text, writtenAt);
 }
 
 class Importer {
@@ -135,6 +152,7 @@ class Importer {
           continue;
         }
         account.log.record(entry);
+        if (entry.outcome === 'done') noteHolding(account, entry);
         if (entry.sig && entry.seq) people.saveSighting(shortSignature(entry.sig), { seq: entry.seq });
         if (entry.room && entry.nonce && entry.destination.startsWith('dm:'))
           account.attempts.raiseNonce(entry.room, entry.nonce);
@@ -159,8 +177,8 @@ class Importer {
       for (const [signature, seq] of seen.toReversed()) people.saveSighting(signature, { seq });
     }
     for (const [request, attempt] of pending) {
-      // Version 1 promised that a repeat settles it at any age, so the time for a retry starts now.
-      account.attempts.save({ ...attempt, request, triedAt: Date.now(), inDoubt: 1 });
+      const triedAt = Math.round(statSync(this.files.locate(join(folder, 'pending', `${request}.json`)) ?? '').mtimeMs);
+      account.attempts.save({ ...attempt, request, triedAt, inDoubt: 1 });
       account.attempts.raiseNonce(attempt.room, attempt.nonce);
     }
     this.#importJournal(join(folder, 'journal.jsonl'), account, people);

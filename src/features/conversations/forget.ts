@@ -1,0 +1,65 @@
+import { AddressBook } from '../../core/address-book.js';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { getDid, openVault } from '../../outbox/index.js';
+import { failure } from '../../protocol/errors.js';
+import { type Line, ours, plural } from '../../protocol/line.js';
+import type { Account } from '../../store/account.js';
+import { findFormerMailbox } from '../people/mailboxes.js';
+import { dropExport } from '../rooms/downloads.js';
+
+export interface Forgotten {
+  label: Line;
+  /** How many stored messages were deleted. */
+  messages: number;
+}
+
+function forgetFormerMailbox({ session }: Call, account: Account, label: string): Forgotten | undefined {
+  const former = findFormerMailbox(session, label);
+  if (!former) return undefined;
+  account.setFact(
+    'formerMailboxes',
+    account.fact('formerMailboxes')?.filter((room) => room !== former.room),
+  );
+  const place = account.places.find('mailbox', former.room);
+  return { label: former.label, messages: place ? account.removePlace(place) : 0 };
+}
+
+function forgetPeer({ session }: Call, account: Account, label: string): Forgotten {
+  const book = new AddressBook(session);
+  const peer = book.find(label);
+  const rooms = peer ? account.conversations.withPeer(peer) : [];
+  if (!peer || rooms.length === 0)
+    throw failure('NOT_FOUND', ours`There is no such conversation. "technocore-mcp status" lists their labels.`);
+  let messages = 0;
+  for (const conversation of rooms) {
+    account.conversations.close(conversation, account.log.seqsIn(conversation.room)[0]);
+    account.log.removeRoom(conversation.room);
+    account.attempts.removeRoom(conversation.room);
+    dropExport(session, conversation.room);
+    messages += account.removePlace(conversation);
+  }
+  return { label: ours`dm:${book.labelOf(peer)}`, messages };
+}
+
+export const forget = defineCapability({
+  arguments: { label: arg.text() },
+  command: {
+    forms: ['forget LABEL'],
+    summary: 'Close a conversation and delete its history',
+    example: 'forget dm:alice',
+  },
+  async run(call, { label }): Promise<Forgotten> {
+    const account = call.session.store.account(await getDid(call));
+    if (account.fact('sealedConversations')) await openVault(call);
+    const forgotten = account.database.transaction(
+      () => forgetFormerMailbox(call, account, label) ?? forgetPeer(call, account, label),
+    );
+    account.database.eraseDeleted();
+    return forgotten;
+  },
+  render: ({ label, messages }) => [
+    ours`forgot ${label} and its ${plural(messages, 'stored message')}; the service keeps its copy until that expires`,
+  ],
+});

@@ -1,0 +1,65 @@
+import { AddressBook } from '../../core/address-book.js';
+import type { Call } from '../../core/call.js';
+import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { toTechnocoreError } from '../../protocol/errors.js';
+import { ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
+import type { Page } from './page.js';
+import { gapLines } from './page-lines.js';
+import { readPage } from './read-page.js';
+import { searching } from './search.js';
+import type { Wait } from './wait.js';
+
+/** What counts as an answer. With neither, a mention does. */
+export interface Expectation {
+  expect?: string;
+  from?: string;
+}
+
+/** Throws for a filter that could not be used, while nothing has been posted yet. */
+export function checkExpectation(call: Call, { from }: Expectation): void {
+  searching(new AddressBook(call.session), { from });
+}
+
+/** Follows the room from our post on. The post has landed, so only a cancellation can make this fail. */
+export function awaitAnswer(
+  call: Call,
+  room: OwnName,
+  seq: number,
+  { expect, from }: Expectation,
+  until: Wait,
+): Promise<Page> {
+  const filter = { contains: expect, from, mentions: !expect && !from, othersOnly: true };
+  return readPage(call, room, { ...filter, since: seq, limit: 1, until }).catch((error: unknown) => {
+    const { code } = toTechnocoreError(error);
+    if (code === 'CANCELLED') throw error;
+    return {
+      room,
+      messages: [],
+      lastSeq: seq,
+      more: 0,
+      lost: [],
+      omitted: {},
+      notices: [ours`The message is posted. Waiting for an answer failed (${code}).`],
+    };
+  });
+}
+
+export function answerLines(page: Page, { expect, from }: Expectation, printer: Printer): Output {
+  const filter =
+    expect && from
+      ? ours`contains set to expect, the same from`
+      : expect
+        ? ours`contains set to expect`
+        : from
+          ? ours`the same from`
+          : ours`mentions=true`;
+  const wayOn = ours`read ${page.room} with since=${page.lastSeq}, ${filter} and wait`;
+  return [
+    page.messages.length > 0 ? ours`answer:` : ours`no answer yet (to go on waiting, ${wayOn})`,
+    ...printer.framed(printer.messageLines(page)),
+    ours`last_seq: ${page.lastSeq}`,
+    ...gapLines(page),
+    ...noticeLines(page.notices),
+  ];
+}

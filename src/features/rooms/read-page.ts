@@ -1,0 +1,59 @@
+import { AddressBook } from '../../core/address-book.js';
+import type { Call } from '../../core/call.js';
+import { noticeLines } from '../../core/printer.js';
+import { invalidArgument } from '../../protocol/errors.js';
+import { ours } from '../../protocol/line.js';
+import { awaitArrival } from './await-arrival.js';
+import { locate } from './locate.js';
+import { loadMentions } from './mentions.js';
+import type { Page, ReadOptions } from './page.js';
+import { PageBuilder } from './page-builder.js';
+import { isSearch, searching } from './search.js';
+import { Wait } from './wait.js';
+
+export interface Reading extends ReadOptions {
+  /** Leave out our own messages. */
+  othersOnly?: boolean;
+  isFollowing?: boolean;
+  /** In place of `wait`, for a wait that began earlier in the call. */
+  until?: Wait;
+}
+
+/** The messages after a cursor, in order. `name` is a room, or a label that a result gave. */
+export async function readPage(call: Call, name: string, options: Reading): Promise<Page> {
+  const { limit = 50, offset, minutes, isFollowing } = options;
+  if (offset && options.since === undefined)
+    throw invalidArgument(ours`offset needs since, as the result that cut the message gave it.`);
+  const wait = options.until ?? Wait.of(call, options.wait);
+  const source = await locate(call, name);
+  const mentionsUs = options.mentions ? await loadMentions(call, source.room) : undefined;
+  const book = new AddressBook(call.session);
+  const select = searching(book, { ...options, mentionsUs });
+  const builder = new PageBuilder(source.label, limit, call.printer, offset);
+  const { page } = builder;
+  page.notices.push(...book.notices);
+  call.printer.reserve(noticeLines(page.notices));
+
+  const searches = isSearch(options);
+  let since = options.since ?? (searches ? 0 : undefined);
+  if (minutes) since = Math.max(since ?? 0, await source.seqMinutesAgo(minutes));
+  for (let wasWoken = false; ; ) {
+    const startedAt = performance.now();
+    await source.fill(builder, { select, since, limit, newest: options.newest && since !== undefined, isFollowing });
+    const hasMoved = page.lastSeq > (since ?? page.lastSeq);
+    since = page.lastSeq;
+    const found = page.messages.length > 0;
+    if (builder.closed || page.change) break;
+    // A cached export ran out before the head.
+    if (page.more > 0 && hasMoved && (searches || !found) && call.deadline.allows(5000)) continue;
+    if (found || wait.isOver) break;
+    if (wasWoken) await wait.rest(call.deadline, startedAt, true);
+    // In a busy room the next read will find something anyway, so a long poll would only add a request.
+    if (wasWoken && hasMoved) continue;
+    wasWoken = await awaitArrival(call, source.spots(since), wait);
+    if (!wasWoken) break;
+  }
+  // Without a cursor, what the room had already forgotten was never promised.
+  if (options.since === undefined && page.lost[0]?.from === 1) page.lost.shift();
+  return searches ? { ...page, searched: builder.examined } : page;
+}

@@ -1,0 +1,128 @@
+import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import type { Limits } from '../../outbox/index.js';
+import type { Did } from '../../protocol/did.js';
+import { type FencedLine, inside } from '../../protocol/fence.js';
+import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
+import { elapsedSince } from '../../protocol/time.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import { describeWatch } from '../inbox/watch.js';
+import { duration, type Warning, warningLine } from '../upkeep/expiry.js';
+
+export interface ConversationStatus {
+  /** `read` takes it as a room. */
+  label: Line;
+  unread: number;
+  /** Absent while no line of it is stored. */
+  lastBy?: 'me' | 'peer';
+  activeAt: number;
+}
+
+export interface PostStatus {
+  to: Untrusted;
+  seq?: number;
+  /** Absent for a direct message. */
+  text?: Untrusted;
+  at: number;
+  /** For an unsettled one: repeating its text would still settle it. */
+  canRetry?: boolean;
+}
+
+/** What the store knows. Times are Unix milliseconds. */
+export interface Status {
+  did?: Did;
+  writing: Limits;
+  profile?: { expiresAt?: number; isBroken: boolean; unread: number };
+  conversations: ConversationStatus[];
+  /** Conversations that someone who is not a contact opened, and that we have not answered. */
+  strangers: ConversationStatus[];
+  watches: { room: OwnName; mentions: boolean; from?: string; contains?: string; unread: number }[];
+  /** Newest first. */
+  posts: PostStatus[];
+  unsettled: PostStatus[];
+  kept: Line[];
+  expiring: Warning[];
+  notices: Line[];
+}
+
+const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
+const unreadMark = (count: number) => (count > 0 ? ours` (${count} unread)` : ours``);
+
+function writingLine({ refusal, globs, perHour, left, confirm }: Limits): Line {
+  if (refusal) return ours`writing: ${refusal}`;
+  const places = globs ? fromUser(globs.join(', ').slice(0, 200)) : ours`anywhere`;
+  return ours`writing: on, ${places}${confirm ? ', each confirmed' : ''}; ${left} of ${perHour} left this hour`;
+}
+
+function reachLine({ did, profile, writing }: Status): Line | undefined {
+  const repair = writing.refusal ? ours`the user runs "technocore-mcp profile publish"` : ours`call technocore_profile`;
+  if (!profile) return did && ours`reachable: no profile is published from here (${repair})`;
+  const left = (profile.expiresAt ?? Infinity) - Date.now();
+  if (profile.isBroken || left <= 0)
+    return ours`reachable: no, the profile ${profile.isBroken ? 'was overwritten or has vanished' : 'has expired'} (${repair})`;
+  const expiry = Number.isFinite(left) ? ours`; the profile expires in ${duration(left)} unless renewed` : ours``;
+  return ours`reachable: yes${expiry}${profile.unread > 0 ? ours`; ${profile.unread} unread in the mailbox` : ''}`;
+}
+
+function conversationLine({ label, unread, lastBy, activeAt }: ConversationStatus): Line {
+  const last = lastBy ? ours`${lastBy === 'me' ? 'you' : 'they'} wrote last` : ours`opened`;
+  return ours`- ${label}${unreadMark(unread)}: ${last}, ${ago(activeAt)}`;
+}
+
+function postLine({ to, seq, text, at, canRetry }: PostStatus, length: number): FencedLine {
+  const characters = [...(text?.reveal() ?? '')];
+  const start = new Untrusted(characters.slice(0, length).join('').trimEnd());
+  const state = seq
+    ? ours`posted ${seq}`
+    : canRetry
+      ? ours`unsettled (repeat its text to settle it)`
+      : ours`unsettled (the inbox will tell)`;
+  if (!text) return inside`${state} to ${to}, ${ago(at)}`;
+  return inside`${state} in ${to}, ${ago(at)}${characters.length > length ? ours`, starting` : ours``}: ${start}`;
+}
+
+export function renderStatus(status: Status, printer: Printer): Output {
+  const { did, conversations, strangers, watches, posts, unsettled, kept, expiring } = status;
+  const room = (count: number) => (printer.verbose ? Infinity : count);
+  const cut = <T>(items: T[], count: number, line: (item: T) => Line) => [
+    ...items.slice(0, room(count)).map(line),
+    items.length > room(count) && ours`and ${items.length - count} more`,
+  ];
+  const isCut =
+    conversations.length > room(6) ||
+    strangers.length > room(3) ||
+    watches.length > room(5) ||
+    unsettled.length > room(2) ||
+    kept.length > room(5);
+  return [
+    did ? ours`did: ${did}` : ours`did: unknown; the user creates or opens an identity with "technocore-mcp setup"`,
+    writingLine(status.writing),
+    reachLine(status),
+    ours`conversations: ${conversations.length}${conversations.length > 0 ? ' (read takes a label as room)' : ''}`,
+    ...cut(conversations, 6, conversationLine),
+    strangers.length > 0 &&
+      ours`strangers waiting: ${joined(
+        cut(strangers, 3, ({ label, unread }) => ours`${label}${unreadMark(unread)}`),
+        ', ',
+      )}`,
+    watches.length > 0 &&
+      ours`watching: ${joined(
+        cut(watches, 5, (watch) => ours`${describeWatch(watch)}${unreadMark(watch.unread)}`),
+        ', ',
+      )}`,
+    ...printer.framed([
+      ...unsettled.slice(0, room(2)).map((post) => postLine(post, room(160))),
+      ...posts.slice(0, room(3)).map((post) => postLine(post, 40)),
+    ]),
+    kept.length > 0 &&
+      ours`kept: ${joined(
+        cut(kept, 5, (name) => name),
+        ', ',
+      )}`,
+    expiring.length > 0 && ours`expiry: ${warningLine(expiring, room(3))}`,
+    isCut &&
+      ours`(the inbox delivers all that is unread; "technocore-mcp status --all" shows the user every list whole)`,
+    ours`This is as last fetched; technocore_inbox looks for news.`,
+    ...noticeLines(status.notices),
+  ];
+}

@@ -1,0 +1,146 @@
+import { AddressBook } from '../../core/address-book.js';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { describeLimits, getDid, hasIdentity, isOverdue, openVault } from '../../outbox/index.js';
+import { type Did, isDid } from '../../protocol/did.js';
+import { explain } from '../../protocol/errors.js';
+import { type Line, ours } from '../../protocol/line.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import type { Account } from '../../store/account.js';
+import type { LogEntry } from '../../store/log.js';
+import { isStrangers } from '../conversations/invitations.js';
+import { waitingMail } from '../inbox/unread.js';
+import { LIFE_MS, labelOf, warningsFor } from '../upkeep/expiry.js';
+import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
+
+const LOG_WINDOW = 200;
+
+/** The key is opened only if the store cannot do without it, and never with a prompt. */
+async function findDid(call: Call, notices: Line[]): Promise<Did | undefined> {
+  const { session } = call;
+  if (!hasIdentity(session)) return undefined;
+  try {
+    const did = await getDid(call);
+    if (session.store.account(did).fact('sealedConversations')) await openVault(call);
+  } catch (error) {
+    notices.push(explain(error));
+  }
+  return session.didIfKnown();
+}
+
+function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread: number) => number) {
+  const byThread = new Map(
+    account.conversations
+      .all()
+      .sort((a, b) => a.activeAt - b.activeAt)
+      .map((room) => [room.thread, room]),
+  );
+  const all = [...byThread.values()].filter(({ peer }) => isDid(peer) && !book.isMuted(peer));
+  const isKnown = new Set(
+    account.conversations
+      .all()
+      .filter((room) => !isStrangers(room, book))
+      .map(({ thread }) => thread),
+  );
+  const statuses = all.map((room): ConversationStatus & { isKnown: boolean } => {
+    const last = account.mail.latestLine(room.thread);
+    return {
+      label: ours`dm:${book.labelOf(room.peer)}`,
+      unread: unreadIn(room.thread),
+      lastBy: last && (last.detail === 'own' ? 'me' : 'peer'),
+      activeAt: room.activeAt,
+      isKnown: isKnown.has(room.thread),
+    };
+  });
+  statuses.sort((a, b) => Math.sign(b.unread) - Math.sign(a.unread) || b.activeAt - a.activeAt);
+  const pick = (known: boolean) =>
+    statuses.filter(({ isKnown }) => isKnown === known).map(({ isKnown: _, ...status }) => status);
+  return { conversations: pick(true), strangers: pick(false) };
+}
+
+function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
+  return {
+    to: new Untrusted(destination),
+    seq,
+    text: destination.startsWith('dm:') ? undefined : new Untrusted(text),
+    at: Date.parse(at),
+  };
+}
+
+/** What the caller wrote, without the lines that only open or renew a room. */
+function latestPosts({ log, conversations }: Account, mailbox: string | undefined): PostStatus[] {
+  const isChore = ({ room = '', destination, text = '' }: LogEntry) =>
+    destination.startsWith('dm:') ||
+    room === mailbox ||
+    /^e2e1 |^room (?:open|kept)$/.test(text) ||
+    conversations.isRoomOfOne(room);
+  const { entries } = log.after(log.positionBefore(LOG_WINDOW), LOG_WINDOW);
+  return entries
+    .filter((entry) => entry.seq && !isChore(entry))
+    .slice(-20)
+    .reverse()
+    .map(postOf);
+}
+
+function unsettledPosts({ attempts, log }: Account): PostStatus[] {
+  const open = attempts.all().filter(({ inDoubt }) => inDoubt);
+  return open.flatMap((attempt) => {
+    const entry = log.find(attempt.id);
+    return entry && entry.outcome !== 'done' ? { ...postOf(entry), canRetry: !isOverdue(attempt) } : [];
+  });
+}
+
+export const status = defineCapability({
+  arguments: { all: arg.flag({ only: ['command'], help: 'do not cut long lists' }) },
+  tool: {
+    name: 'status',
+    description: 'Start here: who you are, what you may write, conversations, unread mail, watches, and what expires.',
+    effect: 'local',
+  },
+  command: {
+    forms: ['status'],
+    summary: 'Show where this agent left off, without asking the service',
+    example: 'status',
+  },
+  async run(call, { all }): Promise<Status> {
+    const { session, printer } = call;
+    printer.verbose = all === true;
+    const notices: Line[] = [];
+    const did = await findDid(call, notices);
+    const [book, account] = [new AddressBook(session), session.store.account(did)];
+    const waiting = waitingMail(session, book);
+    const sum = (groups: typeof waiting) => groups.reduce((total, { count }) => total + count, 0);
+    const byThread = new Map<number, number>();
+    for (const { thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
+    const profile = account.fact('profile');
+    return {
+      did,
+      writing: describeLimits(session, account),
+      profile: profile?.nonce
+        ? {
+            expiresAt: profile.publishedAt && profile.publishedAt + LIFE_MS,
+            isBroken: profile.isBroken === true,
+            unread: sum(waiting.filter(({ kind }) => kind === 'mailbox')),
+          }
+        : undefined,
+      ...conversationsOf(account, book, (thread) => byThread.get(thread) ?? 0),
+      watches: session.store.rooms.watches().map(({ room, mentions, from, contains }) => {
+        const thread = account.places.findThread('watch', room);
+        return {
+          room,
+          mentions: Boolean(mentions),
+          from,
+          contains,
+          unread: thread ? account.mail.countUnreadRecords(thread.id) : 0,
+        };
+      }),
+      posts: latestPosts(account, profile?.mailbox),
+      unsettled: unsettledPosts(account),
+      kept: account.holdings.kept().map(labelOf),
+      expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),
+      notices,
+    };
+  },
+  render: renderStatus,
+});

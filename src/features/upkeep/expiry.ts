@@ -1,0 +1,48 @@
+import { joined, type Line, ours } from '../../protocol/line.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
+import type { Account } from '../../store/account.js';
+import type { Holding, HoldingKey } from '../../store/holdings.js';
+
+/** The service deletes a note or a room this long after its last write. */
+export const LIFE_MS = 7 * DAY_MS;
+const WARN_AFTER_MS = 5 * DAY_MS;
+const MAX_LISTED = 1000;
+
+export type Warning = Holding & { stage: NonNullable<Holding['warned']> };
+
+/** As `keep` takes it. */
+export const labelOf = ({ namespace, name }: HoldingKey): Line => (namespace ? ours`${namespace}/${name}` : name);
+
+export function duration(ms: number): Line {
+  if (ms < HOUR_MS) return ours`${Math.max(0, Math.round(ms / MINUTE_MS))} min`;
+  return ms < 2 * DAY_MS ? ours`${Math.round(ms / HOUR_MS)} h` : ours`${Math.round(ms / DAY_MS)} d`;
+}
+
+/** What the store says will soon expire, has expired or was taken from us. It asks the service nothing. */
+export function warningsFor({ holdings }: Account): Warning[] {
+  return holdings
+    .atRisk(Date.now() - WARN_AFTER_MS, MAX_LISTED)
+    .filter(({ lost, kept, namespace }) => !lost || kept || !namespace)
+    .map((holding) => ({
+      ...holding,
+      stage: holding.lost ? 'lost' : Date.now() - holding.writtenAt >= LIFE_MS ? 'expired' : 'soon',
+    }));
+}
+
+function describe(warning: Warning): Line {
+  const { namespace, stage, writtenAt } = warning;
+  const what = ours`${namespace ? 'note' : 'room'} ${labelOf(warning)}`;
+  if (stage === 'soon') return ours`${what} expires in ${duration(writtenAt + LIFE_MS - Date.now())}`;
+  if (namespace)
+    return stage === 'lost' ? ours`${what} was changed by someone else, and is not renewed` : ours`${what} has expired`;
+  return stage === 'lost'
+    ? ours`${what} is no longer ours`
+    : ours`${what} has expired, with its ownership, unless others have posted`;
+}
+
+/** One line for the first few, with what to do about them. */
+export function warningLine(warnings: Warning[], shown: number): Line {
+  const rest = warnings.length > shown && ours`and ${warnings.length - shown} more ("technocore-mcp status --all")`;
+  const list = joined([...warnings.slice(0, shown).map(describe), rest], '; ');
+  return ours`${list}. A new write renews a note or a room; the user's "technocore-mcp keep NAME" does it for good while writing is on.`;
+}

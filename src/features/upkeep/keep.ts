@@ -1,0 +1,107 @@
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { noticeLines, type Output } from '../../core/printer.js';
+import { noteIn, plainName, roomIn } from '../../core/spellings.js';
+import { getDid, hasIdentity, mayWriteUnattended } from '../../outbox/index.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
+import { joined, type Line, ours } from '../../protocol/line.js';
+import { fetchNote } from '../../service/notes.js';
+import type { Account } from '../../store/account.js';
+import type { HoldingKey } from '../../store/holdings.js';
+import { aside } from './aside.js';
+import { labelOf } from './expiry.js';
+import { dueHoldings, isOurRoom, renewHolding } from './holdings.js';
+
+const MAX_KEPT = 100;
+
+export interface Kept {
+  /** Rooms, and notes as NAMESPACE/KEY. */
+  kept: Line[];
+  notices: Line[];
+}
+
+function keyIn(call: Call, given: string): HoldingKey {
+  const serviceUrl = () => call.service.url;
+  const note =
+    /(?:^|[/#])r\//.test(given) && !/(?:^|\/)kv\//.test(given) ? undefined : noteIn('key', given, serviceUrl);
+  if (!note) return { name: roomIn(given, serviceUrl) };
+  return { namespace: plainName('namespace', note.namespace), name: plainName('key', note.key ?? '') };
+}
+
+const accountOf = async (call: Call) =>
+  call.session.store.account(hasIdentity(call.session) ? await getDid(call) : undefined);
+const listOf = ({ holdings }: Account) => holdings.kept().map(labelOf).sort();
+
+/** What is kept is the note as it stands now, or as we last wrote it if it has expired. */
+async function currentValue(call: Call, account: Account, key: HoldingKey): Promise<string | undefined> {
+  const { namespace, name } = key;
+  if (!namespace) {
+    if (await isOurRoom(call, name)) return undefined;
+    throw failure(
+      'ROOM_UNCLAIMED',
+      ours`This identity does not own ${name}, and only an owned room can be kept. Claim a new d- room first.`,
+    );
+  }
+  const value = (await fetchNote(call, { namespace, key: name }))?.reveal() ?? account.holdings.find(key)?.value;
+  if (value === undefined) throw failure('NOT_FOUND', ours`There is no note ${labelOf(key)}. Write it first.`);
+  return value;
+}
+
+async function startKeeping(call: Call, account: Account, key: HoldingKey): Promise<Line[]> {
+  const { holdings, database } = account;
+  const value = await currentValue(call, account, key);
+  const known = holdings.find(key);
+  database.transaction(() => {
+    if (!known?.kept && holdings.kept().length >= MAX_KEPT)
+      throw invalidArgument(ours`At most ${MAX_KEPT} notes and rooms can be kept. Remove one first.`);
+    // Where we do not know its age, it is due at once.
+    if (!known || known.lost || known.value !== value) holdings.written(key, value, 0);
+    const holding = holdings.find(key);
+    if (holding) holdings.update(holding, { kept: 1 });
+  });
+  const { namespace, name } = key;
+  const due = dueHoldings(call, account).find((holding) => labelOf(holding) === labelOf(key));
+  const notices = [
+    known &&
+      known.value !== value &&
+      ours`Someone else has changed this note since we wrote it. Their value is what is kept.`,
+    !mayWriteUnattended(call.session, [namespace ? { note: { namespace, key: name } } : { room: name }]) &&
+      ours`Nothing is renewed until writing is on, allowed there, and needs no confirmation.`,
+    ...(due ? await aside(call, (own) => renewHolding(own, account, due), ours`It could not be renewed yet`) : []),
+  ];
+  return notices.filter((line) => typeof line === 'string');
+}
+
+const render = ({ kept, notices }: Kept): Output => [
+  ours`kept while a server or "listen" runs: ${joined(kept, ' ') || 'nothing'}`,
+  ...noticeLines(notices),
+];
+
+export const keep = defineCapability({
+  arguments: { name: arg.optional(arg.text({ isName: true })) },
+  command: {
+    forms: ['keep [NAME]'],
+    summary: 'Go on renewing a room that you own, or a note NAMESPACE/KEY',
+    example: 'keep plans/today',
+  },
+  async run(call, { name }): Promise<Kept> {
+    const account = await accountOf(call);
+    const notices = name === undefined ? [] : await startKeeping(call, account, keyIn(call, name));
+    return { kept: listOf(account), notices };
+  },
+  render,
+});
+
+export const unkeep = defineCapability({
+  arguments: { name: arg.text({ isName: true }) },
+  command: { forms: ['keep NAME --remove'], summary: 'Stop renewing it', example: 'keep plans/today --remove' },
+  async run(call, { name }): Promise<Kept> {
+    const account = await accountOf(call);
+    const holding = account.holdings.find(keyIn(call, name));
+    if (!holding?.kept) throw invalidArgument(ours`That is not being kept. "technocore-mcp keep" lists what is.`);
+    account.holdings.update(holding, { kept: 0 });
+    return { kept: listOf(account), notices: [] };
+  },
+  render,
+});
