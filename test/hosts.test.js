@@ -1,10 +1,19 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { knownHosts } from '../src/hosts/hosts.ts';
-import { COMMAND, filesUnder, makeKey, onPosix, PASSPHRASE, useWorld, utf16 } from './support/index.js';
+import { COMMAND, filesUnder, makeKey, onPosix, PASSPHRASE, ROOT, useWorld, utf16 } from './support/index.js';
 
 const world = useWorld();
 
@@ -71,7 +80,7 @@ describe('install and uninstall', () => {
 
   it('keep the limits that the user added to the entry, and the comments around it', async () => {
     const user = world.user();
-    const entry = '{"command":"old","env":{"TECHNOCORE_WRITE_TO":"a"},"disabled":true}';
+    const entry = '{"command":"node","args":["/old/dist/cli.cjs"],"env":{"TECHNOCORE_WRITE_TO":"a"},"disabled":true}';
     const config = configOf(user, 'cursor', `{"mcpServers":{"a":{}, // about a\n"technocore":${entry} /* last */}}`);
     await user.cli(['install', 'cursor']);
     expect(parse(config.read()).mcpServers.technocore).toMatchObject({
@@ -126,6 +135,82 @@ describe('install and uninstall', () => {
     expect(pathOf('win32', 'claude-desktop', { LOCALAPPDATA: world.folder })).toContain(
       '/Claude_abc/LocalCache/Roaming/Claude/',
     );
+  });
+});
+
+describe('whose entry it is', () => {
+  const OTHER = readFileSync(join(ROOT, 'test/fixtures/config/other-server.json'), 'utf8');
+  const holding = (entry) => JSON.stringify({ mcpServers: { technocore: entry } });
+  const hostCheck = async (user, id) => (await user.json('doctor')).checks.find(({ name }) => name === id);
+
+  function packageAt(user, name) {
+    mkdirSync(join(user.base, 'copy/dist'), { recursive: true });
+    user.file('copy/package.json', JSON.stringify({ name }));
+    return user.file('copy/dist/cli.cjs', '');
+  }
+
+  it.each([
+    ['a Python script', () => JSON.parse(OTHER).mcpServers.technocore],
+    ['a Python package of our name', () => ({ command: 'uvx', args: ['technocore-mcp'] })],
+    ["that package's command", (user) => ({ command: user.file('technocore-mcp', '#!/usr/bin/python3\n') })],
+    ['a command with settings not ours', () => ({ command: 'technocore-mcp', env: { TECHNOCORE_NICK: 'a' } })],
+    ['a scoped package', () => ({ command: 'npx', args: ['-y', '@someone/technocore-mcp'] })],
+    ['a server given our name', () => ({ command: 'npx', args: ['files-server', 'technocore-mcp'] })],
+    ['a package laid out like ours', (user) => ({ command: 'node', args: [packageAt(user, 'other')] })],
+    ['a remote server', () => ({ url: 'https://service.invalid/mcp' })],
+  ])('leaves %s alone', async (_, entryOf) => {
+    const user = world.user();
+    const content = holding(entryOf(user));
+    const config = configOf(user, 'cursor', content);
+    const [added, removed] = await Promise.all(['install', 'uninstall'].map((verb) => user.cli([verb, 'cursor'])));
+    expect([added.code, removed.code, config.read(), config.backups()]).toEqual([1, 1, content, []]);
+    expect(added.stderr).toContain('install cursor --name technocore-mcp');
+  });
+
+  it.each([
+    ['a folder that is gone', () => ['C:\\nodejs\\node.exe', 'C:\\old\\dist\\cli.cjs']],
+    ['another copy', (user) => ['node', '--no-warnings', packageAt(user, 'technocore-mcp')]],
+    ['npx', () => ['npx', '-y', 'technocore-mcp@0.1.0']],
+    ['npx on Windows', () => ['cmd', '/c', 'npx', 'technocore-mcp']],
+    ['the command', () => ['technocore-mcp']],
+    ["npm's launcher", (user) => [user.file('technocore-mcp.cmd', 'node technocore-mcp\\dist\\cli.cjs %*')]],
+  ])('updates ours from %s, and keeps its arguments', async (_, wordsOf) => {
+    const user = world.user();
+    const [command, ...args] = [...wordsOf(user), 'serve', '--key', 'work.pem'];
+    const config = configOf(user, 'cursor', holding({ command, args }));
+    await user.cli(['install', 'cursor']);
+    expect(parse(config.read()).mcpServers.technocore.args).toEqual([COMMAND, 'serve', '--key', 'work.pem']);
+  });
+
+  it.each([
+    ['cursor', OTHER],
+    ['codex', '[mcp_servers.technocore]\ncommand = "uvx"\n\n[mcp_servers.chat-2]\ncommand = "x"\n'],
+  ])('lives beside it in %s under another name, where doctor and setup find it', async (id, content) => {
+    const user = world.user();
+    const config = configOf(user, id, content);
+    expect((await hostCheck(user, id)).detail).toContain('--name');
+    await user.cli(['install', id, '--name', 'chat']);
+    expect(await hostCheck(user, id)).toMatchObject({ status: 'ok', detail: `chat in ${config.path}` });
+    expect((await user.cli(['setup', '--hosts', id])).stderr).toContain('already registered as chat');
+    expect((await user.cli(['uninstall', id, '--print'])).stderr).toContain(`uninstall ${id} --name chat`);
+    await user.cli(['uninstall', id, '--name', 'chat']);
+    expect(config.read()).toBe(content);
+    expect((await user.cli(['install', id, '--name', 'a.b'])).code).toBe(2);
+  });
+
+  it.runIf(onPosix)('writes through a link, whether or not its file exists yet', async () => {
+    const user = world.user();
+    const config = configOf(user, 'claude-code');
+    symlinkSync('second-link', config.path);
+    symlinkSync('dotfiles/claude.json', join(user.base, 'second-link'));
+    const replacesLink = `#!${process.execPath}\nrequire('fs').unlinkSync('.claude.json')`;
+    chmodSync(user.file('claude', replacesLink), 0o700);
+    const serversAfter = async (verb) => {
+      await user.cli([verb, 'claude-code'], { env: { PATH: user.base } });
+      expect(readlinkSync(config.path)).toBe('second-link');
+      return Object.keys(parse(readFileSync(join(user.base, 'dotfiles/claude.json'), 'utf8')).mcpServers);
+    };
+    expect([await serversAfter('install'), await serversAfter('uninstall')]).toEqual([['technocore'], []]);
   });
 });
 
@@ -202,7 +287,7 @@ describe('doctor', () => {
     await user.library().publishProfile();
     world.store.advance(8 * 24 * 3600);
     chmodSync(join(user.home, 'identity.pem'), 0o644);
-    configOf(user, 'cursor', '{"mcpServers":{"technocore":{"command":"/gone/node"}}}');
+    configOf(user, 'cursor', '{"mcpServers":{"technocore":{"command":"/gone/node","args":["/gone/dist/cli.cjs"]}}}');
     const { code, stdout } = await user.cli(['doctor']);
     expect([code, ...stdout.match(/^fail .*/gm)]).toEqual([
       1,

@@ -1,7 +1,9 @@
-import { cpSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
-import { makeKey, PASSPHRASE, ROOT, useWorld, utf16 } from './support/index.js';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { readEnvFile } from '../src/home/env-file.ts';
+import { makeKey, onPosix, PASSPHRASE, ROOT, useWorld, utf16 } from './support/index.js';
 
 const world = useWorld();
 const bare = () => world.user({ write: false, env: { TECHNOCORE_PASSPHRASE: undefined } });
@@ -59,6 +61,127 @@ it('uses the files beside package.json, unless TECHNOCORE_HOME is set', async ()
   expect((await user.cli(['did'], { command })).stderr).toContain('NO_PASSPHRASE');
   // The default home is under the scratch HOME.
   expect((await user.cli(['did'], { command, env: { TECHNOCORE_HOME: undefined } })).stdout.trim()).toBe(beside.did);
+});
+
+describe('the layout of the DID starter', () => {
+  const SKILL_ENV = readFileSync(join(ROOT, 'test/fixtures/config/skill.env'), 'utf8');
+
+  /** A copy of the package, with a key and a `.env` beside its package.json. */
+  function starter(envText, keyName = 'identity.pem') {
+    const [user, key] = [world.user({ key: null, write: false, env: { TECHNOCORE_HOME: undefined } }), makeKey()];
+    cpSync(join(ROOT, 'dist'), join(user.base, 'dist'), { recursive: true });
+    user.file(keyName, key.pem('Aq3#made$up%Pass&word*0123456789'));
+    const envFile = user.file('.env', envText);
+    const env = { NODE_PATH: join(ROOT, 'node_modules') };
+    const cli = (...args) => user.cli(args, { command: join(user.base, 'dist', 'cli.cjs'), env });
+    return { cli, did: key.did, envFile, user };
+  }
+
+  it.each([
+    ["another tool's .env", SKILL_ENV, 'identity.pem'],
+    ['a home folder named there', `${SKILL_ENV}TECHNOCORE_HOME=state\n`, 'identity.pem'],
+    ["that tool's own name for the key file", SKILL_ENV.replace('identity.pem', 'agent.pem'), 'agent.pem'],
+  ])('posts with %s', async (_, envText, keyName) => {
+    const { cli, did } = starter(`${envText}TECHNOCORE_ALLOW_WRITE=1\n`, keyName);
+    const { stdout, stderr } = await cli('say', 'a', 'x', '--json');
+    expect(stdout, stderr).toContain(did);
+  });
+
+  it('lets setup turn off what that .env turned on, and keeps its other lines', async () => {
+    const { cli, envFile, user } = starter(`${SKILL_ENV}TECHNOCORE_ALLOW_WRITE=1\n`);
+    const file = user.file('passphrase', 'Aq3#made$up%Pass&word*0123456789');
+    const { stdout } = await cli('setup', '--read-only', '--hosts', 'none', '--passphrase-file', file);
+    expect(stdout).toMatch(/^note .env: .*TECHNOCORE_DID/m);
+    expect((await cli('say', 'a', 'x')).stderr).toContain('WRITE_DISABLED');
+    expect(readFileSync(envFile, 'utf8')).toContain(`${SKILL_ENV}TECHNOCORE_PASSPHRASE_FILE=`);
+  });
+});
+
+describe('names in a .env', () => {
+  it.each([
+    'TECHNOCORE_WRITETO',
+    'TECHNOCORE_CONFRIM',
+    'TECHNOCORE_WRITE_PER_HOUR',
+    'TECNOCORE_WRITE_TO',
+    'TECHNOCORE_CONFIRM_WRITES',
+    'TECHNOCORE_URI',
+  ])('refuse writes beside %s', async (name) => {
+    const user = world.user();
+    writeEnv(user, `${name}=1`);
+    await expect(user.library().say('a', 'x')).rejects.toThrow(name);
+  });
+
+  it("do not mind other tools' settings", async () => {
+    const user = world.user();
+    const names = ['ROOM', 'HOST', 'NAME', 'CONFIG', 'DID', 'ED25519_KEY_PATH', 'WRITE_TOKEN', 'BASE_URL'];
+    writeEnv(user, `${names.map((name) => `TECHNOCORE_${name}=#x\n`).join('')}VITE_TECHNOCORE_URL=x`);
+    expect((await user.library().say('a', 'x')).from).toBe(user.did);
+  });
+});
+
+describe('values in a .env', () => {
+  const read = (text, user = bare()) => Object.values(readEnvFile(user.file('sample.env', text)));
+
+  it.each([
+    ['IDENTITY', String.raw`"C:\Users\ryo\new.pem" # my "key"`, String.raw`C:\Users\ryo\new.pem`],
+    ['IDENTITY', String.raw`C:\C#\O'Neil\k.pem # it's mine`, String.raw`C:\C#\O'Neil\k.pem`],
+    ['PASSPHRASE_COMMAND', String.raw`"C:\My Tools\run.exe" read "item #1"`, undefined],
+    ['PASSPHRASE_COMMAND', String.raw`type "C:\new table\pass.txt"`, undefined],
+    ['PASSPHRASE_COMMAND', String.raw`"type "C:\new table\p""`, String.raw`type "C:\new table\p"`],
+    ['PASSPHRASE_COMMAND', `'"a b" "c"'#why`, '"a b" "c"'],
+    ['PASSPHRASE_COMMAND', '"op read x"', 'op read x'],
+    ['PASSPHRASE_COMMAND', '"a |\nb"', 'a |\nb'],
+    ['PASSPHRASE', String.raw`"a\nb\tc"`, 'a\nb\\tc'],
+    ['PASSPHRASE', 'a#b', 'a'],
+  ])('reads %s=%s', (name, written, value = written) => {
+    expect(read(`TECHNOCORE_${name}=${written}`)).toEqual([value]);
+  });
+
+  it('reads any quoted Windows path as written, and the line after it', () => {
+    const user = bare();
+    const path = fc.stringMatching(/^C:[\\nrt #'é$%]{0,12}$/);
+    const readsBack = (value) => {
+      expect(read(`TECHNOCORE_HOME="${value}"\r\nTECHNOCORE_WRITE_TO=""`, user)).toEqual(['', value]);
+    };
+    fc.assert(fc.property(path, readsBack), { seed: 1 });
+  });
+
+  it.runIf(onPosix)('runs a quoted program whose path has spaces', async () => {
+    const user = bare();
+    const program = join(user.base, 'get pass');
+    writeFileSync(program, `#!/bin/sh\necho '${PASSPHRASE}'`, { mode: 0o700 });
+    writeEnv(user, `TECHNOCORE_PASSPHRASE_COMMAND="${program}"`);
+    expect(await user.library().did()).toBe(user.did);
+  });
+});
+
+describe('paths', () => {
+  const didWith = (user, path, env) => user.cli(['did'], { env: { TECHNOCORE_IDENTITY: path, ...env } });
+
+  it.each([
+    String.raw`~\technocore\identity.pem`,
+    String.raw`"%UserProfile%\technocore\identity.pem"`,
+    String.raw`$env:KEYS\identity.pem`,
+    '$HOME/%USERNAME%/identity.pem',
+  ])('expands %s', async (path) => {
+    const user = world.user();
+    expect((await didWith(user, path, { KEYS: user.home, USERNAME: 'technocore' })).stdout.trim()).toBe(user.did);
+  });
+
+  it('has doctor point at the setting when the key is not where it says', async () => {
+    const { stdout } = await world.user({ env: { TECHNOCORE_IDENTITY: 'mislaid.pem' } }).cli(['doctor']);
+    expect(stdout).toMatch(/^fail identity: .*mislaid\.pem.*TECHNOCORE_IDENTITY/m);
+  });
+
+  it('makes no folder named after a variable that is not set', async () => {
+    const { stderr } = await bare().cli(['init'], { env: { TECHNOCORE_HOME: '%NOWHERE%/state' } });
+    expect(stderr).toMatch(/INVALID_SETTING: TECHNOCORE_HOME .* not set/);
+  });
+
+  it('expands no variable that may hold a secret', async () => {
+    const env = { API_KEY: 'hunter2', MY_TOKEN: '/hunter2' };
+    expect((await didWith(bare(), 'a/%API_KEY%/$MY_TOKEN', env)).stderr).toMatch(/%API_KEY%.\$MY_TOKEN/);
+  });
 });
 
 it.each([

@@ -1,8 +1,18 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  fsyncSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { TechnocoreError } from '../protocol/errors.js';
+import { hasCode, TechnocoreError } from '../protocol/errors.js';
 
 export const PRIVATE_FILE = 0o600;
 export const MAX_SMALL_FILE_BYTES = 1024 * 1024;
@@ -31,12 +41,61 @@ export function readText(path: string): string {
   return text;
 }
 
-/** Absolute, with a leading `~` expanded as a shell would have. */
+/** `%NAME%` as cmd.exe writes it, `$env:NAME` as PowerShell does, and `$NAME` or `${NAME}`. */
+const VARIABLE = /%([a-z_][\w()]*)%|\$\{(?:env:)?([a-z_]\w*)\}|\$(?:env:)?([a-z_]\w*)/gi;
+const STARTS_WITH_VARIABLE = new RegExp(String.raw`^(?:${VARIABLE.source})(?=$|[/\\])`, 'i');
+
+/** Only a variable that names a place. Any other may hold a secret, and paths are quoted in errors. */
+function placeNamed(name: string): string | undefined {
+  if (/^(?:HOME|USERPROFILE)$/i.test(name)) return homedir();
+  const value = process.env[name];
+  if (!value || /PASSPHRASE|PASSWORD|SECRET|TOKEN/i.test(name)) return undefined;
+  return isAbsolute(value) || /^(?:USER|USERNAME|HOMEDRIVE|SYSTEMDRIVE)$/i.test(name) ? value : undefined;
+}
+
+/** Absolute, with a leading `~` and variables expanded, as no shell does for a `.env` and not every shell for a command. */
 export function expandPath(path: string, base = '.'): string {
+  const written = path.replace(/^~(?=$|[/\\])/, '%HOME%');
+  const start = STARTS_WITH_VARIABLE.exec(written);
+  // The path is not quoted: it may be a passphrase in the wrong place.
+  if (start && placeNamed(start[1] ?? start[2] ?? start[3] ?? '') === undefined) {
+    throw new TechnocoreError(
+      'INVALID_ARGUMENT',
+      'The path starts with a variable that is not set to a folder here. Write the path in full.',
+    );
+  }
+  // `~\keys\a.pem` means the same on every system.
+  const portable = start && written[start[0].length] === '\\' ? written.replaceAll('\\', '/') : written;
   return resolve(
     base,
-    path.replace(/^~(?=$|[/\\])/, () => homedir()),
+    portable.replace(
+      VARIABLE,
+      (text, cmd?: string, braced?: string, bare?: string) => placeNamed(cmd ?? braced ?? bare ?? '') ?? text,
+    ),
   );
+}
+
+/** The full path, if this text names a file. For text that may well be something else. */
+export function findFile(text: string, base: string): string | undefined {
+  try {
+    const path = expandPath(text, base);
+    return statSync(path).isFile() ? path : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const isLink = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+
+/** Like `realpath`, but the file that the links lead to need not exist yet. */
+function followLinks(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT') || dirname(path) === path) throw error;
+    const folder = followLinks(dirname(path));
+    return isLink(path) ? followLinks(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
+  }
 }
 
 export function makeParentFolder(path: string): void {
@@ -54,10 +113,11 @@ export function syncParentFolder(path: string): void {
   }
 }
 
-/** Leaves either the old content or the new, whenever it is interrupted. Follows a symbolic link. */
+/** Leaves either the old content or the new, whenever it is interrupted. A symbolic link stays a link. */
 export async function replaceFile(path: string, content: string, mode = PRIVATE_FILE): Promise<void> {
   const { writeFileSync } = await import('atomically');
-  makeParentFolder(path);
-  writeFileSync(path, content, { mode });
-  syncParentFolder(path);
+  const target = followLinks(path);
+  makeParentFolder(target);
+  writeFileSync(target, content, { mode });
+  syncParentFolder(target);
 }

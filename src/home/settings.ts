@@ -1,27 +1,14 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { TechnocoreError } from '../protocol/errors.js';
+import { TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { readEnvFile } from './env-file.js';
-import { expandPath } from './files.js';
+import { expandPath, findFile } from './files.js';
 import { PACKAGE_ROOT } from './package-root.js';
+import { isMeantForUs, isSettingName, type SettingName, STARTER_KEY_PATH } from './setting-names.js';
 
-export const SETTING_NAMES = [
-  'TECHNOCORE_URL',
-  'TECHNOCORE_HOME',
-  'TECHNOCORE_IDENTITY',
-  'TECHNOCORE_PASSPHRASE',
-  'TECHNOCORE_PASSPHRASE_FILE',
-  'TECHNOCORE_PASSPHRASE_COMMAND',
-  'TECHNOCORE_ALLOW_WRITE',
-  'TECHNOCORE_MAX_OUTPUT_BYTES',
-  'TECHNOCORE_WRITE_TO',
-  'TECHNOCORE_WRITES_PER_HOUR',
-  'TECHNOCORE_CONFIRM',
-  'TECHNOCORE_HTTP_TOKEN',
-] as const;
+export { SETTING_NAMES, type SettingName } from './setting-names.js';
 
-export type SettingName = (typeof SETTING_NAMES)[number];
 export type SettingValues = Partial<Record<SettingName, string>>;
 
 export interface Setting {
@@ -57,14 +44,27 @@ const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), value
 const isSet = (value: string | undefined): value is string =>
   value !== undefined && !/^\$\{user_config\.\w+\}$/.test(value);
 
+function pathOf({ name, value, file }: { name: string; value: string; file?: string }): string {
+  try {
+    // cmd.exe keeps the quotes of `set NAME="C:\a b"` in the value.
+    return expandPath(value.replace(/^"(.*)"$/, '$1'), file && dirname(file));
+  } catch (error) {
+    const cause = toTechnocoreError(error).message;
+    throw new TechnocoreError('INVALID_SETTING', `${name} in ${file ?? 'the environment'} cannot be used. ${cause}`);
+  }
+}
+
 /** Each value is checked when it is used, so one bad setting fails only the calls that need it. */
 export class Settings {
   readonly home: string;
   readonly #layers: Layer[];
+  /** Whether the `.env` and the `identity.pem` beside package.json count. */
+  readonly #usesPackage: boolean;
 
   constructor(private readonly overrides: SettingValues = {}) {
     this.#layers = [{ values: overrides }, { values: process.env }];
-    if (!this.find('TECHNOCORE_HOME')) this.#layers.push(envLayer(PACKAGE_ROOT));
+    this.#usesPackage = !this.find('TECHNOCORE_HOME');
+    if (this.#usesPackage) this.#layers.push(envLayer(PACKAGE_ROOT));
     this.home = this.path('TECHNOCORE_HOME') ?? join(homedir(), '.technocore-mcp');
     this.#layers.push(envLayer(this.home));
   }
@@ -94,16 +94,29 @@ export class Settings {
     return winner && this.find(winner);
   }
 
-  /** Names in a `.env` that look like ours and are not, such as a misspelt limit. */
-  unknownNames(): string[] {
-    const known: readonly string[] = SETTING_NAMES;
+  #otherNames(): string[] {
     const names = this.#layers.flatMap(({ file, values }) => (file ? Object.keys(values) : []));
-    return names.filter((name) => name.startsWith('TECHNOCORE_') && !known.includes(name));
+    return [...new Set(names)].filter((name) => !isSettingName(name));
+  }
+
+  /** Near misses of our names in a `.env`, such as a misspelt limit. */
+  unknownNames(): string[] {
+    return this.#otherNames().filter(isMeantForUs);
+  }
+
+  /** Other tools' `TECHNOCORE_` names in a `.env`. */
+  foreignNames(): string[] {
+    return this.#otherNames().filter((name) => name.startsWith('TECHNOCORE_') && !isMeantForUs(name));
+  }
+
+  /** The `.env` in which a change to these names takes effect: the highest that has one of them. */
+  envFileFor(...names: string[]): string {
+    return this.#layers.find(({ file, values }) => file && names.some((name) => name in values))?.file ?? this.envFile;
   }
 
   path(name: SettingName): string | undefined {
     const setting = this.find(name);
-    return setting && expandPath(setting.value, setting.file && dirname(setting.file));
+    return setting && pathOf(setting);
   }
 
   /** Undefined for a value that is neither on nor off. */
@@ -145,10 +158,19 @@ export class Settings {
     return join(this.home, '.env');
   }
 
+  /** The key files that are used unasked, the preferred one first. */
+  *identitiesFound(): Generator<string> {
+    const folders = this.#usesPackage ? [PACKAGE_ROOT, this.home] : [this.home];
+    yield* folders.map((folder) => join(folder, 'identity.pem')).filter(existsSync);
+    for (const { file, values } of this.#layers) {
+      const path = file && values[STARTER_KEY_PATH] && findFile(values[STARTER_KEY_PATH], dirname(file));
+      if (path) yield path;
+    }
+  }
+
   get identityPath(): string {
-    const besidePackage = join(PACKAGE_ROOT, 'identity.pem');
-    const usePackage = !this.find('TECHNOCORE_HOME') && existsSync(besidePackage);
-    return this.path('TECHNOCORE_IDENTITY') ?? (usePackage ? besidePackage : join(this.home, 'identity.pem'));
+    const [found = join(this.home, 'identity.pem')] = this.identitiesFound();
+    return this.path('TECHNOCORE_IDENTITY') ?? found;
   }
 
   get url(): string {

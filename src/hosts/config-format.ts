@@ -11,8 +11,8 @@ export interface ConfigFormat {
   section: string;
   /** The content, or the number of the first bad line. A parser's own message would quote the file's secrets. */
   parse(text: string): JsonObject | number;
-  /** The text with our entry set, or removed if undefined. */
-  edit(text: string, entry: JsonObject | undefined): string;
+  /** The text with the named entry set, or removed if undefined. */
+  edit(text: string, name: string, entry: JsonObject | undefined): string;
   /** Whether it holds something, such as a comment, that the host's own program might not keep. */
   isHandwritten(text: string): boolean;
 }

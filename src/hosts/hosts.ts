@@ -5,7 +5,7 @@ import type { ConfigFormat, Entry } from './config-format.js';
 import { jsonFormat } from './json-config.js';
 import { tomlFormat } from './toml-config.js';
 
-export const ENTRY_NAME = 'technocore';
+export const DEFAULT_NAME = 'technocore';
 
 export interface Host {
   id: string;
@@ -15,7 +15,7 @@ export interface Host {
   /** Fields that this host wants in an entry besides the command. */
   extra?: object;
   /** The host's own program, which knows how to change its file while it is running. */
-  program?: { name: string; add(entry: Entry): string[]; remove: string[] };
+  program?: { name: string; add(name: string, entry: Entry): string[]; remove(name: string): string[] };
   /** Exists where the host is installed. */
   folder: string;
 }
@@ -54,46 +54,46 @@ export function knownHosts(
       title: 'Claude Code',
       path: join(env.CLAUDE_CONFIG_DIR || home, '.claude.json'),
       folder: env.CLAUDE_CONFIG_DIR || join(home, '.claude'),
-      format: jsonFormat('mcpServers', ENTRY_NAME),
+      format: jsonFormat('mcpServers'),
       extra: { type: 'stdio' },
       program: {
         name: 'claude',
-        add: (entry) => ['mcp', 'add-json', '--scope', 'user', ENTRY_NAME, JSON.stringify(entry)],
-        remove: ['mcp', 'remove', '--scope', 'user', ENTRY_NAME],
+        add: (name, entry) => ['mcp', 'add-json', '--scope', 'user', name, JSON.stringify(entry)],
+        remove: (name) => ['mcp', 'remove', '--scope', 'user', name],
       },
     },
     {
       id: 'claude-desktop',
       title: 'Claude Desktop',
       ...at(join(claudeDesktopFolder(machine), 'claude_desktop_config.json')),
-      format: jsonFormat('mcpServers', ENTRY_NAME),
+      format: jsonFormat('mcpServers'),
     },
     {
       id: 'cursor',
       title: 'Cursor',
       ...at(join(home, '.cursor', 'mcp.json')),
-      format: jsonFormat('mcpServers', ENTRY_NAME),
+      format: jsonFormat('mcpServers'),
     },
     {
       id: 'vscode',
       title: 'VS Code',
       ...at(join(appFolder(machine), 'Code', 'User', 'mcp.json')),
-      format: jsonFormat('servers', ENTRY_NAME),
+      format: jsonFormat('servers'),
       extra: { type: 'stdio' },
     },
     {
       id: 'codex',
       title: 'Codex',
       ...at(join(env.CODEX_HOME || join(home, '.codex'), 'config.toml')),
-      format: tomlFormat('mcp_servers', ENTRY_NAME),
+      format: tomlFormat('mcp_servers'),
       program: {
         name: 'codex',
-        add: ({ command, args, env = {} }) => [
-          ...['mcp', 'add', ENTRY_NAME],
-          ...Object.entries(env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
+        add: (name, { command, args, env = {} }) => [
+          ...['mcp', 'add', name],
+          ...Object.entries(env).flatMap(([key, value]) => ['--env', `${key}=${value}`]),
           ...['--', command, ...args],
         ],
-        remove: ['mcp', 'remove', ENTRY_NAME],
+        remove: (name) => ['mcp', 'remove', name],
       },
     },
   ];

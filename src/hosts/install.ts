@@ -2,13 +2,15 @@ import { constants, copyFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import spawn from 'cross-spawn';
-import { makeParentFolder, readTextIfPresent, replaceFile } from '../home/files.js';
+import { isLink, makeParentFolder, readTextIfPresent, replaceFile } from '../home/files.js';
 import { COMMAND_PATH } from '../home/package-root.js';
 import type { Settings } from '../home/settings.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
+import { NAME } from '../protocol/product.js';
 import type { Entry } from './config-format.js';
-import { ENTRY_NAME, type Host } from './hosts.js';
+import type { Host } from './hosts.js';
+import { isOurEntry, ourArguments } from './our-entry.js';
 
 const MAX_CONFIG_BYTES = 64 * 1024 * 1024;
 
@@ -48,16 +50,17 @@ function leftAlone(host: Host, cause: string): TechnocoreError {
   );
 }
 
-/** Splits a config into our entry and all the rest. */
-function split(host: Host, config: JsonObject | number): { entry?: JsonObject; rest: unknown } | undefined {
+/** Splits a config into its servers, by name, and all the rest. */
+function split(
+  host: Host,
+  config: JsonObject | number,
+): { servers: Map<string, unknown>; rest: JsonObject } | undefined {
   if (typeof config === 'number') return undefined;
-  const { [host.format.section]: servers = {}, ...others } = config;
-  if (!isObject(servers)) return undefined;
-  const { [ENTRY_NAME]: entry, ...otherServers } = structuredClone(servers);
-  return { entry: isObject(entry) ? entry : undefined, rest: [others, otherServers] };
+  const { [host.format.section]: servers = {}, ...rest } = structuredClone(config);
+  return isObject(servers) ? { servers: new Map(Object.entries(servers)), rest } : undefined;
 }
 
-export function readHostConfig(host: Host) {
+function readHostConfig(host: Host) {
   const text = readTextIfPresent(host.path, MAX_CONFIG_BYTES);
   // Bytes that did not decode would be lost on writing the file back.
   if (text?.includes('\ufffd')) throw leftAlone(host, 'is not UTF-8');
@@ -71,41 +74,70 @@ export function readHostConfig(host: Host) {
   return { text, ...parts };
 }
 
-function runHostProgram(host: Host, entry: Entry | undefined): boolean {
+/** Our entries, by name. */
+export function ourEntries(host: Host): Map<string, JsonObject> {
+  const servers = [...readHostConfig(host).servers];
+  return new Map(servers.flatMap(([name, entry]) => (isOurEntry(name, entry) ? [[name, entry]] : [])));
+}
+
+/** Our entry of this name, if there is one. Throws if the name is somebody else's. */
+export function ourEntryNamed(host: Host, name: string, action: 'install' | 'uninstall'): JsonObject | undefined {
+  const entry = readHostConfig(host).servers.get(name);
+  if (entry === undefined || isOurEntry(name, entry)) return entry;
+  const [ourName] = ourEntries(host).keys();
+  const command = `"${action} ${host.id} --name ${ourName ?? (name === NAME ? 'NAME' : NAME)}"`;
+  const unregistered =
+    action === 'install' ? `Register under another name: ${command}.` : 'To remove it, edit the file.';
+  throw new TechnocoreError(
+    'INVALID_FILE',
+    `"${name}" in ${host.path} is another server and was left as it is. ${ourName ? `For ours, run ${command}.` : unregistered}`,
+  );
+}
+
+function runHostProgram(host: Host, name: string, entry: Entry | undefined): boolean {
   if (!host.program) return false;
   makeParentFolder(host.path);
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TECHNOCORE_')));
-  const { name, add, remove } = host.program;
+  const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !key.startsWith('TECHNOCORE_')));
+  const { program } = host;
   // From the home folder, so that a project's own files have no say.
-  const { status } = spawn.sync(name, entry ? add(entry) : remove, {
+  const { status } = spawn.sync(program.name, entry ? program.add(name, entry) : program.remove(name), {
     env,
     cwd: homedir(),
     stdio: 'ignore',
     timeout: 30_000,
   });
-  return status === 0 && Boolean(readHostConfig(host).entry) === Boolean(entry);
+  return status === 0 && readHostConfig(host).servers.has(name) === Boolean(entry);
 }
 
-/** Adds or updates our entry, keeping what the user added to it. With undefined, removes it. */
-export async function setHostEntry(host: Host, wanted: Entry | undefined): Promise<HostChange> {
-  const { path, format } = host;
-  const before = readHostConfig(host);
-  if (wanted && before.entry && !('command' in before.entry))
-    throw leftAlone(host, `has a "${ENTRY_NAME}" entry of another kind`);
-  const env = { ...(isObject(before.entry?.env) && before.entry.env), ...wanted?.env };
-  const entry = wanted && { ...before.entry, ...wanted, ...(Object.keys(env).length > 0 && { env }) };
-  if (isDeepStrictEqual(entry, before.entry)) return { path, changed: false };
+/** Keeps what the user added: other fields, variables and arguments. */
+function updated(name: string, present: JsonObject | undefined, wanted: Entry): Entry {
+  const env = { ...(isObject(present?.env) && present.env), ...wanted.env };
+  const args = [...wanted.args, ...(ourArguments(name, present ?? {}) ?? [])];
+  return { ...present, ...wanted, args, ...(Object.keys(env).length > 0 && { env }) };
+}
 
-  const edited = format.edit(before.text ?? '', entry);
-  const after = split(host, format.parse(edited));
-  if (!isDeepStrictEqual([after?.entry, after?.rest], [entry, before.rest]))
+/** Adds or updates our entry. With undefined, removes it. */
+export async function setHostEntry(host: Host, name: string, wanted: Entry | undefined): Promise<HostChange> {
+  const { path, format } = host;
+  const present = ourEntryNamed(host, name, wanted ? 'install' : 'uninstall');
+  if (wanted && present && !('command' in present))
+    throw leftAlone(host, `has a "${name}" entry that connects over HTTP`);
+  const entry = wanted && updated(name, present, wanted);
+  if (isDeepStrictEqual(entry, present)) return { path, changed: false };
+
+  const before = readHostConfig(host);
+  const servers = new Map(before.servers);
+  if (entry) servers.set(name, entry);
+  else servers.delete(name);
+  const edited = format.edit(before.text ?? '', name, entry);
+  if (!isDeepStrictEqual(split(host, format.parse(edited)), { servers, rest: before.rest }))
     throw leftAlone(host, 'is laid out in a way that cannot be edited safely');
 
   const backup = before.text === undefined ? undefined : `${path}.${new Date().toISOString().replace(/\D/g, '')}.bak`;
   if (backup) copyFileSync(path, backup, constants.COPYFILE_EXCL);
-  // The hosts' programs add and remove, but cannot update an entry and keep the rest of it.
-  const suitsProgram = !(entry && before.entry) && (before.text === undefined || !format.isHandwritten(before.text));
-  if (!(suitsProgram && runHostProgram(host, entry)))
+  // The hosts' programs add and remove, but cannot update an entry and keep the rest of it, and may replace a link.
+  const isPlain = !isLink(path) && (before.text === undefined || !format.isHandwritten(before.text));
+  if (!(isPlain && !(entry && present) && runHostProgram(host, name, entry)))
     await replaceFile(path, edited, statSync(path, { throwIfNoEntry: false })?.mode);
   return { path, changed: true, backup };
 }

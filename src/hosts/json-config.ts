@@ -26,7 +26,7 @@ function remove(text: string, path: string[]): string {
   ]);
 }
 
-export function jsonFormat(section: string, name: string): ConfigFormat {
+export function jsonFormat(section: string): ConfigFormat {
   return {
     section,
     parse(text) {
@@ -34,7 +34,7 @@ export function jsonFormat(section: string, name: string): ConfigFormat {
       const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
       return errors.length === 0 && isObject(value) ? value : text.slice(0, errors[0]?.offset ?? 0).split('\n').length;
     },
-    edit(text, entry) {
+    edit(text, name, entry) {
       if (!entry) return remove(text, [section, name]);
       const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
       const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length };

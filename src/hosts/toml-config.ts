@@ -1,8 +1,7 @@
 import { parse, stringify, TomlError } from 'smol-toml';
 import type { ConfigFormat } from './config-format.js';
 
-export function tomlFormat(section: string, name: string): ConfigFormat {
-  const ourHeader = new RegExp(String.raw`^\s*\[\s*${section}\s*\.\s*["']?${name}["']?\s*[.\]]`);
+export function tomlFormat(section: string): ConfigFormat {
   return {
     section,
     parse(text) {
@@ -13,7 +12,8 @@ export function tomlFormat(section: string, name: string): ConfigFormat {
       }
     },
     // By lines, since no TOML writer keeps comments. The caller parses the result to see that nothing else changed.
-    edit(text, entry) {
+    edit(text, name, entry) {
+      const ourHeader = new RegExp(String.raw`^\s*\[\s*${section}\s*\.\s*["']?${name}["']?\s*[.\]]`);
       const eol = text.includes('\r\n') ? '\r\n' : '\n';
       let isOurs = false;
       const kept = text.split(/\r?\n/).filter((line) => {

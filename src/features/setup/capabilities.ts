@@ -59,7 +59,11 @@ export const setup = defineCapability({
   render: renderDiagnosis,
 });
 
-const HOST_ARGUMENTS = { host: arg.text(), print: arg.flag({ help: 'show the change, and make none' }) };
+const HOST_ARGUMENTS = {
+  host: arg.text(),
+  name: arg.optional(arg.text({ placeholder: 'NAME', help: "the entry's name (default technocore)" })),
+  print: arg.flag({ help: 'show the change, and make none' }),
+};
 
 export const install = defineCapability({
   arguments: HOST_ARGUMENTS,
@@ -77,7 +81,7 @@ export const uninstall = defineCapability({
   arguments: HOST_ARGUMENTS,
   command: {
     forms: ['uninstall HOST'],
-    summary: 'Remove the entry from a host',
+    summary: 'Remove our entry from a host',
     example: 'uninstall cursor',
     settings: 'none',
     json: false,

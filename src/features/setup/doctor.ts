@@ -3,11 +3,11 @@ import { dirname, join } from 'node:path';
 import { type Call, perform } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
-import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
-import { readHostConfig } from '../../hosts/install.js';
+import { DEFAULT_NAME, type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
+import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
-import { toTechnocoreError } from '../../protocol/errors.js';
-import { isObject } from '../../protocol/json.js';
+import { explain, toTechnocoreError } from '../../protocol/errors.js';
+import { isObject, type JsonObject } from '../../protocol/json.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkHealth } from '../people/profile.js';
@@ -35,6 +35,7 @@ function describeSetting(settings: Settings, name: SettingName): Diagnosis['sett
     ...DEFAULTS,
     TECHNOCORE_HOME: settings.home,
     TECHNOCORE_IDENTITY: settings.identityPath,
+    TECHNOCORE_MAX_OUTPUT_BYTES: `${DEFAULTS.TECHNOCORE_MAX_OUTPUT_BYTES}, or less in some hosts`,
     TECHNOCORE_ALLOW_WRITE: 'off',
     TECHNOCORE_CONFIRM: 'off',
     TECHNOCORE_WRITE_TO: 'anywhere',
@@ -67,6 +68,11 @@ async function checkIdentity(call: Call): Promise<Finding> {
   const { session } = call;
   const { settings } = session;
   const status = writingOff(settings) ? 'note' : 'fail';
+  if (!hasIdentity(session) && settings.find('TECHNOCORE_IDENTITY'))
+    return [
+      status,
+      `no file at ${settings.identityPath}. If you have a key, correct TECHNOCORE_IDENTITY; if not, run "technocore-mcp init".`,
+    ];
   if (!hasIdentity(session)) return [status, 'none, so only reading works. Create one with "technocore-mcp init".'];
   if (settings.passphraseSource) return ['ok', (await openVault(call)).did];
   return [
@@ -118,16 +124,30 @@ async function checkOwnProfile(call: Call): Promise<Finding> {
   return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
 }
 
-function checkHost(host: Host): Finding {
-  const { entry } = readHostConfig(host);
-  const install = `Run "technocore-mcp install ${host.id}".`;
-  if (!entry) return ['note', `not registered for this user. ${install}`];
+function checkEntry(host: Host, name: string, entry: JsonObject): Finding {
+  const isRenamed = name !== DEFAULT_NAME;
+  const install = `Run "technocore-mcp install ${host.id}${isRenamed ? ` --name ${name}` : ''}".`;
   if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
     return ['fail', `${host.path} holds the passphrase. Remove it there and use TECHNOCORE_PASSPHRASE_COMMAND.`];
   }
   const words: unknown[] = [entry.command, entry.args].flat();
   const missing = words.some((word) => typeof word === 'string' && /^(?:\/|\w:\\)/.test(word) && !existsSync(word));
-  return missing ? ['fail', `its entry names a file that is gone. ${install}`] : ['ok', host.path];
+  return missing
+    ? ['fail', `its entry names a file that is gone. ${install}`]
+    : ['ok', isRenamed ? `${name} in ${host.path}` : host.path];
+}
+
+function checkHost(host: Host): Finding {
+  const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry));
+  const failures = findings.filter(([status]) => status === 'fail');
+  if (failures.length > 0) return ['fail', failures.map(([, detail]) => detail).join(' ')];
+  if (findings.length > 0) return ['ok', findings.map(([, detail]) => detail).join(', ')];
+  try {
+    ourEntryNamed(host, DEFAULT_NAME, 'install');
+    return ['note', `not registered for this user. Run "technocore-mcp install ${host.id}".`];
+  } catch (nameTaken) {
+    return ['note', explain(nameTaken)];
+  }
 }
 
 function checkStore({ database }: Session): Finding {
@@ -149,8 +169,13 @@ async function runChecks(call: Call): Promise<Diagnosis> {
 
   await run('node', checkNode);
   await run('writing', () => checkWriting(settings));
+  const foreign = settings.foreignNames().join(', ');
+  if (foreign) await run('.env', () => ['note', `not our settings, and taken for other tools': ${foreign}`]);
   await run('store', () => checkStore(session));
   await run('identity', () => checkIdentity(call));
+  const [used, unused] = new Set(settings.identitiesFound());
+  if (unused && !settings.find('TECHNOCORE_IDENTITY'))
+    await run('second key', () => ['note', `${used} is used, not ${unused}. Choose with TECHNOCORE_IDENTITY.`]);
   await run('file modes', () => checkFileModes(settings));
   let servedAt: number | undefined;
   // A real read, since /healthz touches no storage.

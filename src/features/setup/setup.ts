@@ -5,12 +5,12 @@ import { Session } from '../../core/session.js';
 import { askNewPassphrase, askSecret, atTerminal, insist, person, tell } from '../../core/terminal.js';
 import { updateEnvFile } from '../../home/env-file.js';
 import { readTextIfPresent, replaceFile } from '../../home/files.js';
-import type { SettingValues } from '../../home/settings.js';
+import type { Settings, SettingValues } from '../../home/settings.js';
 import { checkKeyText, createIdentity, hasIdentity, opensWith, openVault } from '../../outbox/index.js';
 import { explain, failure, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, ours } from '../../protocol/line.js';
 import { type Check, type Diagnosis, diagnose } from './doctor.js';
-import { install } from './register.js';
+import { installUnlessRenamed } from './register.js';
 import { makePlan, type Plan, type SetupOptions } from './setup-plan.js';
 
 /** `lockedKey` is an encrypted key that must keep the passphrase it has. Without one, the passphrase is new. */
@@ -44,6 +44,14 @@ async function applyIdentity(session: Session, { identity, passphrase }: Plan): 
   });
 }
 
+async function save(settings: Settings, changes: SettingValues): Promise<void> {
+  if (Object.keys(changes).length === 0) return;
+  const file = settings.envFileFor(...Object.keys(changes));
+  const { TECHNOCORE_PASSPHRASE: _, ...others } = changes;
+  // Other tools may read the passphrase from the `.env` beside package.json. A file or a command outranks it there.
+  await updateEnvFile(file, file === settings.envFile ? changes : others);
+}
+
 export async function runSetup(before: Session, options: SetupOptions): Promise<Diagnosis> {
   const plan = await makePlan(before, options);
   const { passphrase, writing } = plan;
@@ -58,14 +66,14 @@ export async function runSetup(before: Session, options: SetupOptions): Promise<
     new Session(() => before.settings.reread(overrides), before.timeoutMs);
   await applyIdentity(sessionWith(source), plan);
 
-  const changes = { ...source, ...(writing !== undefined && { TECHNOCORE_ALLOW_WRITE: writing ? '1' : '0' }) };
-  if (Object.keys(changes).length > 0) await updateEnvFile(before.settings.envFile, changes);
+  await save(before.settings, source);
+  if (writing !== undefined) await save(before.settings, { TECHNOCORE_ALLOW_WRITE: writing ? '1' : '0' });
 
   const session = sessionWith();
   const failures: Check[] = [];
-  for (const { id } of plan.hosts)
-    await install(session, { host: id }).catch((error: unknown) =>
-      failures.push({ name: `install ${id}`, status: 'fail', detail: explain(error) }),
+  for (const host of plan.hosts)
+    await installUnlessRenamed(session, host).catch((error: unknown) =>
+      failures.push({ name: `install ${host.id}`, status: 'fail', detail: explain(error) }),
     );
   tell('');
   const { settings, checks } = await diagnose(session);
