@@ -79,7 +79,7 @@ describe('the layout of the DID starter', () => {
 
   it.each([
     ["another tool's .env", SKILL_ENV, 'identity.pem'],
-    ['a home folder named there', `${SKILL_ENV}TECHNOCORE_HOME=state\n`, 'identity.pem'],
+    ['a home folder named there', SKILL_ENV.replace(/KEY_PATH=.*/, 'HOME=state'), 'identity.pem'],
     ["that tool's own name for the key file", SKILL_ENV.replace('identity.pem', 'agent.pem'), 'agent.pem'],
   ])('posts with %s', async (_, envText, keyName) => {
     const { cli, did } = starter(`${envText}TECHNOCORE_ALLOW_WRITE=1\n`, keyName);
