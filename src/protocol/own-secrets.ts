@@ -7,8 +7,12 @@ export interface OwnSecret {
   value: string | Buffer;
 }
 
+// Normalising sorts each run of accents, in quadratic time, so a run longer than any language needs is cut up first.
+const LONG_ACCENT_RUN = /[\p{M}\uff9e\uff9f]{32}/gu;
+
 /** Spaces go, so that neither the sweep nor line wrapping can hide a match. */
-export const squeeze = (text: string) => sweep(text).normalize('NFKC').replace(/\s+/g, '').toLowerCase();
+export const squeeze = (text: string) =>
+  sweep(text).replace(LONG_ACCENT_RUN, '$& ').normalize('NFKC').replace(/\s+/g, '').toLowerCase();
 
 function spellingsOf(value: string | Buffer): string[] {
   const bytes = Buffer.from(value);
@@ -32,7 +36,7 @@ function spellingsOf(value: string | Buffer): string[] {
 }
 
 export function findOwnSecret(text: string, own: readonly OwnSecret[]): string | undefined {
-  if (!text) return undefined;
+  if (!text || own.length === 0) return undefined;
   const squeezed = squeeze(text);
   // A few characters would match ordinary prose, and no passphrase that we accept is so short.
   const appears = (spelling: string) => spelling.length >= 8 && squeezed.includes(squeeze(spelling) || spelling);

@@ -1,0 +1,115 @@
+import { isPlaceholder, isScrambled, looksGenerated } from './values.js';
+
+const PASSWORD = String.raw`pass(?:word|wd|phrase)|(?:db|sql|pg|redis|smtp|mail|ftp|auth|user|admin|root|key)[_.-]?(?:pass|pwd?)|\bpwd|パスワード|パスフレーズ`;
+const KEY_KINDS =
+  'api|app|access|account|auth|deployer|encryption|license|master|priv|private|secret|service|role|signer|signing|wallet';
+const KEY = `(?:${KEY_KINDS})[ _-]?key|secret|token|seed|credentials?|秘密鍵|トークン|APIキー`;
+const SUFFIX = String.raw`(?:[_-]?(?:hex|b64|base(?:58|64)?|value|dev|prod|production|staging|\d{1,2})){0,2}`;
+const SIGN = String.raw`["'\x60*\]]{0,3} ?(?:: ?(?:string|str) ?=|:=|=>|=(?!=)|[:：]|は)(?:\*\*)? ?`;
+const VERB = String.raw`(?: (?:for|of|to)(?: [\w.@-]{1,30}){1,3})? (?:is|was)(?: now)?:? `;
+/** A label, and what joins it to a value: `=`, `": `, ` is `, the end of an XML tag, or the space after a flag. */
+const LABEL = new RegExp(`(?:(${PASSWORD})|${KEY})${SUFFIX}(${SIGN}|${VERB}|>| )`, 'gi');
+const VALUE = /^(["'`])(.{0,200}?)\1|^["'`「]?([!#-&(-+\--:<-_a-~]*)/;
+
+/** Names that say their value is public, or is only a place in a list. */
+const PUBLIC_NAME =
+  /(?:page|next|progress|continuation|cursor|sync|resum\w{1,5}|idempotency|lease|claim|lock|cancel\w{0,6}|public|publishable|random|rng|hashed|(?:hash|digest|checksum|fingerprint|sha-?256|address) (?:of|for)(?: \w{1,10}){0,2})[ _-]?$/i;
+/** A wallet or contract address, a DID, a named digest, or a password's hash. */
+const PUBLIC_VALUE = /^0x[\da-f]{40}$|^(?:did|sha-?\d+|arn|urn):|^sha\d+-|^\$(?:2[aby]|argon2\w*|\d)\$/i;
+const LOCATION = /^(?:[a-z]+:\/\/|~?\/[\w.-]+\/|\.{1,2}[/\\]|[a-z]:\\)|\.(?:txt|pem|key|json|env)$/i;
+/** A call, an index, a member or a type: `getPassword(`, `env[`, `process.env.TOKEN`, `Option<`. */
+const CODE = /^[!&*@]?[A-Za-z_$][\w$]*(?:[([]|<[A-Za-z&]|(?:[?!]?\.|->|::)[A-Za-z_$#])/;
+/** What an empty setting is followed by, once the line break between them is a space. */
+const NEXT_SETTING = /^[+#-]?[A-Za-z_][\w.-]*(?::$|=(?!=*$))|^[+#-]?[A-Z][A-Z\d]*_[A-Z\d_]+=$/;
+/** Words that name or describe a password without being one. */
+const ABOUT_PASSWORDS =
+  /^(?:(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|my|top|the|some|new|old|db|strong|secure|here|value|test|foo|bar|baz|hello|admin|root|user|guest|required|optional|undefined|string|hidden|missing|invalid|disabled|enabled|default|postgres)[ _-]?){1,6}\d?$/i;
+/** Between quotes, most often a form's caption, or the name of a field or a route. */
+const CAPTION = /^\p{Lu}\p{Ll}+$|^\D*(?:[Pp]ass|PASS)\D*$/u;
+const VARIABLE = /^[*&]?[A-Za-z_]\w*(?:pass(?:word)?|pwd?)\d?$/i;
+const TECHNICAL_WORD =
+  /^(?:(?:sha|aes|utf|base|md|pbkdf|argon|scram-sha|[u]?int|bytes|varchar|pkcs|rfc|iso)[#-]?\d+(?:[a-z]{0,2}|-\w+|Array)|\d+[+-][a-z-]*)$/i;
+
+/** `literal`: written where only a value can stand, as between quotes or in a `.env` line, so it need not look random. */
+function isPassword(value: string, literal: boolean): boolean {
+  if (value.length < 6 || isPlaceholder(value) || LOCATION.test(value) || TECHNICAL_WORD.test(value)) return false;
+  if (ABOUT_PASSWORDS.test(value) || (!literal && VARIABLE.test(value))) return false;
+  if (/^[a-z]{3,}(?:-[a-z]{3,}){3,}$/.test(value) && !/pass|secret/.test(value)) return true;
+  if (/\d/.test(value)) return literal || /[A-Za-z]/.test(value);
+  if (/[A-Za-z][!@#$%^&*]+[A-Za-z]/.test(value) && !value.includes(' ')) return true;
+  const isConstantName = /^[A-Z]+(?:_[A-Z]+)+$/.test(value);
+  return literal && value.length >= 8 && /[A-Za-z]/.test(value) && !isConstantName;
+}
+
+const isKey = (value: string) =>
+  /^[\w+/=.~|:!@#$%^&*-]+$/.test(value) &&
+  looksGenerated(value) &&
+  !isPlaceholder(value) &&
+  !/^[a-z]+:\/\//.test(value);
+
+/** A generated key may have dots in it too, but code has names between its dots. */
+const isCode = (value: string) => CODE.test(value) && (/[([<]/.test(value) || !value.split('.').some(looksGenerated));
+
+function judgeLabel(text: string, match: RegExpExecArray): string | undefined {
+  const { 0: whole, 1: passwordWord, 2: joint = '', index } = match;
+  const before = text.slice(Math.max(0, index - 40), index);
+  const after = text.slice(index + whole.length, index + whole.length + 204);
+  const label = whole.slice(0, -joint.length);
+  const name = (/[\w-]*$/.exec(before)?.[0] ?? '') + label;
+  const [, quote, quoted, bare = ''] = VALUE.exec(after) ?? [];
+  // Without what ends a sentence, an escaped line, a call, an XML element or a URL's parameter.
+  const value = quoted ?? bare.replace(/(?:<\/|&\w+=|\\[nrt]).*|[.)\]}>?!*]{1,4}$/, '');
+
+  const isSetting = /^[A-Z\d_]+$/.test(name) && joint === '=';
+  if (PUBLIC_NAME.test(before) || PUBLIC_VALUE.test(value)) return undefined;
+  const unbroken = quoted ?? (isSetting ? /^[^ "'\\]*/.exec(after)?.[0] : '');
+  if (passwordWord && unbroken && !unbroken.includes(' ') && isScrambled(unbroken)) return 'a password';
+  if (value.length < 6) return undefined;
+  if (joint === '>' && !before.includes('<')) return undefined;
+  if (joint === ' ' && !name.startsWith('--') && !/^(?:priv|api|秘密鍵)/i.test(label)) return undefined;
+  if (!quote && joint.endsWith(' ') && NEXT_SETTING.test(value)) return undefined;
+  if (!quote && isCode(value)) return undefined;
+
+  if (passwordWord || (isSetting && /_SECRET$/.test(name))) {
+    if (value.includes(' ') && !isSetting && !/phrase/i.test(label)) return undefined;
+    const isAssigned = quote !== undefined && /[:=]/.test(joint) && quote !== '`' && !CAPTION.test(value);
+    return isPassword(value, isSetting || isAssigned) ? 'a password' : undefined;
+  }
+
+  // An escrow reveals its "secret" to settle, a contest publishes its "seed", and a coin's "token" is its address.
+  const standsAlone = !isSetting && !/(?:wallet|client|api|account|signing) $/i.test(before);
+  if (standsAlone && /^(?:secret|seed)$/i.test(name) && /^0x[\da-f]{64}$/i.test(value)) return undefined;
+  if (/^token$/i.test(name) && /^[1-9A-HJ-NP-Za-km-z]{43,44}$/.test(value)) return undefined;
+  return isKey(value) ? 'a key or token, by its label' : undefined;
+}
+
+const URL_LOGIN = /:\/\/([^\s:/"<>]{0,100}):([^\s/"]{1,200})@[\w[]/g;
+const CURL_LOGIN = /\bcurl\b.{0,200}? (?:-u|--user)[ =]["']?([^\s:]{1,100}):([^\s"']{1,200})/g;
+const AUTHORIZATION = /(authorization["'\]]{0,2} ?[:=,] ?["'`]?)?\b(bearer|basic|token|bot) ([\w+/=.~|-]{8,200})/gi;
+
+/** After a colon may also come a port, and a password that repeats the user's name is a well-known default. */
+const isLogin = (user = '', password = '') =>
+  password !== user && !/^\d{1,5}[?#,;'`)]/.test(password) && isPassword(password, true);
+
+function isCredential([, header, scheme = '', value = '']: RegExpExecArray): boolean {
+  if (/basic/i.test(scheme)) {
+    const login = /^([ -9;-~]*):([ -~]+)$/.exec(Buffer.from(value, 'base64').toString('latin1'));
+    if (login) return isLogin(login[1], login[2]);
+  }
+  if (header) return isKey(value) || /^[a-z]{24,}$/.test(value) || (isPassword(value, false) && !CODE.test(value));
+  return /bearer/i.test(scheme) && !PUBLIC_VALUE.test(value) && isKey(value);
+}
+
+/** Secrets with no format of their own, known by what stands before them. */
+export function findLabelledSecret(text: string): string | undefined {
+  const holdsLogin = (pattern: RegExp) =>
+    [...text.matchAll(pattern)].some(([, user, password]) => isLogin(user, password));
+  if (holdsLogin(URL_LOGIN)) return 'a URL with a password';
+  if (holdsLogin(CURL_LOGIN)) return 'a password';
+  if ([...text.matchAll(AUTHORIZATION)].some(isCredential)) return 'an Authorization credential';
+  for (const match of text.matchAll(LABEL)) {
+    const found = judgeLabel(text, match);
+    if (found) return found;
+  }
+  return undefined;
+}

@@ -1,0 +1,71 @@
+import { base58 } from '@scure/base';
+import { privateKeyFrom, rawPublicKey } from '../keys.js';
+import { isPlaceholder } from './values.js';
+
+/** How keys begin, so that they are known without their first line. */
+const OPENINGS = [
+  /b3BlbnNzaC1rZXktdjEAAAAA[A-Za-z0-9+/]{30}/, // OpenSSH
+  /MC4CAQAwBQYDK2V[uw]BCIEI[A-Za-z0-9+/]{20}/, // Ed25519 and X25519
+  /MII[A-Za-z0-9+/]{3}IBA(?:AK[BC]|DANBgkqhkiG9w0BAQEFAAS)[A-Za-z0-9+/]{30}/, // RSA
+  /(?:MH[cQ]CAQEEI|MIGkAgEBBD|MI[GH].AgEAMB[AM]GByqGSM49)[A-Za-z0-9+/]{30}/, // Elliptic curves
+  /Private-Lines: \d{1,3} [A-Za-z0-9+/]{40}/, // PuTTY
+  /\bAGE-SECRET-KEY-1[A-Z0-9]{58}/,
+  /\b[xyz]prv[1-9A-HJ-NP-Za-km-z]{107}/,
+];
+
+const BLOCK_EDGE = /(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?/g;
+const KEY_LINE = /[A-Za-z0-9+/]{60,}/g;
+// Key data straight after the header, however short, unless dots show that it was left out.
+const KEY_START =
+  /^-{3,5} ?(?=b3Bl|MI[GHI]|MC4C|MH[cQ]|[A-Za-z+/]{0,20}\d[A-Za-z0-9+/]{19})[A-Za-z0-9+/=]+(?![\w+/=.…])/;
+
+/** A header alone is prose. It is a key when key data follows the first line or comes before the last. */
+function holdsKeyBlock(text: string): boolean {
+  return [...text.matchAll(BLOCK_EDGE)].some(({ 0: line, 1: edge, index }) => {
+    const end = index + line.length;
+    const inside = edge === 'BEGIN' ? text.slice(end, end + 240) : text.slice(Math.max(0, index - 160), index);
+    const isKeyLine = (run: string) => !/^(?:0x)?[\da-f]+$/i.test(run) && new Set(run).size > 3;
+    return (edge === 'BEGIN' && KEY_START.test(inside)) || inside.match(KEY_LINE)?.some(isKeyLine);
+  });
+}
+
+// Also as JavaScript, Python and YAML print one.
+const JWK_TYPE = /\b(?:kty|crv)["']? ?[:=] ?["']?(?:OKP|EC|RSA|Ed\d|X\d|P-\d|secp)/;
+const JWK_PRIVATE_PART = /(?<![\w-])d["']? ?[:=] ?["']?([\w+/-]{40,})/g;
+const SYMMETRIC_JWK_TYPE = /\bkty["']? ?[:=] ?["']?oct/;
+const SYMMETRIC_JWK_PART = /(?<![\w-])k["']? ?[:=] ?["']?([\w+/-]{20,})/g;
+
+function holdsPrivateJwk(text: string): boolean {
+  const holds = (part: RegExp) => [...text.matchAll(part)].some(([, value = '']) => !isPlaceholder(value.slice(0, 8)));
+  return (
+    (JWK_TYPE.test(text) && holds(JWK_PRIVATE_PART)) || (SYMMETRIC_JWK_TYPE.test(text) && holds(SYMMETRIC_JWK_PART))
+  );
+}
+
+// A diff or a quotation puts a mark before each line.
+const LIST_OF_64 = /\[(?:[ +>-]{0,4}\d{1,3} ?,){63}[ +>-]{0,4}\d{1,3}[ ,+>-]{0,4}\]/g;
+
+/** Solana's key file is 64 random bytes. Tables and measurements are smaller, smoother or more repetitive. */
+function holdsKeyArray(text: string): boolean {
+  return [...text.matchAll(LIST_OF_64)].some(([list]) => {
+    const bytes = list.match(/\d+/g)?.map(Number) ?? [];
+    const jumps = bytes.filter((byte, index) => Math.abs(byte - (bytes[index - 1] ?? byte)) > 64).length;
+    return Math.max(...bytes) < 256 && new Set(bytes).size > 40 && jumps > 12;
+  });
+}
+
+/** Wallets export the same 64 bytes in base58, which looks like a signature. A key's second half is its public key. */
+function holdsEncodedKeyPair(text: string): boolean {
+  return [...new Set(text.match(/\b[1-9A-HJ-NP-Za-km-z]{86,88}\b/g))].some((encoded) => {
+    const bytes = base58.decode(encoded);
+    return (
+      bytes.length === 64 && rawPublicKey(privateKeyFrom('ed25519', bytes.subarray(0, 32))).equals(bytes.subarray(32))
+    );
+  });
+}
+
+export function findPrivateKey(text: string): string | undefined {
+  if (OPENINGS.some((opening) => opening.test(text)) || holdsKeyBlock(text) || holdsPrivateJwk(text))
+    return 'a private key';
+  return holdsKeyArray(text) || holdsEncodedKeyPair(text) ? 'a wallet key' : undefined;
+}

@@ -1,0 +1,35 @@
+import { hash } from 'node:crypto';
+import { wordlist } from '@scure/bip39/wordlists/english.js';
+
+const BITS_OF_WORD = new Map(wordlist.map((word, index) => [word, BigInt(index)]));
+const LENGTHS = [12, 15, 18, 21, 24];
+
+/**
+ * Whether the last words of a run end in their own BIP-39 checksum. Each word is 11 bits, of which one in 33 is checksum.
+ * The library's validator is too slow to call five times for every word of a long text.
+ */
+function endsInChecksum(run: bigint, words: number): boolean {
+  const checksumBits = words / 3;
+  const entropy = BigInt.asUintN(checksumBits * 32, run >> BigInt(checksumBits));
+  const digest = hash('sha256', Buffer.from(entropy.toString(16).padStart(checksumBits * 8, '0'), 'hex'));
+  return Number.parseInt(digest.slice(0, 2), 16) >> (8 - checksumBits) === Number(BigInt.asUintN(checksumBits, run));
+}
+
+export function findRecoveryPhrase(text: string): string | undefined {
+  let run = 0n;
+  let words: string[] = [];
+  let spacedWords = 0;
+  for (const [, space, word = ''] of text.toLowerCase().matchAll(/((?<=[a-z]) )?([a-z]+)/g)) {
+    const bits = BITS_OF_WORD.get(word);
+    words = bits === undefined ? [] : [...words.slice(-23), word];
+    spacedWords = space ? spacedWords + 1 : 1;
+    if (bits !== undefined) run = BigInt.asUintN(24 * 11, (run << 11n) | bits);
+    // Code repeats a few of the words between its punctuation, and one run in 16 has a valid checksum by chance.
+    const isPhrase = (length: number) =>
+      length <= words.length &&
+      endsInChecksum(run, length) &&
+      (length <= spacedWords || new Set(words.slice(-length)).size >= length * 0.75);
+    if (LENGTHS.some(isPhrase)) return 'a wallet recovery phrase';
+  }
+  return undefined;
+}

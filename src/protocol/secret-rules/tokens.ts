@@ -1,0 +1,77 @@
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+import type { SecretLintRuleContext, SecretLintSourceCode } from '@secretlint/types';
+
+/**
+ * The secretlint rules that we run, and what a refusal calls their finds. Its own messages quote the secret. Its filter,
+ * which obeys `secretlint-disable` comments, is never among them. URLs and key blocks have wider rules of our own.
+ */
+const LIBRARY_RULES: Record<string, string> = {
+  anthropic: 'an AI provider key',
+  databricks: 'a Databricks token',
+  docker: 'a Docker token',
+  figma: 'a Figma token',
+  github: 'a GitHub token',
+  gitlab: 'a GitLab token',
+  grafana: 'a Grafana token',
+  groq: 'an AI provider key',
+  'hashicorp-vault': 'a Vault token',
+  huggingface: 'an AI provider key',
+  linear: 'a Linear token',
+  notion: 'a Notion token',
+  npm: 'a package registry token',
+  openai: 'an AI provider key',
+  shopify: 'a Shopify token',
+  slack: 'a Slack token',
+  vercel: 'a Vercel token',
+};
+
+/** Formats that secretlint lacks, or knows only in some of their variants. */
+const MORE_FORMATS: Record<string, RegExp> = {
+  'a 1Password token': /\bops_eyJ[\w+/-]{100}/g,
+  'a GitHub token': /\bgh[pousr]_[A-Za-z0-9]{37}|\bgithub_pat_\w{50}/g,
+  'an AI provider key':
+    /\bsk-(?:ant|proj|svcacct|admin|or)-[\w-]{30}|\bsk-[A-Za-z0-9]{32}|\bhf_[A-Za-z0-9]{34}|\b(?:gsk_|xai-)[A-Za-z0-9]{48}/g,
+  'an AWS access key': /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g,
+  'a Google credential': /\bAIza[\w-]{35}(?![\w-])|\bya29\.[\w-]{30}|\bGOCSPX-[\w-]{28}/g,
+  'a Slack token': /\bxox[es]-\d[A-Za-z0-9-]{10}|hooks\.slack\.com\/services\/T\w{1,40}\/B\w{1,40}\/\w{20}/g,
+  'a Stripe key': /\b[sr]k_(?:live|test)_[A-Za-z0-9]{20}/g,
+  'a package registry token': /\bpypi-AgE[\w-]{50}/g,
+  'a SendGrid key': /\bSG\.[\w-]{22}\.[\w-]{43}/g,
+  'a Telegram bot token': /(?<=\b|\/bot)\d{8,10}:AA[\w-]{33}/g,
+  'a JSON web token': /\beyJ[\w-]{10,400}\.eyJ[\w-]{10,4000}\.[\w-]{20}/g,
+};
+
+type Range = readonly [start: number, end: number];
+
+/** Runs a rule without secretlint's engine, whose profiler keeps a record of every run until the process ends. */
+function rangesOf(rule: (typeof rules)[number], content: string): Range[] {
+  const ranges: Range[] = [];
+  const context: SecretLintRuleContext = {
+    sharedOptions: {},
+    createTranslator: () => (messageId) => ({ message: '', messageId: String(messageId), data: undefined }),
+    report: ({ range }) => void ranges.push(range),
+    ignore: () => {},
+  };
+  // With no file name, the rules read nothing but the content, and finish at once.
+  void rule.create(context, {}).file?.({ content, ext: '' } as SecretLintSourceCode);
+  return ranges;
+}
+
+/** How documentation shows a token: `ghp_xxxx…`, `glpat-your-token-here`, or only words, as in `xoxb-bot-token`. */
+const SHOWN_AS_EXAMPLE = /x{8}|X{8}|0{12}|EXAMPLE|[_-](?:your|YOUR)[_-]|^[a-z]+(?:[_-][a-z]{1,12})+$/;
+/** Deep inside encoded data, such as ciphertext, a short prefix turns up by chance. */
+const ENCODED_DATA = /^(?=.*[a-z])(?=.*[A-Z])[\w-]{40}$/;
+
+export function findToken(text: string): string | undefined {
+  // secretlint skips a token that follows any letter, and Japanese or Chinese puts no space before one.
+  const ascii = text.replace(/[^ -~]+/g, ' ');
+  const isReal = ([start, end]: Range) =>
+    !SHOWN_AS_EXAMPLE.test(ascii.slice(start, end)) && !ENCODED_DATA.test(ascii.slice(Math.max(0, start - 40), start));
+  for (const rule of rules) {
+    const label = LIBRARY_RULES[rule.meta.id.replace('@secretlint/secretlint-rule-', '')];
+    if (label && rangesOf(rule, ascii).some(isReal)) return label;
+  }
+  return Object.entries(MORE_FORMATS).find(([, pattern]) =>
+    [...ascii.matchAll(pattern)].some(({ 0: token, index }) => isReal([index, index + token.length])),
+  )?.[0];
+}
