@@ -85,6 +85,8 @@ export const LABELLED = [
   `AWS_SECRET_ACCESS_KEY=${bytes('aws', 30).toString('base64')}`,
   `aws_secret_access_key = ${random('aws', 40)}`,
   `const apiKey: string = '${random('api', 32)}';`,
+  `RELEASE_TOKEN=${random('release', 32)}`,
+  `SCHEMA=public\nPASSWORD=${password}`,
   `X-Api-Key: ${hex('f', 32)}`,
   `client_secret: ${random('client', 24)}`,
   `DISCORD_TOKEN=${random('1', 24)}.${random('2', 6)}.${random('3', 27)}`,

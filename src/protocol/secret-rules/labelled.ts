@@ -11,9 +11,11 @@ const VERB = String.raw`(?: (?:for|of|to)(?: [\w.@-]{1,30}){1,3})? (?:is|was)(?:
 const LABEL = new RegExp(`(?:(${PASSWORD})|${KEY})${SUFFIX}(${SIGN}|${VERB}|>| )`, 'gi');
 const VALUE = /^(["'`])(.{0,200}?)\1|^["'`「]?([!#-&(-+\--:<-_a-~]*)/;
 
-/** Names that say their value is public, or is only a place in a list. */
+/** Names that say their value is public, or is only a place in a list. Tested in `snake_case`. */
 const PUBLIC_NAME =
-  /(?:page|next|progress|continuation|cursor|sync|resum\w{1,5}|idempotency|lease|claim|lock|cancel\w{0,6}|public|publishable|random|rng|hashed|(?:hash|digest|checksum|fingerprint|sha-?256|address) (?:of|for)(?: \w{1,10}){0,2})[ _-]?$/i;
+  /(?:^|_)(?:(?:page|next|progress|continuation|cursor|sync|resum[a-z]+|idempotency|lease|claim|lock|cancel[a-z]*|public|publishable)_token|(?:random|rng)_seed|hashed_password)$/;
+const DERIVED_VALUE = /(?:hash|digest|checksum|fingerprint|sha-?256|address) (?:of|for)(?: \w{1,10}){0,2} $/i;
+const snakeCase = (name: string) => name.replace(/(?<=[a-z])(?=[A-Z])|-/g, '_').toLowerCase();
 /** A wallet or contract address, a DID, a named digest, or a password's hash. */
 const PUBLIC_VALUE = /^0x[\da-f]{40}$|^(?:did|sha-?\d+|arn|urn):|^sha\d+-|^\$(?:2[aby]|argon2\w*|\d)\$/i;
 const LOCATION = /^(?:[a-z]+:\/\/|~?\/[\w.-]+\/|\.{1,2}[/\\]|[a-z]:\\)|\.(?:txt|pem|key|json|env)$/i;
@@ -28,7 +30,7 @@ const ABOUT_PASSWORDS =
 const CAPTION = /^\p{Lu}\p{Ll}+$|^\D*(?:[Pp]ass|PASS)\D*$/u;
 const VARIABLE = /^[*&]?[A-Za-z_]\w*(?:pass(?:word)?|pwd?)\d?$/i;
 const TECHNICAL_WORD =
-  /^(?:(?:sha|aes|utf|base|md|pbkdf|argon|scram-sha|[u]?int|bytes|varchar|pkcs|rfc|iso)[#-]?\d+(?:[a-z]{0,2}|-\w+|Array)|\d+[+-][a-z-]*)$/i;
+  /^(?:(?:sha|aes|utf|base|md|pbkdf|argon|scram-sha|u?int|bytes|varchar|pkcs|rfc|iso)[#-]?\d+(?:[a-z]{0,2}|-\w+|Array)|\d+[+-][a-z-]*)$/i;
 
 /** `literal`: written where only a value can stand, as between quotes or in a `.env` line, so it need not look random. */
 function isPassword(value: string, literal: boolean): boolean {
@@ -61,7 +63,7 @@ function judgeLabel(text: string, match: RegExpExecArray): string | undefined {
   const value = quoted ?? bare.replace(/(?:<\/|&\w+=|\\[nrt]).*|[.)\]}>?!*]{1,4}$/, '');
 
   const isSetting = /^[A-Z\d_]+$/.test(name) && joint === '=';
-  if (PUBLIC_NAME.test(before) || PUBLIC_VALUE.test(value)) return undefined;
+  if (PUBLIC_NAME.test(snakeCase(name)) || DERIVED_VALUE.test(before) || PUBLIC_VALUE.test(value)) return undefined;
   const unbroken = quoted ?? (isSetting ? /^[^ "'\\]*/.exec(after)?.[0] : '');
   if (passwordWord && unbroken && !unbroken.includes(' ') && isScrambled(unbroken)) return 'a password';
   if (value.length < 6) return undefined;
