@@ -99,6 +99,10 @@ describe('verify', () => {
       failed: 2,
       unparsable: 2,
       other: 0,
+      missing: 0,
+      elsewhere: 0,
+      rounded: 0,
+      rooms: [{ records: signed + 6, missing: [] }],
     };
     return {
       text: `${served()}{"seq":9,"torn\n${'x'.repeat(300_000)}\n`,

@@ -5,7 +5,8 @@ import { readPassphrase } from '../home/passphrase.js';
 import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
 import { TechnocoreError } from '../protocol/errors.js';
-import { decryptKey, isEncryptedKey, parsePlainKey } from '../protocol/key-file.js';
+import { decryptKey } from '../protocol/key-file.js';
+import { checkOwner, encryptedKeyIn, parsePlainKey } from '../protocol/key-import.js';
 import { Identity } from '../protocol/keys.js';
 import { createProof, type Proof } from '../protocol/proof.js';
 import { keyringOf, unlock } from './keys.js';
@@ -28,11 +29,11 @@ export async function createIdentity(call: Call, askNew?: () => Promise<string>,
   const { settings } = call.session;
   const keyring = keyringOf(call.session);
   keyring.refuseIfPresent();
-  const encrypted = keyText !== undefined && isEncryptedKey(keyText);
+  const encrypted = keyText === undefined ? undefined : encryptedKeyIn(keyText);
   const plain =
     keyText === undefined ? Identity.fromSeed(randomBytes(32)) : encrypted ? undefined : parsePlainKey(keyText);
   const passphrase = await newPassphrase(call, encrypted ? call.caller.askPassphrase : askNew);
-  const identity = plain ?? decryptKey(keyText ?? '', passphrase);
+  const identity = plain ?? decryptKey(encrypted ?? '', passphrase);
   if (!identity) {
     const source = settings.passphraseSource?.name ?? 'what you typed';
     throw new TechnocoreError(
@@ -40,6 +41,7 @@ export async function createIdentity(call: Call, askNew?: () => Promise<string>,
       `That key is encrypted, and ${source} does not open it. Give its own passphrase; "passphrase" can change it afterwards.`,
     );
   }
+  if (encrypted) checkOwner(keyText ?? '', identity);
   await keyring.create(identity, passphrase);
   return identity.did;
 }
@@ -58,12 +60,13 @@ export const refuseSecondIdentity = (session: Session) => keyringOf(session).ref
 
 /** Throws unless the text is a key that can be imported. Says whether it has a passphrase of its own. */
 export function checkKeyText(text: string): { isEncrypted: boolean } {
-  if (isEncryptedKey(text)) return { isEncrypted: true };
+  if (encryptedKeyIn(text)) return { isEncrypted: true };
   parsePlainKey(text);
   return { isEncrypted: false };
 }
 
-export const opensWith = (pem: string, passphrase: string) => decryptKey(pem, passphrase) !== undefined;
+export const opensWith = (keyText: string, passphrase: string) =>
+  decryptKey(encryptedKeyIn(keyText) ?? '', passphrase) !== undefined;
 
 /** Throws unless these settings yield a passphrase. */
 export async function checkPassphraseSource(settings: Settings): Promise<void> {

@@ -1,7 +1,8 @@
 import { createCipheriv, createPrivateKey, type KeyObject, pbkdf2Sync, randomBytes } from 'node:crypto';
-import { TechnocoreError } from './errors.js';
-import { tryParseObject } from './json.js';
-import { Identity, rawPublicKey } from './keys.js';
+import { requireEd25519, tidyPem } from './key-encodings.js';
+import type { Identity } from './keys.js';
+
+export { parsePlainKey } from './key-import.js';
 
 const ROUNDS = 600_000;
 const OID = {
@@ -39,16 +40,6 @@ export function isEncryptedKey(text: string): boolean {
   return /-----BEGIN ENCRYPTED PRIVATE KEY-----[\sA-Za-z0-9+/=]{150,}-----END ENCRYPTED PRIVATE KEY-----/.test(text);
 }
 
-// OpenSSL takes a blank line inside a PEM block for the end of its headers.
-function tidyPem(text: string): string {
-  return text.trim().replace(/\s*[\r\n]\s*/g, '\n');
-}
-
-function requireEd25519(key: KeyObject): Identity {
-  if (key.asymmetricKeyType === 'ed25519') return new Identity(key);
-  throw new TechnocoreError('INVALID_FILE', `The key is of type ${key.asymmetricKeyType}. Use an Ed25519 key.`);
-}
-
 /** Undefined when the passphrase does not open it. */
 export function decryptKey(pem: string, passphrase: string): Identity | undefined {
   let key: KeyObject;
@@ -56,27 +47,6 @@ export function decryptKey(pem: string, passphrase: string): Identity | undefine
     key = createPrivateKey({ key: tidyPem(pem), passphrase });
   } catch {
     return undefined;
-  }
-  return requireEd25519(key);
-}
-
-/** A plain PEM, a 32-byte seed in hex or base64url, or an Ed25519 JWK. Errors never quote the input. */
-export function parsePlainKey(input: string): Identity {
-  const text = input.trim();
-  const refuse = (cause: string) =>
-    new TechnocoreError('INVALID_FILE', `${cause} Give an Ed25519 PEM or JWK, or a 32-byte seed in hex or base64url.`);
-  if (/^(?:0x)?[0-9a-f]{64}$/i.test(text)) return Identity.fromSeed(Buffer.from(text.slice(-64), 'hex'));
-  if (/^[\w+/-]{43}=?$/.test(text)) return Identity.fromSeed(Buffer.from(text, 'base64'));
-
-  const jwk = tryParseObject(text);
-  let key: KeyObject;
-  try {
-    key = createPrivateKey(jwk ? { key: { x: '', ...jwk }, format: 'jwk' } : tidyPem(text));
-  } catch {
-    throw refuse('This is not a private key in a known form.');
-  }
-  if (jwk?.x !== undefined && jwk.x !== rawPublicKey(key).toString('base64url')) {
-    throw refuse('The public half of this JWK does not belong to its private half.');
   }
   return requireEd25519(key);
 }

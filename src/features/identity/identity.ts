@@ -38,7 +38,7 @@ export const importKey = defineCapability({
   arguments: { file: arg.optional(arg.file()) },
   command: {
     forms: ['import [FILE]'],
-    summary: 'Encrypt an existing PEM, seed or JWK, from FILE or stdin',
+    summary: "Encrypt a PEM, seed, JWK or other tool's key file (or stdin)",
     example: 'import old-key.pem',
     settings: 'key',
   },

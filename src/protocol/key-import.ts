@@ -1,0 +1,120 @@
+import { hash, type KeyObject } from 'node:crypto';
+import { didFromPublicKey } from './did.js';
+import { TechnocoreError } from './errors.js';
+import { isObject } from './json.js';
+import { decodeKey, isPem, readingsOf, requireEd25519 } from './key-encodings.js';
+import { type Field, fieldsIn } from './key-fields.js';
+import { Identity, privateKeyFrom } from './keys.js';
+
+const words = (choices: string) => new RegExp(`(?:^|[_.])(?:${choices})(?:$|[_.])`);
+
+const PRIVATE = words('seed(?:hex)?|priv(?:ate)?(?:key)?|secret_?key|signing_?key');
+const PUBLIC = words('pub(?:lic)?(?:key)?');
+/** Files keep other keys and other people's DIDs beside the identity. */
+const OTHER_PURPOSE = words('x_?25519|e2e|encryption|agreement|wallet|eth|evm|solana|payment|api|aws|jwt');
+const OTHER_PARTY = words('peers?|owner|operator|referee|contacts?|trusted|allowed|recipient|target');
+const ENCRYPTION = words('cipher(?:text)?|encrypted|kdf|salt|iv');
+/** The service's own signing script hashes this variable, unless it is 64 hex digits. */
+const SIGN_SEED = /(?:^|[_.])sign_seed$/;
+/** Bounds the work on a large file that is no key file. */
+const MAX_FIELDS = 2000;
+
+const refuse = (message: string) => new TechnocoreError('INVALID_FILE', message);
+const severalKeys = () =>
+  refuse('This file holds several different private keys. Copy the one that you want into a file of its own.');
+
+/** The DIDs that the file gives as its own or, failing those, the DIDs of its public keys. */
+function ownersIn(fields: Field[]): string[] {
+  const own = fields.filter(({ label }) => !OTHER_PARTY.test(label) && !OTHER_PURPOSE.test(label));
+  const didsOf = ({ value }: Field) => (typeof value === 'string' && value.match(/did:key:z6Mk\w{20,}/g)) || [];
+  const labelled = own.filter(({ label }) => /^(?:.*technocore_)?did$/.test(label)).flatMap(didsOf);
+  const dids = labelled.length > 0 ? labelled : own.flatMap(didsOf);
+  if (dids.length > 0) return dids;
+  return own
+    .flatMap(({ label, value }) => (PUBLIC.test(label) ? readingsOf(value, label) : []))
+    .flatMap((bytes) => (bytes.length === 32 ? didFromPublicKey(bytes) : []));
+}
+
+/** Throws if the file names a DID or a public key, and it is not this key's. */
+export function checkOwner(text: string, identity: Identity): void {
+  const owners = ownersIn(fieldsIn(text));
+  if (owners.length === 0 || owners.includes(identity.did)) return;
+  throw refuse(
+    "The DID or public key in this file does not belong to its private key. Export the key again from the tool that made it, or remove that DID if it is somebody else's.",
+  );
+}
+
+const isHashedSeed = (field: Field): field is Field & { value: string } =>
+  SIGN_SEED.test(field.label) && typeof field.value === 'string' && !/^(?:[0-9a-f]{64})?$/i.test(field.value);
+
+/** The keys that the file marks as private keys, by their form or their label. */
+function declaredKeys(fields: Field[]): KeyObject[] {
+  const holdsCiphertext = fields.some(({ label }) => ENCRYPTION.test(label));
+  return fields.flatMap((field) => {
+    const { label, value } = field;
+    const isLabelled = PRIVATE.test(label) && !PUBLIC.test(label.replace(/.*\./, '')) && !holdsCiphertext;
+    const isAlone = label === '' && fields.length === 1;
+    const isKey = isPem(value) || isObject(value) || isLabelled || isAlone;
+    return (isKey && !OTHER_PURPOSE.test(label) && !isHashedSeed(field) && decodeKey(value, label)) || [];
+  });
+}
+
+/** A value under any label is the key, if it yields the file's own DID. */
+function provenKey(fields: Field[]): KeyObject | undefined {
+  const owners = ownersIn(fields);
+  if (owners.length === 0) return undefined;
+  return fields
+    .flatMap((field) => [
+      isHashedSeed(field) ? privateKeyFrom('ed25519', hash('sha256', field.value, 'buffer')) : undefined,
+      decodeKey(field.value, field.label),
+    ])
+    .find((key) => key?.asymmetricKeyType === 'ed25519' && owners.includes(new Identity(key).did));
+}
+
+function whyNoKey(fields: Field[]): string {
+  if (fields.some(isHashedSeed)) {
+    return 'SIGN_SEED is not 64 hex digits, so it is damaged or a phrase. If it is a phrase, add the line DID= with the DID that it gives, and import again.';
+  }
+  if (fields.some(({ label }) => ENCRYPTION.test(label))) {
+    return "This key is encrypted in another tool's own format. Export it from that tool as a seed, a JWK or a PEM.";
+  }
+  if (fields.some(({ value }) => isPem(value) && value.includes('OPENSSH'))) {
+    return 'This is an OpenSSH key, which cannot be imported. Give a PKCS#8 PEM, or make a key with "init".';
+  }
+  return 'This holds no private key in a known form. Give an Ed25519 PEM or JWK, a 32-byte seed in hex or base64, or a JSON or .env file that calls one "seed" or "private_key".';
+}
+
+function fieldsOfKeyFile(text: string): Field[] {
+  const fields = fieldsIn(text);
+  if (fields.length <= MAX_FIELDS) return fields;
+  throw refuse('This is too large for a key file. Copy the key into a file of its own.');
+}
+
+const isEd25519 = (key: KeyObject) => key.asymmetricKeyType === 'ed25519';
+
+/** The encrypted PEM in a file, alone or among other things. After opening it, call `checkOwner`. */
+export function encryptedKeyIn(text: string): string | undefined {
+  const fields = fieldsOfKeyFile(text);
+  const [pem, ...others] = new Set(
+    fields.flatMap(({ label, value }) =>
+      isPem(value) && value.includes('BEGIN ENCRYPTED') && !OTHER_PURPOSE.test(label) ? value : [],
+    ),
+  );
+  if (others.length > 0 || (pem && declaredKeys(fields).some(isEd25519))) throw severalKeys();
+  return pem;
+}
+
+/** The one unencrypted Ed25519 key in a file, in any form that docs/identity.md lists. Errors never quote the input. */
+export function parsePlainKey(text: string): Identity {
+  const fields = fieldsOfKeyFile(text);
+  const declared = declaredKeys(fields);
+  const signing = [...declared.filter(isEd25519), provenKey(fields) ?? []].flat();
+  const key = signing[0] ?? declared[0];
+  if (!key || (signing.length > 0 && fields.some(isHashedSeed) && ownersIn(fields).length === 0)) {
+    throw refuse(whyNoKey(fields));
+  }
+  if (signing.some((other) => !other.equals(key))) throw severalKeys();
+  const identity = requireEd25519(key);
+  checkOwner(text, identity);
+  return identity;
+}
