@@ -65,6 +65,7 @@ describe('a key file', () => {
     ['a phrase that looks like base64', `SIGN_SEED=${jwk.d}`, /damaged or a phrase/],
     ['a seed cut short', `SIGN_SEED=${hex.slice(1)}`, /damaged or a phrase/],
     ['ciphertext as long as a seed', json({ seed: hex, salt: 'abc', iv: 'def' }), /encrypted/],
+    ['a damaged JWK', json({ jwk: { ...jwk, crv: 'ED25519' } }), /JWK in this file is damaged/],
     ['only a public key', json({ did, publicKey: jwk.x }), /no private key/],
     ['only a digest', `SHA256=${hex}`, /no private key/],
     ['only an encryption key', json({ x25519_private_key: hex }), /no private key/],

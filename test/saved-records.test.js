@@ -71,6 +71,7 @@ describe('verify reads', () => {
       { verified: 1, unsigned: 1, failed: 2, missing: 1 },
     ],
     ['a decrypted conversation', json({ room: 'dm:bob', messages: [asRead(record(1))] }), { uncheckable: 1 }],
+    ['a record that lost its seq', jsonl({ ...record(1), seq: null }), { verified: 0, unparsable: 1 }],
     ['a record that lost its text', jsonl({ ...record(1), text: undefined }), { verified: 0, unparsable: 1 }],
     [
       'a repeated record that was altered',

@@ -81,6 +81,9 @@ function whyNoKey(fields: Field[]): string {
   if (fields.some(({ value }) => isPem(value) && value.includes('OPENSSH'))) {
     return 'This is an OpenSSH key, which cannot be imported. Give a PKCS#8 PEM, or make a key with "init".';
   }
+  if (fields.some(({ value }) => isPem(value) || (isObject(value) && 'd' in value))) {
+    return 'The PEM or JWK in this file is damaged, or is not a signing key. Export it again from the tool that made it.';
+  }
   return 'This holds no private key in a known form. Give an Ed25519 PEM or JWK, a 32-byte seed in hex or base64, or a JSON or .env file that calls one "seed" or "private_key".';
 }
 

@@ -36,7 +36,7 @@ export interface BatchResult {
 
 /** Whether a nonce is spelled as a floating-point number would be, which is what jq and JavaScript leave of a long one. */
 const looksRounded = (nonce = '') =>
-  Number(nonce) > Number.MAX_SAFE_INTEGER && (/e/i.test(nonce) || String(Number(nonce)) === nonce);
+  Number(nonce) > Number.MAX_SAFE_INTEGER && (/[.e]/i.test(nonce) || String(Number(nonce)) === nonce);
 
 function verdictOn(room: string | undefined, record: RoomRecord): Verdict {
   if (record.sig === undefined || (room !== undefined && isName(room))) return judge(room ?? '', record, verifyQuickly);

@@ -1,5 +1,5 @@
 import { isCount, isObject, type JsonObject } from '../../protocol/json.js';
-import type { RoomRecord } from '../../protocol/record.js';
+import { isRecord, type RoomRecord } from '../../protocol/record.js';
 
 const MAX_DEPTH = 32;
 // A quote inside a string always follows a backslash, so these patterns match only real keys.
@@ -45,7 +45,7 @@ const roomIn = (fields: JsonObject) => stringIn(fields.room)?.replace(/^\/r\//, 
 
 /** Keeps nonces exact, which JSON.parse would round, and notes the line of each text. */
 function parse(json: string, firstLine: number): unknown {
-  const exact = json.replace(BARE_NONCE, '$1"$2"');
+  const exact = json.includes('"nonce"') ? json.replace(BARE_NONCE, '$1"$2"') : json;
   const marked = (line: string, index: number) => line.replace(TEXT_KEY, `"${LINE_KEY}":${firstLine + index},$&`);
   try {
     return JSON.parse(exact.includes('\n') ? exact.split('\n').map(marked).join('\n') : exact);
@@ -74,13 +74,15 @@ function recordIn(fields: JsonObject, place: Place): RoomRecord | 'damaged' | un
   const isPosted =
     from !== undefined && (text === undefined ? seq && 'ts' in fields && 'from' in fields : (seq ?? nonce));
   if (!isSigned && !isPosted && (seq === undefined || text === undefined)) return undefined;
+  // A line of an archive always has a seq. Without one it would hide a replay, or a gap at either end.
+  const needsSeq = place.depth === 0 && 'ts' in fields && 'from' in fields && !('room' in fields);
   const isWhole =
     typeof text === 'string' &&
     from !== undefined &&
-    (seq === undefined || (isCount(seq) && seq > 0)) &&
+    (seq === undefined ? !needsSeq : isCount(seq) && seq > 0) &&
     (nonce === undefined || typeof nonce === 'string') &&
     (sig === undefined || typeof sig === 'string');
-  return isWhole ? { seq: seq ?? 0, ts: '', from, text, nonce, sig } : 'damaged';
+  return isWhole ? { seq: Number(seq ?? 0), ts: '', from, text, nonce, sig } : 'damaged';
 }
 
 function keptAs(fields: JsonObject, place: Place): SavedRecord['keptAs'] {
@@ -121,11 +123,18 @@ function collect(value: unknown, place: Place, found: Contents, members: SavedRe
   return isWrapper || record !== undefined;
 }
 
+/** A record with the service's fields and no others: nearly every line of an archive, which is spared the search. */
+const isAsExported = (value: unknown): value is RoomRecord =>
+  isRecord(value) &&
+  Object.keys(value).length === 4 + Number(value.nonce !== undefined) + Number(value.sig !== undefined);
+
 const identityOf = ({ room, record }: SavedRecord) => JSON.stringify([room, record.from, record.nonce, record.text]);
 
 /** Every record in one JSON value, however it is wrapped. A member that only repeats a record is not counted again. */
 export function contentsOf(json: string, line: number): Contents {
   const value = parse(json, line);
+  if (isAsExported(value))
+    return { records: [{ record: value, room: undefined, line, keptAs: 'archive' }], damagedLines: [], other: 0 };
   const found: Contents = { records: [], damagedLines: value === undefined ? [line] : [], other: 0 };
   const members: SavedRecord[] = [];
   if (value !== undefined && !collect(value, { line, depth: 0 }, found, members)) found.other++;

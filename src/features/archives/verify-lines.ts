@@ -34,10 +34,10 @@ export function adviceOn(report: ArchiveReport): Line[] {
       ours`The nonce of ${plural(rounded, 'failed record')} looks rounded, as JavaScript, jq and spreadsheets round long numbers. Check the file as it was first saved, or export the room again.`,
     failed > rounded &&
       verified === 0 &&
-      ours`No signature verifies. A signature covers the room, so check --room, or the room that the file names.`,
+      ours`No signature verifies: the records were changed, or are of another room. Check --room, or the room that the file names.`,
     records === 0 &&
       (unparsable > 0
-        ? ours`No record could be read. Give whole JSON or JSONL, in UTF-8 or in UTF-16 with a byte order mark.`
+        ? ours`No record could be read. Give strict JSON or JSONL with whole records, in UTF-8 or in UTF-16 with a byte order mark.`
         : ours`The file holds no records. A signed one has "from" or "did", "nonce", "text", and "sig" or "signature".`),
     records > 0 &&
       records === elsewhere &&
