@@ -1,6 +1,18 @@
-// `npm run stress [-- SEED]`: the full-size version of the exactly-once test.
+// `npm run stress [-- SEED]`: the full-size versions of the exactly-once test and of the simulated month.
+import { simulateMonth } from '../test/support/month.js';
 import { stressPosting } from '../test/support/stress.js';
 
-const result = await stressPosting({ posts: 1000, kills: 30, seed: Number(process.argv[2] ?? 1) });
+const MONTHS = 8;
+const firstSeed = Number(process.argv[2] ?? 1);
+
+const result = await stressPosting({ posts: 1000, kills: 30, seed: firstSeed });
 console.log(result);
-process.exitCode = result.duplicates + result.missing > 0 ? 1 : 0;
+if (result.duplicates + result.missing > 0) process.exitCode = 1;
+
+for (let seed = firstSeed; seed < firstSeed + MONTHS; seed++) {
+  const { problems, counts, story } = await simulateMonth({ seed, eventsPerDay: 16 });
+  console.log(`month ${seed}: ${counts['reported as sent']} messages, ${problems.length} problems`);
+  if (problems.length === 0) continue;
+  console.log([...story, ...problems].join('\n'));
+  process.exitCode = 1;
+}

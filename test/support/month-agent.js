@@ -1,0 +1,91 @@
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+
+const CLOCK_SHIM = new URL('./clock-shim.js', import.meta.url).href;
+
+/** The messages and the lost ranges in an inbox result, as a model would read them. */
+function parseInbox(result) {
+  const [arrivals, lost] = [[], []];
+  let [place, isFenced] = [undefined, false];
+  for (const line of result.split('\n')) {
+    if (/^<\/?untrusted-room-content>$/.test(line)) isFenced = !isFenced;
+    place = (isFenced ? /^== (\S+)$/ : /^(?:mailbox )?(\S+): (?:seq|nothing yet)/).exec(line)?.[1] ?? place;
+    const [, seq, sender, shown] = (isFenced && /^(\d+) (\S+) (.*)$/.exec(line)) || [];
+    if (seq) {
+      const original = Number(/^\(same as (\d+)\)$/.exec(shown)?.[1]);
+      const text = arrivals.find((other) => other.place === place && other.seq === original)?.text ?? shown;
+      arrivals.push({ place, seq: Number(seq), sender, text });
+    }
+    const [, from, to] = (!isFenced && /^lost: (\d+)-(\d+)/.exec(line)) || [];
+    if (from) lost.push({ place, from: Number(from), to: Number(to) });
+  }
+  return { arrivals, lost };
+}
+
+/** One user's host: a server with a clock of its own, and everything that its model was told. */
+export class Agent {
+  /** `{ channel, text, isReported }`, once for each message that the model meant to send. */
+  sent = [];
+  arrivals = [];
+  lost = [];
+  errors = [];
+  /** How far this machine's clock is from the service's. */
+  skewMs = 0;
+  #server;
+
+  constructor(name, user) {
+    Object.assign(this, { name, user });
+  }
+
+  setClock(elapsedMs) {
+    renameSync(this.user.file('clock.new', String(elapsedMs + this.skewMs)), join(this.user.base, 'clock'));
+  }
+
+  async #start() {
+    const env = { TECHNOCORE_TEST_CLOCK: join(this.user.base, 'clock') };
+    const server = await this.user.mcp({ env, nodeArgs: ['--import', CLOCK_SHIM] });
+    const { transport } = server.client;
+    const send = transport.send.bind(transport);
+    transport.send = (message, options) => {
+      if (message.method === 'tools/call') server.lastCallId = message.id;
+      return send(message, options);
+    };
+    server.closed = new Promise((resolve) => (server.client.onclose = resolve));
+    return server;
+  }
+
+  /** The result's text, or undefined if the model got none. With `cancelLate`, its cancellation crosses the result. */
+  async call(tool, args, { cancelLate } = {}) {
+    this.#server ??= await this.#start();
+    const server = this.#server;
+    const result = await server.call(tool, args).catch(({ message }) => void this.errors.push(message));
+    if (this.#server !== server) return undefined;
+    if (cancelLate)
+      await server.client.notification({ method: 'notifications/cancelled', params: { requestId: server.lastCallId } });
+    // A server that is killed between writing a result and noting that must repeat it, so let it finish.
+    await server.client.ping();
+    return cancelLate ? undefined : result;
+  }
+
+  /** True if the inbox had nothing more to give. */
+  async checkInbox(options) {
+    const result = await this.call('inbox', {}, options);
+    if (result === undefined) return false;
+    const { arrivals, lost } = parseInbox(result);
+    this.arrivals.push(...arrivals);
+    this.lost.push(...lost);
+    return !/: seq |not fetched|could not be read/.test(result);
+  }
+
+  async kill() {
+    const server = this.#server;
+    this.#server = undefined;
+    if (server) process.kill(server.pid, 'SIGKILL');
+    await server?.closed;
+  }
+
+  async restart() {
+    await this.#server?.client.close();
+    this.#server = undefined;
+  }
+}
