@@ -1,6 +1,7 @@
 import { createHmac, randomBytes, randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { bob, me, restore, serviceFolder, writeV1 } from './support/home-v1.js';
 import { everythingStoredBy, filesUnder, makeKey, onPosix, range, until, useWorld } from './support/index.js';
@@ -280,6 +281,8 @@ describe('the migration', () => {
     mkdirSync(lock);
     const listing = user.json('contact', 'list');
     await until(() => existsSync(join(user.home, 'state.db-wal')));
+    // Long enough for a migration that does not wait to be over.
+    await sleep(500);
     const contacts = [{ did: bob.did, name: 'robert' }];
     writeV1(join(user.service, 'contacts.json'), { contacts });
     rmSync(lock, { recursive: true });

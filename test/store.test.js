@@ -1,6 +1,15 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { sealInvitation } from '../src/protocol/e2e.ts';
@@ -140,12 +149,14 @@ describe('the files', () => {
   });
 
   // The package that stands in for node:sqlite keeps the file open until its statements are garbage-collected.
-  (hasBuiltInSqlite ? it : it.fails)('are one whole file once the library is closed', async () => {
+  (hasBuiltInSqlite ? it : it.fails)('can be backed up as one file once the library is closed', async () => {
     const user = world.user({ key: null });
     const library = user.library();
     await library.watch('team');
     await library.close();
-    expect(readdirSync(user.home)).toEqual(['state.db']);
+    const heir = world.user({ key: null });
+    copyFileSync(databaseOf(user), databaseOf(heir));
+    expect(await heir.json('watch')).toEqual(['team']);
   });
 
   it('are opened without a warning', async () => {
