@@ -152,7 +152,7 @@ export function file(traits: Traits = {}): Argument<string> {
     parse(value, label, surroundings) {
       const path = argument.parse(value, label, surroundings);
       // PowerShell and cmd leave these to the program.
-      return /^~|%\w+%/.test(path) ? expandPath(path) : path;
+      return /^~|%\w+%|^\$/.test(path) ? expandPath(path) : path;
     },
   };
 }

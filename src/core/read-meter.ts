@@ -37,7 +37,7 @@ export class ReadMeter implements Meter {
   }
 
   async #learn(link: Link): Promise<void> {
-    const limits = await fetchLimits({ ...link, deadline: link.deadline.atMost(2000) });
+    const limits = await fetchLimits({ service: link.service, deadline: link.deadline.atMost(2000) });
     // What was spent stays the same share of a lower limit, so that a pause is not made longer by this.
     this.budget().change(({ spent }) => ({
       ...limits,

@@ -159,6 +159,12 @@ export class Database {
   }
 
   close(): void {
+    try {
+      // The drop-in package would leave recent changes in the -wal file, where a copy of the database misses them.
+      this.#handle?.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(PASSIVE)');
+    } catch {
+      // They are safe there too.
+    }
     this.#handle?.close();
     this.#handle = undefined;
     this.#unwritable = undefined;

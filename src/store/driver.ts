@@ -47,31 +47,33 @@ export function connect(location: string, readOnly = false): Handle {
   return new (loadDriver().DatabaseSync)(location, { readOnly });
 }
 
-// SQLite's primary result codes.
-const CAUSES: Record<number, 'busy' | 'unwritable' | 'damaged'> = {
-  3: 'unwritable', // PERM
-  5: 'busy',
-  6: 'busy', // LOCKED
-  8: 'unwritable', // READONLY
-  10: 'unwritable', // IOERR
-  11: 'damaged', // CORRUPT
-  13: 'unwritable', // FULL
-  14: 'unwritable', // CANTOPEN
-  15: 'busy', // PROTOCOL
-  26: 'damaged', // NOTADB
-};
+// SQLite's primary result codes, and its words for each: some errors of the drop-in package carry only the words.
+const FAILURES = [
+  { code: 3, words: 'access permission denied', cause: 'unwritable' },
+  { code: 5, words: 'database is locked', cause: 'busy' },
+  { code: 6, words: 'database table is locked', cause: 'busy' },
+  { code: 8, words: 'attempt to write a readonly database', cause: 'unwritable' },
+  { code: 10, words: 'disk I/O error', cause: 'unwritable' },
+  { code: 11, words: 'database disk image is malformed', cause: 'damaged' },
+  { code: 13, words: 'database or disk is full', cause: 'unwritable' },
+  { code: 14, words: 'unable to open database file', cause: 'unwritable' },
+  { code: 15, words: 'locking protocol', cause: 'busy' },
+  { code: 26, words: 'file is not a database', cause: 'damaged' },
+];
 
 export function damaged(path: string): TechnocoreError {
   return new TechnocoreError(
     'STATE_DAMAGED',
-    `${path} is damaged and was left as it is. The user restores it from a backup, or moves it away to start afresh.`,
+    `${path} is damaged and was left as it is. The user moves it away, with its -wal and -shm files, and then restores a backup or starts afresh.`,
   );
 }
 
 /** Gives a failure of SQLite a code and a next step. Anything else passes through. */
 export function explainSqlite(error: unknown, path: string): unknown {
-  if (!(error instanceof Error && 'errcode' in error)) return error;
-  const cause = CAUSES[Number(error.errcode) & 0xff];
+  if (!(error instanceof Error) || error instanceof TechnocoreError) return error;
+  const cause = FAILURES.find(({ code, words }) =>
+    'errcode' in error ? code === (Number(error.errcode) & 0xff) : error.message.endsWith(words),
+  )?.cause;
   if (cause === 'damaged') return damaged(path);
   if (cause === 'busy')
     return new TechnocoreError('BUSY', `Another process is holding ${path}, and may be paused. Try again.`);
