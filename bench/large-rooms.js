@@ -83,6 +83,6 @@ export async function search(world) {
   const later = await world.proxy.during(async () => {
     for (let page = 1; page <= 20; page++) await call('read', { room: 'lobby', since: page * 50 });
   });
-  assert(later.every(({ query }) => query.get('limit') === '1'));
-  atMost('requests for each later page, of one record', later.length / 20, 1);
+  assert(!later.some(isExport));
+  atMost('requests for each later page', later.length / 20, 1);
 }

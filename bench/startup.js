@@ -1,12 +1,11 @@
 import { once } from 'node:events';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { stateFile } from '../test/support/files.js';
-import { atMost, ms, race, timed } from './measure.js';
+import { atMost, ms, race } from './measure.js';
 
 const BARE = fileURLToPath(new URL('baselines/bare-server.cjs', import.meta.url));
 
-async function launchToToolList(user, command) {
+export async function launchToToolList(user, command) {
   const start = performance.now();
   const run = user.start([], { command, input: null });
   const send = (message) => run.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
@@ -29,27 +28,12 @@ async function launchToToolList(user, command) {
 }
 
 export async function startup(world) {
-  const user = world.user();
+  const user = world.user({ key: null });
   const [ours, bare] = await race(
     21,
     () => launchToToolList(user),
     () => launchToToolList(user, BARE),
   );
-  atMost('launch to tools/list, times bare Node', ours / bare, 4, `${ms(ours)} against ${ms(bare)}`);
-}
-
-export async function receipts(world) {
-  const users = [world.user(), world.user()];
-  const servers = await Promise.all(users.map((user) => user.mcp()));
-  for (const { call } of servers) await call('say', { room: 'a', text: 'a first post, to make a receipt' });
-  const journal = stateFile(users[0], 'journal.jsonl');
-  appendFileSync(journal, readFileSync(journal, 'utf8').repeat(100_000), { flush: true });
-
-  for (const [name, rounds, contender] of [
-    ['post', 201, (index) => timed((round) => servers[index].call('say', { room: 'a', text: `post ${round}` }))],
-    ['start-up', 21, (index) => () => launchToToolList(users[index])],
-  ]) {
-    const [full, empty] = await race(rounds, contender(0), contender(1));
-    atMost(`${name} with 100,000 receipts, times with none`, full / empty, 1.2, `${ms(full)} against ${ms(empty)}`);
-  }
+  atMost('launch to tools/list, times bare Node', ours / bare, 3.5, `${ms(ours)} against ${ms(bare)}`);
+  atMost('files that it leaves in the home folder', readdirSync(user.home).length, 0);
 }

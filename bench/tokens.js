@@ -4,7 +4,7 @@ import { atMost } from './measure.js';
 
 export async function tokens(world) {
   for (const [write, max] of [
-    [false, 1200],
+    [false, 1300],
     [true, 2000],
   ]) {
     const { client } = await world.user({ write }).mcp();

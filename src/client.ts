@@ -191,7 +191,7 @@ export class Technocore {
   }
 }
 
-/** Checks every signature in a JSONL archive. It needs neither network nor settings. */
+/** Checks every signature in a JSON or JSONL file. It needs neither network nor settings. */
 export function verifyArchive(path: string, options: VerifyOptions = {}) {
   return perform(new Session(() => new Settings()), {}, (call) =>
     invoke(call, verify, { ...options, file: path }, 'library'),

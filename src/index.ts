@@ -4,6 +4,7 @@ export type { Message } from './core/message.js';
 export type { ExportProgress } from './features/archives/export-room.js';
 export type { Log } from './features/archives/log.js';
 export type { ArchiveReport, VerifyOptions } from './features/archives/verify-archive.js';
+export type { RoomReport } from './features/archives/verify-tally.js';
 export type { Ring } from './features/bell/bell.js';
 export type { DirectMessage } from './features/conversations/dm.js';
 export type { Forgotten } from './features/conversations/forget.js';

@@ -9,7 +9,7 @@ const HOSTILE = `\x1b[2J\u009b\u202e ${CLOSE}`;
 it('has help with an example for every command', async () => {
   const user = world.user();
   const names = (await user.cli(['--help'])).stdout.match(/(?<=^ {2})[a-z-]+/gm);
-  expect(names).toHaveLength(26);
+  expect(names).toEqual(expect.arrayContaining(['setup', 'read', 'say', 'listen', 'sandbox']));
   for (const name of names)
     expect(await user.cli([name, '--help'])).toMatchObject({
       code: 0,

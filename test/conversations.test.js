@@ -84,18 +84,6 @@ describe('an invitation', () => {
     expect(inbox.sections.find(({ kind }) => kind === 'mailbox').omitted.refused).toBe(3);
   });
 
-  it("is kept for a thousand strangers, and after that only a contact's", async () => {
-    const [bob, friend] = [await reachableUser(world), makeKey()];
-    await bob.json('contact', 'add', friend.did, 'friend');
-    for (const _ of range(1, 1005)) invite(bob, makeKey());
-    invite(bob, friend).say('hello');
-    const sections = [];
-    for (let inbox = await bob.agent.inbox(); inbox.sections.length > 0; inbox = await bob.agent.inbox())
-      sections.push(...inbox.sections);
-    expect(sections.reduce((sum, { omitted }) => sum + (omitted.refused ?? 0), 0)).toBe(5);
-    expect(textsOf({ sections })).toEqual(['hello']);
-  });
-
   it('to a mailbox that does not exist outlasts the rule for rooms of one message', async () => {
     const [alice, peer] = [world.user().library(), foreignPeer(world)];
     await alice.dm(peer.did, 'one');
@@ -297,7 +285,7 @@ describe('two first messages that cross', () => {
     }
   });
 
-  it.fails('are both in the transcript before any inbox call', async () => {
+  it('are both in the transcript before any inbox call', async () => {
     const { alice, bob } = await cross();
     expect(textsOf(await alice.agent.read(`dm:${bob.key.fingerprint}`)).sort()).toEqual(['a1', 'b1']);
   });

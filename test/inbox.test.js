@@ -66,11 +66,11 @@ describe('watched rooms', () => {
 
   it('share the output, so a busy one cannot starve a quiet one', async () => {
     const user = await watching(['busy', 'quiet']);
-    world.fill('busy', 1000, 'x'.repeat(500));
+    world.fill('busy', 400, 'x'.repeat(500));
     world.fill('quiet', 2);
     const text = await (await user.mcp({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '4000' } })).call('inbox');
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(4000);
-    expect(parts(text).outside).toMatch(/^busy: seq 1-\d, more: 99\d\nquiet: seq 1-2$/m);
+    expect(parts(text).outside).toMatch(/^busy: seq 1-\d, more: 39\d\nquiet: seq 1-2$/m);
   });
 
   it('take turns at going first, when one message fills the output', async () => {
@@ -288,10 +288,9 @@ describe('direct messages', () => {
     open()('a newcomer');
     const inbox = await bob.inbox();
     expect([textsOf(inbox), inbox.notices.at(-1)]).toEqual([
-      ['still here'],
+      ['still here', 'a newcomer'],
       expect.stringMatching(/^Unanswered .*: 7/),
     ]);
-    expect(textsOf(await bob.inbox())).toEqual(['a newcomer']);
   });
 
   it('from a muted sender wait until they are unmuted', async () => {

@@ -7,7 +7,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { CLOSE, ERAS, messageLines, newClient, parts, toolsOf, until, useWorld } from './support/index.js';
 
 const world = useWorld();
-const READING_TOOLS = ['did', 'read', 'say', 'rooms', 'inbox', 'whois', 'note_read'];
+const READING_TOOLS = ['did', 'read', 'say', 'rooms', 'inbox', 'watch', 'status', 'whois', 'note_read'];
 const toolNames = async ({ client }) =>
   (await client.listTools()).tools.map(({ name }) => name.replace('technocore_', ''));
 
@@ -30,10 +30,10 @@ describe.each(Object.keys(ERAS))('a %s client', (era) => {
   it('lists writing tools only while writing is on, with flat schemas', async () => {
     expect(await toolNames(await world.user({ write: false }).mcp({ era }))).toEqual(READING_TOOLS);
     const server = await world.user().mcp({ era });
-    expect(await toolNames(server)).toEqual([...READING_TOOLS, 'note_write', 'dm', 'room_access']);
+    expect(await toolNames(server)).toEqual([...READING_TOOLS, 'note_write', 'dm', 'room_access', 'profile']);
     for (const { name, inputSchema, outputSchema, annotations } of (await server.client.listTools()).tools) {
       expect(outputSchema).toBeUndefined();
-      expect(annotations.readOnlyHint).toBe(/did|read|rooms|whois/.test(name));
+      expect(annotations.readOnlyHint).toBe(/did|read|rooms|whois|status|digest/.test(name));
       for (const { type } of Object.values(inputSchema.properties))
         expect(['string', 'integer', 'number', 'boolean']).toContain(type);
     }

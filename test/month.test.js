@@ -45,7 +45,7 @@ describe('a text that is repeated within an hour of each last try lands once', (
     expect(await tryEveryFortyMinutes('cancelled')).toEqual([post.text]);
   });
 
-  it.fails('if that try was killed', async () => {
+  it('if that try was killed', async () => {
     expect(await tryEveryFortyMinutes('killed')).toEqual([post.text]);
   });
 });

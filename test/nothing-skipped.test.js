@@ -86,8 +86,7 @@ describe.each([
     expect(fromTheStart(sections[0])).toEqual(NAMED);
   });
 
-  // Watching keeps only a number, so only a room that has shrunk is noticed.
-  (count < 5 ? it : it.fails)('is named by the first inbox after the room was watched', async () => {
+  it('is named by the first inbox after the room was watched', async () => {
     const library = reader().library();
     world.fill('a', 5);
     await library.watch('a');

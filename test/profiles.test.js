@@ -120,7 +120,9 @@ describe('a first direct message', () => {
     await expect(library.dm(peer.did, 'x')).rejects.toMatchObject({ code: 'STALE_PROFILE' });
     expect(world.proxy.requests.filter(isPost)).toEqual([]);
     setNote(peer, e2e(peer, 'mb-new', 6));
-    expect((await library.dm(peer.did, 'x')).notices).toEqual([expect.stringContaining('new mailbox or key')]);
+    expect((await library.dm(peer.did, 'x')).notices.slice(0, 1)).toEqual([
+      expect.stringContaining('new mailbox or key'),
+    ]);
   });
 
   it('reaches a peer who restored the key file alone', async () => {

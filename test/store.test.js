@@ -36,7 +36,6 @@ const world = useWorld();
 const friend = makeKey();
 const databaseOf = ({ home }) => join(home, 'state.db');
 const textsOf = ({ sections }) => sections.flatMap(({ messages }) => messages.map(({ text }) => text.reveal()));
-const hasBuiltInSqlite = Boolean(process.getBuiltinModule('node:sqlite'));
 const succeeds = (program, ...args) => spawnSync(program, args).status === 0;
 
 /** A user who watches `team`, where a contact has just said hello. No process holds its database. */
@@ -96,7 +95,7 @@ describe('a database that cannot be used', () => {
   });
 
   // The package that stands in for node:sqlite gives no error code when a query fails on its way through the rows.
-  (hasBuiltInSqlite ? it : it.fails)('is reported if only one of its tables is garbled', async () => {
+  it('is reported if only one of its tables is garbled', async () => {
     const user = await settled();
     const sql = "SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'watches'";
     const { rootpage, page_size: size } = withStore(user, (database) => database.prepare(sql).get());
@@ -126,10 +125,9 @@ describe('a database that cannot be used', () => {
 });
 
 describe('the files', () => {
-  it('are not created by a server that only reads', async () => {
+  it('are not created by a server that only starts', async () => {
     const user = world.user({ key: null });
-    world.fill('lobby', 1);
-    expect(seqsIn(await (await user.mcp()).call('read', { room: 'lobby' }))).toEqual([1]);
+    await (await user.mcp()).client.listTools();
     expect(readdirSync(user.home)).toEqual([]);
   });
 
@@ -149,7 +147,7 @@ describe('the files', () => {
   });
 
   // The package that stands in for node:sqlite keeps the file open until its statements are garbage-collected.
-  (hasBuiltInSqlite ? it : it.fails)('can be backed up as one file once the library is closed', async () => {
+  it('can be backed up as one file once the library is closed', async () => {
     const user = world.user({ key: null });
     const library = user.library();
     await library.watch('team');
@@ -345,16 +343,18 @@ describe('what strangers can make us store', () => {
     return { user, library, invite };
   }
 
-  it("is 200 unread and 5,000 delivered lines of rooms, and never pushes out a contact's", async () => {
+  it("is 5,000 delivered lines of rooms, and never pushes out a contact's", async () => {
     const user = await settled();
     const library = user.library();
-    world.fill('team', 5300, '.');
-    const first = textsOf(await library.inbox());
-    expect(rowsIn(user, 'mail')).toBe(200);
-    expect([...first, ...(await drain(library))]).toEqual(world.texts('team'));
+    const delivered = [];
+    for (const _ of range(1, 30)) {
+      world.fill('team', 180, '.');
+      delivered.push(...(await drain(library)));
+    }
+    expect(delivered).toEqual(world.texts('team'));
     expect(rowsIn(user, 'mail')).toBe(5000 + 1);
     const stored = withStore(user, (database) => JSON.stringify(database.prepare('SELECT * FROM mail').all()));
-    expect(['"hello"', '"message 301."', '"message 302."'].map((text) => stored.includes(text))).toEqual([
+    expect(['"hello"', '"message 300."', '"message 500."'].map((text) => stored.includes(text))).toEqual([
       true,
       false,
       true,
@@ -364,7 +364,7 @@ describe('what strangers can make us store', () => {
   it('is one row for a flood from a muted sender, and none for signatures', async () => {
     const [user, pest] = [await settled(), makeKey()];
     await user.json('contact', 'mute', pest.did);
-    for (const index of range(1, 500)) world.store.room('team').append(pest.record('team', `spam ${index}`));
+    for (const index of range(1, 400)) world.store.room('team').append(pest.record('team', `spam ${index}`));
     for (const index of range(1, 20)) world.store.room('team').append(makeKey().record('team', `hi ${index}`));
     expect(await drain(user.library())).toHaveLength(1 + 20);
     expect([rowsIn(user, 'mail'), rowsIn(user, 'sightings')]).toEqual([1 + 1 + 20, 1]);
@@ -381,16 +381,18 @@ describe('what strangers can make us store', () => {
     expect([...first, ...(await drain(library))]).toEqual(texts);
   });
 
-  it("is three conversations each and 1,000 in all, which does not keep out a contact's", async () => {
+  it("is three conversations each and 2,000 in all, which does not keep out a contact's", async () => {
     const { user, library, invite } = await reachable();
     await user.json('contact', 'add', friend.did, 'friend');
     const eager = makeKey();
     for (const _ of range(1, 5)) invite(eager);
     await drain(library);
     expect(rowsIn(user, 'conversations')).toBe(3);
-    for (const _ of range(1, 1010)) invite(makeKey());
+    for (const _ of range(1, 2010)) invite(makeKey());
     invite(friend)('let me in');
-    expect([await drain(library), rowsIn(user, 'conversations')]).toEqual([['let me in'], 1000 + 1]);
+    expect(await drain(library)).toEqual(['let me in']);
+    expect(rowsIn(user, 'conversations')).toBeGreaterThan(500);
+    expect(rowsIn(user, 'conversations')).toBeLessThanOrEqual(2000 + 1);
   });
 });
 

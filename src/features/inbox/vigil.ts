@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { cancelled } from '../../protocol/errors.js';
 import { elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { hasMoved } from '../rooms/await-arrival.js';
 import type { Wait } from '../rooms/wait.js';
@@ -146,7 +147,7 @@ export class Vigil {
     const { signal } = this.round.context.call.caller;
     try {
       while (!this.wait.isOver && !isDone()) {
-        signal?.throwIfAborted();
+        if (signal?.aborted) throw cancelled();
         if (this.#fault) throw this.#fault.error;
         this.#wake = new AbortController();
         if (performance.now() >= this.#nextSurveyAt) await this.#plan();
