@@ -1,0 +1,38 @@
+// An invitation code holds a secret and a check of the team. The rest waits in a note that only the secret finds.
+import { hash, randomBytes } from 'node:crypto';
+import { checkName, type NotePath, type OwnName } from './names.js';
+import { deriveKey } from './team-line.js';
+
+const CODE = /tcteam1-([0-9a-f]{32})-([0-9a-f]{32})/i;
+
+export interface TeamCode {
+  /** 128 random bits, in hex. */
+  secret: string;
+  /** So that another holder of the code cannot put a team of their own in the note. */
+  check: string;
+}
+
+export const checkOf = (room: string, owner: string) => deriveKey(room, 'check', owner).toString('hex', 0, 16);
+
+export const newCode = (room: string, owner: string): TeamCode => ({
+  secret: randomBytes(16).toString('hex'),
+  check: checkOf(room, owner),
+});
+
+export const formatCode = ({ secret, check }: TeamCode) => `tcteam1-${secret}-${check}`;
+
+/** Finds it among other words too, and across line breaks, as mail programs leave it. */
+export function parseCode(text: string): TeamCode | undefined {
+  const [, secret, check] = CODE.exec(text.replace(/\s/g, '').toLowerCase()) ?? [];
+  return secret && check ? { secret, check } : undefined;
+}
+
+export const codeKey = (secret: string) => deriveKey(secret, 'code');
+
+export const codePath = (secret: string): NotePath<OwnName> => ({
+  namespace: checkName('namespace', `p-${deriveKey(secret, 'note').toString('hex', 0, 16)}`),
+  key: checkName('key', 'invitation'),
+});
+
+/** What the note holds once this key has taken the code. */
+export const usedMark = (secret: string, did: string) => `used ${hash('sha256', `${secret}|${did}`).slice(0, 32)}`;
