@@ -46,12 +46,13 @@ export class ReadMeter implements Meter {
     }));
   }
 
-  /** Whether work of this kind may read now. The service is asked for its limits only once the defaults would bind. */
+  /** Whether work of this kind may read now. The service is asked for its limits only once the defaults would bind, or it has refused a read. */
   async allows(link: Link, work: keyof typeof RESERVES): Promise<boolean> {
     const hasSpare = (state: ReadBudgetState) =>
       !pauseLeft(state) && state.spent + 1 <= state.perMinute * (1 - RESERVES[work]);
     const state = this.budget().read();
-    if (hasSpare(state) || pauseLeft(state) || elapsedSince(state.learnedAt) < HOUR_MS) return hasSpare(state);
+    const isInDoubt = !hasSpare(state) || state.pausedAt > state.learnedAt;
+    if (!isInDoubt || pauseLeft(state) || elapsedSince(state.learnedAt) < HOUR_MS) return hasSpare(state);
     this.#learning ??= this.#learn(link).finally(() => (this.#learning = undefined));
     await this.#learning;
     return hasSpare(this.budget().read());

@@ -52,9 +52,12 @@ export class Holdings {
   atRisk(writtenBefore: number, limit: number): Holding[] {
     return this.database.all(
       `SELECT * FROM (SELECT ${FIELDS} FROM holdings WHERE account = ? AND writtenAt BETWEEN ? AND ?
+         UNION SELECT ${FIELDS} FROM holdings WHERE account = ? AND lost AND writtenAt > ?
          UNION SELECT ${FIELDS} FROM holdings WHERE account = ? AND kept AND (lost OR writtenAt < ?))
        ORDER BY kept DESC, writtenAt DESC LIMIT ?`,
-      ...[this.account, Date.now() - REMEMBERED_MS, writtenBefore, this.account, writtenBefore, limit],
+      ...[this.account, Date.now() - REMEMBERED_MS, writtenBefore],
+      ...[this.account, writtenBefore],
+      ...[this.account, writtenBefore, limit],
     );
   }
 

@@ -44,7 +44,8 @@ export class People {
     return this.database.get(sql, this.service, did);
   }
 
-  savePin(did: Did, { x25519, mailbox }: Omit<E2eRecord, 'nonce'>): void {
+  /** Without a pin, removes it. */
+  savePin(did: Did, { x25519, mailbox }: Partial<E2eRecord> = {}): void {
     this.database.run(
       'UPDATE contacts SET pinnedKey = ?, pinnedMailbox = ? WHERE service = ? AND did = ?',
       x25519,

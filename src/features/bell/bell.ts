@@ -1,14 +1,17 @@
 import { AddressBook } from '../../core/address-book.js';
 import type { Session } from '../../core/session.js';
+import { isDid } from '../../protocol/did.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
-import { elapsedSince, HOUR_MS } from '../../protocol/time.js';
+import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
 import { ALERT, type Waiting } from '../../store/mail.js';
+import { isStrangers } from '../conversations/invitations.js';
 import { waitingMail } from '../inbox/unread.js';
 
 export const RINGS_PER_HOUR = 20;
-/** While the last ring's mail is still unread, the agent is probably on its way. */
+/** While the last ring's mail is still unread, the agent is probably on its way. The gap doubles with each such ring. */
 const UNANSWERED_GAP_MS = 5000;
+const LONGEST_GAP_MS = 10 * MINUTE_MS;
 /** A burst that does not pause gets its ring after this many looks all the same. */
 const MAX_LOOKS = 3;
 const MAX_NAMED = 5;
@@ -23,6 +26,12 @@ function sourceOf({ kind, name, from }: Waiting, book: AddressBook): Line {
   const contact = book.nameOf(kind === 'conversation' ? name : from);
   if (contact) return ours`from @${contact}`;
   return kind === 'conversation' ? ours`in your conversations` : ours`in watched rooms`;
+}
+
+/** The user may have removed the contact since its mail was stored. A watch can be set to ring for anyone. */
+function isStillWelcome({ kind, name, from }: Waiting, account: Account, book: AddressBook): boolean {
+  if (kind !== 'conversation') return kind === 'watch' || book.nameOf(from) !== undefined;
+  return isDid(name) && account.conversations.withPeer(name).some((room) => !isStrangers(room, book));
 }
 
 function ringFor(mail: Waiting[], book: AddressBook): Ring {
@@ -44,6 +53,7 @@ export class Bell {
   #lastCount = 0;
   #looks = 0;
   #hasSaidCapped = false;
+  #gapMs = UNANSWERED_GAP_MS;
 
   constructor(
     private readonly session: Session,
@@ -63,7 +73,7 @@ export class Bell {
         ours`The bell has rung ${rings.length} times within an hour. Mail is still stored, and it rings again later.`,
       );
     this.#hasSaidCapped = isCapped;
-    return !isCapped && !(isLastUnanswered && elapsedSince(rings.at(-1)) < UNANSWERED_GAP_MS);
+    return !isCapped && !(isLastUnanswered && elapsedSince(rings.at(-1)) < this.#gapMs);
   }
 
   /** Call it several times a second. It rings once a burst has paused. `undo` is for a ring that reached nobody. */
@@ -79,20 +89,16 @@ export class Bell {
     const account = store.account(book.me);
     const due = () => {
       const waiting = waitingMail(this.session, book);
-      const mail = waiting.filter(({ alert }) => alert === ALERT.rings);
-      return mail.length > 0 &&
-        this.#mayRing(
-          account,
-          waiting.some(({ alert }) => alert === ALERT.rung),
-        )
-        ? mail
-        : undefined;
+      const mail = waiting.filter((group) => group.alert === ALERT.rings && isStillWelcome(group, account, book));
+      const isLastUnanswered = waiting.some(({ alert }) => alert === ALERT.rung);
+      return mail.length > 0 && this.#mayRing(account, isLastUnanswered) ? { mail, isLastUnanswered } : undefined;
     };
     if (!due()) return undefined;
     // In one transaction, so that of several listeners only one rings for this mail.
     return database.transaction(() => {
-      const mail = due();
+      const { mail, isLastUnanswered } = due() ?? {};
       if (!mail) return undefined;
+      this.#gapMs = isLastUnanswered ? Math.min(2 * this.#gapMs, LONGEST_GAP_MS) : UNANSWERED_GAP_MS;
       const ids = account.mail.markRung(mail);
       account.setFact('rings', [...this.#recentRings(account), Date.now()]);
       return { ring: ringFor(mail, book), undo: () => account.mail.ringAgain(ids) };

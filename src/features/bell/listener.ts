@@ -17,6 +17,7 @@ const SPELL_SECONDS = 40;
 /** A long poll on an old server cannot notice a room that has started over, and a plain read can. */
 const FULL_CHECK_MS = 10 * MINUTE_MS;
 const RETRY_MS = 5000;
+const BUDGET_LOOK_MS = 500;
 
 /** Says each thing once in a while, so that a long outage does not fill a log. */
 function sparingly(tell: Caller['tell']): (line: Line) => void {
@@ -33,6 +34,7 @@ function sparingly(tell: Caller['tell']): (line: Line) => void {
 async function keepFetching(session: Session, caller: Caller, tell: (line: Line) => void): Promise<void> {
   let nextFullCheckAt = 0;
   const spell = async (call: Call) => {
+    if (!(await session.meter.allows(call, 'poll'))) return sleep(BUDGET_LOOK_MS, undefined, { signal: caller.signal });
     const { vault, notices } = await openPrivateMail(call, true);
     for (const notice of notices) tell(notice);
     const round = new Round(call, vault);

@@ -16,7 +16,7 @@ import { sweepForSending } from '../../protocol/sweep.js';
 import type { ConversationState } from '../../store/conversations.js';
 import { resolvePerson } from '../people/did-notes.js';
 import { publish } from '../people/profile.js';
-import { mayPublish } from '../people/profile-upkeep.js';
+import { isProfileDue, mayPublish, tendProfile } from '../people/profile-upkeep.js';
 import { writeNotices } from '../rooms/write-notices.js';
 import { aside } from '../upkeep/aside.js';
 import { needsBackup } from './backups.js';
@@ -85,9 +85,15 @@ function file(
 }
 
 /** A peer who loses this room, or whose client answers by mailbox, can reach us only through a profile. */
-async function becomeReachable(call: Call, { did, account }: Vault): Promise<Line[]> {
+async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
+  const { did, account } = vault;
   const profile = account.fact('profile');
-  if (profile?.nonce) return [];
+  if (profile?.nonce) {
+    const renewal = (own: Call) => tendProfile(own, vault);
+    return isProfileDue(call.session, account)
+      ? aside(call, renewal, ours`The message is sent. Your profile was not renewed with it`)
+      : [];
+  }
   if (!mayPublish(call.session, did, profile?.mailbox))
     return [
       ours`An answer in this conversation will arrive, but nobody can open another with you until a profile is published.`,

@@ -61,5 +61,6 @@ export const forget = defineCapability({
   },
   render: ({ label, messages }) => [
     ours`forgot ${label} and its ${plural(messages, 'stored message')}; the service keeps its copy until that expires`,
+    ours`What is still written there is not read${label.startsWith('dm:') ? ', until either side sends a new invitation' : ''}.`,
   ],
 });

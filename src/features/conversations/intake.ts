@@ -4,13 +4,14 @@ import type { Witness } from '../../core/witness.js';
 import type { Vault } from '../../outbox/index.js';
 import { isNonce } from '../../protocol/nonce.js';
 import type { RoomRecord } from '../../protocol/record.js';
+import { fetchView } from '../../service/rooms.js';
 import type { Conversation } from '../../store/conversations.js';
 import { ALERT, STRANGERS_POOL } from '../../store/mail.js';
 import { fieldsOf, type Intake, type Sorted, storeFeed } from '../rooms/collect.js';
 import { entriesAfter, openFeed } from '../rooms/feed.js';
 import type { NotFetched } from '../rooms/page.js';
 import { contradicts } from '../rooms/position.js';
-import { isStrangers } from './invitations.js';
+import { isIdle, isStrangers } from './invitations.js';
 import { LineJudge } from './lines.js';
 
 /** With this many items unread, the rest waits on the service. Reading a conversation by its label counts as answering. */
@@ -43,7 +44,8 @@ function sorter(
   const { room, spokeAt = Date.now() } = conversation;
   const lines = new LineJudge(vault, conversation);
   const mayRing = (record: RoomRecord) =>
-    !isStrangers(conversation, book) && (!book.nameOf(record.from) || witness.toMessage(room, record).status !== 'old');
+    !isStrangers(conversation, book) &&
+    (!book.nameOf(record.from) || !['old', 'replay'].includes(witness.toMessage(room, record).status));
   return (record) => {
     const line = lines.judge(record);
     if (typeof line === 'string') return line;
@@ -106,6 +108,14 @@ async function fetchEarlierLines(
   });
 }
 
+/** A page of a deleted room cannot say whether more was written before that. Its head can, in one request instead of two. */
+async function isStillIdle(call: Call, conversation: Conversation): Promise<boolean> {
+  const { room, seq, generation } = conversation;
+  if (!isIdle(conversation) || !generation) return false;
+  const view = await fetchView(call, room, { since: Number.MAX_SAFE_INTEGER, limit: 1 });
+  return view.lastSeq === seq && view.generation === generation;
+}
+
 export async function collectConversation(
   call: Call,
   vault: Vault,
@@ -114,6 +124,7 @@ export async function collectConversation(
   isAskedFor?: boolean,
 ): Promise<NotFetched | undefined> {
   if (conversation.earlierSeq) await fetchEarlierLines(call, vault, witness, conversation);
+  if (!isAskedFor && (await isStillIdle(call, conversation))) return undefined;
   const feed = await openFeed(call, conversation.room, { since: conversation.seq, known: conversation });
   return storeFeed(vault.account, conversation, feed, intakeFor(vault, witness, conversation, isAskedFor));
 }

@@ -26,7 +26,7 @@ export type Route = { notices: Line[]; record?: E2eRecord } & (
   | { existing?: undefined; invite: E2eRecord }
 );
 
-/** A pin stands in only until the peer signs a record. */
+/** A pin stands in only until the peer signs a new record. */
 function pinnedRecord({ session }: Call, did: Did): E2eRecord | undefined {
   const pin = session.store.people.pinOf(did);
   return pin && { ...pin, nonce: '0' };
@@ -35,13 +35,13 @@ function pinnedRecord({ session }: Call, did: Did): E2eRecord | undefined {
 async function findRecord(call: Call, link: Link, did: Did): Promise<{ record: E2eRecord; hasChanged: boolean }> {
   const { note } = await lookUpDid(link, did);
   call.session.profileChecks.set(did, Date.now());
-  if (!note?.e2e) {
-    const pinned = pinnedRecord(call, did);
-    if (!pinned) throw unreachable(did, note);
+  const standing = note?.e2e && rankRecord(call, did, note.e2e);
+  const pinned = pinnedRecord(call, did);
+  if (pinned) {
     if (contradictsPin(note, pinned)) throw pinChanged(did);
     return { record: pinned, hasChanged: false };
   }
-  const standing = rankRecord(call, did, note.e2e);
+  if (!note?.e2e) throw unreachable(did, note);
   if (standing === 'unusable')
     throw failure(
       'PEER_UNREACHABLE',
@@ -92,7 +92,7 @@ export async function findRoute(call: Call, vault: Vault, book: AddressBook, pee
     });
   }
 
-  const record = call.session.store.people.recordOf(peer) ?? pinnedRecord(call, peer);
+  const record = pinnedRecord(call, peer) ?? call.session.store.people.recordOf(peer);
   if (record && peerKey && record.x25519 !== peerKey) {
     const notice = ours`The peer has a new key, so this went to a new conversation. Earlier messages stay readable to whoever holds the old key.`;
     return { record, invite: record, notices: [notice] };

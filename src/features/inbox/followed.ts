@@ -31,6 +31,7 @@ export function contextOf(call: Call, vault: Vault | undefined): InboxContext {
 export interface Followed extends Place, Timed {
   kind: Thread['kind'];
   label: Line;
+  isWithContact?: boolean;
   collect(): Promise<NotFetched | undefined>;
 }
 
@@ -60,6 +61,7 @@ export function survey({ call, account, witness, vault }: InboxContext): Survey 
             ...stored,
             kind: 'conversation',
             label: ours`dm:${book.labelOf(stored.peer)}`,
+            isWithContact: book.nameOf(stored.peer) !== undefined,
             collect: () => collectConversation(call, vault, witness, stored),
           },
         ]

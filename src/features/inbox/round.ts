@@ -3,7 +3,7 @@ import type { Call } from '../../core/call.js';
 import type { Vault } from '../../outbox/index.js';
 import { fingerprintOf } from '../../protocol/did.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
-import { MINUTE_MS } from '../../protocol/time.js';
+import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { asFailure, ServiceFailure } from '../../service/failure.js';
 import { closeAbandoned } from '../conversations/invitations.js';
 import type { NotFetched } from '../rooms/page.js';
@@ -13,7 +13,7 @@ import { FEW, isBehind, isDue, LONGEST_DELAY_MS, longestUncheckedFirst } from '.
 const CONCURRENT_READS = 12;
 /** After this long, what is left waits for the next call, so that the mail found so far is still delivered. */
 const COLLECTING_MS = 15_000;
-/** The liveliest conversations are read on every check, like the mailbox. */
+/** The liveliest conversations are read on every check, like the mailbox, until they have been silent for a day. */
 const ALWAYS_READ = 2;
 
 /** One call's visits to the rooms that the inbox follows. It fetches into the store, and delivers nothing. */
@@ -77,13 +77,16 @@ export class Round {
   #unvisited(places: Followed[]): Followed[] {
     const isFew = this.survey.conversations.length + this.survey.empty.length <= FEW;
     const isWanted = (place: Followed) => isFew || place.kind !== 'conversation' || isBehind(place) || isDue(place);
-    return longestUncheckedFirst(places.filter((place) => !this.#visited.has(place.id) && isWanted(place)));
+    const wanted = longestUncheckedFirst(places.filter((place) => !this.#visited.has(place.id) && isWanted(place)));
+    // Where the budget does not reach them all, contacts come first.
+    return wanted.sort((a, b) => Number(!a.isWithContact) - Number(!b.isWithContact));
   }
 
   /** Visits everything that is due, then the conversations that the mailbox has invited us to, contacts' first. */
   async collect(): Promise<void> {
     const { mailboxes, conversations, watches } = this.survey;
-    const [liveliest, others] = [conversations.slice(0, ALWAYS_READ), conversations.slice(ALWAYS_READ)];
+    const liveliest = conversations.slice(0, ALWAYS_READ).filter(({ activeAt }) => elapsedSince(activeAt) < DAY_MS);
+    const others = conversations.slice(liveliest.length);
     const essential = [...mailboxes, ...liveliest];
     const optional = [...this.#unvisited(others), ...this.#unvisited(watches)];
     await this.#visitAll(essential.length > 0 ? essential : optional.splice(0, 1), optional);

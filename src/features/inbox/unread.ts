@@ -8,7 +8,7 @@ export function waitingMail(session: Session, book: AddressBook): Waiting[] {
   return session.store
     .account(book.me)
     .mail.waiting()
-    .filter(({ from }) => !book.isMuted(from));
+    .filter(({ kind, name, from }) => !book.isMuted(kind === 'conversation' ? name : from));
 }
 
 /** For the end of other tools' results. */

@@ -42,7 +42,7 @@ export const addContact = defineCapability({
       if (everyone(call).some((other) => other.name === name && other.did !== did))
         throw invalidArgument(ours`Another DID is already named ${name}. Remove or rename that contact first.`);
       session.store.people.saveContact({ did, name });
-      if (pin) session.store.people.savePin(did, pin);
+      if (fromNote) session.store.people.savePin(did, pin);
       // What they sent as a stranger now counts too, so that a copy of it is known as a replay.
       const witness = new Witness(session, new AddressBook(session));
       const earlier = session.store.account(witness.book.me).mail.keepFrom(did);

@@ -61,7 +61,13 @@ export function rankRecord({ session }: Call, did: Did, record: E2eRecord): Stan
   const { people, database } = session.store;
   const isNewest = () => compareNonces(record.nonce, people.recordOf(did)?.nonce ?? '-1') > 0;
   const seen = people.recordOf(did);
-  if (isNewest()) database.transaction(() => isNewest() && people.saveRecord(fingerprintOf(did), record));
+  if (isNewest())
+    database.transaction(() => {
+      if (!isNewest()) return;
+      people.saveRecord(fingerprintOf(did), record);
+      // The peer's own word ends a pin for good, or anyone could bring the pinned key back by removing the record.
+      people.savePin(did, undefined);
+    });
   if (seen && compareNonces(record.nonce, seen.nonce) < 0) return 'outdated';
   return seen && (seen.x25519 !== record.x25519 || seen.mailbox !== record.mailbox) ? 'changed' : 'current';
 }

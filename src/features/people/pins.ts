@@ -32,7 +32,9 @@ export async function readPin(call: Call, did: Did): Promise<Pin | undefined> {
 
 /** Whether the note now names a key or a mailbox other than the pinned ones. A note that has expired names none. */
 export function contradictsPin(note: FoundNote | undefined, pin: Pin): boolean {
-  const { keys, mailboxes } = addressHintsIn(note?.hints ?? []);
+  const { keys, mailboxes } = note?.e2e
+    ? { keys: [note.e2e.x25519], mailboxes: [note.e2e.mailbox] }
+    : addressHintsIn(note?.hints ?? []);
   return keys.some((key) => key !== pin.x25519) || mailboxes.some((mailbox) => mailbox !== pin.mailbox);
 }
 

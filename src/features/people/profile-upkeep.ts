@@ -3,6 +3,7 @@ import type { Session } from '../../core/session.js';
 import { mayWriteUnattended, type Vault } from '../../outbox/index.js';
 import { type Did, fingerprintOf } from '../../protocol/did.js';
 import { didNotePath } from '../../protocol/did-note.js';
+import { explain, hasCode } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
 import { DAY_MS, elapsedSince } from '../../protocol/time.js';
@@ -37,7 +38,12 @@ export async function tendProfile(call: Call, { did, account }: Vault): Promise<
   if (elapsedSince(profile.publishedAt) < RENEW_AFTER_MS) return problem ? [problem] : [];
   if (!mayPublish(call.session, did, profile.mailbox))
     return [problem ?? ours`The profile and mailbox expire after 7 idle days and are due for renewal. ${REPAIR}`];
-  const { notices, replaced } = await publish(call, 'renewal');
+  const renewed = await publish(call, 'renewal').catch((error: unknown) => {
+    if (!hasCode(error, 'STALE_PROFILE')) throw error;
+    return explain(error);
+  });
+  if (typeof renewed === 'string') return [renewed];
+  const { notices, replaced } = renewed;
   return [
     problem
       ? ours`The DID note had vanished or been overwritten, and was published again.`

@@ -55,6 +55,12 @@ function recordFor(vault: Vault, { mailbox, nonce }: Profile, published: E2eReco
   return { x25519, mailbox, nonce: unchanged ? published.nonce : nextNonce(published?.nonce) };
 }
 
+/** Only our key can have signed a later record, so it is the user's own change and no vandalism. */
+function isSuperseded(record: E2eRecord, { nonce = '0' }: Profile, published: E2eRecord | undefined): boolean {
+  if (!published || BigInt(published.nonce) <= BigInt(nonce)) return false;
+  return published.x25519 !== record.x25519;
+}
+
 /** A mailbox that we signed for elsewhere is adopted, so a restored key finds its mail. */
 function ownProfile({ account }: Vault, { note }: Lookup): Profile {
   return account.database.transaction(() => {
@@ -78,6 +84,11 @@ async function publishOnce(call: Call, vault: Vault, occasion: Occasion): Promis
   // Another program may be using that key and mailbox, and nobody has asked us to take its place.
   if (occasion === 'first-message' && revision.replaced.length > 0)
     throw failure('STALE_PROFILE', ours`The note names another key or mailbox.`);
+  if (occasion === 'renewal' && isSuperseded(record, profile, found.note?.e2e))
+    throw failure(
+      'STALE_PROFILE',
+      ours`The profile is not renewed: another program has since signed one with this key. To take its place, call technocore_profile.`,
+    );
   const notices = replaced
     ? [ours`What the note held before and no longer holds is shown here as far as it fits, and kept whole in the log.`]
     : [];

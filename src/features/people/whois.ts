@@ -76,7 +76,13 @@ export const whois = defineCapability({
       );
 
     const { e2e, delegations = [], hints = [], failedRecords = 0 } = note ?? {};
-    const pin = e2e ? undefined : attempt(() => call.session.store.people.pinOf(did));
+    const signed = e2e && {
+      mailbox: new Untrusted(e2e.mailbox),
+      x25519: new Untrusted(e2e.x25519),
+      nonce: e2e.nonce,
+      standing: rankRecord(call, did, e2e),
+    };
+    const pin = attempt(() => call.session.store.people.pinOf(did));
     return {
       did,
       pin: pin && (contradictsPin(note, pin) ? 'changed' : 'current'),
@@ -84,12 +90,7 @@ export const whois = defineCapability({
       contact: book.nameOf(did),
       status: message?.status,
       note: note ? 'found' : current ? 'foreign' : 'missing',
-      e2e: e2e && {
-        mailbox: new Untrusted(e2e.mailbox),
-        x25519: new Untrusted(e2e.x25519),
-        nonce: e2e.nonce,
-        standing: rankRecord(call, did, e2e),
-      },
+      e2e: signed,
       delegations: delegations
         .filter(({ expires }) => expires * 1000 > Date.now())
         .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope), expires })),

@@ -15,6 +15,7 @@ export interface ConversationStatus {
   unread: number;
   /** Absent while no line of it is stored. */
   lastBy?: 'me' | 'peer';
+  /** When that line was written, or else when the conversation began. */
   activeAt: number;
 }
 
@@ -34,7 +35,7 @@ export interface Status {
   writing: Limits;
   profile?: { expiresAt?: number; isBroken: boolean; unread: number };
   conversations: ConversationStatus[];
-  /** Conversations that someone who is not a contact opened, and that we have not answered. */
+  /** Conversations that someone who is not a contact opened, and that we have not answered. Those found empty are left out. */
   strangers: ConversationStatus[];
   watches: { room: OwnName; mentions: boolean; from?: string; contains?: string; unread: number }[];
   /** Newest first. */
@@ -60,8 +61,8 @@ function reachLine({ did, profile, writing }: Status): Line | undefined {
   const left = (profile.expiresAt ?? Infinity) - Date.now();
   if (profile.isBroken || left <= 0)
     return ours`reachable: no, the profile ${profile.isBroken ? 'was overwritten or has vanished' : 'has expired'} (${repair})`;
-  const expiry = Number.isFinite(left) ? ours`; the profile expires in ${duration(left)} unless renewed` : ours``;
-  return ours`reachable: yes${expiry}${profile.unread > 0 ? ours`; ${profile.unread} unread in the mailbox` : ''}`;
+  if (!profile.expiresAt) return ours`reachable: not confirmed from here (${repair})`;
+  return ours`reachable: yes; the profile expires in ${duration(left)} unless renewed`;
 }
 
 function conversationLine({ label, unread, lastBy, activeAt }: ConversationStatus): Line {
@@ -98,6 +99,7 @@ export function renderStatus(status: Status, printer: Printer): Output {
     did ? ours`did: ${did}` : ours`did: unknown; the user creates or opens an identity with "technocore-mcp setup"`,
     writingLine(status.writing),
     reachLine(status),
+    Boolean(status.profile?.unread) && ours`mailbox: ${status.profile?.unread ?? 0} unread`,
     ours`conversations: ${conversations.length}${conversations.length > 0 ? ' (read takes a label as room)' : ''}`,
     ...cut(conversations, 6, conversationLine),
     strangers.length > 0 &&

@@ -30,26 +30,19 @@ async function findDid(call: Call, notices: Line[]): Promise<Did | undefined> {
 }
 
 function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread: number) => number) {
-  const byThread = new Map(
-    account.conversations
-      .all()
-      .sort((a, b) => a.activeAt - b.activeAt)
-      .map((room) => [room.thread, room]),
-  );
+  const rooms = account.conversations
+    .all()
+    .filter((room) => room.spokeAt || !room.checkedAt || !isStrangers(room, book));
+  const byThread = new Map(rooms.sort((a, b) => a.activeAt - b.activeAt).map((room) => [room.thread, room]));
   const all = [...byThread.values()].filter(({ peer }) => isDid(peer) && !book.isMuted(peer));
-  const isKnown = new Set(
-    account.conversations
-      .all()
-      .filter((room) => !isStrangers(room, book))
-      .map(({ thread }) => thread),
-  );
+  const isKnown = new Set(rooms.filter((room) => !isStrangers(room, book)).map(({ thread }) => thread));
   const statuses = all.map((room): ConversationStatus & { isKnown: boolean } => {
     const last = account.mail.latestLine(room.thread);
     return {
       label: ours`dm:${book.labelOf(room.peer)}`,
       unread: unreadIn(room.thread),
       lastBy: last && (last.detail === 'own' ? 'me' : 'peer'),
-      activeAt: room.activeAt,
+      activeAt: Math.min(room.activeAt, Date.parse(last?.ts ?? '') || Infinity),
       isKnown: isKnown.has(room.thread),
     };
   });

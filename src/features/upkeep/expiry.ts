@@ -5,7 +5,7 @@ import type { Holding, HoldingKey } from '../../store/holdings.js';
 
 /** The service deletes a note or a room this long after its last write. */
 export const LIFE_MS = 7 * DAY_MS;
-const WARN_AFTER_MS = 5 * DAY_MS;
+export const WARN_AFTER_MS = 5 * DAY_MS;
 const MAX_LISTED = 1000;
 
 export type Warning = Holding & { stage: NonNullable<Holding['warned']> };
@@ -44,5 +44,14 @@ function describe(warning: Warning): Line {
 export function warningLine(warnings: Warning[], shown: number): Line {
   const rest = warnings.length > shown && ours`and ${warnings.length - shown} more ("technocore-mcp status --all")`;
   const list = joined([...warnings.slice(0, shown).map(describe), rest], '; ');
-  return ours`${list}. A new write renews a note or a room; the user's "technocore-mcp keep NAME" does it for good while writing is on.`;
+  const advice = [
+    warnings.some(({ lost }) => !lost) && ours`A new write renews a note or a room.`,
+    warnings.some(({ lost, kept }) => !lost && !kept) &&
+      ours`After the user's "technocore-mcp keep NAME", that happens by itself.`,
+    warnings.some(({ lost, kept }) => !lost && kept) &&
+      ours`What is kept is renewed only while a server or "listen" runs and may write there unasked.`,
+    warnings.some(({ lost, kept }) => lost && kept) &&
+      ours`The user's "technocore-mcp keep NAME --remove" ends this warning.`,
+  ];
+  return joined([ours`${list}.`, ...advice], ' ');
 }

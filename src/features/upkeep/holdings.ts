@@ -63,7 +63,11 @@ async function renewRoom(call: Call, { holdings }: Account, holding: Holding): P
     return holdings.written(holding, undefined, Math.round(Date.now() - room.idleMs));
   // The ownership lasts as long as the room, and a room with one message is deleted within hours.
   const line = (text: string) => ({ kind: 'post' as const, room: holding.name, text });
-  await send(call, { before: room.count === 0 ? [{ part: line('room open') }] : [], main: line('room kept') });
+  // `again`: the room was just seen to need a line, whatever became of an earlier renewal.
+  await send(call, {
+    before: room.count === 0 ? [{ part: line('room open') }] : [],
+    main: { ...line('room kept'), again: true },
+  });
   holdings.written(holding);
 }
 

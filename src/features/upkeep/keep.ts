@@ -4,13 +4,16 @@ import { defineCapability } from '../../core/capability.js';
 import { noticeLines, type Output } from '../../core/printer.js';
 import { noteIn, plainName, roomIn } from '../../core/spellings.js';
 import { getDid, hasIdentity, mayWriteUnattended } from '../../outbox/index.js';
+import { fingerprintOf } from '../../protocol/did.js';
+import { didNotePath } from '../../protocol/did-note.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
+import { ALLOW_NAMESPACE, COUNTER_NAMESPACE, OWNERS_NAMESPACE } from '../../protocol/names.js';
 import { fetchNote } from '../../service/notes.js';
 import type { Account } from '../../store/account.js';
 import type { HoldingKey } from '../../store/holdings.js';
 import { aside } from './aside.js';
-import { labelOf } from './expiry.js';
+import { labelOf, WARN_AFTER_MS } from './expiry.js';
 import { dueHoldings, isOurRoom, renewHolding } from './holdings.js';
 
 const MAX_KEPT = 100;
@@ -33,6 +36,13 @@ const accountOf = async (call: Call) =>
   call.session.store.account(hasIdentity(call.session) ? await getDid(call) : undefined);
 const listOf = ({ holdings }: Account) => holdings.kept().map(labelOf).sort();
 
+function isRenewedOtherwise({ session }: Call, { namespace, name }: HoldingKey): boolean {
+  const did = session.didIfKnown();
+  const profile = did && didNotePath(fingerprintOf(did));
+  const isProfile = profile && profile.namespace === namespace && profile.key === name;
+  return isProfile || [OWNERS_NAMESPACE, ALLOW_NAMESPACE, COUNTER_NAMESPACE].some((other) => other === namespace);
+}
+
 /** What is kept is the note as it stands now, or as we last wrote it if it has expired. */
 async function currentValue(call: Call, account: Account, key: HoldingKey): Promise<string | undefined> {
   const { namespace, name } = key;
@@ -43,6 +53,10 @@ async function currentValue(call: Call, account: Account, key: HoldingKey): Prom
       ours`This identity does not own ${name}, and only an owned room can be kept. Claim a new d- room first.`,
     );
   }
+  if (isRenewedOtherwise(call, key))
+    throw invalidArgument(
+      ours`${labelOf(key)} needs no keeping: the profile is renewed anyway, and a room's settings last as long as the room. Keep the room instead.`,
+    );
   const value = (await fetchNote(call, { namespace, key: name }))?.reveal() ?? account.holdings.find(key)?.value;
   if (value === undefined) throw failure('NOT_FOUND', ours`There is no note ${labelOf(key)}. Write it first.`);
   return value;
@@ -55,19 +69,22 @@ async function startKeeping(call: Call, account: Account, key: HoldingKey): Prom
   database.transaction(() => {
     if (!known?.kept && holdings.kept().length >= MAX_KEPT)
       throw invalidArgument(ours`At most ${MAX_KEPT} notes and rooms can be kept. Remove one first.`);
-    // Where we do not know its age, it is due at once.
-    if (!known || known.lost || known.value !== value) holdings.written(key, value, 0);
+    // Where we do not know its age, it is due at once, and warned of until it has been renewed.
+    if (!known || known.lost || known.value !== value) holdings.written(key, value, Date.now() - WARN_AFTER_MS);
     const holding = holdings.find(key);
     if (holding) holdings.update(holding, { kept: 1 });
   });
   const { namespace, name } = key;
-  const due = dueHoldings(call, account).find((holding) => labelOf(holding) === labelOf(key));
+  const mayRenew = mayWriteUnattended(call.session, [namespace ? { note: { namespace, key: name } } : { room: name }]);
+  // A room is looked at now, since one with fewer than two messages would not last until it is due.
+  const due = (namespace ? dueHoldings(call, account) : mayRenew ? holdings.kept() : []).find(
+    (holding) => labelOf(holding) === labelOf(key),
+  );
   const notices = [
     known &&
       known.value !== value &&
       ours`Someone else has changed this note since we wrote it. Their value is what is kept.`,
-    !mayWriteUnattended(call.session, [namespace ? { note: { namespace, key: name } } : { room: name }]) &&
-      ours`Nothing is renewed until writing is on, allowed there, and needs no confirmation.`,
+    !mayRenew && ours`Nothing is renewed until writing is on, allowed there, and needs no confirmation.`,
     ...(due ? await aside(call, (own) => renewHolding(own, account, due), ours`It could not be renewed yet`) : []),
   ];
   return notices.filter((line) => typeof line === 'string');

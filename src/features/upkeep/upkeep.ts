@@ -8,7 +8,7 @@ import type { Account } from '../../store/account.js';
 import { dueBackups, renewBackup } from '../conversations/backups.js';
 import { isProfileDue, tendProfile } from '../people/profile-upkeep.js';
 import { aside } from './aside.js';
-import { labelOf, warningLine, warningsFor } from './expiry.js';
+import { labelOf, type Warning, warningLine, warningsFor } from './expiry.js';
 import { checkHolding, dueHoldings, renewHolding } from './holdings.js';
 
 /** So that upkeep takes little of one call, and of the service's writes a minute. */
@@ -39,13 +39,15 @@ function renewals(call: Call, account: Account, vault: Vault | undefined): Promi
 const profileUpkeep = (call: Call, vault: Vault) =>
   aside(call, (own) => tendProfile(own, vault), ours`The profile could not be checked or renewed`);
 
+async function confirmWarnings(call: Call, account: Account, warnings: Warning[]): Promise<void> {
+  const doubtful = warnings.filter(({ lost }) => !lost).slice(0, AT_ONCE);
+  await Promise.all(doubtful.map((holding) => aside(call, (own) => checkHolding(own, account, holding), ours``)));
+}
+
 /** Says once of each thing that it will expire, and once that it has. */
 async function freshWarnings(call: Call, account: Account): Promise<Line[]> {
   const untold = () => warningsFor(account).filter(({ stage, warned }) => stage !== warned);
-  const doubtful = untold()
-    .filter(({ lost }) => !lost)
-    .slice(0, AT_ONCE);
-  await Promise.all(doubtful.map((holding) => aside(call, (own) => checkHolding(own, account, holding), ours``)));
+  await confirmWarnings(call, account, untold());
   const warnings = untold();
   if (warnings.length === 0) return [];
   const mark = (isTold: boolean) => () =>
@@ -55,6 +57,14 @@ async function freshWarnings(call: Call, account: Account): Promise<Line[]> {
     });
   call.onDelivered(mark(true), mark(false));
   return [warningLine(warnings, 3)];
+}
+
+/** For a checkup. It asks the service whether the first few are true, and leaves them for the inbox to tell as well. */
+export async function checkExpiry(call: Call): Promise<Line | undefined> {
+  const account = call.session.store.account(call.session.didIfKnown());
+  await confirmWarnings(call, account, warningsFor(account));
+  const warnings = warningsFor(account);
+  return warnings.length > 0 ? warningLine(warnings, AT_ONCE) : undefined;
 }
 
 /** What goes with each check of the inbox. Returns what to tell the user. */
@@ -76,6 +86,7 @@ async function renewWhatIsDue(call: Call): Promise<boolean> {
   const dueCount = () =>
     Number(isProfileDue(session, account)) + dueBackups(call, account).length + dueHoldings(call, account).length;
   if (dueCount() === 0) return true;
+  if (!(await session.meter.allows(call, 'poll'))) return false;
   await call.takeTurn(`${account.id} upkeep`);
   const before = dueCount();
   const vault = needsKey()
@@ -92,10 +103,11 @@ async function renewWhatIsDue(call: Call): Promise<boolean> {
 export function startUpkeep(session: Session, { signal, tell }: Pick<Caller, 'signal' | 'tell'>): void {
   let [nextAt, lastWallClock, isRunning] = [0, Date.now(), false];
   const tick = async () => {
+    if (isRunning) return;
     // After the machine has slept, much may be due although the timers say that little time has passed.
     const hasSlept = Math.abs(Date.now() - lastWallClock) > CHECK_INTERVAL_MS;
     lastWallClock = Date.now();
-    if (isRunning || (performance.now() < nextAt && !hasSlept)) return;
+    if (performance.now() < nextAt && !hasSlept) return;
     isRunning = true;
     const wentWell = await perform(session, { signal, tell }, renewWhatIsDue).catch(() => false);
     [nextAt, isRunning] = [performance.now() + (wentWell ? CHECK_INTERVAL_MS : RETRY_INTERVAL_MS), false];
