@@ -2,13 +2,29 @@
 import { availableParallelism, cpus } from 'node:os';
 import { createWorld } from '../test/support/world.js';
 import { search, verify } from './large-rooms.js';
+import { idle, listener, neighbours, ring } from './left-alone.js';
 import { paging, soak } from './memory.js';
 import { inbox, requests } from './round-trips.js';
 import { receipts, startup } from './startup.js';
 import { timings } from './timings.js';
 import { tokens } from './tokens.js';
 
-const PARTS = { startup, tokens, requests, receipts, inbox, search, verify, paging, soak, timings };
+const PARTS = {
+  startup,
+  tokens,
+  requests,
+  receipts,
+  inbox,
+  search,
+  verify,
+  paging,
+  soak,
+  timings,
+  ring,
+  neighbours,
+  idle,
+  listener,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!chosen.every((name) => name in PARTS)) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}`);
 
