@@ -1,7 +1,9 @@
 // `npm run bench`, or `npm run bench -- verify search` for some parts. Exits 1 if a target is missed.
+
 import { availableParallelism, cpus } from 'node:os';
 import { createWorld } from '../test/support/world.js';
 import { search, verify } from './large-rooms.js';
+import { idle, listener, neighbours, ring } from './left-alone.js';
 import { paging, soak } from './memory.js';
 import { inbox, requests } from './round-trips.js';
 import { secrets } from './secrets.js';
@@ -10,7 +12,24 @@ import { history, migration } from './store.js';
 import { timings } from './timings.js';
 import { tokens } from './tokens.js';
 
-const PARTS = { startup, tokens, requests, history, migration, inbox, search, verify, secrets, paging, soak, timings };
+const PARTS = {
+  startup,
+  tokens,
+  requests,
+  history,
+  migration,
+  inbox,
+  search,
+  verify,
+  secrets,
+  ring,
+  neighbours,
+  idle,
+  listener,
+  paging,
+  soak,
+  timings,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!chosen.every((name) => name in PARTS)) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}`);
 
