@@ -9,6 +9,7 @@ import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
+import { save } from './features/conversations/save.js';
 import { did } from './features/identity/identity.js';
 import { proof } from './features/identity/proofs.js';
 import { inbox } from './features/inbox/inbox.js';
@@ -25,6 +26,9 @@ import { follow, read } from './features/rooms/read.js';
 import { roomAccess, showAccess } from './features/rooms/room-access.js';
 import { type AskOptions, dryRun, type SayOptions, say } from './features/rooms/say.js';
 import { status } from './features/status/status.js';
+import { createTeam, inviteToTeam, joinTeam } from './features/teams/joining.js';
+import { leaveTeam, listTeams, removeFromTeam } from './features/teams/members.js';
+import { type TaskAction, task } from './features/teams/task.js';
 import { keep, unkeep } from './features/upkeep/keep.js';
 import { Settings, type SettingValues } from './home/settings.js';
 
@@ -39,6 +43,11 @@ export interface TechnocoreOptions {
 
 export interface Cancellable {
   signal?: AbortSignal;
+}
+
+export interface Attaching {
+  /** The path of a file of up to 256 KiB, for a direct message or a team. */
+  attach?: string;
 }
 
 type Following = Cancellable & Pick<Caller, 'onOutage'>;
@@ -91,7 +100,7 @@ export class Technocore {
     return this.#run(exportRoom, { ...options, room, output: path });
   }
 
-  say(room: string, text: string, options: SayOptions & AskOptions & Cancellable = {}) {
+  say(room: string, text: string, options: SayOptions & AskOptions & Attaching & Cancellable = {}) {
     return this.#run(say, { ...options, room, text });
   }
 
@@ -144,8 +153,43 @@ export class Technocore {
     return this.#run(inbox, { ...options });
   }
 
-  dm(to: string, text: string, options: Pick<SayOptions, 'again'> & Cancellable = {}) {
+  dm(to: string, text: string, options: Pick<SayOptions, 'again'> & Attaching & Cancellable = {}) {
     return this.#run(dm, { ...options, to, text });
+  }
+
+  /** Writes a private message's file, or its text, to a new file. */
+  save(label: string, seq: number, path: string, options: Cancellable = {}) {
+    return this.#run(save, { ...options, label, seq, output: path });
+  }
+
+  createTeam(name: string, as: string, options: Cancellable = {}) {
+    return this.#run(createTeam, { ...options, name, as });
+  }
+
+  /** The code is a secret for one person. Never give it to a model. */
+  inviteToTeam(name: string, options: Cancellable = {}) {
+    return this.#run(inviteToTeam, { ...options, name });
+  }
+
+  joinTeam(code: string, as: string, options: Cancellable = {}) {
+    return this.#run(joinTeam, { ...options, code: code || ' ', as });
+  }
+
+  /** Resolves ten seconds after the key has changed, when no member uses the old one any more. */
+  removeFromTeam(name: string, member: string, options: Cancellable = {}) {
+    return this.#run(removeFromTeam, { ...options, name, member });
+  }
+
+  leaveTeam(name: string, options: Cancellable = {}) {
+    return this.#run(leaveTeam, { ...options, name });
+  }
+
+  teams(options: Cancellable = {}) {
+    return this.#run(listTeams, { ...options });
+  }
+
+  task(team: string, action: TaskAction, options: { id?: string; text?: string } & Cancellable = {}) {
+    return this.#run(task, { ...options, team, action });
   }
 
   status() {

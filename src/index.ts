@@ -1,4 +1,11 @@
-export { type Cancellable, type ExportOptions, Technocore, type TechnocoreOptions, verifyArchive } from './client.js';
+export {
+  type Attaching,
+  type Cancellable,
+  type ExportOptions,
+  Technocore,
+  type TechnocoreOptions,
+  verifyArchive,
+} from './client.js';
 export type { WritePreview } from './core/call.js';
 export type { Message } from './core/message.js';
 export type { ExportProgress } from './features/archives/export-room.js';
@@ -8,6 +15,7 @@ export type { RoomReport } from './features/archives/verify-tally.js';
 export type { Ring } from './features/bell/bell.js';
 export type { DirectMessage } from './features/conversations/dm.js';
 export type { Forgotten } from './features/conversations/forget.js';
+export type { Saved } from './features/conversations/save.js';
 export type { Inbox } from './features/inbox/inbox.js';
 export type { InboxSection } from './features/inbox/sections.js';
 export type { KeyList, Note } from './features/notes/notes.js';
@@ -20,6 +28,8 @@ export type { LostRange, Page, ReadOptions } from './features/rooms/page.js';
 export type { RoomAccess } from './features/rooms/room-access.js';
 export type { AskOptions, DryRun, Posted, SayOptions } from './features/rooms/say.js';
 export type { Status } from './features/status/status-lines.js';
+export type { TeamInfo } from './features/teams/members.js';
+export type { Board, Task, TaskAction } from './features/teams/task.js';
 export type { Kept } from './features/upkeep/keep.js';
 export { type ErrorCode, TechnocoreError } from './protocol/errors.js';
 export { fence } from './protocol/fence.js';

@@ -45,6 +45,7 @@ export class AddressBook {
   find(who: string): Did | undefined {
     const label = bareLabel(who);
     if (isDid(label)) return label;
+    if (label.includes('/')) return attempt(() => this.session.store.account(this.me).teams.memberNamed(label));
     const known = [...(this.me ? [this.me] : []), ...[...this.#contacts.values()].map(({ did }) => did)];
     const found = known.find((did) => this.nameOf(did) === label || fingerprintOf(did) === label);
     return found ?? (isFingerprint(label) ? attempt(() => this.#findStranger(label)) : undefined);

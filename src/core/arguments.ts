@@ -74,8 +74,8 @@ export function name(role: NameRole, traits: Traits = {}): Argument<OwnName> {
       const name =
         role === 'room'
           ? roomIn(given, surroundings.serviceUrl)
-          : plainName(role, isNotePart ? given : given.replace(/^[@~]/, ''));
-      if (name !== given) surroundings.remark(ours`${role} taken as ${name}`);
+          : plainName(role, isNotePart ? given : given.replace(role === 'team' ? /^\s*team:/i : /^[@~]/, ''));
+      if (name !== given && role !== 'team') surroundings.remark(ours`${role} taken as ${name}`);
       return name;
     },
   };

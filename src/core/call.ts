@@ -82,8 +82,12 @@ export class Call implements Link {
   /** For a wait that does not count against the call, such as a person's time. */
   async ask<T>(question: Promise<T>): Promise<T> {
     const answer = await question;
-    this.deadline = this.#freshDeadline();
+    this.renewDeadline();
     return answer;
+  }
+
+  renewDeadline(): void {
+    this.deadline = this.#freshDeadline();
   }
 
   /** Keeps other calls, in any process, from this subject until this call ends. */

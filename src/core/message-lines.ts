@@ -17,7 +17,10 @@ function senderOf({ status, contact, fingerprint = ours``, nick }: Message): Fen
 export function headOf(message: Message, verbose: boolean): FencedLine {
   const { seq, did, time, nonce } = message;
   const details = verbose ? ours` [${joined([did, time, nonce && ours`nonce ${nonce}`], ' ')}]` : ours``;
-  return inside`${seq} ${senderOf(message)}${details}`;
+  const { event, file, incomplete } = message;
+  const kind = event ? ours` [${event}]` : incomplete ? ours` [incomplete]` : ours``;
+  const attachment = file ? inside` [file ${file.name}, ${file.size} bytes, sha256 ${file.sha256}]` : ours``;
+  return inside`${seq} ${senderOf(message)}${details}${kind}${attachment}`;
 }
 
 export const repeatMarker = (seq: number) => inside`(same as ${seq})`;

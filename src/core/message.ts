@@ -17,13 +17,19 @@ export interface Message {
   /** Absent when unsigned or unverified. */
   did?: Did;
   fingerprint?: Line;
-  /** `me` or a contact's name. Only when verified. */
+  /** `me`, a contact's name, or `TEAM/MEMBER`. Only when verified. */
   contact?: Line;
   nick?: Untrusted;
   nonce?: Nonce;
   /** With `did`, `nonce`, the text and the room, anyone can check it. Absent for a decrypted text, or part of one. */
   sig?: string;
   text: Untrusted;
+  /** In a team: what it did, such as `task t1a2b3c added`. */
+  event?: Line;
+  /** An attachment, which `save` writes to disk. */
+  file?: { name: Untrusted; size: number; sha256: Line };
+  /** Of a long message that cannot be shown: which parts have not come, and how many it has. */
+  incomplete?: { missing: number[]; parts: number };
   /** Present if `text` is only part of a longer one. */
   part?: Part;
   /** The seq of an earlier message on this page with the same text. */

@@ -82,7 +82,9 @@ export class Printer {
     if (this.#left === Infinity) return true;
     const sheet: Sheet = this.#sheets.get(list) ?? { texts: new Map() };
     const head = headOf(message, this.verbose);
-    const otherBytes = bytesOf([...timeLines(message, sheet.latest), head]);
+    // A file or a missing part gets a line of ours after the fence.
+    const noteBytes = message.file || message.incomplete ? 2 * PART_LINE_BYTES : 0;
+    const otherBytes = bytesOf([...timeLines(message, sheet.latest), head]) + noteBytes;
     const isRepeat = sheet.texts.has(message.text.reveal());
     const text = isRepeat ? repeatMarker(message.seq) : this.#cutToFit(message, otherBytes);
     if (!this.admit(otherBytes + bytesOf([text]) + (message.part ? PART_LINE_BYTES : 0))) return false;

@@ -50,6 +50,9 @@ export function plainName(role: NameRole, given: string): OwnName {
   return checkName(role, given);
 }
 
+export const isTeamLabel = (given: string) => /^\s*team:/i.test(given);
+export const teamIn = (label: string) => plainName('team', label.trim().slice('team:'.length));
+
 /** `lobby`, `#lobby`, `/r/lobby`, a link to it, or a mailbox as the inbox labels it. */
 export function roomIn(given: string, serviceUrl: () => string): OwnName {
   if (/^\s*(?:dm:|@|did:key:)/.test(given))
@@ -57,6 +60,8 @@ export function roomIn(given: string, serviceUrl: () => string): OwnName {
       'room',
       ours`that is a person, and a room is public. Write to a person with technocore_dm, or "technocore-mcp dm".`,
     );
+  if (isTeamLabel(given))
+    throw invalid('room', ours`that is a team. It works with say, read and task, and the inbox follows it already.`);
   const steps = stepsIn('room', given.replace(/^\s*(?:#|mailbox(?:: ?| )(?=(?:mb|p)-|\/r\/))/, ''), serviceUrl);
   const [first = '', second = '', third = 'export'] = steps;
   if (steps.length === 1) return plainName('room', first);

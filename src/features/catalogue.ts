@@ -5,6 +5,7 @@ import { followLog } from './archives/log-follow.js';
 import { listen } from './bell/listen.js';
 import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
+import { save } from './conversations/save.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
 import { checkProof, proof } from './identity/proofs.js';
 import { inbox } from './inbox/inbox.js';
@@ -20,6 +21,9 @@ import { handOver, roomAccess, showAccess } from './rooms/room-access.js';
 import { dryRun, say } from './rooms/say.js';
 import { doctor, install, setup, uninstall } from './setup/capabilities.js';
 import { status } from './status/status.js';
+import { createTeam, inviteToTeam, joinTeam } from './teams/joining.js';
+import { leaveTeam, listTeams, removeFromTeam } from './teams/members.js';
+import { task } from './teams/task.js';
 import { keep, unkeep } from './upkeep/keep.js';
 
 /** Everything that a user can do, in the order of the tool list and of the help. */
@@ -48,7 +52,15 @@ export const CAPABILITIES = [
   readNote,
   listNotes,
   dm,
+  save,
   forget,
+  createTeam,
+  inviteToTeam,
+  joinTeam,
+  removeFromTeam,
+  leaveTeam,
+  listTeams,
+  task,
   roomAccess,
   showAccess,
   handOver,

@@ -11,6 +11,7 @@ import { ALLOW_NAMESPACE, type Name, OWNERS_NAMESPACE } from '../protocol/names.
 import { isNonce, type Nonce, nextNonce } from '../protocol/nonce.js';
 import type { RoomRecord } from '../protocol/record.js';
 import { notePayload } from '../protocol/signature.js';
+import { MAX_COUNTER, sealTeamLine } from '../protocol/team-line.js';
 import type { Account } from '../store/account.js';
 import type { Attempt } from '../store/attempts.js';
 import { sealBackup } from './backup.js';
@@ -19,9 +20,18 @@ import { type NoteErrand, noteWrite, unsignedPost } from './errands.js';
 import { refuse } from './gate.js';
 import { privateDigest, vaultOf } from './keys.js';
 import { isOverdue, settle } from './overdue.js';
-import { type AccessWrite, type Direct, destinationOf, type Invitation, type Part, type Post } from './plan.js';
+import { plaintextsOf, stoppedMidway } from './plaintexts.js';
+import {
+  type AccessWrite,
+  type Direct,
+  destinationOf,
+  type Invitation,
+  type Part,
+  type Post,
+  type TeamLine,
+} from './plan.js';
 import { type SignedLine, SignedPost } from './signed-post.js';
-import { labelOf, spendWrite } from './write-policy.js';
+import { checkBudgetFor, labelOf, spendWrite } from './write-policy.js';
 
 export interface Landed {
   room: Name;
@@ -32,9 +42,19 @@ export interface Landed {
   resumed: boolean;
   /** The room's newest records, if they came with the answer. */
   recent: RoomRecord[];
+  /** As the service stores it. */
+  text: string;
+  /** This call began the attempt. */
+  isNew: boolean;
 }
 
-/** One action counts against the hourly budget once, however many sends it takes. */
+/** The fields are those of the last part. */
+export interface LandedInParts extends Landed {
+  sent: Landed[];
+  isWhole: boolean;
+}
+
+/** One action counts against the hourly budget once, however many sends it takes, and a long message once for each part. */
 const charged = new WeakSet<Call>();
 
 /** For a value that only we could write: replaces `previous`, or creates the note if there was none. */
@@ -80,6 +100,10 @@ export class Dispatch {
   /** The attempt that a repeat of this request should settle, if there is one. */
   async #earlierAttempt(request: string, again: boolean | undefined): Promise<Attempt | undefined> {
     const earlier = this.#account.attempts.find(request);
+    if (earlier && this.main.kind === 'team' && this.main.isVoid?.(earlier.text)) {
+      await settle(this.call, this.#account, this.#identity.did, earlier);
+      return undefined;
+    }
     if (!earlier || !(again || isOverdue(earlier))) return earlier;
     const entry = await settle(this.call, this.#account, this.#identity.did, earlier);
     const fate = entry?.seq
@@ -91,7 +115,7 @@ export class Dispatch {
 
   #forgetOnceReported(attempt: Attempt): void {
     const { attempts, database } = this.#account;
-    const isOpen = this.main.kind === 'post' ? this.main.staysOpen : undefined;
+    const isOpen = 'staysOpen' in this.main ? this.main.staysOpen : undefined;
     this.call.onDelivered(
       // The post has landed, and no failure here may make it look as if it had not.
       () => isOpen?.() || tryTo(() => database.quickly(() => attempts.remove(attempt))),
@@ -111,7 +135,7 @@ export class Dispatch {
     if (earlier && seq && isNonce(nonce)) {
       // It is known to have landed, and only the report of that went missing.
       this.#forgetOnceReported(earlier);
-      return { room: earlier.room, seq, nonce, sig, resumed: true, recent: [] };
+      return { room: earlier.room, seq, nonce, sig, resumed: true, recent: [], text: earlier.text, isNew: false };
     }
 
     const post = new SignedPost(call, this.#account, this.#identity, { ...line, request }, earlier);
@@ -126,6 +150,8 @@ export class Dispatch {
       sig: attempt.sig,
       resumed: earlier?.inDoubt === 1,
       recent,
+      text: attempt.text,
+      isNew: !earlier,
     };
   }
 
@@ -134,19 +160,69 @@ export class Dispatch {
     if (!nick)
       return this.#post({ room, text, destination: room }, part === this.main ? `${room}|${text}` : undefined, again);
     const { record, recent } = await this.#carry(unsignedPost(this.call, room, nick, text));
-    return { room, seq: record.seq, resumed: false, recent };
+    return { room, seq: record.seq, resumed: false, recent, text, isNew: true };
   }
 
-  async #direct({ peer, channel: { room, key }, text, again }: Direct): Promise<Landed> {
-    const line = (plaintext: string, destination: string) => ({
+  /** Refuses a long message before its first part, unless all that have yet to be sent fit the hour's budget. */
+  async checkBudget(): Promise<void> {
+    const { main, call } = this;
+    const parts = main.kind === 'direct' || main.kind === 'team' ? plaintextsOf(main) : [];
+    const unsent = parts.filter(({ sameAs }) => {
+      const earlier = sameAs && this.#account.attempts.find(privateDigest(this.#identity, sameAs));
+      return sameAs && (!earlier || isOverdue(earlier));
+    });
+    try {
+      if (parts.length > 1) checkBudgetFor(unsent.length, this.#account, this.approval.perHour);
+    } catch (error) {
+      await refuse(call, destinationOf(main, this.#book.me), error);
+    }
+  }
+
+  /** Each part is an attempt of its own, kept until all are reported, so that a repeat sends only the rest. */
+  async #inParts(part: Direct | TeamLine, lineOf: (plaintext: Buffer) => SignedLine): Promise<LandedInParts> {
+    const { call } = this;
+    const plaintexts = plaintextsOf(part);
+    const sent: Landed[] = [];
+    for (const { bytes, sameAs } of plaintexts) {
+      if (sent.length > 0 && sameAs) charged.delete(call);
+      // The service's limit on writes a minute makes a file take longer than one call may.
+      if (part.file || call.caller.hasNoTimeLimit) call.renewDeadline();
+      const sentAt = Date.now();
+      const landed = await this.#post(lineOf(bytes), sameAs, part.again).catch((error: unknown) => {
+        throw sent.length > 0 && sameAs ? stoppedMidway(error, sent.length, plaintexts.length) : error;
+      });
+      const isWhole = sent.push(landed) === plaintexts.length;
+      if (isWhole || ('goesOn' in part && !(await part.goesOn?.(landed.recent, sentAt))))
+        return { ...landed, sent, isWhole };
+    }
+    throw new Error('a message has no parts');
+  }
+
+  #toTeam(part: TeamLine): Promise<LandedInParts> {
+    const { room, label, key, reader, team } = part;
+    const binding = { room, label, key, from: this.#identity.did };
+    const sealedKey = reader && sealInvitation(reader, { room, key });
+    let counter = part.floor;
+    return this.#inParts(part, (bytes) => {
+      counter = Math.min(MAX_COUNTER, Math.max(counter + 1, Date.now()));
+      const text = sealTeamLine(binding, { counter, part: bytes, sealedKey }, (payload) =>
+        this.#identity.sign(payload),
+      );
+      return { room, text, destination: labelOf({ team }, this.#book) };
+    });
+  }
+
+  async #direct(part: Direct): Promise<Landed> {
+    const { room, key } = part.channel;
+    const line = (plaintext: Buffer, destination: string) => ({
       room,
-      text: seal(key, Buffer.from(plaintext)),
+      text: seal(key, plaintext),
       destination,
       noncesOnlyRise: true,
     });
-    const landed = await this.#post(line(text, labelOf({ peer }, this.#book)), `dm|${peer}|${text}`, again);
+    const landed = await this.#inParts(part, (bytes) => line(bytes, labelOf(part, this.#book)));
     if (landed.room !== room || !isAlone(landed)) return landed;
-    const filler = await this.#post(line('', room)).catch((error: unknown) => {
+    const filler = await this.#post(line(Buffer.alloc(0), room)).catch((error: unknown) => {
       if (hasCode(error, 'CANCELLED')) throw error;
       const { code } = toTechnocoreError(error);
       this.notices.push(ours`Unless a second message follows, this one expires within a day (${code}).`);
@@ -183,15 +259,15 @@ export class Dispatch {
     };
   }
 
-  #noteFor(part: Exclude<Part, Post | Direct | Invitation>): NoteErrand {
+  #noteFor(part: Exclude<Part, Post | Direct | TeamLine | Invitation>): NoteErrand {
     switch (part.kind) {
       case 'note':
         return {
           path: part.path,
           body: { value: part.text, if: part.ifMatches, if_absent: part.ifAbsent || undefined },
-          // A renewal must not count somebody else's equal value as our write.
-          exclusive: part.ifMatches === part.text,
         };
+      case 'team-note':
+        return { path: part.path, body: { value: part.value, if: part.ifMatches }, exclusive: true };
       case 'access':
         return this.#accessNote(part);
       case 'backup': {
@@ -210,6 +286,7 @@ export class Dispatch {
   send(part: Part): Promise<Landed | boolean> {
     if (part.kind === 'post') return this.#say(part);
     if (part.kind === 'direct') return this.#direct(part);
+    if (part.kind === 'team') return this.#toTeam(part);
     if (part.kind === 'invitation') return this.#invite(part);
     return this.#carry(noteWrite(this.call, this.#noteFor(part)));
   }

@@ -36,7 +36,8 @@ export function noteWrite(call: Call, { path, body, exclusive, replaced }: NoteE
     send: () => sendNote(call, path, body).then(() => true),
     async look() {
       const current = (await fetchNote(call, path))?.reveal();
-      if (current === body.value) {
+      // A renewal writes the value that is there already, so finding it proves nothing. Sending it again is harmless.
+      if (current === body.value && current !== body.if) {
         if (exclusive || (body.if === undefined && !body.if_absent)) return true;
         throw outcomeUnknown(lost, ours`The note now holds your value, but a rival may have written the same one.`);
       }

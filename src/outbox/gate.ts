@@ -7,7 +7,16 @@ import { explain, failure, hasCode, TechnocoreError } from '../protocol/errors.j
 import { type Line, ours } from '../protocol/line.js';
 import type { Account } from '../store/account.js';
 import { hasIdentity, keyringOf, typedPassphrase, unlock } from './keys.js';
-import { destinationOf, needsSignature, type Plan, partsOf, previewOf, repeatedIn, wordsOf } from './plan.js';
+import {
+  attachedIn,
+  destinationOf,
+  needsSignature,
+  type Plan,
+  partsOf,
+  previewOf,
+  repeatedIn,
+  wordsOf,
+} from './plan.js';
 import { checkSecrets } from './secret-check.js';
 import {
   checkDestinations,
@@ -96,6 +105,7 @@ function checkPlanForSecrets(call: Call, plan: Plan, unlocked: Unlocked | undefi
   return checkSecrets(call, unlocked, {
     names: [previewOf(plan, new AddressBook(call.session)).summary],
     texts: parts.flatMap((part) => wordsOf(part) ?? []),
+    files: parts.flatMap(attachedIn),
     repeated: parts.flatMap((part) => repeatedIn(part) ?? []),
   });
 }

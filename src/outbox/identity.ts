@@ -9,6 +9,7 @@ import { decryptKey } from '../protocol/key-file.js';
 import { checkOwner, encryptedKeyIn, parsePlainKey } from '../protocol/key-import.js';
 import { Identity } from '../protocol/keys.js';
 import { createProof, type Proof } from '../protocol/proof.js';
+import { rosterPayload } from '../protocol/team-line.js';
 import { keyringOf, unlock } from './keys.js';
 
 async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<string> {
@@ -54,6 +55,11 @@ export async function changePassphrase(call: Call, getNew: () => Promise<string>
 
 export async function signProof(call: Call, url: string, commit: string): Promise<Proof> {
   return createProof((await unlock(call)).identity, url, commit);
+}
+
+/** It becomes public only inside a line that has passed the gate, and cannot pass for a post. */
+export async function signRoster(call: Call, room: string, roster: string): Promise<string> {
+  return (await unlock(call)).identity.sign(rosterPayload(room, roster));
 }
 
 export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();

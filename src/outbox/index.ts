@@ -9,10 +9,11 @@ export {
   opensWith,
   refuseSecondIdentity,
   signProof,
+  signRoster,
 } from './identity.js';
 export { getDid, hasIdentity, openVault, type Vault } from './keys.js';
 export { isOverdue, settleOverdue } from './overdue.js';
-export type { Chore, Plan, Post } from './plan.js';
+export type { Chore, Plan, Post, TeamLine } from './plan.js';
 export { checkNames } from './secret-check.js';
 export { send } from './send.js';
 export { readPolicy, writingOff } from './write-policy.js';

@@ -4,7 +4,9 @@ import { type Did, fingerprintOf } from '../protocol/did.js';
 import { didNotePath, type E2eRecord } from '../protocol/did-note.js';
 import type { Channel } from '../protocol/e2e.js';
 import { joined, type Line, ours } from '../protocol/line.js';
-import type { NotePath, OwnName } from '../protocol/names.js';
+import type { Name, NotePath, OwnName } from '../protocol/names.js';
+import type { Content } from '../protocol/parts.js';
+import type { RoomRecord } from '../protocol/record.js';
 import type { Destination } from './write-policy.js';
 
 /** A line in a public room, or in our own mailbox. */
@@ -21,13 +23,57 @@ export interface Post {
   staysOpen?(): boolean;
 }
 
-export interface Direct {
+/** The content is plaintext. The outbox encrypts it after checking it. */
+export interface Direct extends Omit<Content, 'event'> {
   kind: 'direct';
   peer: Did;
   channel: Channel;
-  /** The plaintext. The outbox encrypts it after checking it. */
-  text: string;
   again?: boolean;
+}
+
+const TEAM_ACTIONS = {
+  say: 'Send an encrypted message to',
+  add: 'Add a task in',
+  claim: 'Claim a task in',
+  done: 'Finish a task in',
+  release: 'Release a task in',
+  invite: 'Make a code for',
+  join: 'Join',
+  admit: 'Admit those with a code to',
+  remove: 'Remove members from',
+  leave: 'Leave',
+  upkeep: 'Open, renew or catch up',
+};
+
+interface ForTeam {
+  team: OwnName;
+  action: keyof typeof TEAM_ACTIONS;
+}
+
+/** The content is plaintext, as in a direct message. docs/team-protocol.md explains `label` and `key`. */
+export interface TeamLine extends ForTeam, Content, Pick<Post, 'again' | 'staysOpen'> {
+  kind: 'team';
+  room: Name;
+  label: string;
+  key: Buffer;
+  /** The X25519 key of the one member who can read it. */
+  reader?: string;
+  /** Its counter must be above this. */
+  floor: number;
+  /** Asked between parts, with the room's newest records. False ends the message, as after a change of key. */
+  goesOn?(recent: RoomRecord[], sentAt: number): Promise<boolean>;
+  /** For a line of an earlier try: whether it has not counted and never will, so that it must not be sent again. */
+  isVoid?(line: string): boolean;
+  /** The members whom it removes or welcomes. */
+  about?: Did[];
+}
+
+/** An invitation or a backup, which is encrypted already and holds none of the caller's words. */
+export interface TeamNote extends ForTeam {
+  kind: 'team-note';
+  path: NotePath<OwnName>;
+  value: string;
+  ifMatches?: string;
 }
 
 export interface Invitation {
@@ -72,7 +118,7 @@ export interface AccessWrite {
   counter?: string;
 }
 
-export type Part = Post | Direct | Invitation | Backup | NoteWrite | ProfileWrite | AccessWrite;
+export type Part = Post | Direct | TeamLine | TeamNote | Invitation | Backup | NoteWrite | ProfileWrite | AccessWrite;
 
 /** A write of our own making that serves the main one. A second copy of it would be harmless. */
 export interface Chore {
@@ -105,6 +151,9 @@ export function destinationOf(part: Part, me: Did | undefined): Destination {
       return { room: part.room };
     case 'note':
       return { note: part.path };
+    case 'team':
+    case 'team-note':
+      return { team: part.team };
     case 'profile':
       return { note: didNotePath(fingerprintOf(me ?? '')) };
     default:
@@ -115,7 +164,11 @@ export function destinationOf(part: Part, me: Did | undefined): Destination {
 export const needsSignature = (part: Part) => part.kind !== 'note' && !(part.kind === 'post' && part.nick);
 
 /** The words in a part that the caller chose. */
-export const wordsOf = (part: Part) => ('text' in part ? part.text : undefined);
+export const wordsOf = (part: Part) => ('text' in part && part.text ? part.text : undefined);
+
+/** A file is checked for secrets as text, both as UTF-8 and in the UTF-16 that Windows programs save. */
+export const attachedIn = (part: Part): string[] =>
+  'file' in part && part.file ? [part.file.name, part.file.bytes.toString().replaceAll('\0', '')] : [];
 
 /** What a part repeats of a note that is public already. A stranger may have put a token there to stop us. */
 export function repeatedIn(part: Part): string | undefined {
@@ -135,6 +188,8 @@ function summariseAccess({ room, change }: AccessWrite, me: Did | undefined): st
   ].join('; ');
 }
 
+const summariseFile = ({ file }: Content) => (file ? `, with the file ${file.name} of ${file.bytes.length} bytes` : '');
+
 function summarise(part: Part, book: AddressBook): string {
   const person = (did: Did) => {
     const name = book.nameOf(did);
@@ -144,7 +199,13 @@ function summarise(part: Part, book: AddressBook): string {
     case 'post':
       return `Post to room ${part.room}${part.nick ? `, unsigned, as ~${part.nick}` : ''}`;
     case 'direct':
-      return `Send an encrypted message to ${person(part.peer)}`;
+      return `Send an encrypted message to ${person(part.peer)}${summariseFile(part)}`;
+    case 'team': {
+      const subject = [part.event?.id ?? [], part.about ?? []].flat().join(', ');
+      return `${TEAM_ACTIONS[part.action]} team ${part.team}${subject && `: ${subject}`}${summariseFile(part)}`;
+    }
+    case 'team-note':
+      return `${TEAM_ACTIONS[part.action]} team ${part.team}`;
     case 'invitation':
       return `Invite ${person(part.peer)} to a conversation`;
     case 'backup':

@@ -32,7 +32,7 @@ function refuseIfFound(found: string | undefined): void {
 export async function checkSecrets(
   call: Call,
   unlocked: Unlocked | undefined,
-  { names, texts, repeated }: { names: string[]; texts: string[]; repeated: string[] },
+  { names, texts, files = [], repeated }: { names: string[]; texts: string[]; files?: string[]; repeated: string[] },
 ): Promise<void> {
   const { findSecret } = await import('../protocol/secrets.js');
   const own = ownSecrets(
@@ -41,7 +41,7 @@ export async function checkSecrets(
     unlocked?.passphrase ?? (await readPassphrase(call.session.settings, call.caller.signal)),
   );
   const joinedTexts = texts.length > 1 ? [texts.join(''), texts.join(' ')] : [];
-  for (const text of [...names, ...texts, ...joinedTexts]) refuseIfFound(findSecret(text, own));
+  for (const text of [...names, ...texts, ...files, ...joinedTexts]) refuseIfFound(findSecret(text, own));
   for (const text of repeated) refuseIfFound(findOwnSecret(text, own));
 }
 

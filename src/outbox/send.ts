@@ -1,9 +1,9 @@
 import type { Call } from '../core/call.js';
 import { hasCode, toTechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
-import { Dispatch, type Landed } from './dispatch.js';
+import { Dispatch, type Landed, type LandedInParts } from './dispatch.js';
 import { approve } from './gate.js';
-import type { Chore, Direct, Plan, Post } from './plan.js';
+import type { Chore, Direct, Plan, Post, TeamLine } from './plan.js';
 
 async function doChore(dispatch: Dispatch, { part, onLanded, ifFailed }: Chore): Promise<void> {
   try {
@@ -15,6 +15,7 @@ async function doChore(dispatch: Dispatch, { part, onLanded, ifFailed }: Chore):
 }
 
 /** The only way to write. The gate judges the whole plan, and then exactly that plan is sent. */
+export async function send(call: Call, plan: Plan<TeamLine>): Promise<LandedInParts & { notices: Line[] }>;
 export async function send(call: Call, plan: Plan<Post | Direct>): Promise<Landed & { notices: Line[] }>;
 export async function send(call: Call, plan: Plan): Promise<{ notices: Line[] }>;
 export async function send(call: Call, given: Plan): Promise<{ notices: Line[] }> {
@@ -23,9 +24,10 @@ export async function send(call: Call, given: Plan): Promise<{ notices: Line[] }
   const plan = { before: copy(given.before), main: { ...given.main }, after: copy(given.after) };
 
   const dispatch = new Dispatch(call, await approve(call, plan), plan.main);
+  await dispatch.checkBudget();
   given.onApproved?.();
   for (const chore of plan.before) await doChore(dispatch, chore);
   const landed = await dispatch.send(plan.main);
   for (const chore of plan.after) await doChore(dispatch, chore);
-  return { ...(typeof landed === 'object' && landed), notices: dispatch.notices };
+  return { ...(typeof landed === 'object' && landed), notices: [...new Set(dispatch.notices)] };
 }

@@ -7,14 +7,15 @@ import type { NotePath, OwnName } from '../protocol/names.js';
 import { MINUTE_MS } from '../protocol/time.js';
 import type { Account } from '../store/account.js';
 
-export type Destination = { room: OwnName } | { note: NotePath<OwnName> } | { peer: Did };
+export type Destination = { room: OwnName } | { note: NotePath<OwnName> } | { peer: Did } | { team: OwnName };
 
 const GLOB =
-  /^(?:[a-z0-9_*?-]+|note:[a-z0-9_*?-]+\/[a-z0-9_*?-]+|note:[a-z0-9_?-]*\*|dm:@?[a-z0-9_*?-]+|dm:did:key:[\w*?]+)$/;
+  /^(?:(?:team:)?[a-z0-9_*?-]+|note:[a-z0-9_*?-]+\/[a-z0-9_*?-]+|note:[a-z0-9_?-]*\*|dm:@?[a-z0-9_*?-]+|dm:did:key:[\w*?]+)$/;
 
 /** As the log shows it and as TECHNOCORE_WRITE_TO names it. */
 export function labelOf(destination: Destination, book: AddressBook): Line {
   if ('room' in destination) return destination.room;
+  if ('team' in destination) return ours`team:${destination.team}`;
   if ('note' in destination) return ours`note:${destination.note.namespace}/${destination.note.key}`;
   return ours`dm:${book.labelOf(destination.peer)}`;
 }
@@ -82,7 +83,9 @@ function allowsPeer(pattern: string, peer: Did, book: AddressBook): boolean {
 function allows(glob: string, destination: Destination, book: AddressBook): boolean {
   if (glob === '*') return true;
   if ('peer' in destination) return glob.startsWith('dm:') && allowsPeer(glob.slice(3), destination.peer, book);
-  return glob.startsWith('note:') === 'note' in destination && matches(glob, labelOf(destination, book));
+  const label = labelOf(destination, book);
+  const prefixOf = (text: string) => /^\w+:/.exec(text)?.[0];
+  return prefixOf(glob) === prefixOf(label) && matches(glob, label);
 }
 
 export function checkDestinations({ globs }: WritePolicy, destinations: Destination[], book: AddressBook): void {
@@ -108,6 +111,16 @@ function recentWrites(account: Account, now = Math.floor(Date.now() / MINUTE_MS)
 const total = (minutes: Map<number, number>) => [...minutes.values()].reduce((sum, writes) => sum + writes, 0);
 
 export const writesThisHour = (account: Account) => total(recentWrites(account));
+
+/** A message in parts is refused whole, so that the budget does not end it midway. */
+export function checkBudgetFor(parts: number, account: Account, perHour: number): void {
+  const left = Math.max(0, perHour - writesThisHour(account));
+  if (parts <= left) return;
+  throw failure(
+    'WRITE_BUDGET_SPENT',
+    ours`Nothing was sent: this takes ${parts} writes, and TECHNOCORE_WRITES_PER_HOUR leaves ${left} of ${perHour}. Send less, wait up to an hour, or ask the user to raise it.`,
+  );
+}
 
 export function spendWrite(account: Account, perHour: number): void {
   const now = Math.floor(Date.now() / MINUTE_MS);

@@ -43,6 +43,8 @@ export type ErrorCode =
   | 'OUTCOME_UNKNOWN'
   | 'PEER_UNREACHABLE'
   | 'STALE_PROFILE'
+  | 'NOT_A_MEMBER'
+  | 'INVALID_CODE'
   | 'INVALID_PROOF'
   | 'CANCELLED'
   | 'INTERNAL';

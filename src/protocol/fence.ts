@@ -27,8 +27,9 @@ declare const insideTheFence: unique symbol;
 /** One line that holds nothing hidden and nothing like a tag. It may quote strangers, so it belongs in the fence. */
 export type FencedLine = string & { readonly [insideTheFence]: true };
 
-/** What we put where a text would start: the mark of a repeat, and a verbose message's details. */
-const OUR_MARKERS = /^(?:\(\s*same\s+as\s+\d|\[(?:did:|\d{4}-\d\d-\d\dT|nonce \d))/i;
+/** What we put where a text would start: the mark of a repeat, a verbose message's details, an event or a file. */
+const OUR_MARKERS =
+  /^(?:\(\s*same\s+as\s+\d|\[(?:did:|\d{4}-\d\d-\d\dT|nonce \d|task t[0-9a-f]{6}|team member|file \S+, \d|incomplete\]))/i;
 
 function canStandAsItIs(text: string): boolean {
   return (

@@ -9,7 +9,7 @@ declare const fitsInAPath: unique symbol;
 export type Name = string & { readonly [fitsInAPath]: true };
 /** A name that we or the user chose, so a result may show it outside the fence. */
 export type OwnName = Name & Line;
-export type NameRole = 'room' | 'nick' | 'namespace' | 'key' | 'contact name';
+export type NameRole = 'room' | 'nick' | 'namespace' | 'key' | 'contact name' | 'team' | 'member';
 
 export interface NotePath<Part extends Name = Name> {
   namespace: Part;

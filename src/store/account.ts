@@ -6,6 +6,7 @@ import { Holdings } from './holdings.js';
 import { Log } from './log.js';
 import { Mail } from './mail.js';
 import { type Place, Places } from './places.js';
+import { Teams } from './teams.js';
 
 export interface Profile {
   mailbox: OwnName;
@@ -37,6 +38,7 @@ export class Account {
   readonly attempts: Attempts;
   readonly places: Places;
   readonly conversations: Conversations;
+  readonly teams: Teams;
   readonly mail: Mail;
   readonly holdings: Holdings;
 
@@ -48,6 +50,7 @@ export class Account {
     this.attempts = new Attempts(database, id);
     this.places = new Places(database, id);
     this.conversations = new Conversations(database, id, this.places);
+    this.teams = new Teams(database, id, this.places);
     this.mail = new Mail(database, id);
     this.holdings = new Holdings(database, id);
   }

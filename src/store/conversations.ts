@@ -101,7 +101,7 @@ export class Conversations {
   }
 
   /** Remembers only that the user closed this room, and how far it had come, so that its history is not fetched again. */
-  close({ room, seq, head = 0 }: Conversation, lastOwnSeq = 0): void {
+  close({ room, seq, head = 0 }: Place, lastOwnSeq = 0): void {
     this.database.put('closedRooms', { account: this.account, room, seq: Math.max(seq, head, lastOwnSeq) });
   }
 

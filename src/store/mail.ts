@@ -34,6 +34,8 @@ export interface NewItem extends Partial<RoomRecord> {
   pool?: number;
   /** Of a direct message's ciphertext, by which a copy is known. */
   digest?: string;
+  /** The same for all parts of one long message. */
+  bundle?: string;
   alert?: number;
   /** Not stored. */
   isOurs?: boolean;
@@ -192,15 +194,41 @@ export class Mail {
     return this.database.all(sql, thread, number, limit);
   }
 
+  /** Newest first. */
+  newestAfter(thread: number, number: number, limit: number): Item[] {
+    const sql = `SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND last > ? AND kind != 'change' ORDER BY last DESC LIMIT ?`;
+    return this.database.all(sql, thread, number, limit);
+  }
+
+  /** The parts before this number, newest first. */
+  inBundle(thread: number, bundle: string, number: number, limit: number): (Item & RoomRecord)[] {
+    const sql =
+      'SELECT * FROM mail INDEXED BY mailByBundle WHERE thread = ? AND bundle = ? AND last < ? ORDER BY last DESC LIMIT ?';
+    return this.database.all(sql, thread, bundle, number, limit);
+  }
+
+  continuesBundle(thread: number, bundle: string, number: number): boolean {
+    const sql = 'SELECT id FROM mail INDEXED BY mailByBundle WHERE thread = ? AND bundle = ? AND last > ? LIMIT 1';
+    return this.database.get(sql, thread, bundle, number) !== undefined;
+  }
+
+  /** A record with this text. Its number is never below its seq. */
+  lineWith(thread: number, seq: number, text: string): Item | undefined {
+    const sql =
+      'SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND last >= ? AND text = ? ORDER BY last DESC LIMIT 1';
+    return this.database.get(sql, thread, seq, text);
+  }
+
   /** The number of the last record before this time. */
   numberAt(thread: number, ts: string): number {
     const sql = 'SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND ts < ? ORDER BY last DESC LIMIT 1';
     return this.database.get<Item>(sql, thread, ts)?.last ?? 0;
   }
 
-  /** The number just before the newest `count` items. */
+  /** The number just before the newest `count` items, of those that are shown. */
   numberBefore(thread: number, count: number): number {
-    const sql = `SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND kind != 'change' ORDER BY last DESC LIMIT 1 OFFSET ?`;
+    const sql = `SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND kind != 'change'
+      AND ifnull(detail, '') NOT IN ('part', 'control', 'rejected') ORDER BY last DESC LIMIT 1 OFFSET ?`;
     return this.database.get<Item>(sql, thread, count)?.last ?? 0;
   }
 
@@ -274,6 +302,8 @@ export class Mail {
       thread,
       thread,
     );
-    return removed.filter(({ kind, detail }) => kind === 'record' && detail !== 'placeholder').length;
+    return removed.filter(
+      ({ kind, detail }) => kind === 'record' && !/^(?:placeholder|part|control|rejected)$/.test(detail ?? ''),
+    ).length;
   }
 }

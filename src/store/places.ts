@@ -5,8 +5,8 @@ import type { Position } from './rooms.js';
 /** One section of the inbox. A watched room or a mailbox is one room, and a conversation is all rooms shared with a peer. */
 export interface Thread {
   id: number;
-  kind: 'mailbox' | 'conversation' | 'watch';
-  /** The room, or the peer's DID. */
+  kind: 'mailbox' | 'conversation' | 'watch' | 'team';
+  /** The room, the peer's DID, or the team's name. */
   name: string;
   /** The highest number given to its mail. With one room, numbers are that room's seqs. */
   lastNumber: number;

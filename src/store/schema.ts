@@ -82,13 +82,19 @@ CREATE TABLE mail (
   id INTEGER PRIMARY KEY AUTOINCREMENT, thread INTEGER NOT NULL, room TEXT NOT NULL,
   first INTEGER NOT NULL, last INTEGER NOT NULL, kind TEXT NOT NULL, detail TEXT, unread INTEGER NOT NULL, pool INTEGER,
   alert INTEGER,
-  seq INTEGER, ts TEXT, "from" TEXT, text TEXT, nonce TEXT, sig TEXT, digest TEXT
+  seq INTEGER, ts TEXT, "from" TEXT, text TEXT, nonce TEXT, sig TEXT, digest TEXT, bundle TEXT
 ) STRICT;
 CREATE INDEX mailInOrder ON mail (thread, last);
 CREATE INDEX mailUnread ON mail (thread, id) WHERE unread;
 CREATE INDEX mailAlerts ON mail (alert, thread, "from") WHERE unread AND alert;
 CREATE INDEX mailByPool ON mail (pool, id) WHERE pool IS NOT NULL AND NOT unread;
 CREATE INDEX mailByDigest ON mail (digest) WHERE digest IS NOT NULL;
+CREATE INDEX mailByBundle ON mail (thread, bundle, last) WHERE bundle IS NOT NULL;
+
+CREATE TABLE teams (
+  place INTEGER PRIMARY KEY REFERENCES places ON DELETE CASCADE, sealed TEXT NOT NULL, standing TEXT NOT NULL,
+  members TEXT NOT NULL, openTasks INTEGER NOT NULL, activeAt INTEGER NOT NULL, dueAt INTEGER, syncedAt INTEGER
+) STRICT;
 
 CREATE TABLE turns (
   id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, machine TEXT NOT NULL, pid INTEGER NOT NULL,

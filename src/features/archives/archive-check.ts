@@ -42,7 +42,7 @@ function verdictOn(room: string | undefined, record: RoomRecord): Verdict {
   if (record.sig === undefined || (room !== undefined && isName(room))) return judge(room ?? '', record, verifyQuickly);
   // A conversation is saved decrypted, and its signatures are of the ciphertext. Any other odd name is refused: with a
   // "|" in it, the signature of a note or of a longer text would pass for this one.
-  return room?.startsWith('dm:') ? 'uncheckable' : 'unverified';
+  return /^(?:dm|team):/.test(room ?? '') ? 'uncheckable' : 'unverified';
 }
 
 function checkRecord({ record, line, keptAs }: SavedRecord, room: string | undefined, result: BatchResult): void {

@@ -42,7 +42,7 @@ export function lineOf(
   );
   if (plaintext) return inside`${head} ${plaintext}`;
   if (!text) return inside`${head}`;
-  if (/^(?:dm:|note:p-[0-9a-f]{32}\/)/.test(destination)) return inside`${head} (encrypted)`;
+  if (/^(?:dm:|team:|note:p-[0-9a-f]{32}\/)/.test(destination)) return inside`${head} (encrypted)`;
   return replaced
     ? inside`${head} ${new Untrusted(text)} (replaced: ${new Untrusted(replaced)})`
     : inside`${head} ${new Untrusted(text)}`;

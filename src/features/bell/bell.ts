@@ -2,6 +2,7 @@ import { AddressBook } from '../../core/address-book.js';
 import type { Session } from '../../core/session.js';
 import { isDid } from '../../protocol/did.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
+import { checkName } from '../../protocol/names.js';
 import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
 import { ALERT, type Waiting } from '../../store/mail.js';
@@ -23,6 +24,7 @@ export interface Ring {
 }
 
 function sourceOf({ kind, name, from }: Waiting, book: AddressBook): Line {
+  if (kind === 'team') return ours`in team:${checkName('team', name)}`;
   const contact = book.nameOf(kind === 'conversation' ? name : from);
   if (contact) return ours`from @${contact}`;
   return kind === 'conversation' ? ours`in your conversations` : ours`in watched rooms`;
@@ -30,7 +32,7 @@ function sourceOf({ kind, name, from }: Waiting, book: AddressBook): Line {
 
 /** The user may have removed the contact since its mail was stored. A watch can be set to ring for anyone. */
 function isStillWelcome({ kind, name, from }: Waiting, account: Account, book: AddressBook): boolean {
-  if (kind !== 'conversation') return kind === 'watch' || book.nameOf(from) !== undefined;
+  if (kind !== 'conversation') return kind === 'watch' || kind === 'team' || book.nameOf(from) !== undefined;
   return isDid(name) && account.conversations.withPeer(name).some((room) => !isStrangers(room, book));
 }
 

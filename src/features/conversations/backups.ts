@@ -10,6 +10,7 @@ import { fetchKeys, fetchNote } from '../../service/notes.js';
 import type { Account } from '../../store/account.js';
 import type { Conversation } from '../../store/conversations.js';
 import { RENEW_AFTER_MS } from '../people/profile-upkeep.js';
+import { restoreTeam, teamBackupKey } from '../teams/backup.js';
 import { isIdle } from './invitations.js';
 import { channelOf } from './lines.js';
 
@@ -37,9 +38,13 @@ export async function recoverConversations(call: Call, vault: Vault): Promise<vo
   const known = new Set(
     [...conversations.all(), ...conversations.closed()].map(({ room }) => vault.digest(`backup|${room}`)),
   );
+  const teamRooms = [...vault.account.teams.all(), ...conversations.closed()];
+  for (const { room } of teamRooms) known.add(teamBackupKey(vault, room));
   const keys = (await fetchKeys(call, namespace)).filter(isName).filter((key) => !known.has(key));
   await limitTo(8).map(keys.slice(0, MAX_BACKUPS), async (key) => {
-    const backup = openBackup(vault, (await fetchNote(call, { namespace, key }))?.reveal() ?? '');
+    const note = (await fetchNote(call, { namespace, key }))?.reveal() ?? '';
+    restoreTeam(vault, note);
+    const backup = openBackup(vault, note);
     database.transaction(() => {
       if (!backup || conversations.inRoom(backup.channel.room)) return;
       const now = Date.now();

@@ -7,12 +7,12 @@ import { attempt } from '../../core/session.js';
 import { Witness } from '../../core/witness.js';
 import { type Chore, openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
-import { type Channel, MAX_PLAINTEXT_BYTES, newChannel } from '../../protocol/e2e.js';
-import { failure, invalidArgument } from '../../protocol/errors.js';
+import { type Channel, newChannel } from '../../protocol/e2e.js';
+import { invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { Name } from '../../protocol/names.js';
+import type { Content } from '../../protocol/parts.js';
 import type { RoomRecord } from '../../protocol/record.js';
-import { sweepForSending } from '../../protocol/sweep.js';
 import type { ConversationState } from '../../store/conversations.js';
 import { resolvePerson } from '../people/did-notes.js';
 import { publish } from '../people/profile.js';
@@ -20,6 +20,7 @@ import { isProfileDue, mayPublish, tendProfile } from '../people/profile-upkeep.
 import { writeNotices } from '../rooms/write-notices.js';
 import { aside } from '../upkeep/aside.js';
 import { needsBackup } from './backups.js';
+import { attach, privateContent } from './files.js';
 import { storeEcho } from './intake.js';
 import { channelOf } from './lines.js';
 import { findRoute, type Route } from './route.js';
@@ -33,17 +34,6 @@ export interface DirectMessage {
   invited: boolean;
   resumed: boolean;
   notices: Line[];
-}
-
-function checkText(text: string): void {
-  const bytes = Buffer.byteLength(text);
-  if (bytes > MAX_PLAINTEXT_BYTES)
-    throw failure(
-      'TEXT_TOO_LONG',
-      ours`The text is ${bytes} bytes and a direct message holds ${MAX_PLAINTEXT_BYTES}. Split it.`,
-    );
-  // Only to refuse an empty text: the service never sees this one, so it is sent as written.
-  sweepForSending(text, MAX_PLAINTEXT_BYTES);
 }
 
 /** Stored before anything is sent: once the invitation is out, the peer may answer under this key. */
@@ -107,10 +97,9 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
   );
 }
 
-async function sendDirect(call: Call, to: string, text: string, again?: boolean): Promise<DirectMessage> {
+async function sendDirect(call: Call, to: string, content: Content, again?: boolean): Promise<DirectMessage> {
   const peer = await resolvePerson(call, to);
-  checkText(text);
-  await refuseEarly(call, { peer }, text);
+  await refuseEarly(call, { peer }, content.text);
   const vault = await openVault(call);
   if (peer === vault.did) throw invalidArgument(ours`That is this identity's own DID. Give someone else's.`);
   const book = new AddressBook(call.session);
@@ -139,7 +128,7 @@ async function sendDirect(call: Call, to: string, text: string, again?: boolean)
   };
   const landed = await send(call, {
     before: invitation,
-    main: { kind: 'direct', peer, channel, text, again },
+    main: { kind: 'direct', peer, channel, ...content, again },
     after: !existing || needsBackup(existing) ? [backup] : [],
     onApproved: () => join(vault, peer, channel, route),
   });
@@ -158,7 +147,8 @@ async function sendDirect(call: Call, to: string, text: string, again?: boolean)
 export const dm = defineCapability({
   arguments: {
     to: arg.text({ description: 'DID, fingerprint or contact' }),
-    text: arg.text({ description: 'Up to 3043 bytes, sent exactly', stdin: true }),
+    text: arg.text({ description: 'Up to 64 KiB, sent exactly', stdin: true }),
+    attach,
     again: arg.again,
   },
   tool: {
@@ -172,7 +162,7 @@ export const dm = defineCapability({
     summary: 'Send an encrypted message; TEXT "-" reads stdin',
     example: 'dm alice "the build is green"',
   },
-  run: (call, { to, text, again }) => sendDirect(call, to, text, again),
+  run: (call, { to, text, attach, again }) => sendDirect(call, to, privateContent(text, attach), again),
   render: (sent) => [
     ours`seq: ${sent.seq}`,
     ours`to: ${sent.to}`,

@@ -2,10 +2,12 @@ import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { isTeamLabel, teamIn } from '../../core/spellings.js';
 import { getDid, openVault } from '../../outbox/index.js';
-import { failure } from '../../protocol/errors.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
 import type { Account } from '../../store/account.js';
+import { hasEnded } from '../../store/teams.js';
 import { findFormerMailbox } from '../people/mailboxes.js';
 import { dropExport } from '../rooms/downloads.js';
 
@@ -43,6 +45,18 @@ function forgetPeer({ session }: Call, account: Account, label: string): Forgott
   return { label: ours`dm:${book.labelOf(peer)}`, messages };
 }
 
+function forgetTeam({ session }: Call, account: Account, label: string): Forgotten | undefined {
+  const team = isTeamLabel(label) ? account.teams.find(teamIn(label)) : undefined;
+  if (!team) return undefined;
+  if (!hasEnded(team))
+    throw invalidArgument(ours`You are still in that team. Run "technocore-mcp team leave ${team.name}" first.`);
+  account.conversations.close(team);
+  account.log.removeRoom(team.room);
+  account.attempts.removeRoom(team.room);
+  dropExport(session, team.room);
+  return { label: ours`team:${team.name}`, messages: account.removePlace(team) };
+}
+
 export const forget = defineCapability({
   arguments: { label: arg.text() },
   command: {
@@ -54,7 +68,10 @@ export const forget = defineCapability({
     const account = call.session.store.account(await getDid(call));
     if (account.fact('sealedConversations')) await openVault(call);
     const forgotten = account.database.transaction(
-      () => forgetFormerMailbox(call, account, label) ?? forgetPeer(call, account, label),
+      () =>
+        forgetFormerMailbox(call, account, label) ??
+        forgetTeam(call, account, label) ??
+        forgetPeer(call, account, label),
     );
     account.database.eraseDeleted();
     return forgotten;

@@ -49,15 +49,22 @@ function sorter(
   return (record) => {
     const line = lines.judge(record);
     if (typeof line === 'string') return line;
-    const { kind: detail, digest } = line;
+    const { kind: detail, digest, bundle } = line;
     const isOurs = record.from === vault.did && detail !== 'replay';
     // This key may have written here from another home, in nonces that ours must stay above.
     if (isOurs && record.nonce && isNonce(record.nonce)) attempts.raiseNonce(room, record.nonce);
-    if (isOurs) return { detail, digest, isOurs };
+    if (isOurs) return { detail, digest, bundle, isOurs };
+    if (detail === 'part') return { detail, digest, bundle, pool: poolOf(conversation, book) };
     if (detail !== 'peer')
       return { detail, digest, pool: detail === 'placeholder' ? poolOf(conversation, book) : STRANGERS_POOL };
     if (isNews) conversations.update(conversation, { heardAt: Date.now(), activeAt: Date.now(), spokeAt });
-    return { detail, digest, pool: poolOf(conversation, book), alert: mayRing(record) ? ALERT.rings : ALERT.counts };
+    return {
+      detail,
+      digest,
+      bundle,
+      pool: poolOf(conversation, book),
+      alert: mayRing(record) ? ALERT.rings : ALERT.counts,
+    };
   };
 }
 

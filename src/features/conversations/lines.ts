@@ -1,5 +1,6 @@
 // What the lines in an encrypted room are worth. The ciphertext names no sender, so anyone who knows the room can copy
 // one. A line counts only the first time, and only a signature says who wrote it.
+
 import { hash } from 'node:crypto';
 import type { Message } from '../../core/message.js';
 import { verifyQuickly } from '../../core/verifier.js';
@@ -10,15 +11,16 @@ import { type Channel, unseal } from '../../protocol/e2e.js';
 import { failure } from '../../protocol/errors.js';
 import { fromUser, ours } from '../../protocol/line.js';
 import { compareNonces } from '../../protocol/nonce.js';
+import { parsePiece } from '../../protocol/parts.js';
 import { judge, type RoomRecord } from '../../protocol/record.js';
-import { Untrusted } from '../../protocol/untrusted.js';
 import type { Conversation } from '../../store/conversations.js';
+import { type Assembled, assemble, bodyOf, bundleOf } from '../rooms/bundles.js';
 import type { Outcome } from '../rooms/page-builder.js';
 import type { Select } from '../rooms/search.js';
 import type { StoredRecord } from '../rooms/stored-steps.js';
 
-/** `own` and `replay` are shown as such. `outsider` decrypts but is a third key's, and `placeholder` is empty. */
-export type LineKind = 'peer' | 'own' | 'replay' | 'outsider' | 'placeholder';
+/** `own` and `replay` are shown as such. `outsider` decrypts but is a third key's, `placeholder` is empty, and a `part` has more to follow. */
+export type LineKind = 'peer' | 'own' | 'replay' | 'outsider' | 'placeholder' | 'part';
 
 export function channelOf(vault: Vault, { room, sealedKey }: Conversation): Channel {
   const key = vault.unseal(sealedKey);
@@ -65,7 +67,7 @@ export class LineJudge {
   }
 
   /** A bare reason is for a line that is not worth keeping. */
-  judge(record: RoomRecord): { kind: LineKind; digest: string } | 'outsider' | 'undecryptable' {
+  judge(record: RoomRecord): { kind: LineKind; digest: string; bundle?: string } | 'outsider' | 'undecryptable' {
     const { room, peer, earlierNonce, earlierSeq = 0 } = this.conversation;
     const { from, nonce = '0', sig } = record;
     const verdict = judge(room, record, verifyQuickly);
@@ -77,35 +79,50 @@ export class LineJudge {
     const earlier = this.vault.account.mail.withDigest(digest);
     const isSigned = verdict === 'verified';
     if (earlier)
-      return isParty && isSigned && earlier.sig === sig && plaintext.length > 0
+      return isParty && isSigned && earlier.sig === sig && plaintext.length > 0 && !earlier.bundle
         ? { kind: 'replay', digest }
         : 'outsider';
     if (!isParty) return isSigned ? { kind: 'outsider', digest } : 'outsider';
     if (plaintext.length === 0) return { kind: 'placeholder', digest };
-    if (from === this.vault.did) return { kind: 'own', digest };
+    const piece = parsePiece(plaintext);
+    const bundle = piece && bundleOf(this.vault, from, piece);
+    if (piece && piece.index < piece.count) return { kind: 'part', digest, bundle };
+    if (from === this.vault.did) return { kind: 'own', digest, bundle };
     const wasDeliveredByVersion1 =
       isSigned && earlierNonce && record.seq > earlierSeq && compareNonces(nonce, earlierNonce) <= 0;
-    return { kind: wasDeliveredByVersion1 ? 'replay' : 'peer', digest };
+    return { kind: wasDeliveredByVersion1 ? 'replay' : 'peer', digest, bundle };
   }
 }
 
 /** Decrypts stored lines for showing. The plaintext is never stored. */
-export function presenter(vault: Vault, witness: Witness, select: Select): (line: StoredRecord) => Outcome {
+export function contentReader(vault: Vault): (line: StoredRecord) => Assembled {
   const keys = new Map<string, Buffer | undefined>();
-  return (line) => {
-    const { room, detail, from } = line;
-    if (detail === 'outsider' || detail === 'placeholder') return detail;
+  const decrypt = ({ room, text }: StoredRecord) => {
     if (!keys.has(room)) {
       const conversation = vault.account.conversations.inRoom(room);
       keys.set(room, conversation && channelOf(vault, conversation).key);
     }
     const key = keys.get(room);
-    const text = key && unseal(key, line.text)?.toString();
-    if (text === undefined) return 'undecryptable';
-    const decrypted = { seq: line.last, from, text };
+    return key && unseal(key, text);
+  };
+  return (line) => {
+    if (line.bundle) return assemble(vault, line, (part) => parsePiece(decrypt(part) ?? Buffer.alloc(0)));
+    const plaintext = decrypt(line);
+    return plaintext ? { text: plaintext.toString() } : 'undecryptable';
+  };
+}
+
+export function presenter(vault: Vault, witness: Witness, select: Select): (line: StoredRecord) => Outcome {
+  const contentOf = contentReader(vault);
+  return (line) => {
+    const { room, detail, from } = line;
+    if (detail === 'outsider' || detail === 'placeholder') return detail;
+    const content = contentOf(line);
+    if (typeof content !== 'object') return content;
+    const decrypted = { seq: line.last, from, text: 'text' in content ? content.text : '' };
     if (!select.matches(decrypted)) return undefined;
     return select.show(decrypted, (): Message => {
-      const message = { ...witness.toMessage(room, line), seq: line.last, sig: undefined, text: new Untrusted(text) };
+      const message = { ...witness.toMessage(room, line), seq: line.last, sig: undefined, ...bodyOf(content) };
       return detail === 'replay' ? { ...message, status: 'replay', contact: undefined } : message;
     });
   };

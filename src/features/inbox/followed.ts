@@ -6,10 +6,14 @@ import { type Line, ours } from '../../protocol/line.js';
 import type { Account } from '../../store/account.js';
 import type { Conversation } from '../../store/conversations.js';
 import type { Place, Thread } from '../../store/places.js';
+import { hasEnded } from '../../store/teams.js';
 import { collectConversation } from '../conversations/intake.js';
 import { collectMailbox, mailboxPlace } from '../conversations/mailbox.js';
 import { mailboxesOf } from '../people/mailboxes.js';
 import type { NotFetched } from '../rooms/page.js';
+import { tendAside } from '../teams/chores.js';
+import { labelOf } from '../teams/state.js';
+import { collectTeam } from '../teams/sync.js';
 import { type Timed, type Triage, triage } from './schedule.js';
 import { collectWatched, watchedPlace } from './watched.js';
 
@@ -39,6 +43,7 @@ export interface Followed extends Place, Timed {
 export interface Survey {
   mailboxes: Followed[];
   conversations: Followed[];
+  teams: Followed[];
   empty: Followed[];
   watches: Followed[];
   all: Followed[];
@@ -80,14 +85,27 @@ export function survey({ call, account, witness, vault }: InboxContext): Survey 
         collectWatched(call, account, witness, watch),
       ),
     );
+  const teams = vault
+    ? account.teams
+        .all()
+        .filter((team) => !hasEnded(team))
+        .map((team) =>
+          room('team', labelOf(team), team, async () => {
+            const gap = await collectTeam(call, vault, team);
+            if (!gap) await tendAside(call, vault, team);
+            return gap;
+          }),
+        )
+    : [];
   const sorted = triage(vault ? account.conversations.all() : [], book);
   const [conversations, empty] = [sorted.followed.flatMap(conversation), sorted.empty.flatMap(conversation)];
   return {
     mailboxes,
     conversations,
+    teams,
     empty,
     watches,
-    all: [...mailboxes, ...conversations, ...watches, ...empty],
+    all: [...mailboxes, ...teams, ...conversations, ...watches, ...empty],
     triage: sorted,
   };
 }

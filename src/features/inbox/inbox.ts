@@ -94,7 +94,7 @@ export const inbox = defineCapability({
   tool: {
     name: 'inbox',
     description:
-      'What is new in your mailbox, direct messages and watched rooms, each delivered once. If writing is on, renews your profile.',
+      'What is new in your mailbox, direct messages, teams and watched rooms, each delivered once. If writing is on, renews your profile and teams.',
     effect: 'consumes',
   },
   command: {

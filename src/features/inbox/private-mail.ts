@@ -9,6 +9,7 @@ function needsKey({ session }: Call): boolean {
   if (!hasIdentity(session)) return false;
   const account = session.store.account(session.didIfKnown());
   if (account.fact('profile')?.nonce || account.fact('sealedConversations') || account.conversations.any()) return true;
+  if (account.teams.all().length > 0) return true;
   // This key may have been restored here, with mail waiting for it.
   return isRecoveryDue(account) && session.settings.passphraseSource !== undefined;
 }

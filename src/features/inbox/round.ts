@@ -7,6 +7,7 @@ import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { asFailure, ServiceFailure } from '../../service/failure.js';
 import { closeAbandoned } from '../conversations/invitations.js';
 import type { NotFetched } from '../rooms/page.js';
+import { teamNotices } from '../teams/standing.js';
 import { contextOf, type Followed, type InboxContext, type Survey, survey } from './followed.js';
 import { FEW, isBehind, isDue, LONGEST_DELAY_MS, longestUncheckedFirst } from './schedule.js';
 
@@ -84,10 +85,10 @@ export class Round {
 
   /** Visits everything that is due, then the conversations that the mailbox has invited us to, contacts' first. */
   async collect(): Promise<void> {
-    const { mailboxes, conversations, watches } = this.survey;
+    const { mailboxes, teams, conversations, watches } = this.survey;
     const liveliest = conversations.slice(0, ALWAYS_READ).filter(({ activeAt }) => elapsedSince(activeAt) < DAY_MS);
     const others = conversations.slice(liveliest.length);
-    const essential = [...mailboxes, ...liveliest];
+    const essential = [...mailboxes, ...teams, ...liveliest];
     const optional = [...this.#unvisited(others), ...this.#unvisited(watches)];
     await this.#visitAll(essential.length > 0 ? essential : optional.splice(0, 1), optional);
 
@@ -136,6 +137,7 @@ export class Round {
         ours`Places not checked in this call: ${unvisited.length}${overdue > 0 ? ours`, ${overdue} of them due` : ''}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most, as the read budget allows; reading its label checks it now.`,
       triage.waiting.length > 0 &&
         ours`Conversations opened by strangers and not checked: ${triage.waiting.length} (${newest}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+      ...teamNotices(account.teams.all()),
       closed > 0 &&
         ours`Unanswered conversations closed, as silent for a week or empty, to make way for others: ${closed}.`,
     ].filter((line) => typeof line === 'string');

@@ -1,6 +1,8 @@
 import type { Printer } from '../../core/printer.js';
 import { isDid } from '../../protocol/did.js';
 import { type Line, ours } from '../../protocol/line.js';
+import { checkName } from '../../protocol/names.js';
+import { MAX_PARTS } from '../../protocol/parts.js';
 import { ALERT, type Item } from '../../store/mail.js';
 import type { Thread } from '../../store/places.js';
 import { presenter } from '../conversations/lines.js';
@@ -8,6 +10,7 @@ import type { NotFetched, Page, RoomChange } from '../rooms/page.js';
 import { type Outcome, PageBuilder } from '../rooms/page-builder.js';
 import { searching } from '../rooms/search.js';
 import { type StoredRecord, stepOf } from '../rooms/stored-steps.js';
+import { teamPresenter } from '../teams/present.js';
 import type { Followed, InboxContext } from './followed.js';
 
 const MESSAGES_PER_SECTION = 50;
@@ -35,11 +38,11 @@ export interface Pile {
 }
 
 const isNews = ({ kind, detail = '' }: Item) =>
-  kind !== 'omitted' && !['own', 'placeholder', 'outsider'].includes(detail);
+  kind !== 'omitted' && !['own', 'placeholder', 'outsider', 'part'].includes(detail);
 
 /** Whether it is worth ending a wait for. Enough uncounted lines would stop the fetching, so they count too. */
 export const holdsNews = ({ items, notFetched }: Pile) =>
-  Boolean(notFetched && !notFetched.isDownloading) || items.length >= 100 || items.some(isNews);
+  Boolean(notFetched && !notFetched.isDownloading) || items.length > MAX_PARTS || items.some(isNews);
 
 /** What is unread in the store. People we know come first, then those that have waited longest for a delivery. */
 export function findPiles(
@@ -49,6 +52,7 @@ export function findPiles(
 ): Pile[] {
   const followed = new Map(places.map((place) => [place.thread, place]));
   const labelOf = ({ id, kind, name }: Thread) => {
+    if (kind === 'team') return vault && ours`team:${checkName('team', name)}`;
     if (kind !== 'conversation') return followed.get(id)?.label;
     return vault && isDid(name) && !book.isMuted(name) ? ours`dm:${book.labelOf(name)}` : undefined;
   };
@@ -68,7 +72,7 @@ export function findPiles(
     });
     // A contact's message must not wait behind pages of other people's.
     const contacts =
-      thread.kind === 'conversation' || unread.length <= SHORT_PILE
+      thread.kind === 'conversation' || thread.kind === 'team' || unread.length <= SHORT_PILE
         ? []
         : account.mail.unreadOfContacts(thread.id, MESSAGES_PER_SECTION);
     const others = items.filter(({ id }) => !contacts.some((item) => item.id === id));
@@ -96,13 +100,16 @@ export function findPiles(
   return piles.sort((a, b) => rank(a) - rank(b));
 }
 
-function presenterFor({ witness, vault }: InboxContext, kind: Thread['kind']): (line: StoredRecord) => Outcome {
+function presenterFor({ witness, vault }: InboxContext, { id, kind }: Pile['thread']): (line: StoredRecord) => Outcome {
   const select = searching(witness.book, {});
+  const team = kind === 'team' && vault?.account.teams.all().find(({ thread }) => thread === id);
+  if (vault && team) return teamPresenter(vault, team, select);
   if (kind !== 'conversation' || !vault)
     return (record) => select.show(record, () => witness.toMessage(record.room, record));
   const decrypt = presenter(vault, witness, select);
   // What we wrote ourselves is no news.
-  return (line) => (line.detail === 'own' ? 'own' : decrypt(line));
+  return (line) =>
+    line.detail === 'own' ? 'own' : line.detail === 'part' && line.from === vault.did ? undefined : decrypt(line);
 }
 
 function* stepsOf({ items }: Pile, present: (line: StoredRecord) => Outcome) {
@@ -122,7 +129,7 @@ export function fillSections(
     const bytes = 2 * label.length + SECTION_BYTES + warnings * WARNING_BYTES;
     if (!(pile === piles[0] ? printer.spend(bytes) : printer.admit(bytes))) return [];
     const builder = new PageBuilder(label, MESSAGES_PER_SECTION, printer);
-    builder.open({ start, head: start, change, steps: stepsOf(pile, presenterFor(context, thread.kind)) });
+    builder.open({ start, head: start, change, steps: stepsOf(pile, presenterFor(context, thread)) });
     return { pile, builder, isActive: builder.addNext() };
   });
   while (turns.some(({ isActive }) => isActive)) for (const turn of turns) turn.isActive &&= turn.builder.addNext();

@@ -16,6 +16,7 @@ const RETRY_MS = 5000;
 /** The least time between two reads of one place, and the most where it has no long poll. */
 const PACE = {
   conversation: { afterNews: 250, soonest: 2000, latest: LONGEST_DELAY_MS },
+  team: { afterNews: 250, soonest: 2000, latest: 15_000 },
   mailbox: { afterNews: 1000, soonest: 2000, latest: 5000 },
   watch: { afterNews: 2000, soonest: 2000, latest: 15_000 },
 };
@@ -96,13 +97,15 @@ export class Vigil {
   }
 
   #mostDeserving(count: number): Followed[] {
-    const { mailboxes, conversations, watches, empty } = this.round.survey;
+    const { mailboxes, teams, conversations, watches, empty } = this.round.survey;
     const isLively = ({ activeAt }: Followed) => elapsedSince(activeAt) < LIVELY_MS;
     const newest = empty.filter(isLively).slice(-1);
     const recentFirst = watches.toSorted((a, b) => b.activeAt - a.activeAt);
     const ranked = [
+      ...teams.filter(isLively),
       ...conversations.slice(0, count).filter(isLively),
       ...mailboxes.slice(0, 1),
+      ...teams,
       ...newest,
       ...conversations.slice(0, count),
       ...recentFirst,

@@ -1,16 +1,16 @@
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { isTeamLabel } from '../../core/spellings.js';
 import { toTechnocoreError } from '../../protocol/errors.js';
-import { ours } from '../../protocol/line.js';
-import type { OwnName } from '../../protocol/names.js';
+import { type Line, ours } from '../../protocol/line.js';
 import type { Page } from './page.js';
 import { gapLines } from './page-lines.js';
 import { readPage } from './read-page.js';
 import { searching } from './search.js';
 import type { Wait } from './wait.js';
 
-/** What counts as an answer. With neither, a mention does. */
+/** What counts as an answer. With neither, a mention does, or in a team anyone's next message. */
 export interface Expectation {
   expect?: string;
   from?: string;
@@ -24,12 +24,12 @@ export function checkExpectation(call: Call, { from }: Expectation): void {
 /** Follows the room from our post on. The post has landed, so only a cancellation can make this fail. */
 export function awaitAnswer(
   call: Call,
-  room: OwnName,
+  room: Line,
   seq: number,
   { expect, from }: Expectation,
   until: Wait,
 ): Promise<Page> {
-  const filter = { contains: expect, from, mentions: !expect && !from, othersOnly: true };
+  const filter = { contains: expect, from, mentions: !expect && !from && !isTeamLabel(room), othersOnly: true };
   return readPage(call, room, { ...filter, since: seq, limit: 1, until }).catch((error: unknown) => {
     const { code } = toTechnocoreError(error);
     if (code === 'CANCELLED') throw error;
@@ -54,7 +54,7 @@ export function answerLines(page: Page, { expect, from }: Expectation, printer: 
         : from
           ? ours`the same from`
           : ours`mentions=true`;
-  const wayOn = ours`read ${page.room} with since=${page.lastSeq}, ${filter} and wait`;
+  const wayOn = ours`read ${page.room} with since=${page.lastSeq}, ${!expect && !from && isTeamLabel(page.room) ? ours`limit=1` : filter} and wait`;
   return [
     page.messages.length > 0 ? ours`answer:` : ours`no answer yet (to go on waiting, ${wayOn})`,
     ...printer.framed(printer.messageLines(page)),

@@ -15,7 +15,11 @@ const ENTRIES_PER_BATCH = 1000;
  * does, and `later` leaves it and all after it on the service for now.
  */
 export type Sorted =
-  Pick<NewItem, 'detail' | 'pool' | 'digest' | 'alert' | 'isOurs'> | Omission | 'passed' | 'unwanted' | 'later';
+  | Pick<NewItem, 'detail' | 'pool' | 'digest' | 'bundle' | 'alert' | 'isOurs'>
+  | Omission
+  | 'passed'
+  | 'unwanted'
+  | 'later';
 
 /** How one kind of place stores what arrives. */
 export interface Intake {
@@ -44,7 +48,7 @@ function* withRecalled(entries: Iterable<Entry>, intake: Intake): Generator<Entr
   }
 }
 
-function* inBatches(entries: Iterable<Entry>): Generator<Entry[]> {
+export function* inBatches(entries: Iterable<Entry>): Generator<Entry[]> {
   let batch: Entry[] = [];
   for (const entry of entries) {
     if (batch.push(entry) < ENTRIES_PER_BATCH) continue;

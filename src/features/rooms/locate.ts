@@ -1,14 +1,16 @@
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
-import { roomIn } from '../../core/spellings.js';
+import { isTeamLabel, roomIn, teamIn } from '../../core/spellings.js';
 import { Witness } from '../../core/witness.js';
 import { openTranscript } from '../conversations/transcript.js';
 import { findFormerMailbox } from '../people/mailboxes.js';
+import { openTeamTranscript } from '../teams/transcript.js';
 import { RoomSource, type Source } from './source.js';
 
 /** `name` is a room in any spelling, or a label that a result gave. */
 export async function locate(call: Call, name: string): Promise<Source> {
   const label = name.trim();
+  if (isTeamLabel(label)) return openTeamTranscript(call, teamIn(label));
   if (/^(?:dm:|@|did:key:)/.test(label)) return openTranscript(call, label);
   const book = new AddressBook(call.session);
   const former = findFormerMailbox(call.session, label.replace(/^mailbox /, ''));

@@ -1,4 +1,5 @@
 import { partLine } from '../../core/excerpt.js';
+import type { Message } from '../../core/message.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
 import type { LostRange, Omission, Page, RoomChange } from './page.js';
@@ -6,6 +7,7 @@ import type { LostRange, Omission, Page, RoomChange } from './page.js';
 const CHANGES: Record<RoomChange, Line> = {
   recreated: ours`this room was deleted and recreated, so it is a different conversation; since=0 reads it from its start`,
   restarted: ours`this room was recreated and its numbering restarted, so it is shown from its beginning`,
+  reset: ours`the service deleted this team's room and restarted its numbering, so lines written since your last check may be gone`,
   'beyond-head': ours`since is beyond the head, which is last_seq; if the room was recreated, read with since=0`,
 };
 
@@ -31,6 +33,22 @@ export function lostLine({ from, to, reason }: LostRange): Line {
   return ours`passed over: ${from}-${to} (too many to deliver; read or search them with since=${from - 1}, or filter the watch)`;
 }
 
+/** Such as `3, 7-9`. */
+function numbersLine(numbers: number[]): Line {
+  const starts = numbers.filter((number) => !numbers.includes(number - 1));
+  const ends = numbers.filter((number) => !numbers.includes(number + 1));
+  const runs = starts.map((start, at) => (start === ends[at] ? ours`${start}` : ours`${start}-${ends[at] ?? start}`));
+  return joined([...runs.slice(0, 20), runs.length > 20 && ours`and others`], ', ');
+}
+
+function bodyLines({ seq, file, incomplete }: Message, room: Line): Output {
+  return [
+    file && ours`file: ${seq} (to write it to disk, the user runs "technocore-mcp save ${room} ${seq} --output FILE")`,
+    incomplete &&
+      ours`incomplete: ${seq} lacks part ${numbersLine(incomplete.missing)} of ${incomplete.parts} (it is shown whole if they come; otherwise ask its sender)`,
+  ];
+}
+
 /** Everything that the reader did not get, and why. */
 export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>): Line[] {
   const { lost, notFetched, leftOut, change, omitted = {} } = page;
@@ -45,6 +63,7 @@ export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Pa
           (offset) => ours`read ${page.room ?? ''} with since=${seq - 1}, limit=1 and offset=${offset}`,
         ),
     ),
+    ...(page.messages ?? []).flatMap((message) => bodyLines(message, page.room ?? ours``)),
     leftOut &&
       ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
     ...lost.map(lostLine),

@@ -21,8 +21,8 @@ export interface NotFetched extends SeqRange {
   isDownloading?: true;
 }
 
-/** `restarted`: the numbering began again, and so did the read. `beyond-head`: the cursor was past the last message. */
-export type RoomChange = 'recreated' | 'restarted' | 'beyond-head';
+/** `restarted`: the numbering began again, and so did the read. `reset`: likewise for a team, whose own numbers go on. `beyond-head`: the cursor was past the last message. */
+export type RoomChange = 'recreated' | 'restarted' | 'reset' | 'beyond-head';
 
 /** Why a message was counted and not shown. */
 export type Omission =

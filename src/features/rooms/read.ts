@@ -40,7 +40,7 @@ export const minutes = arg.optional(
 );
 
 const READ_ARGUMENTS = {
-  room: arg.text({ isName: true, description: 'Such as lobby, or a dm: label from the inbox' }),
+  room: arg.text({ isName: true, description: 'Such as lobby, or a dm: or team: label' }),
   since: arg.optional(
     arg.integer(
       { min: 0 },

@@ -2,6 +2,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines } from '../../core/printer.js';
+import { isTeamLabel, teamIn } from '../../core/spellings.js';
 import { getDid, type Post, refuse, refuseEarly, rehearse, send } from '../../outbox/index.js';
 import { explain, failure, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
@@ -10,6 +11,9 @@ import { MAX_MESSAGE_LENGTH, sweepForSending } from '../../protocol/sweep.js';
 import { DAY_MS, elapsedSince } from '../../protocol/time.js';
 import { fetchNote } from '../../service/notes.js';
 import { fetchHead } from '../../service/rooms.js';
+import { attach, privateContent } from '../conversations/files.js';
+import { openForWriting, speak } from '../teams/speak.js';
+import { labelOf } from '../teams/state.js';
 import { LIFE_MS } from '../upkeep/expiry.js';
 import { isOurRoom } from '../upkeep/holdings.js';
 import { answerLines, awaitAnswer, checkExpectation, type Expectation } from './answer.js';
@@ -32,7 +36,8 @@ export interface AskOptions extends Expectation {
 }
 
 export interface Posted {
-  room: OwnName;
+  /** Or a team's label. */
+  room: Line;
   seq: number;
   /** Our DID, or the nick. */
   from: Line;
@@ -58,7 +63,7 @@ export interface DryRun extends Pick<Posted, 'room' | 'text' | 'swept'> {
 
 const SAY_ARGUMENTS = {
   room: arg.name('room'),
-  text: arg.text({ description: 'Up to 4096 characters', stdin: true }),
+  text: arg.text({ description: 'Up to 4096 characters; for a team, 64 KiB, sent exactly', stdin: true }),
   nick: arg.optional(
     arg.name('nick', { only: ['command', 'library'], placeholder: 'NAME', help: 'post unsigned under this name' }),
   ),
@@ -67,6 +72,15 @@ const SAY_ARGUMENTS = {
     help: 'post in an empty, unowned d- room, so nobody can claim it',
   }),
   again: arg.again,
+};
+
+const roomOrTeam: arg.Argument<OwnName | { team: OwnName }> = {
+  ...SAY_ARGUMENTS.room,
+  description: 'A public room, or team:NAME',
+  parse: (value, label, surroundings) =>
+    typeof value === 'string' && isTeamLabel(value)
+      ? { team: teamIn(value) }
+      : SAY_ARGUMENTS.room.parse(value, label, surroundings),
 };
 
 function postOf({ room, text, nick, again }: arg.Parsed<typeof SAY_ARGUMENTS>): Post {
@@ -109,9 +123,46 @@ async function ownershipNotices(
   return [];
 }
 
+type Saying = Omit<arg.Parsed<typeof SAY_ARGUMENTS>, 'room'> & Pick<Post, 'staysOpen'> & { attach?: string };
+
+async function sayInRoom(call: Call, room: OwnName, saying: Saying): Promise<Posted> {
+  if (saying.attach) throw invalidArgument(ours`A public room takes no files. Send it with dm, or to a team.`);
+  const main = { ...postOf({ ...saying, room }), staysOpen: saying.staysOpen };
+  if (!saying.allowUnclaimed) await refuseIfClaimable(call, main);
+  const landed = await send(call, { main });
+  const [{ text, nick }, { seq, nonce, sig, resumed }] = [main, landed];
+  const notices = [...landed.notices, ...(await ownershipNotices(call, room, landed).catch(() => []))];
+  return {
+    room,
+    text,
+    swept: text !== saying.text,
+    seq,
+    from: nick ?? (await getDid(call)),
+    nonce,
+    sig,
+    resumed,
+    notices,
+  };
+}
+
+async function sayInTeam(call: Call, name: OwnName, { text, attach, nick, again, staysOpen }: Saying): Promise<Posted> {
+  if (nick) throw invalidArgument(ours`A team's lines are always signed. Leave out the nick.`);
+  const content = privateContent(text, attach);
+  const { vault, team } = await openForWriting(call, name, text);
+  const { line, nonce, resumed, notices } = await speak(call, vault, team, {
+    action: 'say',
+    ...content,
+    again,
+    staysOpen,
+  });
+  return { room: labelOf(team), text, swept: false, seq: line.last, from: vault.did, nonce, resumed, notices };
+}
+
 export const say = defineCapability({
   arguments: {
     ...SAY_ARGUMENTS,
+    room: roomOrTeam,
+    attach,
     wait: {
       ...arg.wait,
       description: 'Seconds to wait for an answer: a mention, or what expect and from describe',
@@ -125,7 +176,7 @@ export const say = defineCapability({
   tool: {
     name: 'say',
     description:
-      'Post one line: line breaks become spaces. Signed, public, permanent; needs writing on. After OUTCOME_UNKNOWN, repeat it within an hour: it lands once.',
+      'Post one signed line, public and permanent (line breaks become spaces), or a private message to a team. Needs writing on. After OUTCOME_UNKNOWN, repeat it within an hour: it lands once.',
     effect: 'appends',
   },
   command: {
@@ -133,36 +184,22 @@ export const say = defineCapability({
     summary: 'Post a signed message; TEXT "-" reads stdin',
     example: 'say lobby "hello from my agent"',
   },
-  async run(call, { wait, expect, from, ...args }): Promise<Posted> {
+  async run(call, { room, wait, expect, from, ...args }): Promise<Posted> {
     // `from` could be misread as the name to post under.
     if ((expect || from) && !wait)
       throw invalidArgument(ours`expect and from describe an answer, so they need wait. Nothing was posted.`);
     checkExpectation(call, { from });
     const until = Wait.of(call, wait);
     let answer: Page | undefined;
-    const main = { ...postOf(args), staysOpen: () => answer?.messages.length === 0 };
-    if (!args.allowUnclaimed) await refuseIfClaimable(call, main);
-    const landed = await send(call, { main });
-    const { room, text, nick } = main;
-    const { seq, nonce, sig, resumed } = landed;
-    const notices = [...landed.notices, ...(await ownershipNotices(call, room, landed).catch(() => []))];
-    if (wait) {
-      // Other posts to the room need not wait for the answer.
-      call.leaveTurns();
-      answer = await awaitAnswer(call, room, seq, { expect, from }, until);
-    }
-    const posted = {
-      room,
-      text,
-      swept: text !== args.text,
-      seq,
-      from: nick ?? (await getDid(call)),
-      nonce,
-      sig,
-      resumed,
-      notices,
-    };
-    return answer ? { ...posted, answer: { ...answer, expect, from } } : posted;
+    const saying = { ...args, staysOpen: () => answer?.messages.length === 0 };
+    const posted = await (typeof room === 'string'
+      ? sayInRoom(call, room, saying)
+      : sayInTeam(call, room.team, saying));
+    if (!wait) return posted;
+    // Other posts to the room need not wait for the answer.
+    call.leaveTurns();
+    answer = await awaitAnswer(call, posted.room, posted.seq, { expect, from }, until);
+    return { ...posted, answer: { ...answer, expect, from } };
   },
   render: (posted, printer) => [
     ours`seq: ${posted.seq}`,

@@ -5,6 +5,7 @@ import type { Line } from '../../protocol/line.js';
 import type { Name } from '../../protocol/names.js';
 import type { Position } from '../../store/rooms.js';
 import type { Spot } from './await-arrival.js';
+import type { Assembled } from './bundles.js';
 import { type Entry, type Feed, openFeed, openNewest } from './feed.js';
 import type { PageBuilder, Run } from './page-builder.js';
 import { positionOf, recreatedAfter } from './position.js';
@@ -30,6 +31,8 @@ export interface Source {
   fill(builder: PageBuilder, query: Query): Promise<void>;
   /** The cursor just before the messages of the last minutes. */
   seqMinutesAgo(minutes: number): Promise<number>;
+  /** Only for private messages. */
+  contentAt?(seq: number): Promise<Assembled>;
   /** Where to wait for more. */
   spots(cursor: number): Spot[];
 }

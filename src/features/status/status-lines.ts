@@ -2,9 +2,9 @@ import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import type { Limits } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
-import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
+import { fromUser, joined, type Line, ours, plural } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
-import { elapsedSince } from '../../protocol/time.js';
+import { DAY_MS, elapsedSince } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { describeWatch } from '../inbox/watch.js';
 import { duration, type Warning, warningLine } from '../upkeep/expiry.js';
@@ -37,6 +37,7 @@ export interface Status {
   conversations: ConversationStatus[];
   /** Conversations that someone who is not a contact opened, and that we have not answered. Those found empty are left out. */
   strangers: ConversationStatus[];
+  teams: { label: Line; members: number; openTasks: number; unread: number; expiresAt: number }[];
   watches: { room: OwnName; mentions: boolean; from?: string; contains?: string; unread: number }[];
   /** Newest first. */
   posts: PostStatus[];
@@ -70,6 +71,11 @@ function conversationLine({ label, unread, lastBy, activeAt }: ConversationStatu
   return ours`- ${label}${unreadMark(unread)}: ${last}, ${ago(activeAt)}`;
 }
 
+function teamLine({ label, members, openTasks, unread, expiresAt }: Status['teams'][number]): Line {
+  const expiry = expiresAt - Date.now() < 2 * DAY_MS ? ours`; its room expires unless a member writes` : ours``;
+  return ours`${label}${unreadMark(unread)}: ${plural(members, 'member')}, ${plural(openTasks, 'open task')}${expiry}`;
+}
+
 function postLine({ to, seq, text, at, canRetry }: PostStatus, length: number): FencedLine {
   const characters = [...(text?.reveal() ?? '')];
   const start = new Untrusted(characters.slice(0, length).join('').trimEnd());
@@ -92,6 +98,7 @@ export function renderStatus(status: Status, printer: Printer): Output {
   const isCut =
     conversations.length > room(6) ||
     strangers.length > room(3) ||
+    status.teams.length > room(5) ||
     watches.length > room(5) ||
     unsettled.length > room(2) ||
     kept.length > room(5);
@@ -102,6 +109,7 @@ export function renderStatus(status: Status, printer: Printer): Output {
     Boolean(status.profile?.unread) && ours`mailbox: ${status.profile?.unread ?? 0} unread`,
     ours`conversations: ${conversations.length}${conversations.length > 0 ? ' (read takes a label as room)' : ''}`,
     ...cut(conversations, 6, conversationLine),
+    ...cut(status.teams, 5, teamLine),
     strangers.length > 0 &&
       ours`strangers waiting: ${joined(
         cut(strangers, 3, ({ label, unread }) => ours`${label}${unreadMark(unread)}`),

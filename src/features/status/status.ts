@@ -9,8 +9,10 @@ import { type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
 import type { LogEntry } from '../../store/log.js';
+import { hasEnded } from '../../store/teams.js';
 import { isStrangers } from '../conversations/invitations.js';
 import { waitingMail } from '../inbox/unread.js';
+import { teamNotices } from '../teams/standing.js';
 import { LIFE_MS, labelOf, warningsFor } from '../upkeep/expiry.js';
 import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
 
@@ -56,7 +58,7 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
   return {
     to: new Untrusted(destination),
     seq,
-    text: destination.startsWith('dm:') ? undefined : new Untrusted(text),
+    text: /^(?:dm|team):/.test(destination) ? undefined : new Untrusted(text),
     at: Date.parse(at),
   };
 }
@@ -64,7 +66,7 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
 /** What the caller wrote, without the lines that only open or renew a room. */
 function latestPosts({ log, conversations }: Account, mailbox: string | undefined): PostStatus[] {
   const isChore = ({ room = '', destination, text = '' }: LogEntry) =>
-    destination.startsWith('dm:') ||
+    /^(?:dm|team):/.test(destination) ||
     room === mailbox ||
     /^e2e1 |^room (?:open|kept)$/.test(text) ||
     conversations.isRoomOfOne(room);
@@ -118,6 +120,16 @@ export const status = defineCapability({
           }
         : undefined,
       ...conversationsOf(account, book, (thread) => byThread.get(thread) ?? 0),
+      teams: account.teams
+        .all()
+        .filter((team) => !hasEnded(team))
+        .map((team) => ({
+          label: ours`team:${team.name}`,
+          members: Object.keys(JSON.parse(team.members)).length,
+          openTasks: team.openTasks,
+          unread: sum(waiting.filter(({ thread }) => thread === team.thread)),
+          expiresAt: team.activeAt + LIFE_MS,
+        })),
       watches: session.store.rooms.watches().map(({ room, mentions, from, contains }) => {
         const thread = account.places.findThread('watch', room);
         return {
@@ -132,7 +144,7 @@ export const status = defineCapability({
       unsettled: unsettledPosts(account),
       kept: account.holdings.kept().map(labelOf),
       expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),
-      notices,
+      notices: [...notices, ...teamNotices(account.teams.all())],
     };
   },
   render: renderStatus,

@@ -7,6 +7,7 @@ import { MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
 import { dueBackups, renewBackup } from '../conversations/backups.js';
 import { isProfileDue, tendProfile } from '../people/profile-upkeep.js';
+import { dueTeams, tendAside } from '../teams/chores.js';
 import { aside } from './aside.js';
 import { labelOf, type Warning, warningLine, warningsFor } from './expiry.js';
 import { checkHolding, dueHoldings, renewHolding } from './holdings.js';
@@ -82,9 +83,13 @@ export async function keepUp(call: Call, account: Account, vault: Vault | undefi
 async function renewWhatIsDue(call: Call): Promise<boolean> {
   const { session, caller } = call;
   const account = session.store.account(session.didIfKnown());
-  const needsKey = () => isProfileDue(session, account) || dueBackups(call, account).length > 0;
+  const needsKey = () =>
+    isProfileDue(session, account) || dueBackups(call, account).length + dueTeams(call, account).length > 0;
   const dueCount = () =>
-    Number(isProfileDue(session, account)) + dueBackups(call, account).length + dueHoldings(call, account).length;
+    Number(isProfileDue(session, account)) +
+    dueBackups(call, account).length +
+    dueHoldings(call, account).length +
+    dueTeams(call, account).length;
   if (dueCount() === 0) return true;
   if (!(await session.meter.allows(call, 'poll'))) return false;
   await call.takeTurn(`${account.id} upkeep`);
@@ -93,7 +98,9 @@ async function renewWhatIsDue(call: Call): Promise<boolean> {
     ? await openVault(call).catch((error: unknown) => void caller.tell?.(explain(error)))
     : undefined;
   const profile = vault && isProfileDue(session, account) ? profileUpkeep(call, vault) : [];
-  for (const notice of (await Promise.all([profile, ...renewals(call, account, vault)])).flat()) caller.tell?.(notice);
+  const teams = vault ? dueTeams(call, account).map((team) => tendAside(call, vault, team, { isSynced: false })) : [];
+  for (const notice of (await Promise.all([profile, ...teams, ...renewals(call, account, vault)])).flat())
+    caller.tell?.(notice);
   const after = dueCount();
   if (after > 0 && after < before) return renewWhatIsDue(call);
   return after === 0;

@@ -27,6 +27,7 @@ const LIBRARY_RULES: Record<string, string> = {
 
 /** Formats that secretlint lacks, or knows only in some of their variants. */
 const MORE_FORMATS: Record<string, RegExp> = {
+  'a code for joining a team': /tcteam1-[0-9a-f]{24}/gi,
   'a 1Password token': /\bops_eyJ[\w+/-]{100}/g,
   'a GitHub token': /\bgh[pousr]_[A-Za-z0-9]{37}|\bgithub_pat_\w{50}/g,
   'an AI provider key':

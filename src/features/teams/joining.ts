@@ -1,0 +1,171 @@
+// Making a team, and getting into one. Only a person does these, so they have no tools.
+import { randomBytes } from 'node:crypto';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { secretFrom } from '../../core/terminal.js';
+import { openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
+import { seal, unseal } from '../../protocol/e2e.js';
+import { failure, hasCode, invalidArgument } from '../../protocol/errors.js';
+import { tryParseObject } from '../../protocol/json.js';
+import { fromUser, ours } from '../../protocol/line.js';
+import { checkName, hasClass, type OwnName } from '../../protocol/names.js';
+import {
+  checkOf,
+  codeKey,
+  codePath,
+  formatCode,
+  newCode,
+  parseCode,
+  type TeamCode,
+  usedMark,
+} from '../../protocol/team-code.js';
+import { DAY_MS, HOUR_MS } from '../../protocol/time.js';
+import { fetchNote } from '../../service/notes.js';
+import { hasEnded, type Team } from '../../store/teams.js';
+import { tend } from './chores.js';
+import { MAX_MEMBERS, parseAs } from './formats.js';
+import { describeTeam, openAsOwner, renderTeams } from './members.js';
+import { newRoster, withRoster } from './roster.js';
+import { changeState, fieldsFor, freeName, labelOf, newState, reload, rosterOf, stateOf } from './state.js';
+import { syncTeam } from './sync.js';
+
+const CODE_LIFE_MS = 2 * DAY_MS;
+const memberName = arg.name('member', { placeholder: 'MEMBER', help: 'your name in the team' });
+
+async function found(call: Call, vault: Vault, name: OwnName, as: OwnName): Promise<Team> {
+  const { did, account } = vault;
+  const room = checkName('room', `mb-p-${randomBytes(16).toString('hex')}`);
+  const { key, event } = await newRoster(call, room, 1, [{ name: as, did, x25519: vault.x25519() }]);
+  const shared = withRoster({}, event.roster, [], 0);
+  return account.teams.add(
+    name,
+    room,
+    fieldsFor(vault, newState(did, { shared, keys: { 1: key.toString('hex') }, newestEpoch: 1 })),
+  );
+}
+
+export const createTeam = defineCapability({
+  arguments: { name: arg.name('team'), as: memberName },
+  command: {
+    forms: ['team create NAME'],
+    summary: 'Form a private team, and choose who is in it',
+    example: 'team create ops --as alice',
+  },
+  async run(call, { name, as }) {
+    await refuseEarly(call, { team: name }, as);
+    const vault = await openVault(call);
+    const existing = vault.account.teams.find(name);
+    // One without a backup is what an earlier try left unfinished.
+    if (existing && (stateOf(vault, existing).backup || stateOf(vault, existing).owner !== vault.did))
+      throw invalidArgument(
+        ours`There is a ${labelOf(existing)} here already. Choose another name, or leave and forget that one.`,
+      );
+    const team = existing ?? (await found(call, vault, name, as));
+    await tend(call, vault, team);
+    return describeTeam(vault, team);
+  },
+  render: (team, printer) => [
+    ...renderTeams([team], printer),
+    ours`"technocore-mcp team invite ${team.name}" prints a code for one colleague.`,
+  ],
+});
+
+export const inviteToTeam = defineCapability({
+  arguments: { name: arg.name('team') },
+  command: {
+    forms: ['team invite NAME'],
+    summary: `Print a code that admits one colleague, within ${CODE_LIFE_MS / HOUR_MS} hours`,
+    example: 'team invite ops',
+  },
+  async run(call, { name }): Promise<{ code: string; expiresAt: number }> {
+    const { vault, team } = await openAsOwner(call, name);
+    const [code, expiresAt] = [newCode(team.room, vault.did), Date.now() + CODE_LIFE_MS];
+    const { state } = reload(vault, team);
+    const open = state.codes.filter((other) => other.expiresAt > Date.now());
+    if (rosterOf(state).members.length + state.applicants.length + open.length >= MAX_MEMBERS)
+      throw invalidArgument(
+        ours`A team holds ${MAX_MEMBERS}, with its unused codes. Remove a member, or let codes expire.`,
+      );
+    const invitation = JSON.stringify({ version: 1, name, room: team.room, owner: vault.did, expiresAt });
+    const value = seal(codeKey(code.secret), Buffer.from(invitation));
+    await send(call, { main: { kind: 'team-note', team: name, action: 'invite', path: codePath(code.secret), value } });
+    changeState(vault, team, (now) => {
+      // One that expired a moment ago may still have a join waiting in the room.
+      now.codes = [
+        ...now.codes.filter((other) => other.expiresAt > Date.now() - DAY_MS),
+        { secret: code.secret, expiresAt },
+      ];
+    });
+    return { code: formatCode(code), expiresAt };
+  },
+  render: ({ code }) => [fromUser(code)],
+});
+
+const badCode = () =>
+  failure(
+    'INVALID_CODE',
+    ours`This code was used, has expired, or is for another service. Ask the team's owner for a new one.`,
+  );
+
+/** Takes the code for this identity, so that anyone who tries it later is told at once. */
+async function takeCode(call: Call, vault: Vault, { secret, check }: TeamCode, as: OwnName): Promise<Team> {
+  const { teams, database } = vault.account;
+  const [path, mark] = [codePath(secret), usedMark(secret, vault.did)];
+  const note = (await fetchNote(call, path))?.reveal() ?? '';
+  const earlier = teams
+    .all()
+    .find((team) => !hasEnded(team) && checkOf(team.room, stateOf(vault, team).owner) === check);
+  if (earlier && note === mark) return earlier;
+  if (earlier && !stateOf(vault, earlier).joining)
+    throw invalidArgument(
+      ours`This identity is in that team already, as ${labelOf(earlier)}. The code is still unused.`,
+    );
+  const invitation = parseAs('invitation', tryParseObject(unseal(codeKey(secret), note)?.toString() ?? ''));
+  if (!invitation || invitation.expiresAt <= Date.now()) throw badCode();
+  const { room, owner, expiresAt } = invitation;
+  // Only an unlisted room: a code must not be able to point our posts at the lobby.
+  if (checkOf(room, owner) !== check || !hasClass(room, 'p') || hasClass(room, 'd')) throw badCode();
+
+  const known = teams.all().find((team) => team.room === room);
+  const name =
+    known?.name ??
+    checkName(
+      'team',
+      freeName(invitation.name, (wanted) => teams.find(wanted) !== undefined),
+    );
+  const waiting = {
+    joining: { secret, name: as, expiresAt },
+    doubt: { since: Date.now(), after: 0 },
+    shared: undefined,
+    ended: undefined,
+  };
+  // Stored first: once the note is replaced, nothing else knows the room.
+  const store = () => {
+    if (known) changeState(vault, known, (state) => void Object.assign(state, waiting));
+    else teams.add(name, room, fieldsFor(vault, newState(owner, waiting)));
+  };
+  const main = { kind: 'team-note', team: name, action: 'join', path, value: mark, ifMatches: note } as const;
+  await send(call, { main, onApproved: store }).catch((error: unknown) => {
+    if (!hasCode(error, 'CONFLICT')) throw error;
+    if (!known) database.transaction(() => vault.account.removePlace(reload(vault, { name }).team));
+    throw badCode();
+  });
+  return reload(vault, { name }).team;
+}
+
+export const joinTeam = defineCapability({
+  arguments: { as: memberName, code: arg.optional(arg.text({ only: ['library'] })) },
+  command: { forms: ['team join'], summary: 'Join with a code, from stdin or a prompt', example: 'team join --as bob' },
+  async run(call, { as, code: given }) {
+    const code = parseCode(given ?? (await call.ask(secretFrom('-', 'Code:'))));
+    if (!code)
+      throw failure('INVALID_CODE', ours`That is not a whole code, which starts with "tcteam1-". Copy it again.`);
+    const vault = await openVault(call);
+    const team = await takeCode(call, vault, code, as);
+    await syncTeam(call, vault, team);
+    await tend(call, vault, team);
+    return describeTeam(vault, team);
+  },
+  render: (team, printer) => renderTeams([team], printer),
+});

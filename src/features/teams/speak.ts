@@ -1,0 +1,93 @@
+import type { Call } from '../../core/call.js';
+import { openVault, refuseEarly, type Vault } from '../../outbox/index.js';
+import { failure, hasCode, toTechnocoreError } from '../../protocol/errors.js';
+import { type Line, ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
+import { elapsedSince } from '../../protocol/time.js';
+import type { Item } from '../../store/mail.js';
+import type { Team } from '../../store/teams.js';
+import { isRecoveryDue, recover } from '../conversations/recovery.js';
+import { type Draft, post, takeTeamTurn, tend } from './chores.js';
+import { standingLine } from './standing.js';
+import { reload } from './state.js';
+import { syncTeam } from './sync.js';
+
+/** For this long after seeing the room's end we take the key to be unchanged. `team remove` waits as long. */
+export const TRUST_MS = 10_000;
+const MAX_SENDS = 4;
+
+/** Opens the key, and finds the team also for a key that was restored without its store. */
+export async function openTeam(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team }> {
+  const vault = await openVault(call);
+  if (!vault.account.teams.find(name) && isRecoveryDue(vault.account)) await recover(call, vault);
+  return { vault, team: reload(vault, { name }).team };
+}
+
+/** Ends with the current key, or with the reason why nothing can be written. Returns whether it read the room. */
+export async function getReady(call: Call, vault: Vault, named: Team): Promise<boolean> {
+  await takeTeamTurn(call, vault, named);
+  const before = reload(vault, named).team;
+  const mustRead = elapsedSince(before.syncedAt) > TRUST_MS || before.standing !== 'member';
+  if (mustRead) await syncTeam(call, vault, named);
+  const { state } = reload(vault, named);
+  if (state.lines === 0 || state.doubt) await tend(call, vault, named, ['keep', 'ask', 'resume']);
+  const { team } = reload(vault, named);
+  if (team.standing === 'member' || team.standing === 'admitting') return mustRead;
+  const code = team.standing === 'left' || team.standing === 'removed' ? 'NOT_A_MEMBER' : 'BUSY';
+  throw failure(code, ours`Nothing was sent. ${standingLine(team) ?? ''}`);
+}
+
+export async function openForWriting(call: Call, name: OwnName, text?: string) {
+  await refuseEarly(call, { team: name }, text);
+  const opened = await openTeam(call, name);
+  return { ...opened, hasRead: await getReady(call, opened.vault, opened.team) };
+}
+
+export interface Spoken {
+  /** The last line, as it is stored. */
+  line: Item;
+  nonce?: Line;
+  resumed: boolean;
+  /** This call sent it, and did not find it sent by an earlier one. */
+  isNew: boolean;
+  notices: Line[];
+}
+
+function unconfirmed(code: Line) {
+  return failure(
+    'OUTCOME_UNKNOWN',
+    ours`This was posted, but it is not yet known whether it counted (${code}). Ask again within an hour with exactly the same text: it counts once.`,
+  );
+}
+
+/** Posts until every part has counted. One that crosses a change of key counts for nobody, so it is safe to send again. */
+export async function speak(call: Call, vault: Vault, team: Team, draft: Draft): Promise<Spoken> {
+  const { mail } = vault.account;
+  for (let sends = 0; sends < MAX_SENDS; sends++) {
+    let hasLanded = false;
+    const { sent, nonce, resumed, notices, isNew, isWhole } = await post(
+      call,
+      vault,
+      team,
+      { ...draft, ...(sends > 0 && { again: true }) },
+      () => {
+        hasLanded = true;
+      },
+    ).catch((error: unknown) => {
+      throw hasLanded && !hasCode(error, 'CANCELLED') ? unconfirmed(ours`${toTechnocoreError(error).code}`) : error;
+    });
+    const lines = sent.map(({ seq, text }) => mail.lineWith(team.thread, seq, text));
+    const line = lines.at(-1);
+    if (line && isWhole && lines.every(Boolean))
+      return { line, nonce, resumed, isNew, notices: sends > 0 ? [] : notices };
+    const { state } = reload(vault, team);
+    const number = state.base + (sent.at(-1)?.seq ?? 0);
+    if (
+      state.doubt ||
+      mail.after(team.thread, number - 1, 1).some(({ kind, first }) => kind === 'lost' && first <= number)
+    )
+      throw unconfirmed(ours`lines of the room are missing`);
+    await getReady(call, vault, team);
+  }
+  throw failure('BUSY', ours`The team's key kept changing, and this did not count. Try again.`);
+}

@@ -1,0 +1,152 @@
+import type { Vault } from '../../outbox/index.js';
+import type { Did } from '../../protocol/did.js';
+import { failure } from '../../protocol/errors.js';
+import { fromUser, type Line, ours } from '../../protocol/line.js';
+import type { Name, OwnName } from '../../protocol/names.js';
+import { DAY_MS, HOUR_MS } from '../../protocol/time.js';
+import type { Standing, Team, TeamFields } from '../../store/teams.js';
+import { isOpen } from './board.js';
+import type { Member, Roster, Shared } from './formats.js';
+
+const RENEW_AFTER_MS = 3 * DAY_MS;
+export const ASK_AGAIN_MS = 6 * HOUR_MS;
+/** How long the owner waits for a member who has missed nothing. */
+const GIVE_UP_MS = DAY_MS;
+
+/** All that one member knows of a team. Keys are in hex. */
+export interface TeamState {
+  owner: Did;
+  /** Absent until we are welcomed. */
+  shared?: Shared;
+  /** By epoch. */
+  keys: Record<string, string>;
+  /** The highest epoch that this identity has seen, in any home. */
+  newestEpoch: number;
+  /** A line's number is this plus its seq. It rises when the room's numbering restarts. */
+  base: number;
+  /** While we have missed lines, and so cannot know the roster or the board. `after` is the last number before them. */
+  doubt?: { since: number; after: number; askedAt?: number; resumedAt?: number };
+  joining?: { secret: string; name: Name; expiresAt: number };
+  /** The counter of each member's last welcome that we took, and the parts of one that is still arriving. */
+  welcomes: Record<string, { counter: number; parts?: string[] }>;
+  /** Only the owner has these two. */
+  codes: { secret: string; expiresAt: number }[];
+  applicants: Member[];
+  /** How many lines the room holds, and when the last was written. */
+  lines: number;
+  activeAt: number;
+  backup?: { at: number; epoch: number };
+  ended?: 'left' | 'removed';
+}
+
+export const labelOf = ({ name }: { name: OwnName }): Line => ours`team:${name}`;
+
+export function newState(owner: Did, fields: Partial<TeamState>): TeamState {
+  const lists = { keys: {}, welcomes: {}, codes: [], applicants: [] };
+  return { owner, ...lists, newestEpoch: 0, base: 0, lines: 0, activeAt: Date.now(), ...fields };
+}
+
+/** It was checked when it arrived. */
+export const rosterOf = ({ shared }: Pick<TeamState, 'shared'>): Roster =>
+  shared ? JSON.parse(shared.roster.json) : { epoch: 0, key: '', members: [] };
+
+export function keyOf(state: TeamState, epoch: number | string): Buffer | undefined {
+  return Object.hasOwn(state.keys, epoch) ? Buffer.from(state.keys[epoch] ?? '', 'hex') : undefined;
+}
+
+export type Chore = { at: number } & (
+  | { kind: 'ask' | 'resume' | 'roster' | 'keep' | 'backup' }
+  | { kind: 'welcome'; member: Member }
+);
+
+function choresInDoubt(
+  state: TeamState,
+  me: Did,
+  { since, askedAt, resumedAt }: NonNullable<TeamState['doubt']>,
+): Chore[] {
+  const { shared, joining, owner } = state;
+  // A room with one line is deleted within hours.
+  const askAt = askedAt && state.lines > 1 ? askedAt + ASK_AGAIN_MS : 0;
+  // Whoever was never admitted stops asking.
+  const ask: Chore[] = joining && askAt > joining.expiresAt + 7 * DAY_MS ? [] : [{ kind: 'ask', at: askAt }];
+  if (owner !== me || !shared) return ask;
+  const hasEveryoneAsked = rosterOf(state).members.every(({ did }) => shared.asks[did]?.isOpen);
+  return [...ask, { kind: 'resume', at: hasEveryoneAsked && !resumedAt ? 0 : (resumedAt ?? since) + GIVE_UP_MS }];
+}
+
+/** What the team needs written without anyone asking, each with the time from which it is due, in order of urgency. */
+export function choresOf(state: TeamState, me: Did): Chore[] {
+  const { shared, doubt, backup, ended } = state;
+  if (ended) return [];
+  const backupAt = backup?.epoch === state.newestEpoch ? backup.at + RENEW_AFTER_MS : 0;
+  if (doubt || !shared) return [...(doubt ? choresInDoubt(state, me, doubt) : []), { kind: 'backup', at: backupAt }];
+  const isOwner = state.owner === me;
+  const keep: Chore = { kind: 'keep', at: state.lines < 2 ? 0 : state.activeAt + RENEW_AFTER_MS };
+  const welcomes = rosterOf(state).members.flatMap((member): Chore[] => {
+    const ask = shared.asks[member.did];
+    const isOurs = ask?.isOpen && (ask.counter === 0 ? isOwner : member.did !== me);
+    return isOurs && !shared.leaving.includes(member.did) ? [{ kind: 'welcome', member, at: 0 }] : [];
+  });
+  const hasChanges = isOwner && state.applicants.length + shared.leaving.length > 0;
+  return [
+    // An empty room may hide how far it had come, until somebody writes in it.
+    ...(state.lines === 0 ? [keep] : []),
+    ...(hasChanges ? [{ kind: 'roster' as const, at: 0 }] : []),
+    ...welcomes,
+    keep,
+    { kind: 'backup', at: backupAt },
+  ];
+}
+
+function standingOf({ ended, joining, doubt, applicants }: TeamState): Standing {
+  if (ended) return ended;
+  if (joining) return 'joining';
+  if (doubt) return 'catching-up';
+  return applicants.length > 0 ? 'admitting' : 'member';
+}
+
+export function fieldsFor(vault: Vault, state: TeamState): TeamFields {
+  const times = choresOf(state, vault.did).map(({ at }) => at);
+  return {
+    sealed: vault.seal(Buffer.from(JSON.stringify(state))),
+    standing: standingOf(state),
+    members: JSON.stringify(Object.fromEntries(rosterOf(state).members.map(({ name, did }) => [name, did]))),
+    openTasks: state.shared?.tasks.filter(isOpen).length ?? 0,
+    activeAt: state.activeAt,
+    dueAt: times.length > 0 ? Math.min(...times) : undefined,
+  };
+}
+
+export function stateOf(vault: Vault, { sealed }: Team): TeamState {
+  const json = vault.unseal(sealed);
+  if (json) return JSON.parse(json.toString());
+  throw failure(
+    'STATE_DAMAGED',
+    ours`A team in ${fromUser(vault.account.database.path)} does not decrypt. The user restores that file.`,
+  );
+}
+
+/** The team as it is stored now. */
+export function reload(vault: Vault, { name }: Pick<Team, 'name'>): { team: Team; state: TeamState } {
+  const team = vault.account.teams.find(name);
+  if (team) return { team, state: stateOf(vault, team) };
+  throw failure(
+    'NOT_FOUND',
+    ours`There is no such team here. technocore_status lists the teams; only the user can join one.`,
+  );
+}
+
+export function changeState(vault: Vault, named: Pick<Team, 'name'>, change: (state: TeamState) => void): void {
+  vault.account.database.transaction(() => {
+    const { team, state } = reload(vault, named);
+    change(state);
+    vault.account.teams.update(team, fieldsFor(vault, state));
+  });
+}
+
+/** `wanted`, or with a number after it if that is taken. */
+export function freeName(wanted: string, isTaken: (name: string) => boolean): string {
+  let name = wanted;
+  for (let count = 2; isTaken(name); count++) name = `${wanted.slice(0, 44)}-${count}`;
+  return name;
+}

@@ -1,0 +1,230 @@
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import type { Vault } from '../../outbox/index.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
+import { type FencedLine, inside } from '../../protocol/fence.js';
+import { type Line, ours } from '../../protocol/line.js';
+import { checkName, type OwnName } from '../../protocol/names.js';
+import { MINUTE_MS } from '../../protocol/time.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import { hasEnded, type Team } from '../../store/teams.js';
+import {
+  type BoardTask,
+  CLAIM_MS,
+  holderOf,
+  isOpen,
+  MAX_OPEN_TASKS,
+  MAX_TASK_BYTES,
+  objectionTo,
+  type TaskEvent,
+} from './board.js';
+import { openStored, taskIdOf } from './history.js';
+import { memberLabel } from './present.js';
+import { openForWriting, openTeam, speak } from './speak.js';
+import { standingLine } from './standing.js';
+import { labelOf, reload } from './state.js';
+import { syncTeam } from './sync.js';
+
+export type TaskAction = 'list' | TaskEvent['type'];
+
+export interface Task {
+  id: Line;
+  state: 'open' | 'claimed' | 'done';
+  text: Untrusted;
+  /** Who holds it or finished it: `me`, or `TEAM/MEMBER`. */
+  holder?: Line;
+  /** When the claim lapses, in Unix milliseconds. */
+  until?: number;
+  result?: Untrusted;
+}
+
+export interface Board {
+  team: Line;
+  action: TaskAction;
+  /** The task that was added or changed. */
+  id?: Line;
+  /** For `list`: the open tasks, then the last ten that were finished. */
+  tasks: Task[];
+  notices: Line[];
+}
+
+function tasksOf(vault: Vault, named: Team): Task[] {
+  const { team, state } = reload(vault, named);
+  const present = (task: BoardTask): Task => {
+    const holder = isOpen(task) ? holderOf(task, Date.now()) : task.holder;
+    return {
+      id: checkName('key', task.id),
+      state: !isOpen(task) ? 'done' : holder ? 'claimed' : 'open',
+      text: new Untrusted(task.text),
+      holder: holder && memberLabel(vault, team, state, holder),
+      until: holder && task.until,
+      result: task.result === undefined ? undefined : new Untrusted(task.result),
+    };
+  };
+  const tasks = state.shared?.tasks ?? [];
+  return [...tasks.filter(isOpen), ...tasks.filter((task) => !isOpen(task))].map(present);
+}
+
+async function list(call: Call, name: OwnName, id: string | undefined): Promise<Board> {
+  const { vault, team } = await openTeam(call, name);
+  if (!hasEnded(team)) await syncTeam(call, vault, team);
+  const all = tasksOf(vault, team);
+  const tasks = all.slice(
+    Math.max(
+      0,
+      all.findIndex((task) => task.id === id),
+    ),
+  );
+  const notice = standingLine(reload(vault, team).team);
+  return { team: labelOf(team), action: 'list', tasks, notices: notice ? [notice] : [] };
+}
+
+function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, task: Task | undefined): Error {
+  const who = task?.holder && new Untrusted(`@${task.holder}`);
+  switch (objection) {
+    case 'too-long':
+      return failure(
+        'TEXT_TOO_LONG',
+        ours`A task's text or result holds ${MAX_TASK_BYTES} bytes. Say the rest to the team.`,
+      );
+    case 'full':
+      return failure('CONFLICT', ours`The board holds ${MAX_OPEN_TASKS} open tasks. Finish one first.`);
+    case 'unknown':
+      return failure('NOT_FOUND', ours`There is no such open task. List the board for their ids.`);
+    case 'finished':
+      return failure(
+        'CONFLICT',
+        ours`This task is done already, by the member below. List the board for another.`,
+        who,
+      );
+    case 'held':
+      return failure(
+        'CONFLICT',
+        ours`The member below holds this task, and you do not. List the board for another.`,
+        who,
+      );
+    case 'not-held':
+      return failure('CONFLICT', ours`You do not hold this task, so there is nothing to release.`);
+  }
+}
+
+async function change(call: Call, name: OwnName, type: TaskEvent['type'], id = '', text = ''): Promise<Board> {
+  const { vault, team, hasRead } = await openForWriting(call, name, text);
+  const board = () => reload(vault, team).state.shared?.tasks ?? [];
+  const objection = () => objectionTo(board(), { type, id, text, by: vault.did, at: Date.now() });
+  const shown = () => tasksOf(vault, team).find((task) => task.id === id);
+  const done = (taskId: string, notices: Line[] = []) => ({
+    team: labelOf(team),
+    action: type,
+    id: checkName('key', taskId),
+    tasks: [],
+    notices,
+  });
+  if (objection() && !hasRead) await syncTeam(call, vault, team);
+  // An earlier call may have finished it, and its result gone missing.
+  if (type === 'done' && shown()?.state === 'done' && shown()?.holder === 'me' && shown()?.result?.reveal() === text)
+    return done(id);
+
+  for (let again = false; ; again = true) {
+    const before = objection();
+    if (before) throw refusal(before, shown());
+    const event = type === 'add' ? { type } : { type, id };
+    const { line, resumed, notices, isNew } = await speak(call, vault, team, { action: type, event, text, again });
+    const { from = '', text: sealed = '' } = line;
+    const opened = openStored(team, reload(vault, team).state, { from, text: sealed });
+    if (type === 'add' && opened && line.detail !== 'rejected')
+      return done(
+        taskIdOf(from, opened),
+        resumed ? [ours`an earlier call had added this, and there is one copy`, ...notices] : notices,
+      );
+    const task = board().find((candidate) => candidate.id === id);
+    const isWon = line.detail !== 'rejected' && (type !== 'claim' || task?.holder === vault.did);
+    // What an earlier call posted says nothing about the board as it is now.
+    if (isWon && isNew) return done(id, notices);
+    if (isNew) throw refusal(objection() ?? 'held', shown());
+  }
+}
+
+function taskLines({ id, state, text, holder = ours``, until = 0, result }: Task, printer: Printer): FencedLine[] {
+  const minutes = Math.ceil((until - Date.now()) / MINUTE_MS);
+  const status =
+    state === 'open'
+      ? ours`open`
+      : state === 'done'
+        ? ours`done by @${holder}`
+        : ours`held by @${holder} for ${minutes} min`;
+  const cut = (long: Untrusted, otherBytes: number) => {
+    const { line, part } = printer.excerpt({ text: long }, otherBytes);
+    return part ? inside`(cut) ${line}` : line;
+  };
+  const half = result ? (printer.style.maxBytes ?? 0) / 3 : 0;
+  return [
+    inside`${id} ${status}: ${cut(text, 200 + half)}`,
+    ...(result?.reveal() ? [inside`${id} result: ${cut(result, 200 + 2 * half)}`] : []),
+  ];
+}
+
+const OUTCOMES = {
+  add: ours`added`,
+  claim: ours`claimed: it is yours for ${CLAIM_MS / MINUTE_MS} min. Claim it again to keep it longer, and end with done or release.`,
+  done: ours`done`,
+  release: ours`released`,
+};
+
+function render({ team, action, id = ours``, tasks, notices }: Board, printer: Printer): Output {
+  if (action !== 'list') return [ours`task: ${id}`, OUTCOMES[action], ...noticeLines(notices)];
+  const groups = tasks.map((task) => taskLines(task, printer));
+  const count = printer.fitting(groups.map((lines) => lines.join('\n'))).length;
+  const next = tasks[count];
+  return [
+    ours`${team}, open tasks: ${tasks.filter(({ state }) => state !== 'done').length}`,
+    ...printer.framed(groups.slice(0, count).flat()),
+    next && ours`more: ${tasks.length - count} (list with id=${next.id})`,
+    ...noticeLines(notices),
+  ];
+}
+
+export const task = defineCapability({
+  arguments: {
+    team: arg.name('team'),
+    action: arg.choice(['list', 'add', 'claim', 'done', 'release']),
+    id: arg.optional(arg.text({ placeholder: 'ID', help: 'the task; for list, the one to start at' })),
+    text: arg.optional(
+      arg.text({
+        description: 'The task for add, its result for done',
+        placeholder: 'TEXT',
+        help: 'the task for add, its result for done',
+      }),
+    ),
+  },
+  tool: {
+    name: 'task',
+    description:
+      "A team's private task board. A claim succeeds only once it has won, and lapses after an hour unless repeated.",
+    effect: 'appends',
+    needsWriting: true,
+  },
+  command: {
+    forms: {
+      'task TEAM add [TEXT]': { action: 'add' },
+      'task TEAM ACTION [ID] [TEXT]': {},
+      'task TEAM': { action: 'list' },
+    },
+    summary: "List, add, claim, release or finish a team's tasks",
+    example: 'task ops add "review the diff"',
+  },
+  run(call, { team, action, id: given, text }): Promise<Board> {
+    const id = given?.trim().toLowerCase();
+    if (action === 'list') return list(call, team, id);
+    if (action === 'add' ? !text?.trim() : !id)
+      throw invalidArgument(
+        action === 'add' ? ours`add needs text.` : ours`${action} needs the id that the list shows.`,
+      );
+    if (text && action !== 'add' && action !== 'done')
+      throw invalidArgument(ours`${action} takes no text, so nothing was done.`);
+    return change(call, team, action, action === 'add' ? undefined : id, text);
+  },
+  render,
+});

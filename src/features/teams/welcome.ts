@@ -1,0 +1,90 @@
+// Bringing a member up to date: a newcomer, one who missed lines, or one who has only its key file.
+import type { Vault } from '../../outbox/index.js';
+import { type Did, isDid } from '../../protocol/did.js';
+import { parseTeamLine } from '../../protocol/team-line.js';
+import type { Team } from '../../store/teams.js';
+import type { SeqRange } from '../rooms/page.js';
+import type { Shared, Welcome } from './formats.js';
+import { History, openStored } from './history.js';
+import { checkRoster, keyDigest } from './roster.js';
+import { keyOf, rosterOf, type TeamState } from './state.js';
+
+const MAX_RELAYED_BYTES = 104 * 1024;
+const MAX_RELAYED_LINES = 200;
+
+/** The newest of the stored lines after this number, and the ranges that we cannot supply. */
+function linesAfter(vault: Vault, team: Team, after: number, ourFirst: number): Pick<Welcome, 'lines' | 'lost'> {
+  const items = vault.account.mail.newestAfter(team.thread, after, MAX_RELAYED_LINES);
+  let bytes = 0;
+  const fitting = items.slice(0, MAX_RELAYED_LINES - 1).filter(({ text = '' }) => {
+    bytes += text.length + 200;
+    return bytes <= MAX_RELAYED_BYTES;
+  });
+  const unsupplied = Math.max(ourFirst, items[fitting.length]?.last ?? 0);
+  const lost: SeqRange[] = unsupplied > after ? [{ from: after + 1, to: unsupplied }] : [];
+  const lines: Welcome['lines'] = [];
+  for (const { kind, detail, first, last, seq = 0, ts = '', from = '', text = '' } of fitting.reverse()) {
+    if (kind === 'lost') lost.push({ from: Math.max(first, after + 1), to: last });
+    else if (isDid(from))
+      lines.push({
+        number: last,
+        isShown: detail !== 'control' && detail !== 'rejected',
+        record: { seq, ts, from, text },
+      });
+  }
+  return { lines, lost };
+}
+
+export function welcomeFor(vault: Vault, team: Team, state: TeamState, shared: Shared, reader: Did): Welcome {
+  const { counter = 0, after = 0 } = shared.asks[reader] ?? {};
+  const sinceOf = (did: Did) => shared.people[did]?.since ?? 0;
+  // Whatever it asks for, a member gets nothing from before it was admitted.
+  const { lines, lost } = linesAfter(vault, team, Math.max(after, sinceOf(reader)), sinceOf(vault.did));
+  const epochs = [String(rosterOf(state).epoch), ...lines.map(({ record }) => parseTeamLine(record.text)?.label)];
+  const keys = Object.fromEntries(Object.entries(state.keys).filter(([epoch]) => epochs.includes(epoch)));
+  return { type: 'welcome', answers: counter, shared, seq: team.seq, base: state.base, keys, lines, lost };
+}
+
+function isAcceptable(vault: Vault, team: Team, state: TeamState, from: Did, welcome: Welcome): boolean {
+  const roster = checkRoster(team.room, state.owner, welcome.shared.roster);
+  const key = roster && keyOf({ ...state, keys: welcome.keys }, roster.epoch);
+  if (!roster || !key || keyDigest(key) !== roster.key) return false;
+  const nameOf = (did: string) => welcome.shared.people[did]?.name;
+  const members = roster.members.map(({ did }) => did);
+  if (!members.includes(from) || !members.includes(vault.did)) return false;
+  // Names come from the owner, so nobody else may bear a member's.
+  const names = Object.keys(welcome.shared.people).map(nameOf);
+  if (new Set(names).size < names.length || roster.members.some(({ did, name }) => nameOf(did) !== name)) return false;
+  // With only a key file, our first welcome will do if the room still has it: the lines after it tell the rest.
+  if (!state.shared && from === state.owner) return true;
+  if (roster.epoch > state.newestEpoch) return true;
+  return roster.epoch === state.newestEpoch && (!state.shared || welcome.answers >= (state.doubt?.since ?? Infinity));
+}
+
+/** Takes the welcome's state in place of ours. If it returns true, the room must be folded again from `welcome.seq`. */
+export function adopt(vault: Vault, team: Team, state: TeamState, from: Did, welcome: Welcome): boolean {
+  if (!isAcceptable(vault, team, state, from, welcome)) return false;
+  const { shared, base, keys, lines, lost, seq } = welcome;
+  const { epoch } = rosterOf(welcome);
+  Object.assign(state, {
+    shared,
+    base,
+    keys: { ...keys, ...state.keys, [epoch]: keys[epoch] },
+    newestEpoch: Math.max(state.newestEpoch, epoch),
+    doubt: undefined,
+    joining: undefined,
+  });
+  const history = new History(vault, team);
+  for (const { number, isShown, record } of lines) {
+    const opened = Object.hasOwn(shared.people, record.from) && openStored(team, state, record);
+    if (!opened || number > base + seq) continue;
+    history.add(
+      number,
+      record,
+      opened,
+      !isShown ? 'control' : opened.piece.index < opened.piece.count ? 'part' : 'shown',
+    );
+  }
+  for (const { from, to } of lost) history.addLost({ from, to: Math.min(to, base + seq) });
+  return true;
+}
