@@ -99,6 +99,9 @@ export function knownHosts(
   ];
 }
 
+export const installCommand = (host: Host, name: string) =>
+  `technocore-mcp install ${host.id}${name === DEFAULT_NAME ? '' : ` --name ${name}`}`;
+
 export function isInstalled(host: Host): boolean {
   return existsSync(host.folder) || existsSync(host.path);
 }

@@ -1,5 +1,4 @@
-import { constants, copyFileSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { constants, copyFileSync, existsSync, statSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import spawn from 'cross-spawn';
 import { isLink, makeParentFolder, readTextIfPresent, replaceFile } from '../home/files.js';
@@ -11,6 +10,7 @@ import { NAME } from '../protocol/product.js';
 import type { Entry } from './config-format.js';
 import type { Host } from './hosts.js';
 import { isOurEntry, ourArguments } from './our-entry.js';
+import { hostProgramOptions } from './programs.js';
 
 const MAX_CONFIG_BYTES = 64 * 1024 * 1024;
 
@@ -94,18 +94,16 @@ export function ourEntryNamed(host: Host, name: string, action: 'install' | 'uni
   );
 }
 
-function runHostProgram(host: Host, name: string, entry: Entry | undefined): boolean {
-  if (!host.program) return false;
+function runHostProgram(host: Host, name: string, entry: JsonObject | undefined): boolean {
+  // Codex's program cannot set a tool's approval.
+  if (!host.program || entry?.tools) return false;
   makeParentFolder(host.path);
-  const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !key.startsWith('TECHNOCORE_')));
   const { program } = host;
-  // From the home folder, so that a project's own files have no say.
-  const { status } = spawn.sync(program.name, entry ? program.add(name, entry) : program.remove(name), {
-    env,
-    cwd: homedir(),
-    stdio: 'ignore',
-    timeout: 30_000,
-  });
+  const { status } = spawn.sync(
+    program.name,
+    entry ? program.add(name, entry as Entry) : program.remove(name),
+    hostProgramOptions(),
+  );
   return status === 0 && readHostConfig(host).servers.has(name) === Boolean(entry);
 }
 
@@ -116,16 +114,37 @@ function updated(name: string, present: JsonObject | undefined, wanted: Entry): 
   return { ...present, ...wanted, args, ...(Object.keys(env).length > 0 && { env }) };
 }
 
-/** Adds or updates our entry. With undefined, removes it. */
-export async function setHostEntry(host: Host, name: string, wanted: Entry | undefined): Promise<HostChange> {
-  const { path, format } = host;
+/** Returns the copy's path, if there was a file to copy. */
+export function backUp(path: string): string | undefined {
+  if (!existsSync(path)) return undefined;
+  const backup = `${path}.${new Date().toISOString().replace(/\D/g, '')}.bak`;
+  copyFileSync(path, backup, constants.COPYFILE_EXCL);
+  return backup;
+}
+
+export const rewrite = (path: string, text: string) =>
+  replaceFile(path, text, statSync(path, { throwIfNoEntry: false })?.mode);
+
+/** Adds or updates our entry. With undefined, removes it. `adjust` has the last word on the entry. */
+export async function setHostEntry(
+  host: Host,
+  name: string,
+  wanted: Entry | undefined,
+  adjust = (entry: Entry) => entry,
+): Promise<HostChange> {
   const present = ourEntryNamed(host, name, wanted ? 'install' : 'uninstall');
   if (wanted && present && !('command' in present))
     throw leftAlone(host, `has a "${name}" entry that connects over HTTP`);
-  const entry = wanted && updated(name, present, wanted);
+  return changeHostEntry(host, name, wanted && adjust(updated(name, present, wanted)));
+}
+
+/** Makes an entry that is known to be ours exactly this. */
+export async function changeHostEntry(host: Host, name: string, entry: JsonObject | undefined): Promise<HostChange> {
+  const { path, format } = host;
+  const before = readHostConfig(host);
+  const present = before.servers.get(name);
   if (isDeepStrictEqual(entry, present)) return { path, changed: false };
 
-  const before = readHostConfig(host);
   const servers = new Map(before.servers);
   if (entry) servers.set(name, entry);
   else servers.delete(name);
@@ -133,11 +152,9 @@ export async function setHostEntry(host: Host, name: string, wanted: Entry | und
   if (!isDeepStrictEqual(split(host, format.parse(edited)), { servers, rest: before.rest }))
     throw leftAlone(host, 'is laid out in a way that cannot be edited safely');
 
-  const backup = before.text === undefined ? undefined : `${path}.${new Date().toISOString().replace(/\D/g, '')}.bak`;
-  if (backup) copyFileSync(path, backup, constants.COPYFILE_EXCL);
+  const backup = backUp(path);
   // The hosts' programs add and remove, but cannot update an entry and keep the rest of it, and may replace a link.
   const isPlain = !isLink(path) && (before.text === undefined || !format.isHandwritten(before.text));
-  if (!(isPlain && !(entry && present) && runHostProgram(host, name, entry)))
-    await replaceFile(path, edited, statSync(path, { throwIfNoEntry: false })?.mode);
+  if (!(isPlain && !(entry && present) && runHostProgram(host, name, entry))) await rewrite(path, edited);
   return { path, changed: true, backup };
 }

@@ -1,4 +1,13 @@
-import { applyEdits, createScanner, findNodeAtLocation, modify, type ParseError, parse, parseTree } from 'jsonc-parser';
+import {
+  applyEdits,
+  createScanner,
+  type FormattingOptions,
+  findNodeAtLocation,
+  modify,
+  type ParseError,
+  parse,
+  parseTree,
+} from 'jsonc-parser';
 import { isObject } from '../protocol/json.js';
 import type { ConfigFormat } from './config-format.js';
 
@@ -26,6 +35,11 @@ function remove(text: string, path: string[]): string {
   ]);
 }
 
+export function formattingOf(text: string): FormattingOptions {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+  return { insertSpaces: !indent.includes('\t'), tabSize: indent.length };
+}
+
 export function jsonFormat(section: string): ConfigFormat {
   return {
     section,
@@ -36,8 +50,7 @@ export function jsonFormat(section: string): ConfigFormat {
     },
     edit(text, name, entry) {
       if (!entry) return remove(text, [section, name]);
-      const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-      const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length };
+      const formattingOptions = formattingOf(text);
       // At the start, so that no comment at the end of a line changes its owner.
       return applyEdits(text, modify(text, [section, name], entry, { formattingOptions, getInsertionIndex: () => 0 }));
     },

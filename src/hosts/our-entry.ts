@@ -1,11 +1,13 @@
 // Tells our entries from other people's. The name proves nothing: other servers are registered as "technocore" too,
 // and a Python package has a command called technocore-mcp.
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join, win32 } from 'node:path';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, win32 } from 'node:path';
 import { COMMAND_PATH } from '../home/package-root.js';
 import { isSettingName } from '../home/setting-names.js';
+import { WAKE_VARIABLE } from '../home/wake-variable.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 import { NAME } from '../protocol/product.js';
+import { findProgram, isFile } from './programs.js';
 
 const SCRIPT = /(?:^|[/\\])dist[/\\]cli\.cjs$/;
 const PACKAGE = new RegExp(`^${NAME}(?:@[\\w.^~-]+)?$`);
@@ -18,7 +20,7 @@ const programName = (word: string) =>
     .toLowerCase()
     .replace(/\.(?:exe|cmd|ps1)$/, '');
 
-const isFile = (path: string) => isAbsolute(path) && existsSync(path) && statSync(path).isFile();
+const isOurVariable = (name: string) => isSettingName(name) || name === WAKE_VARIABLE;
 
 function isOurScript(path: string): boolean {
   const manifest = join(dirname(path), '..', 'package.json');
@@ -28,9 +30,7 @@ function isOurScript(path: string): boolean {
 
 /** Undefined if the command is not there to be looked at. */
 function isOurCommand(word: string): boolean | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter);
-  const places = isAbsolute(word) ? [word] : folders.map((folder) => join(folder, word));
-  const found = places.flatMap((place) => [place, `${place}.exe`, `${place}.cmd`]).find(isFile);
+  const found = findProgram(word);
   if (!found) return /\.exe$|venv|python|pipx/i.test(word) ? false : undefined;
   const path = realpathSync(found);
   if (/\.[cm]?js$/.test(path)) return isOurScript(path);
@@ -57,7 +57,7 @@ export function ourArguments(name: string, entry: JsonObject): string[] | undefi
   const target = words[at] ?? '';
   const variables = Object.keys(isObject(entry.env) ? entry.env : {}).filter((key) => key.startsWith('TECHNOCORE_'));
   // For a program that was moved or deleted, only the entry itself is left to go by.
-  const looksOurs = /technocore/i.test([name, target, ...variables].join()) && variables.every(isSettingName);
+  const looksOurs = /technocore/i.test([name, target, ...variables].join()) && variables.every(isOurVariable);
 
   let isOurs = target === COMMAND_PATH;
   if (SCRIPT.test(target)) isOurs ||= isFile(target) ? isOurScript(target) : looksOurs;

@@ -4,6 +4,7 @@ import { Call, type Caller, perform } from '../core/call.js';
 import { renderPreview } from '../core/preview.js';
 import { noticeLines, Printer, type Style } from '../core/printer.js';
 import { attempt, Session } from '../core/session.js';
+import type { CodexWaker } from '../features/bell/codex-waker.js';
 import { CAPABILITIES } from '../features/catalogue.js';
 import { unreadLine } from '../features/inbox/unread.js';
 import { invoke } from '../features/invoke.js';
@@ -23,6 +24,8 @@ const PROGRESS_INTERVAL_MS = 2000;
 /** What the server knows of the client that makes a call. */
 export interface Host {
   name?: string;
+  /** Present if it is Codex and wants to be woken by mail. */
+  wakeUntil?: AbortSignal;
   ask?: (question: string) => Answer;
   track(delivery: Delivery): void;
 }
@@ -59,6 +62,7 @@ export class Runtime {
   readonly #session: Session;
   /** What should have been stored once a result was out, and could not be. */
   #unfinished: (() => void)[] = [];
+  #waker?: CodexWaker;
 
   constructor(loadSettings: () => Settings, timeoutMs?: number) {
     this.#session = new Session(loadSettings, timeoutMs);
@@ -86,6 +90,11 @@ export class Runtime {
   async callTool(name: string, args: unknown, context: ServerContext, host: Host): Promise<string> {
     const capability = CAPABILITIES.find(({ tool }) => `technocore_${tool?.name}` === name);
     if (!capability || !('run' in capability)) throw new Error(`the tool list names ${name}, which does not exist`);
+    if (host.wakeUntil) {
+      const { CodexWaker } = await import('../features/bell/codex-waker.js');
+      this.#waker ??= new CodexWaker(this.#session, host.wakeUntil);
+      this.#waker.noteCall(context.mcpReq._meta);
+    }
     // Over HTTP, a client that hangs up has no result delivered either.
     const hungUp = context.http?.req?.signal;
     const signal = hungUp ? AbortSignal.any([context.mcpReq.signal, hungUp]) : context.mcpReq.signal;

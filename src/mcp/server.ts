@@ -35,6 +35,8 @@ export interface ServeOptions {
   flush?: () => Promise<void>;
   /** Aborts when the server ends, which stops the work that no call is waiting for. */
   ending?: AbortSignal;
+  /** Whether mail is to wake the Codex thread that calls. */
+  wakesCodex?: boolean;
 }
 
 /** Lets any arguments through to the tool, whose refusal has a code and a next step. */
@@ -51,7 +53,7 @@ function clientName({ server }: McpServer, { mcpReq }: ServerContext): string | 
 }
 
 /** Start-up reads the `.env` files and nothing else. If one is unreadable, the server still starts and its tools say why. */
-export function serverFactory({ loadSettings, timeoutMs, flush, ending }: ServeOptions): () => McpServer {
+export function serverFactory({ loadSettings, timeoutMs, flush, ending, wakesCodex }: ServeOptions): () => McpServer {
   let settings: Settings | undefined;
   let runtime: Runtime | undefined;
   const approvals = new Approvals();
@@ -90,6 +92,7 @@ export function serverFactory({ loadSettings, timeoutMs, flush, ending }: ServeO
     server.registerTool(name, { description, annotations, inputSchema: advertise(tool) }, (args, context) => {
       const host: Host = {
         name: clientName(server, context),
+        wakeUntil: wakesCodex ? ending : undefined,
         ask: canAsk(context, server.server.getClientCapabilities())
           ? (question) => approvals.decide(context, question)
           : undefined,

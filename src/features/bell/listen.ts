@@ -1,25 +1,30 @@
 import * as arg from '../../core/arguments.js';
 import type { Caller } from '../../core/call.js';
 import { defineStream } from '../../core/capability.js';
-import { ours } from '../../protocol/line.js';
+import type { Session } from '../../core/session.js';
 import { RINGS_PER_HOUR, type Ring } from './bell.js';
 import { rings } from './listener.js';
 
-/** Its output goes to stderr, so that stdout keeps one line for each ring. Nothing from a peer reaches it. */
-async function runCommand(command: string, { line }: Ring, { signal, tell }: Caller): Promise<void> {
-  const { spawn } = await import('node:child_process');
-  const child = spawn(command, {
-    shell: true,
-    signal,
-    windowsHide: true,
-    stdio: ['ignore', 2, 2],
-    env: { ...process.env, TECHNOCORE_RING: line },
-  });
-  const status = await new Promise<number | null>((resolve) =>
-    child.on('error', () => resolve(null)).on('exit', resolve),
-  );
-  if (status !== 0 && !signal?.aborted)
-    tell?.(ours`The --exec command failed (status ${status ?? 'none'}). The mail stays unread.`);
+interface Options {
+  once?: boolean;
+  exec?: string;
+  maxRings?: number;
+}
+
+async function* announce(session: Session, caller: Caller, { once, exec, maxRings }: Options): AsyncGenerator<Ring> {
+  const all = rings(session, caller, maxRings);
+  for await (const ring of all) {
+    let wasTaken = false;
+    try {
+      yield ring;
+      wasTaken = true;
+    } finally {
+      // A command's stream is abandoned only when its line could not be printed.
+      if (!wasTaken && caller.style) await all.throw(new Error('the ring reached nobody')).catch(() => {});
+    }
+    if (exec) await (await import('./command.js')).runCommand(exec, ring, caller);
+    if (once) return;
+  }
 }
 
 export const listen = defineStream({
@@ -35,25 +40,26 @@ export const listen = defineStream({
     maxRings: arg.optional(
       arg.integer({ min: 1, max: 3600 }, { help: `at most this many rings an hour (default ${RINGS_PER_HOUR})` }),
     ),
+    monitor: arg.optional(
+      arg.text({
+        only: ['command'],
+        placeholder: 'NAME',
+        help: "for Claude Code's plugin: use its entry NAME's settings, and end when it does",
+      }),
+    ),
   },
   command: {
     forms: ['listen'],
     summary: 'Wait for mail without end, and print a line when some comes',
     example: 'listen --once',
   },
-  async *stream(session, caller, { once, exec, maxRings }) {
-    const all = rings(session, caller, maxRings);
-    for await (const ring of all) {
-      let wasTaken = false;
-      try {
-        yield ring;
-        wasTaken = true;
-      } finally {
-        // A command's stream is abandoned only when its line could not be printed.
-        if (!wasTaken && caller.style) await all.throw(new Error('the ring reached nobody')).catch(() => {});
-      }
-      if (exec) await runCommand(exec, ring, caller);
-      if (once) return;
+  async *stream(session, caller, { monitor, ...options }) {
+    if (monitor === undefined) return yield* announce(session, caller, options);
+    const [entrySession, hostCaller] = (await import('./monitor.js')).asMonitor(monitor, session, caller);
+    try {
+      yield* announce(entrySession, hostCaller, options);
+    } finally {
+      await entrySession.close();
     }
   },
   render: ({ line }: Ring) => [line],

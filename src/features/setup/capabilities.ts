@@ -66,7 +66,7 @@ const HOST_ARGUMENTS = {
 };
 
 export const install = defineCapability({
-  arguments: HOST_ARGUMENTS,
+  arguments: { ...HOST_ARGUMENTS, wake: arg.flag({ help: 'let new mail wake an idle claude-code or codex' }) },
   command: {
     forms: ['install HOST'],
     summary: 'Register in claude-code, claude-desktop, cursor, vscode or codex',
@@ -78,7 +78,7 @@ export const install = defineCapability({
 });
 
 export const uninstall = defineCapability({
-  arguments: HOST_ARGUMENTS,
+  arguments: { ...HOST_ARGUMENTS, wake: arg.flag({ help: 'only stop the waking, and keep the entry' }) },
   command: {
     forms: ['uninstall HOST'],
     summary: 'Remove our entry from a host',

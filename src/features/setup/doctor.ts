@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Call, perform } from '../../core/call.js';
-import type { Session } from '../../core/session.js';
+import { attempt, type Session } from '../../core/session.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
-import { DEFAULT_NAME, type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
+import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
 import { explain, toTechnocoreError } from '../../protocol/errors.js';
@@ -11,6 +11,7 @@ import { isObject, type JsonObject } from '../../protocol/json.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkHealth } from '../people/profile.js';
+import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
 const SECRETS: SettingName[] = ['TECHNOCORE_PASSPHRASE', 'TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_HTTP_TOKEN'];
@@ -126,7 +127,7 @@ async function checkOwnProfile(call: Call): Promise<Finding> {
 
 function checkEntry(host: Host, name: string, entry: JsonObject): Finding {
   const isRenamed = name !== DEFAULT_NAME;
-  const install = `Run "technocore-mcp install ${host.id}${isRenamed ? ` --name ${name}` : ''}".`;
+  const install = `Run "${installCommand(host, name)}".`;
   if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
     return ['fail', `${host.path} holds the passphrase. Remove it there and use TECHNOCORE_PASSPHRASE_COMMAND.`];
   }
@@ -150,6 +151,24 @@ function checkHost(host: Host): Finding {
   }
 }
 
+/** Undefined where there is nothing to say: the host cannot be woken, or has nothing of ours. */
+function checkWaking(host: Host): Finding | undefined {
+  // A file that cannot be read has failed the host's own check.
+  const entries = attempt(() => ourEntries(host)) ?? new Map<string, JsonObject>();
+  const [firstName] = entries.keys();
+  const woken = [...new Set([...entries.keys(), DEFAULT_NAME])].flatMap((name) => {
+    const waking = wakingOf(host, name);
+    return waking?.isOn(entries.get(name))
+      ? { advice: waking.advice, problems: waking.problems(entries.get(name)) }
+      : [];
+  });
+  const problems = woken.flatMap(({ problems }) => problems);
+  if (problems.length > 0) return ['fail', problems.join(' ')];
+  if (woken[0]) return ['ok', `on. ${woken[0].advice}`];
+  if (!firstName || !wakingOf(host, firstName)) return undefined;
+  return ['ok', `off. To let mail wake it, run "${installCommand(host, firstName)} --wake".`];
+}
+
 function checkStore({ database }: Session): Finding {
   if (!database.exists) return ['ok', 'nothing stored yet'];
   database.check();
@@ -160,11 +179,11 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   const { session } = call;
   const { settings } = session;
   const checks: Check[] = [];
-  const run = async (name: string, check: () => Finding | Promise<Finding>) => {
-    const [status, detail] = await Promise.resolve()
+  const run = async (name: string, check: () => Finding | undefined | Promise<Finding>) => {
+    const finding = await Promise.resolve()
       .then(check)
       .catch((error: unknown): Finding => ['fail', toTechnocoreError(error).message]);
-    checks.push({ name, status, detail });
+    if (finding) checks.push({ name, status: finding[0], detail: finding[1] });
   };
 
   await run('node', checkNode);
@@ -190,7 +209,10 @@ async function runChecks(call: Call): Promise<Diagnosis> {
     await run('clock', () => checkClock(Number(servedAt)));
     if (session.didIfKnown()) await run('profile', () => checkOwnProfile(call));
   }
-  for (const host of knownHosts().filter(isInstalled)) await run(host.id, () => checkHost(host));
+  for (const host of knownHosts().filter(isInstalled)) {
+    await run(host.id, () => checkHost(host));
+    await run(`${host.id} waking`, () => checkWaking(host));
+  }
   return { settings: SETTING_NAMES.map((name) => describeSetting(settings, name)), checks };
 }
 

@@ -1,14 +1,25 @@
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
+import type { Entry } from '../../hosts/config-format.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
-import { entryFor, type HostChange, ourEntries, ourEntryNamed, setHostEntry } from '../../hosts/install.js';
+import {
+  changeHostEntry,
+  entryFor,
+  type HostChange,
+  ourEntries,
+  ourEntryNamed,
+  setHostEntry,
+} from '../../hosts/install.js';
+import type { Waking } from '../../hosts/waking.js';
 import { invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
+import { wakingOf } from './wakings.js';
 
 interface Options {
   host: string;
   name?: string;
   print?: boolean;
+  wake?: boolean;
 }
 
 export function hostNamed(id: string): Host {
@@ -24,23 +35,49 @@ function entryName({ name = DEFAULT_NAME }: Options): string {
   throw invalidArgument(ours`--name takes up to 64 letters, digits, "-" and "_", and starts with a letter or digit.`);
 }
 
-function report(host: Host, { path, changed, backup }: HostChange, done: string, unchanged: string): Line[] {
-  tell(
-    changed
-      ? `${host.title}: ${done} ${path}${backup ? ` (backup: ${backup})` : ''}. Restart it.`
-      : `${host.title}: ${unchanged}.`,
+/** Throws if --wake was given for a host that cannot be woken. */
+function wakingFor(host: Host, name: string, { wake }: Options): Waking | undefined {
+  const waking = wakingOf(host, name);
+  if (waking || !wake) return waking;
+  throw invalidArgument(
+    ours`${fromUser(host.title)} cannot be woken: --wake is for claude-code and codex. To run a command of your own when mail comes, use "technocore-mcp listen --exec COMMAND".`,
   );
-  return [];
+}
+
+const described = ({ path, changed, backup }: HostChange, done: string) =>
+  changed ? [`${done} ${path}${backup ? ` (backup: ${backup})` : ''}`] : [];
+
+function report(host: Host, changes: string[], unchanged: string): void {
+  tell(`${host.title}: ${changes.length > 0 ? `${changes.join('; ')}. Restart it` : unchanged}.`);
 }
 
 /** Returns what to print on stdout. */
 export async function install(session: Session, options: Options): Promise<Line[]> {
   const host = hostNamed(options.host);
   const name = entryName(options);
+  const offered = wakingFor(host, name, options);
+  // Waking that is on already moves along with the entry, when Node or this package has moved.
+  const waking = options.wake || (!options.print && offered?.isOn(ourEntries(host).get(name))) ? offered : undefined;
   const entry = entryFor(host, session.settings);
-  if (!options.print) return report(host, await setHostEntry(host, name, entry), 'registered in', 'already registered');
-  tell(`For ${host.path}:`);
-  return host.format.edit('', name, entry).trimEnd().split(/\r?\n/).map(fromUser);
+  const adjust = (plain: Entry) => waking?.adjust(plain, true) ?? plain;
+  const planned = waking?.plan(true) ?? [];
+  if (options.print) {
+    for (const change of planned) tell(`Would add ${change}.`);
+    tell(`For ${host.path}:`);
+    return host.format.edit('', name, adjust(entry)).trimEnd().split(/\r?\n/).map(fromUser);
+  }
+  const registered = described(await setHostEntry(host, name, entry, adjust), 'registered in');
+  const added = (await waking?.apply(true)) ?? [];
+  report(host, [...registered, ...added.map((change) => `added ${change}`)], 'already registered');
+  if (waking)
+    tell(
+      [
+        'Waking is on, and each turn that it starts costs what any other does.',
+        waking.advice,
+        ...waking.problems(ourEntries(host).get(name)),
+      ].join(' '),
+    );
+  return [];
 }
 
 /** For setup, which must not add a second entry where the user chose another name. */
@@ -53,9 +90,23 @@ export async function installUnlessRenamed(session: Session, host: Host): Promis
 export async function uninstall(options: Options): Promise<Line[]> {
   const host = hostNamed(options.host);
   const name = entryName(options);
-  if (options.print && ourEntryNamed(host, name, 'uninstall'))
-    return [fromUser(`would remove ${host.format.section}.${name} from ${host.path}`)];
+  const waking = wakingFor(host, name, options);
+  const present = ourEntryNamed(host, name, 'uninstall');
   const [other] = ourEntries(host).keys();
+  const planned = waking?.plan(false) ?? [];
+  if (options.wake && !waking?.isOn(present)) {
+    report(host, [], `waking is not on for ${name}`);
+    return [];
+  }
+  const inConfig = `${options.wake ? 'waking for ' : ''}${host.format.section}.${name} from ${host.path}`;
+  const all = [...(present ? [inConfig] : []), ...planned];
+  if (options.print && all.length > 0) return all.map((change) => fromUser(`would remove ${change}`));
+
+  const removed = ((await waking?.apply(false)) ?? []).map((change) => `removed ${change}`);
+  const inEntry = options.wake
+    ? described(await changeHostEntry(host, name, present && waking?.adjust(present, false)), 'turned waking off in')
+    : described(await setHostEntry(host, name, undefined), 'removed from');
   const absent = other ? `not registered as ${name}. To remove ${other}, add "--name ${other}"` : 'not registered';
-  return report(host, await setHostEntry(host, name, undefined), 'removed from', absent);
+  report(host, [...inEntry, ...removed], absent);
+  return [];
 }

@@ -1,0 +1,27 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { Caller } from '../../core/call.js';
+import { attempt } from '../../core/session.js';
+import { ours } from '../../protocol/line.js';
+import type { Ring } from './bell.js';
+
+/** Null if it could not start, or was ended by a signal. */
+export const exitOf = (child: ChildProcess) =>
+  new Promise<number | null>((resolve) => child.on('error', () => resolve(null)).on('exit', resolve));
+
+/** Its output goes to stderr, so that stdout keeps one line for each ring. Nothing from a peer reaches it. */
+export async function runCommand(command: string, { line }: Ring, { signal, tell }: Caller): Promise<void> {
+  if (signal?.aborted) return;
+  // A shell that is stopped leaves its programs running, unless they are stopped as a group. Ctrl+C does that itself.
+  const isGroup = process.platform !== 'win32' && !process.stderr.isTTY;
+  const child = spawn(command, {
+    shell: true,
+    signal,
+    detached: isGroup,
+    windowsHide: true,
+    stdio: ['ignore', 2, 2],
+    env: { ...process.env, TECHNOCORE_RING: line },
+  });
+  const status = await exitOf(child);
+  if (signal?.aborted) attempt(() => isGroup && child.pid && process.kill(-child.pid));
+  else if (status !== 0) tell?.(ours`The --exec command failed (status ${status ?? 'none'}). The mail stays unread.`);
+}

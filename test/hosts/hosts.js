@@ -1,0 +1,153 @@
+// Starts the real hosts in a user's scratch home, with a made-up API key and no settings of this process.
+import { execFile, execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, vi } from 'vitest';
+import { PASSPHRASE } from '../support/keys.js';
+import { startModel } from './model.js';
+
+if (Object.keys(networkInterfaces()).join() !== 'lo') throw new Error('Run these with "npm run test:hosts".');
+
+const API_KEY = 'made-up-key-for-a-scripted-model';
+const PATH = [fileURLToPath(new URL('node_modules/.bin', import.meta.url)), dirname(process.execPath), '/usr/bin:/bin'];
+
+export const HOSTS = {
+  'claude-code': {
+    maxBytes: 24_576,
+    env: (url) => ({
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: API_KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      DISABLE_AUTOUPDATER: '1',
+      DISABLE_TELEMETRY: '1',
+    }),
+    config: (_, project) => [
+      '.claude.json',
+      JSON.stringify({
+        hasCompletedOnboarding: true,
+        customApiKeyResponses: { approved: [API_KEY.slice(-20)] },
+        projects: { [project]: { hasTrustDialogAccepted: true } },
+      }),
+    ],
+    batch: (prompt) => ['claude', '-p', prompt, '--allowedTools', 'mcp__technocore'],
+    interactive: ['claude', '--permission-mode', 'default'],
+    process: /^claude /,
+    asksToSay: /Technocore Say[\s\S]*Do you want to proceed/,
+  },
+  codex: {
+    maxBytes: 10_000,
+    env: () => ({ SCRIPTED_KEY: API_KEY }),
+    config: (url, project) => [
+      '.codex/config.toml',
+      `model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "${url}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+
+[projects."${project}"]
+trust_level = "trusted"
+`,
+    ],
+    batch: (prompt) => [
+      ...['codex', 'exec', '--skip-git-repo-check'],
+      ...['-c', 'mcp_servers.technocore.default_tools_approval_mode="approve"', prompt],
+    ],
+    interactive: ['codex', '--no-daemon'],
+    process: /^\S+\/vendor\/\S+\/codex /,
+    asksToSay: /Allow the technocore MCP server to run tool "technocore_say"/,
+  },
+};
+
+/** The processes that have this scratch folder as their home, which only this test's can. */
+function processesIn(home) {
+  return readdirSync('/proc').flatMap((pid) => {
+    try {
+      const read = (name) => readFileSync(`/proc/${pid}/${name}`, 'utf8').split('\0');
+      return /^\d+$/.test(pid) && read('environ').includes(`HOME=${home}`)
+        ? { pid: Number(pid), command: read('cmdline').join(' ').trim() }
+        : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+function hostFor(id, user, model) {
+  const host = HOSTS[id];
+  const cwd = join(user.base, 'project');
+  const [file, content] = host.config(model.url, cwd);
+  for (const folder of [cwd, dirname(join(user.base, file))]) mkdirSync(folder, { recursive: true });
+  writeFileSync(join(user.base, file), content);
+  const env = { HOME: user.base, PATH: PATH.join(':'), SHELL: '/bin/bash', LANG: 'C.UTF-8', ...host.env(model.url) };
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-S', join(user.base, 'tmux'), ...args], { env, cwd, encoding: 'utf8' });
+  const screen = () => tmux('capture-pane', '-p');
+  const processes = () => processesIn(user.base);
+  onTestFinished(() => {
+    for (const { pid } of processes()) execFile('kill', ['-KILL', String(pid)], () => {});
+  });
+
+  const cli = (...args) => user.cli(args, { env });
+  function run(program, ...args) {
+    const running = promisify(execFile)(program, args, { env, cwd });
+    running.child.stdin.end();
+    return running;
+  }
+  const until = (condition) =>
+    vi.waitUntil(condition, { timeout: 45_000, interval: 200 }).catch(() => {
+      throw new Error(`Never true: ${condition}\n${screen()}\n${JSON.stringify(processes(), null, 1)}`);
+    });
+
+  return {
+    screen,
+    processes,
+    cli,
+    run,
+    until,
+    install: async (...flags) => expect(await cli('install', id, ...flags)).toMatchObject({ code: 0 }),
+    batch: (prompt) => run(...host.batch(prompt)),
+    /** The terminal outlives the host, so that no hang-up tidies up after it. */
+    open: (...args) =>
+      tmux(
+        'new-session',
+        '-d',
+        '-x',
+        '150',
+        '-y',
+        '50',
+        'sh',
+        '-c',
+        '"$@"; sleep 600',
+        'sh',
+        ...host.interactive,
+        ...args,
+      ),
+    async quit() {
+      tmux('send-keys', '/exit');
+      await until(() => screen().includes('/exit'));
+      await until(() => {
+        tmux('send-keys', 'Enter');
+        return !processes().some(({ command }) => host.process.test(command));
+      });
+    },
+  };
+}
+
+/** A user who may write, with this host and a scripted model. A host passes on no secret, so the `.env` has it. */
+export async function agentIn(world, id, script) {
+  const user = world.user();
+  writeFileSync(join(user.home, '.env'), `TECHNOCORE_PASSPHRASE=${PASSPHRASE}\nTECHNOCORE_ALLOW_WRITE=1\n`, {
+    mode: 0o600,
+  });
+  const model = await startModel(script);
+  return { user, model, host: hostFor(id, user, model) };
+}
