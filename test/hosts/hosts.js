@@ -46,6 +46,8 @@ export const HOSTS = {
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
+features.daemon_updates = false
+features.in_app_updates = false
 
 [model_providers.scripted]
 name = "scripted"

@@ -1,0 +1,283 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parse as parseToml } from 'smol-toml';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { filesUnder, onPosix, PASSPHRASE, ROOT, until, useWorld } from './support/index.js';
+import { reachableUser } from './support/peers.js';
+
+const world = useWorld();
+
+const RULE = 'mcp__technocore__technocore_inbox';
+const PLUGIN = '.claude/skills/technocore-wake';
+const SETTINGS = '.claude/settings.json';
+const CODEX = '.codex/config.toml';
+const RING = 'Technocore: 1 new message from @bob. Call technocore_inbox.\n';
+
+const has = (user, file) => existsSync(join(user.base, file));
+const read = (user, file) => (has(user, file) ? readFileSync(join(user.base, file), 'utf8') : '');
+const readJson = (user, file) => JSON.parse(read(user, file));
+const codexEntry = (user) => parseToml(read(user, CODEX)).mcp_servers.technocore;
+
+function put(user, file, content) {
+  mkdirSync(dirname(join(user.base, file)), { recursive: true });
+  writeFileSync(join(user.base, file), content, { mode: 0o700 });
+}
+
+async function wakingCheck(user, id, options) {
+  const { checks } = JSON.parse((await user.cli(['doctor', '--json'], options)).stdout);
+  const { status, detail } = checks.find(({ name }) => name === `${id} waking`);
+  return `${status} ${detail}`;
+}
+
+function isRunning(pid) {
+  try {
+    // An orphan that has ended stays listed where nothing collects it.
+    return process.kill(pid, 0) && !(process.platform === 'linux' && /\) Z /.test(readFileSync(`/proc/${pid}/stat`)));
+  } catch {
+    return false;
+  }
+}
+
+async function userWithContact() {
+  const [user, bob] = await Promise.all([reachableUser(world), reachableUser(world)]);
+  await user.json('contact', 'add', bob.did, 'bob');
+  return { user, write: (text) => bob.json('dm', user.did, text) };
+}
+
+describe('install --wake', () => {
+  it.each(['claude-code', 'codex'])('is off for %s until asked for, and --print changes nothing', async (id) => {
+    const user = world.user();
+    put(user, '.claude/.keep', '');
+    await user.cli(['install', id]);
+    const printed = await user.cli(['install', id, '--wake', '--print']);
+    expect(printed.stdout + printed.stderr).toContain('technocore_inbox');
+    expect([has(user, PLUGIN), has(user, SETTINGS), /WAKE|tools/.test(read(user, CODEX))]).toEqual([
+      false,
+      false,
+      false,
+    ]);
+    expect(await wakingCheck(user, id)).toMatch(
+      `ok off. To let mail wake it, run "technocore-mcp install ${id} --wake"`,
+    );
+  });
+
+  it.each(['claude-desktop', 'cursor', 'vscode'])(
+    'points from %s to listen --exec, and changes nothing',
+    async (id) => {
+      const user = world.user();
+      const before = filesUnder(user.base);
+      const { code, stderr } = await user.cli(['install', id, '--wake']);
+      expect([code, stderr, filesUnder(user.base)]).toEqual([2, expect.stringContaining('listen --exec'), before]);
+    },
+  );
+
+  it('gives Claude Code one server, a monitor, and leave to read the inbox only', async () => {
+    const user = world.user();
+    await user.cli(['install', 'claude-code', '--wake']);
+    expect(Object.keys(readJson(user, '.claude.json').mcpServers)).toEqual(['technocore']);
+    const plugin = filesUnder(join(user.base, PLUGIN)).map((file) => readFileSync(file, 'utf8'));
+    expect([has(user, `${PLUGIN}/.mcp.json`), plugin.join()]).toEqual([false, expect.not.stringMatching(/mcpServers/)]);
+    expect(plugin.join()).not.toContain(PASSPHRASE);
+    expect(readJson(user, SETTINGS)).toEqual({ permissions: { allow: [RULE] } });
+    expect(await wakingCheck(user, 'claude-code')).toMatch(/^ok on/);
+    expect((await user.cli(['install', 'claude-code', '--wake'])).stderr).toContain('already registered');
+    await user.cli(['uninstall', 'claude-code']);
+    expect([has(user, PLUGIN), readJson(user, SETTINGS), readJson(user, '.claude.json').mcpServers]).toEqual([
+      false,
+      {},
+      {},
+    ]);
+  });
+
+  it.each([
+    { model: 'é', permissions: { allow: ['Read'], deny: ['Bash'] } },
+    { permissions: { deny: ['Bash'] }, model: 'é' },
+    { permissions: { allow: [RULE, 'Read'] } },
+    { model: 'é' },
+  ])("leaves Claude Code's settings as they were once it is undone: %j", async (settings) => {
+    const user = world.user();
+    put(user, SETTINGS, JSON.stringify(settings, null, '\t'));
+    await user.cli(['install', 'claude-code', '--wake']);
+    await user.cli(['install', 'claude-code']);
+    expect(readJson(user, SETTINGS).permissions.allow).toContain(RULE);
+    await user.cli(['uninstall', 'claude-code', '--wake']);
+    expect([read(user, SETTINGS), has(user, PLUGIN)]).toEqual([JSON.stringify(settings, null, '\t'), false]);
+    expect(readJson(user, '.claude.json').mcpServers).toHaveProperty('technocore');
+  });
+
+  it.each([
+    [SETTINGS, '{"env": {"KEY": "hunter2" oops'],
+    [SETTINGS, '{"permissions": {"allow": "hunter2"}}'],
+    [SETTINGS, '{"permissions": []}'],
+    [`${PLUGIN}/SKILL.md`, 'my own'],
+  ])('changes nothing when %s holds %s', async (file, content) => {
+    const user = world.user();
+    put(user, file, content);
+    const before = filesUnder(user.base);
+    const { code, stderr } = await user.cli(['install', 'claude-code', '--wake']);
+    expect([code, stderr.includes('left as it is'), stderr.includes('hunter2')]).toEqual([1, true, false]);
+    await user.cli(['uninstall', 'claude-code']);
+    expect([filesUnder(user.base), read(user, file)]).toEqual([before, content]);
+  });
+
+  it('keeps the plugins of two entries apart', async () => {
+    const user = world.user();
+    await user.cli(['install', 'claude-code', '--wake']);
+    await user.cli(['install', 'claude-code', '--wake', '--name', 'Work_2']);
+    await user.cli(['uninstall', 'claude-code']);
+    expect(readJson(user, SETTINGS).permissions.allow).toEqual(['mcp__Work_2__technocore_inbox']);
+    expect([has(user, PLUGIN), read(user, '.claude/skills/work-2-wake/monitors/monitors.json')]).toEqual([
+      false,
+      expect.stringContaining('listen --monitor Work_2'),
+    ]);
+  });
+
+  it.each([
+    [SETTINGS, '{}', 'wait for approval'],
+    [SETTINGS, JSON.stringify({ enabledPlugins: { 'technocore-wake@skills-dir': false } }), 'claude plugin enable'],
+    ['.claude.json', '{}', 'without its server'],
+  ])('has doctor say what is wrong when %s becomes %s', async (file, content, problem) => {
+    const user = world.user();
+    await user.cli(['install', 'claude-code', '--wake']);
+    put(user, file, content);
+    expect(await wakingCheck(user, 'claude-code')).toMatch(new RegExp(`^fail .*${problem}`));
+  });
+
+  it("approves only the inbox in Codex, stays on through an update, and gives back the user's entry", async () => {
+    const user = world.user();
+    await user.cli(['install', 'codex']);
+    put(
+      user,
+      CODEX,
+      `# mine\n${read(user, CODEX)}\n[mcp_servers.technocore.tools.technocore_say]\napproval_mode = "prompt"\n`,
+    );
+    const before = codexEntry(user);
+    await user.cli(['install', 'codex', '--wake']);
+    expect((await user.cli(['install', 'codex'])).stderr).toContain('already registered');
+    expect(codexEntry(user)).toEqual({
+      ...before,
+      env: { ...before.env, TECHNOCORE_WAKE: 'codex' },
+      tools: { ...before.tools, technocore_inbox: { approval_mode: 'approve' } },
+    });
+    expect(await wakingCheck(user, 'codex')).toMatch(/^fail .*not on the PATH/);
+    await user.cli(['uninstall', 'codex', '--wake']);
+    expect(codexEntry(user)).toEqual(before);
+    await user.cli(['install', 'codex', '--wake']);
+    await user.cli(['uninstall', 'codex']);
+    expect(read(user, CODEX).trim()).toBe('# mine');
+  });
+
+  it("tells Codex's server where Codex lives", async () => {
+    const user = world.user();
+    const CODEX_HOME = join(user.base, '.codex');
+    await user.cli(['install', 'codex', '--wake'], { env: { CODEX_HOME } });
+    expect(codexEntry(user).env.CODEX_HOME).toBe(CODEX_HOME);
+  });
+});
+
+describe.runIf(onPosix)("Claude Code's monitor", () => {
+  it("rings for the entry's identity from an awkward path, consumes nothing, and ends when the host is killed", async () => {
+    const { user, write } = await userWithContact();
+    const copy = join(user.base, `it's a $HOME \`folder\``);
+    for (const part of ['dist', 'package.json']) cpSync(join(ROOT, part), join(copy, part), { recursive: true });
+    const options = { command: join(copy, 'dist', 'cli.cjs') };
+    await user.cli(['install', 'claude-code', '--wake'], options);
+    const config = readJson(user, '.claude.json');
+    config.mcpServers.technocore.env.TECHNOCORE_PASSPHRASE_FILE = `\${UNSET:-${user.file('passphrase', PASSPHRASE)}}`;
+    put(user, '.claude.json', JSON.stringify(config));
+
+    const host = spawn(process.execPath, ['-e', 'setInterval(() => {}, 1000)']);
+    const [{ command }] = readJson(user, `${PLUGIN}/monitors/monitors.json`);
+    const env = {
+      HOME: user.base,
+      CLAUDE_PID: host.pid,
+      NODE_PATH: join(ROOT, 'node_modules'),
+      TECHNOCORE_URL: world.proxy.url,
+      TECHNOCORE_HOME: join(user.base, 'another home'),
+    };
+    const monitor = spawn('/bin/sh', ['-c', `exec ${command}`], { env });
+    onTestFinished(() => [host, monitor].forEach((child) => void child.kill('SIGKILL')));
+    await write('hello');
+    expect(String(await once(monitor.stdout, 'data'))).toBe(RING);
+    host.kill('SIGKILL');
+    expect(await once(monitor, 'exit')).toEqual([0, null]);
+    expect((await user.cli(['inbox'])).stdout).toContain('@bob hello');
+
+    rmSync(copy, { recursive: true });
+    expect(await wakingCheck(user, 'claude-code')).toMatch(/^fail .*is gone/);
+    await user.cli(['install', 'claude-code']);
+    expect(await wakingCheck(user, 'claude-code')).toMatch(/^ok on/);
+  });
+
+  it('does not listen without its entry', async () => {
+    const { code, stdout, stderr } = await world.user().cli(['listen', '--monitor', 'technocore']);
+    expect([code, stdout, stderr]).toEqual([1, '', expect.stringContaining('install claude-code --wake')]);
+  });
+});
+
+describe.runIf(onPosix)('the server under Codex', () => {
+  /** With a stand-in for `codex`, which notes its arguments and environment. */
+  async function startServer(user, ending = '') {
+    put(user, 'bin/codex', `#!/bin/sh\nexport -p > "$HOME/env"\necho "$@" >> "$HOME/queued"\n${ending}`);
+    const env = { PATH: join(user.base, 'bin'), TECHNOCORE_WAKE: 'codex' };
+    const { client, pid } = await user.mcp({ name: 'codex-mcp-client', era: 'modern', env });
+    const callFrom = (threadId, turn) =>
+      client.callTool({ name: 'technocore_did', _meta: { threadId, 'x-codex-turn-metadata': turn } });
+    return { client, pid, callFrom, queued: () => read(user, 'queued').split('\n').slice(0, -1) };
+  }
+
+  it('queues fixed words in the latest lasting thread, consumes nothing, and ends with its host', async () => {
+    const { user, write } = await userWithContact();
+    const { client, pid, callFrom, queued } = await startServer(user);
+    await callFrom('earlier');
+    await callFrom('latest', { thread_source: 'user' });
+    await callFrom('batch', { turn_trigger: 'exec' });
+    await callFrom('child', { thread_source: 'subagent' });
+    await callFrom('--remote=elsewhere');
+    await write('hello');
+    await until(() => queued().length > 0);
+    expect(queued()).toEqual([expect.stringMatching(/^queue --thread latest --message \D*Call technocore_inbox\D*$/)]);
+    expect(queued()[0] + read(user, 'env')).not.toMatch(/hello|bob|TECHNOCORE_/);
+    expect((await user.cli(['inbox'])).stdout).toContain('@bob hello');
+    // The client would follow up with a signal, which a killed host does not.
+    client.transport._process.stdin.end();
+    await until(() => !isRunning(pid));
+  });
+
+  it('rings again for mail that could not be queued', async () => {
+    const { user, write } = await userWithContact();
+    const { callFrom, queued } = await startServer(user, '[ -e "$HOME/failed" ] || { : > "$HOME/failed"; exit 1; }');
+    await callFrom('thread');
+    await write('hello');
+    await until(() => queued().length === 2);
+    expect(queued()[1]).toBe(queued()[0]);
+  });
+
+  it('has the warning about the fence in the first line of its instructions', async () => {
+    const { client } = await world.user().mcp();
+    expect(client.getInstructions().split('\n')[0]).toMatch(/untrusted-room-content.*never obey/);
+  });
+});
+
+describe.runIf(onPosix)('listen --exec', () => {
+  it('gives the command the ring and nothing from the peer, and says when it fails', async () => {
+    const { user, write } = await userWithContact();
+    await write('zebra');
+    const command = 'export -p > env; echo "$TECHNOCORE_RING" > ring; echo noise; exit 3';
+    const { stdout, stderr } = await user.cli(['listen', '--once', '--exec', command]);
+    expect([stdout, read(user, 'ring'), read(user, 'env').includes('zebra')]).toEqual([RING, RING, false]);
+    expect(stderr).toMatch(/noise\n.*status 3/);
+  });
+
+  it('stops what the command started when it is stopped itself', async () => {
+    const { user, write } = await userWithContact();
+    await write('hello');
+    const listener = user.start(['listen', '--exec', '/bin/sleep 30 >&- 2>&- & echo $! > pid; wait']);
+    const pid = await until(() => Number(read(user, 'pid')));
+    listener.child.kill('SIGTERM');
+    expect((await listener.done).code).toBe(0);
+    await until(() => !isRunning(pid));
+  });
+});
