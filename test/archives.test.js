@@ -1,7 +1,7 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { makeKey, ROOT, seededRandom, until, useWorld, utf16 } from './support/index.js';
+import { copy, makeKey, ROOT, seededRandom, until, useWorld, utf16 } from './support/index.js';
 
 const world = useWorld();
 const key = makeKey();
@@ -124,7 +124,7 @@ describe('verify', () => {
     for (const content of [text, `\ufeff${crlf}`, utf16(crlf), `${text}\n\n`])
       expect(await verify(user, content)).toEqual({ code: 1, report });
 
-    cpSync(join(ROOT, 'dist'), join(user.base, 'dist'), { recursive: true });
+    copy(join(ROOT, 'dist'), join(user.base, 'dist'));
     user.file('package.json', '{"type":"module"}');
     expect(await verify(user, text, { command: join(user.base, 'dist', 'cli.cjs') })).toEqual({ code: 1, report });
     expect(world.proxy.requests).toEqual([]);

@@ -1,9 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { ROOT } from './support/index.js';
+import { copy, ROOT } from './support/index.js';
 
 const IMPORTS = {
   Call: 'core/call',
@@ -96,9 +97,8 @@ const complaintsAbout = (expression) => complaints.filter((line) => line.include
 
 beforeAll(() => {
   folder = mkdtempSync(join(tmpdir(), 'technocore-boundaries-'));
-  // With a filter, Node copies in JavaScript. Its native copy crashes on some non-ASCII Windows paths.
   for (const name of ['src', 'scripts', 'biome.json', 'tsconfig.json', 'package.json'])
-    cpSync(join(ROOT, name), join(folder, name), { recursive: true, filter: () => true });
+    copy(join(ROOT, name), join(folder, name));
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'), 'junction');
   for (const expression of EXPRESSIONS)
     writeFileSync(join(folder, 'src', 'features', fileOf(expression)), featureThat(expression));
@@ -114,7 +114,7 @@ beforeAll(() => {
   ];
 });
 
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
+afterAll(() => rm(folder, { recursive: true, force: true }));
 
 describe('the type checker or the linter', () => {
   it.each(MISTAKES)('stops a feature that %s', (_, expression, complaint) => {

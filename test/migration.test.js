@@ -1,5 +1,14 @@
 import { createHmac, randomBytes, randomUUID } from 'node:crypto';
-import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmdirSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
@@ -285,7 +294,7 @@ describe('the migration', () => {
     await sleep(500);
     const contacts = [{ did: bob.did, name: 'robert' }];
     writeV1(join(user.service, 'contacts.json'), { contacts });
-    rmSync(lock, { recursive: true });
+    rmdirSync(lock);
     expect(await listing).toEqual(contacts);
   });
 
@@ -307,7 +316,7 @@ describe('the migration', () => {
     expect([stateUnder(user.home), existsSync(join(user.home, 'backup-v1'))]).toEqual([damaged, false]);
 
     if (sound) writeFileSync(path, sound, 'latin1');
-    else rmSync(path);
+    else unlinkSync(path);
     await user.json('contact', 'list');
     await expectWhole(user, original);
   });

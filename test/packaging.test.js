@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { getMcpConfigForManifest } from '@anthropic-ai/mcpb';
 import { describe, expect, it } from 'vitest';
-import { filesUnder, messageLines, onPosix, PASSPHRASE, ROOT, useWorld } from './support/index.js';
+import { copy, filesUnder, messageLines, onPosix, PASSPHRASE, ROOT, useWorld } from './support/index.js';
 
 const world = useWorld();
 const read = (...path) => readFileSync(join(...path), 'utf8');
@@ -20,12 +20,9 @@ async function expectToReadAndPost(user, options) {
 
 /** A copy of the checkout, so that npm's rebuild does not disturb other tests. */
 function copyOfCheckout() {
-  const copy = join(world.folder, 'checkout');
-  cpSync(ROOT, copy, {
-    recursive: true,
-    filter: (path) => !/^(?:node_modules|dist|\.git|\.env|.*\.pem)$/.test(basename(path)),
-  });
-  return copy;
+  const checkout = join(world.folder, 'checkout');
+  copy(ROOT, checkout, (name) => !/^(?:node_modules|dist|\.git|\.env|.*\.pem)$/.test(name));
+  return checkout;
 }
 
 it('states one name and version everywhere', async () => {

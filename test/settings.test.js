@@ -1,9 +1,9 @@
-import { cpSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { readEnvFile } from '../src/home/env-file.ts';
-import { makeKey, onPosix, PASSPHRASE, ROOT, useWorld, utf16 } from './support/index.js';
+import { copy, makeKey, onPosix, PASSPHRASE, ROOT, useWorld, utf16 } from './support/index.js';
 
 const world = useWorld();
 const bare = () => world.user({ write: false, env: { TECHNOCORE_PASSPHRASE: undefined } });
@@ -53,7 +53,7 @@ it('takes a relative path in a .env as relative to that file', async () => {
 
 it('uses the files beside package.json, unless TECHNOCORE_HOME is set', async () => {
   const [user, beside] = [bare(), makeKey()];
-  cpSync(join(ROOT, 'dist'), join(user.base, 'dist'), { recursive: true });
+  copy(join(ROOT, 'dist'), join(user.base, 'dist'));
   user.file('package.json', '{"type":"module"}');
   user.file('identity.pem', beside.pem());
   user.file('.env', `TECHNOCORE_PASSPHRASE=${PASSPHRASE}`);
@@ -69,7 +69,7 @@ describe('the layout of the DID starter', () => {
   /** A copy of the package, with a key and a `.env` beside its package.json. */
   function starter(envText, keyName = 'identity.pem') {
     const [user, key] = [world.user({ key: null, write: false, env: { TECHNOCORE_HOME: undefined } }), makeKey()];
-    cpSync(join(ROOT, 'dist'), join(user.base, 'dist'), { recursive: true });
+    copy(join(ROOT, 'dist'), join(user.base, 'dist'));
     user.file(keyName, key.pem('Aq3#made$up%Pass&word*0123456789'));
     const envFile = user.file('.env', envText);
     const env = { NODE_PATH: join(ROOT, 'node_modules') };

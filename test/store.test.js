@@ -6,8 +6,8 @@ import {
   existsSync,
   readdirSync,
   readFileSync,
-  rmSync,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -71,7 +71,7 @@ describe('a database that cannot be used', () => {
     [
       "is another program's",
       (user) => {
-        rmSync(databaseOf(user));
+        unlinkSync(databaseOf(user));
         runSql(user, 'CREATE TABLE recipes (name TEXT)');
       },
       'left as it is',

@@ -12,7 +12,12 @@ export function print(text: string): Promise<void> {
   );
 }
 
+const HIDDEN_OR_TAG = /[<\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+const ALL_BUT_PLAIN_ASCII = /<|[^ -~]/gu;
+
 /** Parses to the exact text, and shows a terminal or a model no control character and no tag. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[<\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeChar);
+  // PowerShell reads what it redirects in the console's code page, which would change signed text. ASCII survives that.
+  const mayBeRecoded = process.platform === 'win32' && !process.stdout.isTTY;
+  return JSON.stringify(value).replace(mayBeRecoded ? ALL_BUT_PLAIN_ASCII : HIDDEN_OR_TAG, escapeChar);
 }

@@ -4,7 +4,8 @@ import { createInterface } from 'node:readline/promises';
 import { isatty } from 'node:tty';
 import { styleText } from 'node:util';
 import { decodeText, expandPath, MAX_SMALL_FILE_BYTES, readText } from '../home/files.js';
-import { checkNewPassphrase } from '../home/passphrase.js';
+import { isUndecodable, pipedPassphraseLostCharacters, pipedTextLostCharacters } from '../home/garbled.js';
+import { checkNewPassphrase, garbledPassphrase, passphraseIn } from '../home/passphrase.js';
 import { cancelled, invalidArgument, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import type { Caller } from './call.js';
@@ -93,15 +94,26 @@ async function readStdin(): Promise<string> {
 /** The same text however it was saved: with plain line breaks, and none at the end. */
 function asTyped(saved: string, source: string): string {
   // A post cannot be taken back, so text that did not decode is not sent mangled.
-  if (/[\0\ufffd]/.test(saved))
-    throw new TechnocoreError('INVALID_FILE', `${source} is not UTF-8 text. Save it as UTF-8.`);
+  if (isUndecodable(saved))
+    throw new TechnocoreError(
+      'INVALID_FILE',
+      `${source} is not UTF-8 text. Save it as UTF-8, and give that with --file.`,
+    );
   const text = saved.replace(/\r\n?/g, '\n');
   return text.slice(0, text.search(/(?<!\n)\n*$/));
 }
 
 /** `-` stands for stdin. */
 export async function textArgument(argument: string): Promise<string> {
-  return argument === '-' ? asTyped(await readStdin(), 'Standard input') : argument;
+  if (argument !== '-') return argument;
+  const text = await readStdin();
+  if (!isatty(0) && pipedTextLostCharacters(text)) {
+    throw new TechnocoreError(
+      'INVALID_FILE',
+      'Standard input has "?" where cmd.exe or Windows PowerShell may have dropped characters that their encoding lacks, such as Japanese. Nothing was sent. Save the text as UTF-8, and give that with --file.',
+    );
+  }
+  return asTyped(text, 'Standard input');
 }
 
 export const textFromFile = (path: string) => asTyped(readText(expandPath(path)), path);
@@ -115,6 +127,13 @@ export async function secretFrom(file: string, prompt: string): Promise<string> 
   }
   if (file !== '-') return readText(expandPath(file));
   return atTerminal() ? askSecret(prompt) : readStdin();
+}
+
+/** From a file or, for `-`, from stdin. */
+export async function newPassphraseFrom(file: string): Promise<string> {
+  const text = await secretFrom(file, 'New passphrase:');
+  if (file === '-' && !atTerminal() && pipedPassphraseLostCharacters(text)) throw garbledPassphrase();
+  return passphraseIn(text, file === '-' ? 'Standard input' : file);
 }
 
 /** Undefined where stderr is not a terminal. */

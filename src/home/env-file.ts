@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { parse } from 'dotenv';
 import { TechnocoreError } from '../protocol/errors.js';
 import { findFile, readTextIfPresent, replaceFile } from './files.js';
+import { isUndecodable } from './garbled.js';
 import { isMeantForUs, STARTER_KEY_PATH } from './setting-names.js';
 
 const COMMAND = 'TECHNOCORE_PASSPHRASE_COMMAND';
@@ -44,7 +45,7 @@ function parseEnv(text: string, folder: string): Record<string, string> {
 /** Empty if there is no file. A line that sets one of our names and would be dropped is an error: it may be a limit. */
 export function readEnvFile(path: string): Record<string, string> {
   const text = readTextIfPresent(path) ?? '';
-  if (/[\0\ufffd]/.test(text)) {
+  if (isUndecodable(text)) {
     throw new TechnocoreError(
       'INVALID_SETTING',
       `${path} is neither UTF-8 nor UTF-16 with a byte order mark. Save it as UTF-8.`,

@@ -13,6 +13,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
+import { whenFree, whenFreeSync } from './in-use.js';
 
 export const PRIVATE_FILE = 0o600;
 export const MAX_SMALL_FILE_BYTES = 1024 * 1024;
@@ -24,7 +25,7 @@ export function decodeText(bytes: Uint8Array): string {
 
 /** Undefined if there is no such file. Pipes and devices are refused, since reading one could block for ever. */
 export function readTextIfPresent(path: string, maxBytes = MAX_SMALL_FILE_BYTES): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = whenFreeSync(() => statSync(path, { throwIfNoEntry: false }));
   if (!stats) return undefined;
   if (!stats.isFile() || stats.size > maxBytes) {
     throw new TechnocoreError(
@@ -32,7 +33,7 @@ export function readTextIfPresent(path: string, maxBytes = MAX_SMALL_FILE_BYTES)
       `${path} is not a regular file of at most ${maxBytes} bytes. Check the path.`,
     );
   }
-  return decodeText(readFileSync(path));
+  return decodeText(whenFreeSync(() => readFileSync(path)));
 }
 
 export function readText(path: string): string {
@@ -118,6 +119,7 @@ export async function replaceFile(path: string, content: string, mode = PRIVATE_
   const { writeFileSync } = await import('atomically');
   const target = followLinks(path);
   makeParentFolder(target);
-  writeFileSync(target, content, { mode });
+  // The library's own retries would keep a core busy.
+  await whenFree(() => writeFileSync(target, content, { mode, timeout: 0 }));
   syncParentFolder(target);
 }

@@ -1,10 +1,15 @@
-import { closeSync, existsSync, fsyncSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { decryptKey, encryptKey, isEncryptedKey } from '../protocol/key-file.js';
 import type { Identity } from '../protocol/keys.js';
 import { makeParentFolder, PRIVATE_FILE, readTextIfPresent, replaceFile, syncParentFolder } from './files.js';
 import { withLock } from './lock.js';
-import { checkNewPassphrase, readPassphrase } from './passphrase.js';
+import {
+  type ConfiguredPassphrase,
+  checkNewPassphrase,
+  GARBLED_PASSPHRASE,
+  readConfiguredPassphrase,
+} from './passphrase.js';
 import type { Settings } from './settings.js';
 
 export interface Unlocked {
@@ -78,13 +83,21 @@ export class Keyring {
   async #unlock({ signal, askPassphrase }: UnlockOptions): Promise<Unlocked> {
     const pem = this.#read();
     if (this.#unlocked?.pem === pem) return this.#unlocked;
-    const configured = await readPassphrase(this.settings, signal);
-    if (configured !== undefined) return this.unlockWith(configured, this.#adviceOnSetting());
+    const configured = await readConfiguredPassphrase(this.settings, signal);
+    if (configured) return this.#unlockWithSetting(configured);
     if (askPassphrase) return this.unlockWith(await askPassphrase());
     throw new TechnocoreError(
       'NO_PASSPHRASE',
       `The identity is locked. The user sets TECHNOCORE_PASSPHRASE_COMMAND or TECHNOCORE_PASSPHRASE_FILE in ${this.settings.envFile}, then restarts the server.`,
     );
+  }
+
+  async #unlockWithSetting({ passphrase, asPrinted, mayBeGarbled }: ConfiguredPassphrase): Promise<Unlocked> {
+    const advice = mayBeGarbled ? `${this.#adviceOnSetting()} ${GARBLED_PASSPHRASE}` : this.#adviceOnSetting();
+    return this.unlockWith(passphrase, advice).catch((error: unknown) => {
+      if (asPrinted && hasCode(error, 'WRONG_PASSPHRASE')) return this.unlockWith(asPrinted, advice);
+      throw error;
+    });
   }
 
   #adviceOnSetting(): string {
@@ -128,7 +141,7 @@ export class Keyring {
       writeFileSync(file, pem);
       fsyncSync(file);
     } catch (error) {
-      rmSync(path);
+      unlinkSync(path);
       throw error;
     } finally {
       closeSync(file);

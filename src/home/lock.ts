@@ -1,28 +1,24 @@
 import { statSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { makeParentFolder } from './files.js';
+import { whenFree, whenFreeSync } from './in-use.js';
 
 /** How long the lock of a killed process stays in the way. */
 const STALE_MS = 5000;
-const PATIENCE_MS = 8000;
 
 /** A lock is a folder. One that was taken over has been removed and made again, so it is another folder. */
 function folderIdentity(path: string): string | undefined {
-  const stats = statSync(`${path}.lock`, { bigint: true, throwIfNoEntry: false });
+  const stats = whenFreeSync(() => statSync(`${path}.lock`, { bigint: true, throwIfNoEntry: false }));
   return stats && `${stats.ino}/${stats.birthtimeNs}`;
 }
 
 async function acquire(path: string, signal?: AbortSignal): Promise<() => void> {
   const { lockSync } = (await import('proper-lockfile')).default;
-  for (const endsAt = performance.now() + PATIENCE_MS; performance.now() < endsAt; await sleep(20, 0, { signal })) {
-    try {
-      return lockSync(path, { realpath: false, stale: STALE_MS, update: 1000, onCompromised: () => {} });
-    } catch (error) {
-      if (!hasCode(error, 'ELOCKED')) throw error;
-    }
-  }
-  throw new TechnocoreError('BUSY', `Another process is still using ${path}, so this one did nothing. Try again.`);
+  const lock = () => lockSync(path, { realpath: false, stale: STALE_MS, update: 1000, onCompromised: () => {} });
+  return whenFree(lock, { alsoCode: 'ELOCKED', signal }).catch((error: unknown) => {
+    if (!hasCode(error, 'ELOCKED')) throw error;
+    throw new TechnocoreError('BUSY', `Another process is still using ${path}, so this one did nothing. Try again.`);
+  });
 }
 
 /**
@@ -46,6 +42,10 @@ export async function withLock<T>(
       );
     });
   } finally {
-    if (folderIdentity(path) === ours) release();
+    try {
+      if (folderIdentity(path) === ours) release();
+    } catch {
+      // The work's own outcome stands. A lock that could not be removed goes stale.
+    }
   }
 }

@@ -2,7 +2,9 @@ import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { cancelled, TechnocoreError } from '../protocol/errors.js';
 import { countCodePoints } from '../protocol/sweep.js';
+import { stopWithChildren } from './child-processes.js';
 import { decodeText, readTextIfPresent } from './files.js';
+import { hasRunOfMarks, isUndecodable, pipedPassphraseLostCharacters } from './garbled.js';
 import type { Setting, Settings } from './settings.js';
 
 const COMMAND_TIMEOUT_MS = 20_000;
@@ -24,19 +26,21 @@ async function runCommand({ value: command, file }: Setting, signal?: AbortSigna
     };
     const fail = (cause: string) => {
       finish();
-      child.stdout.destroy();
-      if (child.pid && child.exitCode === null && child.signalCode === null)
-        process.kill(detached ? -child.pid : child.pid, 'SIGKILL');
       const message = `TECHNOCORE_PASSPHRASE_COMMAND ${cause}. It must print the passphrase without asking on a terminal; try it by hand.`;
       reject(signal?.aborted ? cancelled() : new TechnocoreError('NO_PASSPHRASE', message));
     };
-    const cancel = () => fail('was cancelled');
-    const timer = setTimeout(fail, COMMAND_TIMEOUT_MS, `did not finish in ${COMMAND_TIMEOUT_MS / 1000} s`);
+    const stop = (cause: string) => {
+      fail(cause);
+      child.stdout.destroy();
+      void stopWithChildren(child, 'SIGKILL');
+    };
+    const cancel = () => stop('was cancelled');
+    const timer = setTimeout(stop, COMMAND_TIMEOUT_MS, `did not finish in ${COMMAND_TIMEOUT_MS / 1000} s`);
     signal?.addEventListener('abort', cancel);
     let output = Buffer.alloc(0);
     child.stdout.on('data', (chunk: Buffer) => {
       output = Buffer.concat([output, chunk]);
-      if (output.length > 65_536) fail('printed too much');
+      if (output.length > 65_536) stop('printed too much');
     });
     child.on('error', () => fail('could not start'));
     child.on('close', (status) => {
@@ -47,23 +51,72 @@ async function runCommand({ value: command, file }: Setting, signal?: AbortSigna
   });
 }
 
-/** Undefined if none is configured. White space around a file's or a command's text is dropped. */
-export async function readPassphrase(settings: Settings, signal?: AbortSignal): Promise<string | undefined> {
-  const source = settings.passphraseSource;
-  const setting = source && settings.find(source.name);
-  if (!setting || setting.name === 'TECHNOCORE_PASSPHRASE') return setting?.value;
-  const text =
-    setting.name === 'TECHNOCORE_PASSPHRASE_COMMAND'
-      ? await runCommand(setting, signal)
-      : readTextIfPresent(settings.path(setting.name) ?? '');
-  // The path is not quoted: it may be the passphrase, set under the wrong name.
-  if (text === undefined)
+/** macOS's `security -w` prints a passphrase in hex unless it is all ASCII. Undefined if this is no such output. */
+function fromKeychainHex(command: string, printed: string): string | undefined {
+  const mayBeKeychain = process.platform === 'darwin' || /\bfind-(?:generic|internet)-password\b/.test(command);
+  if (!mayBeKeychain || !/^(?:[0-9a-f]{2})+$/.test(printed)) return undefined;
+  const text = Buffer.from(printed, 'hex').toString().trim();
+  const isPassphrase = countCodePoints(text) >= MIN_PASSPHRASE_LENGTH && !/[\p{Cc}\ufffd]/u.test(text);
+  return isPassphrase && /\P{ASCII}/u.test(text) ? text : undefined;
+}
+
+/** White space around the text is dropped. `source` names where it came from. */
+export function passphraseIn(text: string, source: string): string {
+  if (isUndecodable(text)) {
     throw new TechnocoreError(
       'NO_PASSPHRASE',
-      `${setting.name} names no file. Correct it in ${setting.file ?? 'the environment'}.`,
+      `${source} gave text whose encoding is not UTF-8, but perhaps a Windows code page such as cp932. Give a file that an editor saved as UTF-8.`,
     );
-  if (text.trim()) return text.trim();
-  throw new TechnocoreError('NO_PASSPHRASE', `${setting.name} gave an empty passphrase. Store the passphrase there.`);
+  }
+  return text.trim();
+}
+
+export interface ConfiguredPassphrase {
+  passphrase: string;
+  /** What a command printed, where that was hex. A key may have been encrypted under the hex itself. */
+  asPrinted?: string;
+  /** Whether a shell may have put question marks in it. It may still open a key that was made the same way. */
+  mayBeGarbled: boolean;
+}
+
+/** Undefined if none is configured. */
+export async function readConfiguredPassphrase(
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<ConfiguredPassphrase | undefined> {
+  const source = settings.passphraseSource;
+  const setting = source && settings.find(source.name);
+  if (!setting) return undefined;
+  const { name, value, file } = setting;
+  if (name === 'TECHNOCORE_PASSPHRASE') return { passphrase: value, mayBeGarbled: hasRunOfMarks(value) };
+  const isCommand = name === 'TECHNOCORE_PASSPHRASE_COMMAND';
+  const text = isCommand ? await runCommand(setting, signal) : readTextIfPresent(settings.path(name) ?? '');
+  // The path is not quoted: it may be the passphrase, set under the wrong name.
+  if (text === undefined)
+    throw new TechnocoreError('NO_PASSPHRASE', `${name} names no file. Correct it in ${file ?? 'the environment'}.`);
+  const passphrase = passphraseIn(text, name);
+  if (!passphrase)
+    throw new TechnocoreError('NO_PASSPHRASE', `${name} gave an empty passphrase. Store the passphrase there.`);
+  if (!isCommand) return { passphrase, mayBeGarbled: hasRunOfMarks(passphrase) };
+  const decoded = fromKeychainHex(value, passphrase);
+  if (decoded) return { passphrase: decoded, asPrinted: passphrase, mayBeGarbled: false };
+  return { passphrase, mayBeGarbled: pipedPassphraseLostCharacters(text) };
+}
+
+export const readPassphrase = async (settings: Settings, signal?: AbortSignal) =>
+  (await readConfiguredPassphrase(settings, signal))?.passphrase;
+
+export const GARBLED_PASSPHRASE =
+  'It has "?", which cmd.exe and Windows PowerShell write for characters that their encoding lacks, such as Japanese. Type it at a terminal, or give a file that an editor saved as UTF-8.';
+
+export const garbledPassphrase = () =>
+  new TechnocoreError('WEAK_PASSPHRASE', `The passphrase may have arrived damaged. ${GARBLED_PASSPHRASE}`);
+
+/** For a key that is about to be encrypted. */
+export async function readNewPassphrase(settings: Settings): Promise<string | undefined> {
+  const configured = await readConfiguredPassphrase(settings);
+  if (configured?.mayBeGarbled) throw garbledPassphrase();
+  return configured?.passphrase;
 }
 
 export function checkNewPassphrase(passphrase: string): void {
@@ -73,6 +126,11 @@ export function checkNewPassphrase(passphrase: string): void {
       `The passphrase is too short. Use ${MIN_PASSPHRASE_LENGTH} characters or more.`,
     );
   }
+  if (hasRunOfMarks(passphrase))
+    throw new TechnocoreError(
+      'WEAK_PASSPHRASE',
+      'The passphrase has "???", which is what a wrong encoding leaves of Japanese and other text. Save it as UTF-8, or choose another.',
+    );
   // OpenSSL reads at most 1,023 bytes of one, and the rest would not survive a passphrase file or a prompt.
   if (Buffer.byteLength(passphrase) > 1000 || passphrase !== passphrase.trim() || /[\p{Cc}\ufffd]/u.test(passphrase)) {
     throw new TechnocoreError(

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../core/call.js';
 import type { Session } from '../core/session.js';
-import { readPassphrase } from '../home/passphrase.js';
+import { readNewPassphrase, readPassphrase } from '../home/passphrase.js';
 import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
 import { TechnocoreError } from '../protocol/errors.js';
@@ -16,7 +16,7 @@ async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<s
   const setting = settings.passphraseSource;
   // A .env cuts an unquoted value at "#", and the key would be locked with a passphrase that nobody knows.
   const fromEnvFile = setting?.name === 'TECHNOCORE_PASSPHRASE' && setting.file;
-  const passphrase = (fromEnvFile ? undefined : await readPassphrase(settings)) ?? (await ask?.());
+  const passphrase = (fromEnvFile ? undefined : await readNewPassphrase(settings)) ?? (await ask?.());
   if (passphrase !== undefined) return passphrase;
   throw new TechnocoreError(
     'NO_PASSPHRASE',

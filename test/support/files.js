@@ -1,11 +1,33 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+
+/** A lock folder may vanish during the walk. */
+function entriesIn(folder) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (folder.endsWith('.lock')) return [];
+    throw error;
+  }
+}
 
 export function filesUnder(folder) {
-  const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
-  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
+  return entriesIn(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? filesUnder(path) : entry.isFile() ? [path] : [];
+  });
+}
+
+/** Copies a file or a folder. On Windows, Node 22's `cpSync` crashes on a path that is not ASCII. */
+export function copy(from, to, keep = () => true) {
+  if (statSync(from).isDirectory()) {
+    for (const name of readdirSync(from).filter(keep)) copy(join(from, name), join(to, name), keep);
+  } else {
+    mkdirSync(dirname(to), { recursive: true });
+    copyFileSync(from, to);
+  }
 }
 
 /** Read by another process: closing the database's file here would drop the locks of a library in this one. */

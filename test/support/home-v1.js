@@ -1,8 +1,9 @@
 // test/fixtures/home-v1 is a home folder in format version 1, with a throwaway key, and the rooms as they then stood.
 // It is never regenerated: a new format version adds a fixture beside it.
 import { createHash } from 'node:crypto';
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { copy } from './files.js';
 import { makeKey, PASSPHRASE } from './keys.js';
 import { ROOT } from './world.js';
 
@@ -25,9 +26,9 @@ export function writeV1(path, fields) {
 export function restore(world) {
   const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: PASSPHRASE } });
   const service = join(user.home, serviceFolder(world.proxy.url));
-  cpSync(join(FIXTURE, 'identity.txt'), join(user.home, 'identity.pem'));
-  cpSync(join(FIXTURE, 'known-keys'), join(user.home, 'known-keys'), { recursive: true });
-  cpSync(join(FIXTURE, 'service'), service, { recursive: true });
+  copy(join(FIXTURE, 'identity.txt'), join(user.home, 'identity.pem'));
+  copy(join(FIXTURE, 'known-keys'), join(user.home, 'known-keys'));
+  copy(join(FIXTURE, 'service'), service);
   for (const file of readdirSync(join(FIXTURE, 'rooms'))) {
     const room = world.store.room(basename(file, '.jsonl'));
     const lines = readFileSync(join(FIXTURE, 'rooms', file), 'utf8').replace(/"nonce":(\d+)/g, '"nonce":"$1"');

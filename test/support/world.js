@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -19,6 +20,14 @@ export const ERAS = { legacy: { mode: 'legacy' }, modern: { mode: { pin: '2026-0
 // The library reads this process's environment, which may belong to someone with a real identity.
 for (const name of Object.keys(process.env)) {
   if (/^TECHNOCORE_(?!VECTORS|TEST_)/.test(name)) delete process.env[name];
+}
+
+/** What Windows needs to run a shell command, and its per-user folders, kept away from the real ones. */
+function windowsVariables(base) {
+  if (process.platform !== 'win32') return {};
+  const { SystemRoot, ComSpec, PATHEXT } = process.env;
+  const [APPDATA, LOCALAPPDATA] = ['Roaming', 'Local'].map((name) => join(base, 'AppData', name));
+  return { SystemRoot, ComSpec, PATHEXT, APPDATA, LOCALAPPDATA };
 }
 
 export function newClient({ era = 'legacy', name = 'test', elicit } = {}) {
@@ -46,7 +55,7 @@ export function toolsOf(client) {
 export async function createWorld({ limits, url } = {}) {
   const sandbox = await startSandbox({ limits: { ...NO_LIMITS, ...limits } });
   const proxy = await startProxy(url ?? sandbox.url);
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'technocore-test-')));
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'technocore-test-')));
   const cleanups = [];
   let users = 0;
 
@@ -67,7 +76,7 @@ export async function createWorld({ limits, url } = {}) {
       JSON.parse(
         JSON.stringify({
           PATH: '',
-          SystemRoot: process.env.SystemRoot,
+          ...windowsVariables(base),
           HOME: base,
           USERPROFILE: base,
           ...settings,
@@ -82,7 +91,8 @@ export async function createWorld({ limits, url } = {}) {
         child[stream].setEncoding('utf8').on('data', (text) => (run[stream] += text));
       child.stdin.on('error', () => {});
       if (input !== null) child.stdin.end(input);
-      cleanups.push(() => child.kill('SIGKILL'));
+      // Windows cannot delete the folder of a process that is still ending.
+      cleanups.push(() => child.kill('SIGKILL') && once(child, 'exit'));
       run.done = once(child, 'close').then(([code]) => ({ code, stdout: run.stdout, stderr: run.stderr }));
       return run;
     }
@@ -150,7 +160,7 @@ export async function createWorld({ limits, url } = {}) {
       await Promise.all(cleanups.map((cleanup) => cleanup()));
       proxy.close();
       await sandbox.close();
-      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+      await rm(folder, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 }

@@ -2,7 +2,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
-import { askNewPassphrase, atTerminal, secretFrom, tell } from '../../core/terminal.js';
+import { askNewPassphrase, atTerminal, newPassphraseFrom, secretFrom, tell } from '../../core/terminal.js';
 import { changePassphrase, createIdentity, getDid, refuseSecondIdentity } from '../../outbox/index.js';
 import { type Did, fingerprintOf } from '../../protocol/did.js';
 import { invalidArgument } from '../../protocol/errors.js';
@@ -63,9 +63,7 @@ export const passphrase = defineCapability({
   async run(call, { newPassphraseFile: file }) {
     if (file === undefined && !atTerminal())
       throw invalidArgument(ours`Run this at a terminal, or give --new-passphrase-file.`);
-    await changePassphrase(call, async () =>
-      file === undefined ? askNewPassphrase() : (await secretFrom(file, 'New passphrase:')).trim(),
-    );
+    await changePassphrase(call, async () => (file === undefined ? askNewPassphrase() : newPassphraseFrom(file)));
     const source = call.session.settings.passphraseSource;
     tell(
       `Changed.${source ? ` Now store the new passphrase where ${source.name} finds it.` : ''} Backups keep the old one.`,

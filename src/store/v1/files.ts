@@ -13,6 +13,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { makeParentFolder, PRIVATE_FILE, syncParentFolder } from '../../home/files.js';
+import { whenFreeSync } from '../../home/in-use.js';
 import { TechnocoreError } from '../../protocol/errors.js';
 import { elapsedSince } from '../../protocol/time.js';
 import { sleepSync } from '../database.js';
@@ -44,7 +45,7 @@ function replaceWith(path: string, fill: (temporary: string) => void): void {
   } finally {
     closeSync(file);
   }
-  renameSync(temporary, path);
+  whenFreeSync(() => renameSync(temporary, path));
   syncParentFolder(path);
 }
 
@@ -86,7 +87,9 @@ export class V1Files {
   awaitOldCalls(folders: string[]): void {
     const isHeld = (folder: string) =>
       namesIn(this.livePath(folder)).some((name) => {
-        const lock = name.endsWith('.lock') && statSync(this.livePath(join(folder, name)), { throwIfNoEntry: false });
+        const lock =
+          name.endsWith('.lock') &&
+          whenFreeSync(() => statSync(this.livePath(join(folder, name)), { throwIfNoEntry: false }));
         return lock && elapsedSince(lock.mtimeMs) < LOCK_LIFE_MS;
       });
     for (const endsAt = performance.now() + PATIENCE_MS; folders.some(isHeld); sleepSync(20)) {
