@@ -1,17 +1,22 @@
 // Bundles the product into dist/.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { billOfMaterials, bundledFolders, licenceNotices } from './sbom.js';
 
-rmSync('dist', { recursive: true, force: true });
+await rm('dist', { recursive: true, force: true });
 
 const common = {
   outdir: 'dist',
   bundle: true,
   minify: true,
   metafile: true,
+  // Node reads these only with --enable-source-maps. They name files and lines, and leave out the text.
+  sourcemap: true,
+  sourcesContent: false,
   platform: 'node',
   target: 'node20.19',
   mainFields: ['module', 'main'],
@@ -29,9 +34,9 @@ const asModule = {
 };
 
 // The tool list is computed here, so that the server can start without loading the capabilities.
-await build({ ...common, entryPoints: { 'tool-list': 'src/mcp/tool-list.ts' }, ...asModule });
+await build({ ...common, entryPoints: { 'tool-list': 'src/mcp/tool-list.ts' }, ...asModule, sourcemap: false });
 const toolList = (await import(pathToFileURL('dist/tool-list.js'))).listTools();
-rmSync('dist/tool-list.js');
+await rm('dist/tool-list.js');
 
 // Each is a file of its own, so that a run parses only what it uses. The error types are among them because
 // `instanceof` needs there to be one copy.
@@ -74,15 +79,8 @@ const builds = await Promise.all([
   }),
 ]);
 
-const bundled = builds
-  .flatMap(({ metafile }) => Object.values(metafile.outputs))
-  .flatMap(({ inputs }) => Object.keys(inputs));
-const folders = new Set(bundled.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-const notices = [...folders].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
-});
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n'));
+const outputs = Object.assign({}, ...builds.map(({ metafile }) => metafile.outputs));
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licenceNotices(bundledFolders(outputs)));
+writeFileSync('dist/sbom.cdx.json', `${JSON.stringify(billOfMaterials(outputs), null, 2)}\n`);
 
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });

@@ -1,6 +1,7 @@
 // `npm run bundle [-- FILE]` packs the built server for Claude Desktop. Plain JavaScript: its Node loads no addons.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -48,13 +49,13 @@ const manifest = {
 
 const folder = mkdtempSync(join(tmpdir(), `${name}-`));
 try {
-  cpSync('dist', join(folder, 'dist'), { recursive: true, filter: (path) => !/types$|\.js$/.test(path) });
-  cpSync('LICENSE', join(folder, 'LICENSE'));
+  await cp('dist', join(folder, 'dist'), { recursive: true, filter: (path) => !/types$|\.js$/.test(path) });
+  await cp('LICENSE', join(folder, 'LICENSE'));
   writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest, null, 2));
   const output = resolve(process.argv[2] ?? `${name}.mcpb`);
   execFileSync(process.execPath, ['node_modules/@anthropic-ai/mcpb/dist/cli/cli.js', 'pack', folder, output], {
     stdio: 'inherit',
   });
 } finally {
-  rmSync(folder, { recursive: true });
+  await rm(folder, { recursive: true });
 }

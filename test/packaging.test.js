@@ -1,21 +1,30 @@
-import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
-import { promisify } from 'node:util';
 import { getMcpConfigForManifest } from '@anthropic-ai/mcpb';
+import spawn from 'cross-spawn';
 import { describe, expect, it } from 'vitest';
 import { copy, filesUnder, messageLines, onPosix, PASSPHRASE, ROOT, useWorld } from './support/index.js';
 
 const world = useWorld();
 const read = (...path) => readFileSync(join(...path), 'utf8');
-const run = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout;
 const EXAMPLE = /```js\n(.*?)```/s.exec(read(ROOT, 'README.md'))[1];
+
+/** On Windows npm and tsc are batch files, which Node's own spawn refuses. */
+async function run(cwd, command, ...args) {
+  const child = spawn(command, args, { cwd });
+  const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
+  if (code !== 0) throw new Error(stdout + stderr);
+  return stdout;
+}
 
 async function expectToReadAndPost(user, options) {
   const { call } = await user.mcp(options);
   await call('say', { room: 'installed', text: 'hello' });
   expect(messageLines(await call('read', { room: 'installed' }))).toEqual(['1 @me hello']);
+  expect((await user.cli(['log'])).stdout).toContain('installed');
 }
 
 /** A copy of the checkout, so that npm's rebuild does not disturb other tests. */
@@ -65,6 +74,8 @@ it('runs from an unpacked Claude Desktop bundle', async () => {
     filesUnder(folder).filter((path) => path.endsWith('.node')),
   ]).toEqual([true, []]);
 
+  expect(read(folder, 'dist/sbom.cdx.json')).toBe(read(ROOT, 'dist/sbom.cdx.json'));
+
   const launch = async (userConfig) => {
     const { args, env } = await getMcpConfigForManifest({
       manifest,
@@ -84,53 +95,52 @@ it('runs from an unpacked Claude Desktop bundle', async () => {
   await expectToReadAndPost(user, await launch({ passphrase: PASSPHRASE, allow_write: true }));
 });
 
-describe.runIf(process.env.TECHNOCORE_TEST_INSTALL && onPosix)(
-  'installed outside the checkout',
-  { timeout: 600_000 },
-  () => {
-    async function install(source) {
-      const project = join(world.folder, 'project');
-      mkdirSync(project);
-      writeFileSync(join(project, 'package.json'), '{"type":"module"}');
-      await run(project, 'npm', 'install', source);
-      await expectToReadAndPost(world.user(), { command: join(project, 'node_modules/.bin/technocore-mcp') });
-      return project;
-    }
+describe.runIf(process.env.TECHNOCORE_TEST_INSTALL)('installed outside the checkout', { timeout: 600_000 }, () => {
+  async function install(source) {
+    const project = join(world.folder, 'project');
+    mkdirSync(project);
+    writeFileSync(join(project, 'package.json'), '{"type":"module"}');
+    await run(project, 'npm', 'install', source);
+    const command = join(project, 'node_modules', onPosix ? '.bin/technocore-mcp' : 'technocore-mcp/dist/cli.cjs');
+    await expectToReadAndPost(world.user(), { command });
+    for (const file of ['sbom.cdx.json', 'commands.cjs.map'])
+      expect(read(project, 'node_modules/technocore-mcp/dist', file)).toBe(read(ROOT, 'dist', file));
+    return project;
+  }
 
-    it('works from a tarball, which holds no secret, and its types stand alone', async () => {
-      const checkout = copyOfCheckout();
-      await run(checkout, 'npm', 'ci', '--include=dev');
-      for (const secret of ['.env', 'identity.pem', 'docs/.env', 'docs/old.pem'])
-        writeFileSync(join(checkout, secret), 'secret');
-      const tarball = join(checkout, (await run(checkout, 'npm', 'pack', '--silent')).trim());
-      expect(await run(checkout, 'tar', '-tf', tarball)).not.toMatch(/\.(?:env|pem)$/m);
+  it('works from a tarball, which holds no secret, and its types stand alone', async () => {
+    const checkout = copyOfCheckout();
+    await run(checkout, 'npm', 'ci', '--include=dev');
+    for (const secret of ['.env', 'identity.pem', 'docs/.env', 'docs/old.pem'])
+      writeFileSync(join(checkout, secret), 'secret');
+    const tarball = (await run(checkout, 'npm', 'pack', '--silent')).trim();
+    expect(await run(checkout, 'tar', '-tf', tarball)).not.toMatch(/\.(?:env|pem)$/m);
 
-      const project = await install(tarball);
-      const misuse = '// @ts-expect-error\nconst leak: string | undefined = page.messages[0]?.text;';
-      writeFileSync(join(project, 'example.ts'), `import 'technocore-mcp/sandbox';\n${EXAMPLE}${misuse}`);
-      const types = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];
-      expect(
-        await run(
-          project,
-          join(ROOT, 'node_modules/.bin/tsc'),
-          '--noEmit',
-          '--strict',
-          '--module',
-          'nodenext',
-          ...types,
-          'example.ts',
-        ),
-      ).toBe('');
-    });
+    const project = await install(join(checkout, tarball));
+    const misuse = '// @ts-expect-error\nconst leak: string | undefined = page.messages[0]?.text;';
+    writeFileSync(join(project, 'example.ts'), `import 'technocore-mcp/sandbox';\n${EXAMPLE}${misuse}`);
+    const types = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];
+    expect(
+      await run(
+        project,
+        join(ROOT, 'node_modules/.bin/tsc'),
+        '--noEmit',
+        '--strict',
+        '--module',
+        'nodenext',
+        ...types,
+        'example.ts',
+      ),
+    ).toBe('');
+  });
 
-    it('works from a git URL', async () => {
-      const checkout = copyOfCheckout();
-      const git = (...args) =>
-        run(checkout, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args);
-      await git('init');
-      await git('add', '.');
-      await git('commit', '--no-gpg-sign', '-m', 'test');
-      await install(`git+${pathToFileURL(checkout)}`);
-    });
-  },
-);
+  it('works from a git URL', async () => {
+    const checkout = copyOfCheckout();
+    const git = (...args) =>
+      run(checkout, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args);
+    await git('init');
+    await git('add', '.');
+    await git('commit', '--no-gpg-sign', '-m', 'test');
+    await install(`git+${pathToFileURL(checkout)}`);
+  });
+});

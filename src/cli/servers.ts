@@ -71,7 +71,7 @@ const sandbox = defineCapability({
   async run(call, { port = SANDBOX_PORT }) {
     const { startSandbox } = await import('../sandbox/index.js');
     const advice = (url: string) =>
-      `Rehearse with TECHNOCORE_URL=${url}. Nothing here is public, and Ctrl+C forgets it all.`;
+      `Rehearse by adding --base-url ${url} to a command. Nothing here is public, and Ctrl+C forgets it all.`;
     await serveUntilInterrupted(call, port, startSandbox({ port }), advice);
   },
   render: () => [],

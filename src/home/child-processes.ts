@@ -2,15 +2,15 @@ import type { ChildProcess } from 'node:child_process';
 import { join } from 'node:path';
 
 /** Stops a shell and what it started. Outside Windows that takes a shell that was spawned `detached`. */
-export async function stopWithChildren(shell: ChildProcess, signal: NodeJS.Signals): Promise<void> {
+export async function stopWithChildren(shell: ChildProcess): Promise<void> {
   const { pid } = shell;
   if (pid === undefined) return;
   if (process.platform !== 'win32') {
     try {
-      process.kill(-pid, signal);
+      process.kill(-pid, 'SIGKILL');
       return;
     } catch {
-      // It leads no process group, or the group has ended.
+      // They have all ended.
     }
   } else if (shell.exitCode === null) {
     const { execFile } = await import('node:child_process');
@@ -20,5 +20,5 @@ export async function stopWithChildren(shell: ChildProcess, signal: NodeJS.Signa
       execFile(taskkill, ['/pid', `${pid}`, '/t', '/f'], { windowsHide: true, timeout: 5000 }, done),
     );
   }
-  shell.kill(signal);
+  shell.kill('SIGKILL');
 }

@@ -32,7 +32,7 @@ async function runCommand({ value: command, file }: Setting, signal?: AbortSigna
     const stop = (cause: string) => {
       fail(cause);
       child.stdout.destroy();
-      void stopWithChildren(child, 'SIGKILL');
+      void stopWithChildren(child);
     };
     const cancel = () => stop('was cancelled');
     const timer = setTimeout(stop, COMMAND_TIMEOUT_MS, `did not finish in ${COMMAND_TIMEOUT_MS / 1000} s`);

@@ -61,8 +61,11 @@ export class Settings {
   /** Whether the `.env` and the `identity.pem` beside package.json count. */
   readonly #usesPackage: boolean;
 
-  constructor(private readonly overrides: SettingValues = {}) {
-    this.#layers = [{ values: overrides }, { values: process.env }];
+  constructor(
+    private readonly overrides: SettingValues = {},
+    private readonly environment = process.env,
+  ) {
+    this.#layers = [{ values: overrides }, { values: environment }];
     this.#usesPackage = !this.find('TECHNOCORE_HOME');
     if (this.#usesPackage) this.#layers.push(envLayer(PACKAGE_ROOT));
     this.home = this.path('TECHNOCORE_HOME') ?? join(homedir(), '.technocore-mcp');
@@ -76,7 +79,7 @@ export class Settings {
 
   /** The settings as the files have them now. */
   reread(more: SettingValues = {}): Settings {
-    return new Settings({ ...this.overrides, ...more });
+    return new Settings({ ...this.overrides, ...more }, this.environment);
   }
 
   /** An empty value means the default, and hides the layers below it unless they set a safeguard. */

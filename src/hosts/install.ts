@@ -110,19 +110,25 @@ function runHostProgram(host: Host, name: string, entry: Entry | undefined): boo
 }
 
 /** Keeps what the user added: other fields, variables and arguments. */
-function updated(name: string, present: JsonObject | undefined, wanted: Entry): Entry {
+function updated(name: string, present: JsonObject | undefined, wanted: Entry, outdated: string[]): Entry {
   const env = { ...(isObject(present?.env) && present.env), ...wanted.env };
+  for (const variable of outdated) delete env[variable];
   const args = [...wanted.args, ...(ourArguments(name, present ?? {}) ?? [])];
-  return { ...present, ...wanted, args, ...(Object.keys(env).length > 0 && { env }) };
+  return { ...present, ...wanted, args, ...(Object.keys(env).length + outdated.length > 0 && { env }) };
 }
 
 /** Adds or updates our entry. With undefined, removes it. */
-export async function setHostEntry(host: Host, name: string, wanted: Entry | undefined): Promise<HostChange> {
+export async function setHostEntry(
+  host: Host,
+  name: string,
+  wanted: Entry | undefined,
+  outdated: string[] = [],
+): Promise<HostChange> {
   const { path, format } = host;
   const present = ourEntryNamed(host, name, wanted ? 'install' : 'uninstall');
   if (wanted && present && !('command' in present))
     throw leftAlone(host, `has a "${name}" entry that connects over HTTP`);
-  const entry = wanted && updated(name, present, wanted);
+  const entry = wanted && updated(name, present, wanted, outdated);
   if (isDeepStrictEqual(entry, present)) return { path, changed: false };
 
   const before = readHostConfig(host);

@@ -11,12 +11,12 @@ import { Identity } from '../protocol/keys.js';
 import { createProof, type Proof } from '../protocol/proof.js';
 import { keyringOf, unlock } from './keys.js';
 
-async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<string> {
+async function newPassphrase(call: Call, read: typeof readNewPassphrase, ask?: () => Promise<string>): Promise<string> {
   const { settings } = call.session;
   const setting = settings.passphraseSource;
   // A .env cuts an unquoted value at "#", and the key would be locked with a passphrase that nobody knows.
   const fromEnvFile = setting?.name === 'TECHNOCORE_PASSPHRASE' && setting.file;
-  const passphrase = (fromEnvFile ? undefined : await readNewPassphrase(settings)) ?? (await ask?.());
+  const passphrase = (fromEnvFile ? undefined : await read(settings)) ?? (await ask?.());
   if (passphrase !== undefined) return passphrase;
   throw new TechnocoreError(
     'NO_PASSPHRASE',
@@ -32,7 +32,9 @@ export async function createIdentity(call: Call, askNew?: () => Promise<string>,
   const encrypted = keyText === undefined ? undefined : encryptedKeyIn(keyText);
   const plain =
     keyText === undefined ? Identity.fromSeed(randomBytes(32)) : encrypted ? undefined : parsePlainKey(keyText);
-  const passphrase = await newPassphrase(call, encrypted ? call.caller.askPassphrase : askNew);
+  const passphrase = await (encrypted
+    ? newPassphrase(call, readPassphrase, call.caller.askPassphrase)
+    : newPassphrase(call, readNewPassphrase, askNew));
   const identity = plain ?? decryptKey(encrypted ?? '', passphrase);
   if (!identity) {
     const source = settings.passphraseSource?.name ?? 'what you typed';

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { type Call, perform } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
+import { differences, outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
@@ -124,7 +125,7 @@ async function checkOwnProfile(call: Call): Promise<Finding> {
   return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
 }
 
-function checkEntry(host: Host, name: string, entry: JsonObject): Finding {
+function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): Finding {
   const isRenamed = name !== DEFAULT_NAME;
   const install = `Run "technocore-mcp install ${host.id}${isRenamed ? ` --name ${name}` : ''}".`;
   if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
@@ -132,16 +133,21 @@ function checkEntry(host: Host, name: string, entry: JsonObject): Finding {
   }
   const words: unknown[] = [entry.command, entry.args].flat();
   const missing = words.some((word) => typeof word === 'string' && /^(?:\/|\w:\\)/.test(word) && !existsSync(word));
-  return missing
-    ? ['fail', `its entry names a file that is gone. ${install}`]
-    : ['ok', isRenamed ? `${name} in ${host.path}` : host.path];
+  if (missing) return ['fail', `its entry names a file that is gone. ${install}`];
+  const outdated = outdatedVariables(entry, settings).join(', ');
+  // An entry with a name of its own may be meant for rehearsals.
+  if (outdated && !isRenamed) return ['fail', `its entry overrides the .env with another ${outdated}. ${install}`];
+  const place = isRenamed ? `${name} in ${host.path}` : host.path;
+  const other = differences(entry, settings).join(' and ');
+  return other ? ['note', `${place} uses ${other}, unlike this shell`] : ['ok', place];
 }
 
-function checkHost(host: Host): Finding {
-  const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry));
+function checkHost(host: Host, settings: Settings): Finding {
+  const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry, settings));
   const failures = findings.filter(([status]) => status === 'fail');
   if (failures.length > 0) return ['fail', failures.map(([, detail]) => detail).join(' ')];
-  if (findings.length > 0) return ['ok', findings.map(([, detail]) => detail).join(', ')];
+  const status = findings.some(([each]) => each === 'note') ? 'note' : 'ok';
+  if (findings.length > 0) return [status, findings.map(([, detail]) => detail).join(', ')];
   try {
     ourEntryNamed(host, DEFAULT_NAME, 'install');
     return ['note', `not registered for this user. Run "technocore-mcp install ${host.id}".`];
@@ -190,7 +196,7 @@ async function runChecks(call: Call): Promise<Diagnosis> {
     await run('clock', () => checkClock(Number(servedAt)));
     if (session.didIfKnown()) await run('profile', () => checkOwnProfile(call));
   }
-  for (const host of knownHosts().filter(isInstalled)) await run(host.id, () => checkHost(host));
+  for (const host of knownHosts().filter(isInstalled)) await run(host.id, () => checkHost(host, settings));
   return { settings: SETTING_NAMES.map((name) => describeSetting(settings, name)), checks };
 }
 

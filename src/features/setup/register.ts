@@ -1,5 +1,6 @@
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
+import { outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
 import { entryFor, type HostChange, ourEntries, ourEntryNamed, setHostEntry } from '../../hosts/install.js';
 import { invalidArgument } from '../../protocol/errors.js';
@@ -38,7 +39,11 @@ export async function install(session: Session, options: Options): Promise<Line[
   const host = hostNamed(options.host);
   const name = entryName(options);
   const entry = entryFor(host, session.settings);
-  if (!options.print) return report(host, await setHostEntry(host, name, entry), 'registered in', 'already registered');
+  if (!options.print) {
+    const outdated = outdatedVariables(ourEntryNamed(host, name, 'install') ?? {}, session.settings);
+    const done = outdated.length > 0 ? `now follows the .env for ${outdated.join(', ')}, in` : 'registered in';
+    return report(host, await setHostEntry(host, name, entry, outdated), done, 'already registered');
+  }
   tell(`For ${host.path}:`);
   return host.format.edit('', name, entry).trimEnd().split(/\r?\n/).map(fromUser);
 }
