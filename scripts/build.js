@@ -47,6 +47,7 @@ const PARTS = {
   'mcp-http': 'src/mcp/http.ts',
   'mcp-runtime': 'src/mcp/runtime.ts',
   'verify-worker': 'src/features/archives/verify-worker.ts',
+  'keychain-worker': 'src/home/keychain-worker.ts',
   errors: 'src/protocol/errors.ts',
   untrusted: 'src/protocol/untrusted.ts',
 };

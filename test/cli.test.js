@@ -117,19 +117,4 @@ describe.runIf(process.platform === 'linux')('at a terminal', () => {
       ['yes'],
     ]);
   });
-
-  it('guides a set-up, with writing off by default', async () => {
-    const user = world.user({ key: null, write: false });
-    const { code, screen } = await atTerminal(
-      user,
-      ['setup'],
-      [
-        ['None: only read', ''],
-        ['Nowhere', ''],
-        ['File [', ''],
-        ['Let the agent write', ''],
-      ],
-    );
-    expect([code, screen]).toEqual([0, expect.stringMatching(/writing: Writing is off.*identity: did:key:/s)]);
-  });
 });

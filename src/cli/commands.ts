@@ -2,7 +2,7 @@
 import * as arg from '../core/arguments.js';
 import type { Capability, Command, Stream } from '../core/capability.js';
 import { offered } from '../core/parse-arguments.js';
-import { CAPABILITIES } from '../features/catalogue.js';
+import { CAPABILITIES, TASKS } from '../features/catalogue.js';
 import { SERVERS } from './servers.js';
 
 /** One way to call a capability, such as `room allow ROOM WHO`. */
@@ -24,6 +24,7 @@ export interface Option {
 }
 
 export const SETTING_OPTIONS = {
+  agent: arg.optional(arg.text({ placeholder: 'NAME', help: 'a further agent of yours, with its own identity' })),
   key: arg.optional(arg.file({ help: 'the identity file' })),
   baseUrl: arg.optional(arg.text({ placeholder: 'URL', help: 'the service' })),
   timeout: arg.optional(arg.seconds(3600, { help: 'time allowed for each request (default 20)' })),
@@ -45,7 +46,7 @@ function formsOf(capability: Capability | Stream): Form[] {
   });
 }
 
-/** By name, in the order of the help. */
+/** By name. */
 export function allCommands(): Map<string, Form[]> {
   const commands = new Map<string, Form[]>();
   for (const form of [...CAPABILITIES, ...SERVERS].flatMap(formsOf)) {
@@ -53,6 +54,15 @@ export function allCommands(): Map<string, Form[]> {
     commands.set(name, [...(commands.get(name) ?? []), form]);
   }
   return commands;
+}
+
+/** The commands' names under the headings of the help. One that no task lists comes last. */
+export function commandsByTask(commands: Map<string, Form[]>): [string, string[]][] {
+  const filed = Object.values(TASKS).flat();
+  const others = [...commands.keys()].filter((name) => !filed.includes(name));
+  return Object.entries({ ...TASKS, More: others })
+    .map(([task, names]): [string, string[]] => [task, names.filter((name) => commands.has(name))])
+    .filter(([, names]) => names.length > 0);
 }
 
 function optionsFor(shape: arg.Shape): [string, Option][] {
@@ -66,8 +76,9 @@ function optionsFor(shape: arg.Shape): [string, Option][] {
 
 /** An argument is an option if it has a line of help. The others are given by position, or implied by the form. */
 export function optionsOf(forms: Form[]): Map<string, Option> {
+  const { agent, key } = SETTING_OPTIONS;
   const settingsOf = ({ command }: Form): arg.Shape =>
-    command.settings === 'none' ? {} : command.settings === 'key' ? { key: SETTING_OPTIONS.key } : SETTING_OPTIONS;
+    ({ none: {}, agent: { agent }, key: { agent, key }, all: SETTING_OPTIONS })[command.settings ?? 'all'];
   return new Map([
     ...forms.flatMap(({ capability }) => optionsFor(capability.arguments)),
     ...forms

@@ -1,13 +1,38 @@
 import { parseArgs } from 'node:util';
+import { commandAsRun, hintFromHere } from '../core/hints.js';
 import { Printer } from '../core/printer.js';
-import { paint, tell } from '../core/terminal.js';
+import { fitted, paint, tellExactly } from '../core/terminal.js';
 import { invalidArgument, toTechnocoreError } from '../protocol/errors.js';
-import { fromUser, ours } from '../protocol/line.js';
-import { NAME, VERSION } from '../protocol/product.js';
-import { allCommands, type Form, fits, optionsOf } from './commands.js';
+import { fromUser, type Line, ours } from '../protocol/line.js';
+import { nearest } from '../protocol/near-miss.js';
+import { VERSION } from '../protocol/product.js';
+import { allCommands, argumentIn, type Form, fits, optionsOf } from './commands.js';
 import { commandHelp, overview, usageOf } from './help.js';
 import { print } from './output.js';
 import { run } from './run.js';
+
+/** What people try first, coming from other programs. */
+const OTHER_WORDS = new Map(
+  Object.entries({ post: 'say', send: 'dm', mail: 'inbox', search: 'read', whoami: 'did', version: '--version' }),
+);
+
+function suggestion(typed: string, known: string[], prefix = ''): Line {
+  const meant = nearest(typed, known) ?? known.find((word) => typed.length >= 3 && word.startsWith(typed));
+  return meant ? ours` Did you mean "${fromUser(prefix + meant)}"?` : ours``;
+}
+
+function noSuchCommand(name: string, known: string[]) {
+  const meant = suggestion(OTHER_WORDS.get(name) ?? name, [...known, 'help', '--version'], 'technocore-mcp ');
+  return invalidArgument(
+    ours`There is no command "${fromUser(name)}".${meant || ours` "technocore-mcp --help" lists them.`}`,
+  );
+}
+
+/** Hints put `--agent NAME` before the command, so that they can treat it as part of the program's name. */
+function splitAgent(argv: string[]): [agent: string[], rest: string[]] {
+  const length = argv[0] === '--agent' ? 2 : argv[0]?.startsWith('--agent=') ? 1 : 0;
+  return [argv.slice(0, length), argv.slice(length)];
+}
 
 function parse(forms: Form[], args: string[]): { positionals: string[]; values: Record<string, unknown> } {
   const options = [...optionsOf(forms)].map(([name, { value }]) => [name, { type: value ? 'string' : 'boolean' }]);
@@ -18,6 +43,10 @@ function parse(forms: Form[], args: string[]): { positionals: string[]; values: 
       allowPositionals: true,
     });
   } catch (error) {
+    const known = [...optionsOf(forms).keys(), 'help'];
+    const unknown = /^Unknown option '--([^']+)'/.exec(error instanceof Error ? error.message : '')?.[1];
+    const meant = unknown && suggestion(unknown, known, '--');
+    if (unknown && meant) throw invalidArgument(ours`There is no option --${fromUser(unknown)}.${meant}`);
     throw invalidArgument(
       fromUser(error instanceof Error ? error.message.replaceAll('\n', ' ') : 'The options are not valid.'),
     );
@@ -30,15 +59,21 @@ function choose(forms: Form[], positionals: string[], values: Record<string, unk
     .toSorted((a, b) => b.flags.length - a.flags.length)
     .find((form) => fits(form, positionals, values));
   if (form) return form;
+  const verbs = forms.flatMap(({ words: [first] }) => (first && !argumentIn(first) ? first : []));
+  const [typed = ''] = positionals;
+  const meant = !verbs.includes(typed) && suggestion(typed, verbs);
+  if (meant) throw invalidArgument(ours`Wrong arguments.${meant}`);
   throw invalidArgument(
     positionals.length > 2 ? ours`Wrong arguments. Quote a text that has spaces.` : ours`Wrong arguments.`,
   );
 }
 
 /** Returns the exit code: 0 for success, 1 for failure, 2 for wrong usage. */
-export async function dispatch(argv: string[]): Promise<number> {
+export async function dispatch(words: string[]): Promise<number> {
   // A closed pipe fails the `print` that meets it.
   process.stdout.on('error', () => {});
+  hintFromHere();
+  const [agent, argv] = splitAgent(words);
   const asksForHelp = ['help', '--help', '-h'].includes(argv[0] ?? 'help');
   const [name, args] = asksForHelp ? [argv[1], ['--help']] : [argv[0], argv.slice(1)];
   const commands = allCommands();
@@ -46,15 +81,17 @@ export async function dispatch(argv: string[]): Promise<number> {
   try {
     if (name === undefined || name === '--version')
       return await print(name ? VERSION : overview(commands)).then(() => 0);
-    if (!forms) throw invalidArgument(ours`There is no command "${fromUser(name)}". "${NAME} --help" lists them.`);
-    const { positionals, values } = parse(forms, args);
+    if (!forms) throw noSuchCommand(name, [...commands.keys()]);
+    const { positionals, values } = parse(forms, optionsOf(forms).has('agent') ? [...agent, ...args] : args);
     if (values.help) return await print(commandHelp(forms)).then(() => 0);
     return await run(choose(forms, positionals, values), positionals, values);
   } catch (thrown) {
     const error = toTechnocoreError(thrown);
-    tell(`${paint('red', ours`error`, process.stderr)} ${new Printer({ fenced: !process.stderr.isTTY }).error(error)}`);
+    // Only the first line is ours to rearrange.
+    const text = `error ${new Printer({ fenced: !process.stderr.isTTY }).error(error)}`.replace(/.+/, fitted);
+    tellExactly(text.replace('error', paint('red', ours`error`, process.stderr)));
     if (error.code !== 'INVALID_ARGUMENT') return 1;
-    if (forms) tell(usageOf(forms));
+    if (forms) tellExactly(usageOf(forms, commandAsRun()));
     return 2;
   }
 }

@@ -1,3 +1,4 @@
+import { clearProgress } from '../core/progress.js';
 import { failure } from '../protocol/errors.js';
 import { escapeChar } from '../protocol/hidden.js';
 import { ours } from '../protocol/line.js';
@@ -7,6 +8,7 @@ const closed = () =>
 
 /** Resolves once the text has left the process, which is what "delivered" means for a cursor or a receipt. */
 export function print(text: string): Promise<void> {
+  clearProgress();
   return new Promise((resolve, reject) =>
     process.stdout.write(`${text}\n`, (error) => (error ? reject(closed()) : resolve())),
   );

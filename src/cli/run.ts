@@ -1,27 +1,47 @@
+import { existsSync } from 'node:fs';
 import { type Caller, perform } from '../core/call.js';
+import { hintFromHere } from '../core/hints.js';
 import { parseArguments, spell } from '../core/parse-arguments.js';
 import { Printer } from '../core/printer.js';
+import { withProgress } from '../core/progress.js';
 import { Session } from '../core/session.js';
 import { person, tell, textArgument, textFromFile } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
+import { settingsOfAgent } from '../home/agents.js';
 import { Settings } from '../home/settings.js';
 import { invalidArgument } from '../protocol/errors.js';
-import { fromUser, joined, ours } from '../protocol/line.js';
+import { fromUser, ours } from '../protocol/line.js';
+import { isName } from '../protocol/names.js';
 import { argumentIn, type Form, SETTING_OPTIONS } from './commands.js';
 import { print, toJson } from './output.js';
 
 type Values = Record<string, unknown>;
 
-function sessionFor(values: Values): Session {
+function checkAgent(agent: string, { usage }: Form): void {
+  if (!isName(agent) || /^(?:me|main|[0-9a-f]{16})$/.test(agent))
+    throw invalidArgument(
+      ours`--agent takes up to 48 lowercase letters, digits, "-" and "_", such as codex. "me" and "main" are taken.`,
+    );
+  // A misspelt name must not start afresh, with the default service and no limits.
+  if (usage !== 'setup' && !existsSync(settingsOfAgent(agent).home))
+    throw invalidArgument(
+      ours`There is no agent ${fromUser(agent)}. "technocore-mcp setup --agent ${fromUser(agent)}" makes it.`,
+    );
+}
+
+function sessionFor(form: Form, values: Values): Session {
   const given = Object.keys(SETTING_OPTIONS).map((key) => [spell(key, 'command'), values[spell(key, 'command')]]);
-  const { key, baseUrl, timeout } = parseArguments(SETTING_OPTIONS, Object.fromEntries(given), {
+  const { agent, key, baseUrl, timeout } = parseArguments(SETTING_OPTIONS, Object.fromEntries(given), {
     via: 'command',
     serviceUrl: () => '',
     remark: tell,
   });
   if (timeout === 0) throw invalidArgument(ours`--timeout must be above 0.`);
+  if (agent !== undefined) checkAgent(agent, form);
+  hintFromHere(agent);
+  const overrides = { TECHNOCORE_IDENTITY: key, TECHNOCORE_URL: baseUrl };
   return new Session(
-    () => new Settings({ TECHNOCORE_IDENTITY: key, TECHNOCORE_URL: baseUrl }),
+    () => (agent === undefined ? new Settings(overrides) : settingsOfAgent(agent, overrides)),
     timeout && timeout * 1000,
   );
 }
@@ -58,7 +78,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
   // An unset shell variable must not fall back to a default, such as the live service.
   const empty = Object.keys(values).find((name) => values[name] === '');
   if (empty) throw invalidArgument(ours`--${fromUser(empty)} is empty. Give it a value.`);
-  const session = sessionFor(values);
+  const session = sessionFor(form, values);
   const input = await inputFor(form, positionals, values);
   // When stdout is not a terminal, its reader may be an agent.
   const style = { fenced: !process.stdout.isTTY };
@@ -73,7 +93,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
 
   async function show(result: unknown, printer: Printer): Promise<void> {
     const asJson = () => (command.json ? command.json(result) : [result]).map(toJson).join('\n');
-    const text = values.json ? asJson() : joined(capability.render(result, printer), '\n');
+    const text = values.json ? asJson() : printer.text(capability.render(result, printer));
     if (text) await print(text);
   }
 
@@ -88,12 +108,14 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
     };
     return finish(showAll());
   }
-  return finish(
+  const once = () =>
     perform(session, caller, async (call) => {
       const result = await invoke(call, capability, input, 'command');
       await show(result, call.printer);
       for (const remark of call.remarks) tell(remark);
       return command.failed?.(result) ? 1 : 0;
-    }),
-  );
+    });
+  // What is piped may reach the same screen through another program, which would not clear the count first.
+  const showsProgress = process.stdout.isTTY && !caller.signal && !command.leavesServerRunning;
+  return finish(showsProgress ? withProgress(once) : once());
 }

@@ -21,8 +21,8 @@ export interface Command<Args = never, Result = never> {
   forms: Record<string, Record<string, unknown>> | string[];
   summary: string;
   example: string;
-  /** Which of `--key`, `--base-url` and `--timeout` apply. Default: all. */
-  settings?: 'key' | 'none';
+  /** Which of `--agent`, `--key`, `--base-url` and `--timeout` apply. Default: all. `key` is the first two. */
+  settings?: 'key' | 'agent' | 'none';
   /** What `--json` prints. Default: the result, as the library returns it. `false` if there is no such option. */
   json?: false | ((result: Result) => unknown[]);
   /** Whether to exit with 1, although there was a result. */

@@ -2,6 +2,7 @@ import { explain, type TechnocoreError } from '../protocol/errors.js';
 import { enclose, type FencedLine, inside, neutralise } from '../protocol/fence.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import { type Excerpt, fitInto, partLine } from './excerpt.js';
+import { withHints } from './hints.js';
 import type { Message } from './message.js';
 import { headOf, repeatMarker, timeLines } from './message-lines.js';
 
@@ -42,6 +43,8 @@ export class Printer {
   #admitted = 0;
   readonly #sheets = new Map<Message[], Sheet>();
   readonly #heads = new Map<Message, FencedLine>();
+  /** The lines of the result at hand that quote somebody. At a terminal no tags set them apart. */
+  readonly #quoting = new Set<string>();
 
   constructor(readonly style: Style) {
     this.#left = (style.maxBytes ?? Infinity) - FRAME_BYTES;
@@ -111,7 +114,22 @@ export class Printer {
 
   /** A result with no strangers' text has no fence. */
   framed(lines: readonly FencedLine[]): Line[] {
+    for (const line of lines) this.#quoting.add(line);
     return enclose(lines, this.style.fenced && lines.length > 0);
+  }
+
+  /** For a line outside the fence that quotes the caller's own text. */
+  exact(line: Line): Line {
+    this.#quoting.add(line);
+    return line;
+  }
+
+  /** A whole result, with the commands in our own lines as the person can run them, if that fits. */
+  text(output: Output): Line {
+    const plain = joined(output, '\n');
+    const hinted = plain.replace(/[^\n]+/g, (line) => (this.#quoting.has(line) ? line : withHints(line)));
+    this.#quoting.clear();
+    return Buffer.byteLength(hinted) <= (this.style.maxBytes ?? Infinity) ? (hinted as Line) : plain;
   }
 
   /** For a plain list: as many lines as fit, and always one. */
@@ -125,6 +143,6 @@ export class Printer {
     const wayOn = (offset: number) =>
       error.code === 'CONFLICT' ? ours`read the note with offset=${offset}` : ours`ask the user`;
     const part = detail?.part && partLine(ours`this`, detail.part, wayOn);
-    return joined([ours`${error.code}: ${explain(error)}`, ...this.framed(detail ? [detail.line] : []), part], '\n');
+    return this.text([ours`${error.code}: ${explain(error)}`, ...this.framed(detail ? [detail.line] : []), part]);
   }
 }

@@ -1,6 +1,5 @@
 // Talking to the person who runs a command. Only capabilities that have no tool use this.
 import { existsSync } from 'node:fs';
-import { createInterface } from 'node:readline/promises';
 import { isatty } from 'node:tty';
 import { styleText } from 'node:util';
 import { decodeText, expandPath, MAX_SMALL_FILE_BYTES, readText } from '../home/files.js';
@@ -9,11 +8,21 @@ import { checkNewPassphrase, garbledPassphrase, passphraseIn } from '../home/pas
 import { cancelled, invalidArgument, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import type { Caller } from './call.js';
+import { withHints } from './hints.js';
 import { renderPreview } from './preview.js';
+import { clearProgress, holdProgress } from './progress.js';
+import { wrap } from './wrap.js';
 
-export function tell(text: string): void {
+/** For text that is not all ours, or whose hints have been seen to. */
+export function tellExactly(text: string): void {
+  clearProgress();
   process.stderr.write(`${text}\n`);
 }
+
+/** A terminal would break a long line in the middle of a word. */
+export const fitted = (line: string) => wrap(line, process.stderr.columns || Infinity).join('\n');
+
+export const tell = (text: string) => tellExactly(withHints(text).replace(/.+/g, fitted));
 
 export function paint(colour: 'red' | 'green' | 'yellow', text: Line, stream: NodeJS.WriteStream): Line {
   return stream.isTTY && !process.env.NO_COLOR ? (styleText(colour, text) as Line) : text;
@@ -21,27 +30,49 @@ export function paint(colour: 'red' | 'green' | 'yellow', text: Line, stream: No
 
 export const atTerminal = () => isatty(0) && isatty(2);
 
-export async function askSecret(message: string): Promise<string> {
-  const { default: password } = await import('@inquirer/password');
-  return password({ message }, { output: process.stderr }).catch(() => Promise.reject(cancelled()));
+/** Each prompt is loaded when it is first asked. It draws on stderr, since stdout is for results. */
+async function prompted<Config, Answer>(
+  loading: Promise<{ default: (config: Config, context: { output: NodeJS.WritableStream }) => Promise<Answer> }>,
+  config: NoInfer<Config>,
+): Promise<Answer> {
+  const { default: prompt } = await loading;
+  const release = holdProgress();
+  return prompt(config, { output: process.stderr })
+    .catch(() => Promise.reject(cancelled()))
+    .finally(release);
 }
 
-export async function askLine(question: string): Promise<string> {
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
-  try {
-    const closed = new Promise<never>((_, reject) => lines.once('close', () => reject(cancelled())));
-    return (await Promise.race([lines.question(`${question} `), closed])).trim();
-  } catch {
-    tell('');
-    throw cancelled();
-  } finally {
-    lines.close();
-  }
+export const askSecret = (message: string) => prompted(import('@inquirer/password'), { message });
+
+export const askYesNo = (message: string, fallback = false) =>
+  prompted(import('@inquirer/confirm'), { message, default: fallback });
+
+/** `check` throws for an answer that will not do, and the question stays open. */
+export async function askLine(message: string, check: (answer: string) => unknown, fallback?: string): Promise<string> {
+  const validate = async (answer: string) => {
+    try {
+      await check(answer.trim());
+      return true;
+    } catch (error) {
+      return fitted(`> ${withHints(toTechnocoreError(error).message)}`).slice(2);
+    }
+  };
+  const theme = { validationFailureMode: 'clear' } as const;
+  return (await prompted(import('@inquirer/input'), { message, default: fallback, validate, theme })).trim();
 }
 
-export async function askYesNo(question: string, fallback = false): Promise<boolean> {
-  const answer = await askLine(`${question} ${fallback ? '[Y/n]' : '[y/N]'}`);
-  return answer === '' ? fallback : /^y(?:es)?$/i.test(answer);
+/** `choices` has the words for each value. Those before a colon stay on the screen. */
+export function askOne<Value extends string>(
+  message: string,
+  choices: Record<Value, string>,
+  fallback: NoInfer<Value>,
+) {
+  const listed = Object.entries<string>(choices).map(([value, name]) => ({ value, name, short: name.split(':')[0] }));
+  return prompted(import('@inquirer/select'), { message, choices: listed, default: fallback }) as Promise<Value>;
+}
+
+export function askSome<Value>(message: string, choices: { value: Value; name: string; checked: boolean }[]) {
+  return prompted(import('@inquirer/checkbox'), { message, choices }) as Promise<Value[]>;
 }
 
 /** Repeats a question until its answer will do. */
@@ -71,11 +102,11 @@ export function person(): Caller {
   if (!atTerminal()) return {};
   return {
     askPassphrase(preview) {
-      if (preview) tell(`${renderPreview(preview)}\n`);
+      if (preview) tellExactly(`${renderPreview(preview)}\n`);
       return askSecret(preview ? 'Writing is off. Type the passphrase to make this one write:' : 'Passphrase:');
     },
     approve(preview) {
-      tell(`${renderPreview(preview)}\n`);
+      tellExactly(`${renderPreview(preview)}\n`);
       return askYesNo('Make this write?');
     },
   };
@@ -134,18 +165,4 @@ export async function newPassphraseFrom(file: string): Promise<string> {
   const text = await secretFrom(file, 'New passphrase:');
   if (file === '-' && !atTerminal() && pipedPassphraseLostCharacters(text)) throw garbledPassphrase();
   return passphraseIn(text, file === '-' ? 'Standard input' : file);
-}
-
-/** Undefined where stderr is not a terminal. */
-export function progressBar(): { update(fraction: number): void; clear(): void } | undefined {
-  if (!process.stderr.isTTY) return undefined;
-  let shown = -1;
-  return {
-    update(fraction) {
-      const percent = Math.min(100, Math.floor(fraction * 100));
-      if (percent !== shown) process.stderr.write(`\r[${'#'.repeat(percent / 4).padEnd(25)}] ${percent}%`);
-      shown = percent;
-    },
-    clear: () => void process.stderr.write(`\r${' '.repeat(32)}\r`),
-  };
 }

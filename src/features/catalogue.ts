@@ -26,7 +26,7 @@ import { leaveTeam, listTeams, removeFromTeam } from './teams/members.js';
 import { task } from './teams/task.js';
 import { keep, unkeep } from './upkeep/keep.js';
 
-/** Everything that a user can do, in the order of the tool list and of the help. */
+/** Everything that a user can do, in the order of the tool list. */
 export const CAPABILITIES = [
   setup,
   install,
@@ -80,3 +80,14 @@ export const CAPABILITIES = [
   proof,
   checkProof,
 ].map(listed);
+
+/** The headings of the help, each with its commands. */
+export const TASKS: Record<string, string[]> = {
+  'Get started': ['setup', 'doctor', 'install', 'uninstall', 'sandbox'],
+  'Read and post in public': ['rooms', 'read', 'digest', 'say', 'note', 'room', 'keep'],
+  'Keep up with mail': ['status', 'inbox', 'watch', 'listen'],
+  'Talk to people': ['profile', 'whois', 'contact', 'dm', 'save', 'forget'],
+  'Work in a team': ['team', 'task'],
+  'Keep and check records': ['log', 'export', 'verify', 'proof', 'verify-proof'],
+  'Manage the key and the server': ['did', 'init', 'import', 'passphrase', 'serve'],
+};

@@ -88,7 +88,7 @@ export class Keyring {
     if (askPassphrase) return this.unlockWith(await askPassphrase());
     throw new TechnocoreError(
       'NO_PASSPHRASE',
-      `The identity is locked. The user sets TECHNOCORE_PASSPHRASE_COMMAND or TECHNOCORE_PASSPHRASE_FILE in ${this.settings.envFile}, then restarts the server.`,
+      `The identity is locked. The user runs "technocore-mcp setup", or sets TECHNOCORE_PASSPHRASE_COMMAND or TECHNOCORE_PASSPHRASE_FILE in ${this.settings.envFile}, then restarts the server.`,
     );
   }
 

@@ -5,6 +5,7 @@ import { countCodePoints } from '../protocol/sweep.js';
 import { stopWithChildren } from './child-processes.js';
 import { decodeText, readTextIfPresent } from './files.js';
 import { hasRunOfMarks, isUndecodable, pipedPassphraseLostCharacters } from './garbled.js';
+import { readFromKeychain } from './keychain.js';
 import type { Setting, Settings } from './settings.js';
 
 const COMMAND_TIMEOUT_MS = 20_000;
@@ -89,6 +90,14 @@ export async function readConfiguredPassphrase(
   if (!setting) return undefined;
   const { name, value, file } = setting;
   if (name === 'TECHNOCORE_PASSPHRASE') return { passphrase: value, mayBeGarbled: hasRunOfMarks(value) };
+  if (name === 'TECHNOCORE_PASSPHRASE_KEYCHAIN') {
+    const passphrase = await readFromKeychain({ account: value, home: settings.home }, signal);
+    if (passphrase) return { passphrase, mayBeGarbled: false };
+    throw new TechnocoreError(
+      'NO_PASSPHRASE',
+      'The keychain does not have the passphrase. The user runs "technocore-mcp setup --keychain" at a terminal, and types it from the backup.',
+    );
+  }
   const isCommand = name === 'TECHNOCORE_PASSPHRASE_COMMAND';
   const text = isCommand ? await runCommand(setting, signal) : readTextIfPresent(settings.path(name) ?? '');
   // The path is not quoted: it may be the passphrase, set under the wrong name.

@@ -146,6 +146,7 @@ export class Settings {
     const setting = this.findAny(
       'TECHNOCORE_PASSPHRASE_COMMAND',
       'TECHNOCORE_PASSPHRASE_FILE',
+      'TECHNOCORE_PASSPHRASE_KEYCHAIN',
       'TECHNOCORE_PASSPHRASE',
     );
     return setting && { name: setting.name, file: setting.file };

@@ -14,7 +14,7 @@ import type { Settings } from '../home/settings.js';
 import { nobodyToAsk } from '../outbox/index.js';
 import { explain, toTechnocoreError } from '../protocol/errors.js';
 import { fence } from '../protocol/fence.js';
-import { joined, type Line, ours } from '../protocol/line.js';
+import { type Line, ours } from '../protocol/line.js';
 import type { Answer } from './approvals.js';
 import type { Delivery } from './deliveries.js';
 import { limitsOf } from './host-limits.js';
@@ -117,7 +117,7 @@ export class Runtime {
       const result = await invoke(call, capability, args, 'tool');
       const isAboutMail = capability.tool?.name === 'inbox' || capability.tool?.name === 'status';
       const unread = isAboutMail ? undefined : unreadLine(this.#session);
-      const text = joined([...capability.render(result, call.printer), ...call.remarks, ...notices, unread], '\n');
+      const text = call.printer.text([...capability.render(result, call.printer), ...call.remarks, ...notices, unread]);
       const wasCancelled = signal.aborted;
       host.track({
         end: (delivered) => this.#finish(() => call.end(delivered && !wasCancelled)),

@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import type { Call } from '../core/call.js';
 import type { Session } from '../core/session.js';
 import { readNewPassphrase, readPassphrase } from '../home/passphrase.js';
-import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { decryptKey } from '../protocol/key-file.js';
@@ -75,8 +74,3 @@ export function checkKeyText(text: string): { isEncrypted: boolean } {
 
 export const opensWith = (keyText: string, passphrase: string) =>
   decryptKey(encryptedKeyIn(keyText) ?? '', passphrase) !== undefined;
-
-/** Throws unless these settings yield a passphrase. */
-export async function checkPassphraseSource(settings: Settings): Promise<void> {
-  await readPassphrase(settings);
-}

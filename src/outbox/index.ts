@@ -1,12 +1,11 @@
 // All that the rest of the program may use of the outbox. None of it hands out the key or a way past the gate.
 export { backupNamespace, openBackup } from './backup.js';
 export { describeLimits, type Limits, mayWriteUnattended, nobodyToAsk, refuse, refuseEarly, rehearse } from './gate.js';
+export { HeldPassphrase } from './held-passphrase.js';
 export {
   changePassphrase,
   checkKeyText,
-  checkPassphraseSource,
   createIdentity,
-  opensWith,
   refuseSecondIdentity,
   signProof,
   signRoster,

@@ -55,7 +55,7 @@ async function passphraseFor({ session, caller }: Call, names: string[]): Promis
       if (hasCode(error, 'CANCELLED')) throw error;
       return undefined;
     });
-  if (settings.passphraseSource?.name !== 'TECHNOCORE_PASSPHRASE_COMMAND') return read();
+  if (!/_(?:COMMAND|KEYCHAIN)$/.test(settings.passphraseSource?.name ?? '')) return read();
   const length = attempt(() => session.knownKey())?.passphraseLength ?? MIN_PASSPHRASE_LENGTH;
   if (!passphrasesByCommand.has(session) && names.some((name) => name.length >= length))
     passphrasesByCommand.set(session, await read());

@@ -3,6 +3,9 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
 import { askNewPassphrase, atTerminal, newPassphraseFrom, secretFrom, tell } from '../../core/terminal.js';
+import { updateEnvFile } from '../../home/env-file.js';
+import { newKeychainItem, storeInKeychain } from '../../home/keychain.js';
+import { checkNewPassphrase } from '../../home/passphrase.js';
 import { changePassphrase, createIdentity, getDid, refuseSecondIdentity } from '../../outbox/index.js';
 import { type Did, fingerprintOf } from '../../protocol/did.js';
 import { invalidArgument } from '../../protocol/errors.js';
@@ -63,8 +66,22 @@ export const passphrase = defineCapability({
   async run(call, { newPassphraseFile: file }) {
     if (file === undefined && !atTerminal())
       throw invalidArgument(ours`Run this at a terminal, or give --new-passphrase-file.`);
-    await changePassphrase(call, async () => (file === undefined ? askNewPassphrase() : newPassphraseFrom(file)));
-    const source = call.session.settings.passphraseSource;
+    const { settings } = call.session;
+    const source = settings.passphraseSource;
+    const key = settings.find('TECHNOCORE_IDENTITY');
+    // A key that a flag or the shell names is not the one that the .env's keychain item is for.
+    const envFile = source?.name === 'TECHNOCORE_PASSPHRASE_KEYCHAIN' && (!key || key.file) && source.file;
+    const item = newKeychainItem(settings.home);
+    await changePassphrase(call, async () => {
+      const next = await (file === undefined ? askNewPassphrase() : newPassphraseFrom(file));
+      checkNewPassphrase(next);
+      if (envFile) await storeInKeychain(item, next);
+      return next;
+    });
+    if (envFile) {
+      await updateEnvFile(envFile, { TECHNOCORE_PASSPHRASE_KEYCHAIN: item.account });
+      return tell('Changed, in the keychain too. Restart the server. Backups keep the old one.');
+    }
     tell(
       `Changed.${source ? ` Now store the new passphrase where ${source.name} finds it.` : ''} Backups keep the old one.`,
     );

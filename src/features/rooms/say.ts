@@ -237,11 +237,11 @@ export const dryRun = defineCapability({
       refusal: refusal && explain(refusal),
     };
   },
-  render: ({ url, from, text, swept, refusal }) => [
+  render: ({ url, from, text, swept, refusal }, printer) => [
     ours`dry run: nothing was sent`,
     ours`to: ${fromUser(url)}`,
     ours`from: ${from ?? ours`unknown until the identity is opened`}`,
-    ours`text: ${fromUser(text)}`,
+    printer.exact(ours`text: ${fromUser(text)}`),
     ...noticeLines(writeNotices({ swept })),
     refusal && ours`would be refused: ${refusal}`,
   ],

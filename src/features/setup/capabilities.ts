@@ -2,24 +2,26 @@
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
+import { attempt, type Session } from '../../core/session.js';
 import { paint } from '../../core/terminal.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
-import type { Diagnosis } from './doctor.js';
+import type { Check, Diagnosis } from './doctor.js';
+import type { Summary } from './setup-summary.js';
 
 const COLOURS = { ok: 'green', note: 'yellow', fail: 'red' } as const;
 
+const checkLine = ({ name, status, detail }: Check) =>
+  ours`${paint(COLOURS[status], fromUser(status.padEnd(5)), process.stdout)}${fromUser(`${name}: ${detail}`)}`;
+
 function renderDiagnosis({ settings, checks }: Diagnosis): Output {
   return [
-    ...settings.map(({ name, value, source }) => fromUser(`${name.padEnd(30)}${value} (${source})`)),
+    ...settings.map(({ name, value, source }) => fromUser(`${name.padEnd(32)}${value} (${source})`)),
     ours``,
-    ...checks.map(
-      ({ name, status, detail }) =>
-        ours`${paint(COLOURS[status], fromUser(status.padEnd(5)), process.stdout)}${fromUser(`${name}: ${detail}`)}`,
-    ),
+    ...checks.map(checkLine),
   ];
 }
 
-const hasFailures = ({ checks }: Diagnosis) => checks.some(({ status }) => status === 'fail');
+const hasFailures = ({ checks }: { checks: Check[] }) => checks.some(({ status }) => status === 'fail');
 
 export const doctor = defineCapability({
   arguments: {},
@@ -38,10 +40,13 @@ const SETUP_ARGUMENTS = {
     arg.choice(['create', 'none'], { placeholder: 'CHOICE', help: 'create or none; an existing one is always kept' }),
   ),
   import: arg.optional(arg.file({ help: 'import this key instead' })),
+  keychain: arg.flag({ help: "keep the passphrase in the system's keychain" }),
   passphraseFile: arg.optional(arg.file({ help: 'where the passphrase is; made for a new key if missing' })),
   passphraseCommand: arg.optional(arg.text({ placeholder: 'COMMAND', help: 'a command that prints the passphrase' })),
+  backup: arg.optional(arg.file({ help: 'save a copy of the passphrase in this new file' })),
   allowWrite: arg.flag({ help: 'turn writing on' }),
   readOnly: arg.flag({ help: 'turn writing off' }),
+  profile: arg.flag({ help: 'publish the profile, so that others can message this agent' }),
   hosts: arg.optional(arg.text({ placeholder: 'LIST', help: 'comma-separated hosts, found or none' })),
   yes: arg.flag({ help: 'ask nothing: no new identity, writing as it is, every host found' }),
 };
@@ -50,13 +55,19 @@ export const setup = defineCapability({
   arguments: SETUP_ARGUMENTS,
   command: {
     forms: ['setup'],
-    summary: 'Guided set-up: identity, passphrase, hosts and a check',
-    example: 'setup --identity create --passphrase-file ~/.technocore-passphrase --hosts claude-code',
+    summary: 'Get an agent ready, in at most four questions',
+    example: 'setup --identity create --hosts claude-code',
     json: false,
-    failed: hasFailures,
+    failed: (summary: Summary) => hasFailures(summary),
   },
-  run: async ({ session }, options): Promise<Diagnosis> => (await import('./setup.js')).runSetup(session, options),
-  render: renderDiagnosis,
+  run: async ({ session }, options): Promise<Summary> => (await import('./setup.js')).runSetup(session, options),
+  render: ({ lines, checks, closing }) => [
+    ...lines,
+    checks.length > 0 && ours``,
+    ...checks.map(checkLine),
+    ours``,
+    ...closing,
+  ],
 });
 
 const HOST_ARGUMENTS = {
@@ -64,6 +75,12 @@ const HOST_ARGUMENTS = {
   name: arg.optional(arg.text({ placeholder: 'NAME', help: "the entry's name (default technocore)" })),
   print: arg.flag({ help: 'show the change, and make none' }),
 };
+
+/** A further agent must not take the first one's entry. */
+async function withEntryName<Options extends { name?: string }>(session: Session, options: Options): Promise<Options> {
+  const { entryNameFor } = await import('./entry-name.js');
+  return { ...options, name: options.name ?? entryNameFor(attempt(() => session.settings.home) ?? '') };
+}
 
 export const install = defineCapability({
   arguments: { ...HOST_ARGUMENTS, wake: arg.flag({ help: 'let new mail wake an idle claude-code or codex' }) },
@@ -73,7 +90,8 @@ export const install = defineCapability({
     example: 'install claude-code',
     json: false,
   },
-  run: async ({ session }, options): Promise<Line[]> => (await import('./register.js')).install(session, options),
+  run: async ({ session }, options): Promise<Line[]> =>
+    (await import('./register.js')).install(session, await withEntryName(session, options)),
   render: (lines) => lines,
 });
 
@@ -83,9 +101,10 @@ export const uninstall = defineCapability({
     forms: ['uninstall HOST'],
     summary: 'Remove our entry from a host',
     example: 'uninstall cursor',
-    settings: 'none',
+    settings: 'agent',
     json: false,
   },
-  run: async (_, options): Promise<Line[]> => (await import('./register.js')).uninstall(options),
+  run: async ({ session }, options): Promise<Line[]> =>
+    (await import('./register.js')).uninstall(await withEntryName(session, options)),
   render: (lines) => lines,
 });

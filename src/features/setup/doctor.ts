@@ -15,7 +15,12 @@ import { checkHealth } from '../people/profile.js';
 import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
-const SECRETS: SettingName[] = ['TECHNOCORE_PASSPHRASE', 'TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_HTTP_TOKEN'];
+const SECRETS: SettingName[] = [
+  'TECHNOCORE_PASSPHRASE',
+  'TECHNOCORE_PASSPHRASE_COMMAND',
+  'TECHNOCORE_PASSPHRASE_KEYCHAIN',
+  'TECHNOCORE_HTTP_TOKEN',
+];
 
 export interface Check {
   name: string;

@@ -1,21 +1,29 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import type { Session } from '../../core/session.js';
-import { askLine, askYesNo, atTerminal, insist, secretFrom, tell } from '../../core/terminal.js';
-import { expandPath } from '../../home/files.js';
+import { attempt, type Session } from '../../core/session.js';
+import { askLine, askOne, askSome, askYesNo, atTerminal, insist, secretFrom, tell } from '../../core/terminal.js';
+import { agentOf } from '../../home/agents.js';
+import { readTextIfPresent } from '../../home/files.js';
+import { keychainTitle } from '../../home/keychain.js';
+import type { Settings } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
-import { checkKeyText, checkPassphraseSource, hasIdentity } from '../../outbox/index.js';
+import { ourEntries } from '../../hosts/install.js';
+import { checkKeyText, hasIdentity } from '../../outbox/index.js';
 import { invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
+import { entryNameFor } from './entry-name.js';
+import { type PassphrasePlan, type PlannedKey, planPassphrase } from './passphrase-plan.js';
 import { hostNamed } from './register.js';
+import { checkBackupPath, checkTypedBackupPath, suggestedBackup } from './secret-files.js';
 
 export interface SetupOptions {
   identity?: 'create' | 'none';
   import?: string;
+  keychain?: boolean;
   passphraseFile?: string;
   passphraseCommand?: string;
+  backup?: string;
   allowWrite?: boolean;
   readOnly?: boolean;
+  profile?: boolean;
   hosts?: string;
   yes?: boolean;
 }
@@ -24,92 +32,140 @@ export interface Plan {
   /** Undefined keeps what is there, which may be nothing. */
   identity?: 'create' | { keyText: string };
   /** Undefined keeps the present arrangement. */
-  passphrase?: { file: string } | { command: string };
+  passphrase?: PassphrasePlan;
+  /** Where to save a copy of the passphrase. */
+  backup?: string;
   /** Undefined keeps the present setting. */
   writing?: boolean;
+  publishesProfile?: boolean;
   hosts: Host[];
 }
 
-async function choose(question: string, choices: string[]): Promise<number> {
-  tell(['', question, ...choices.map((choice, index) => `  ${index + 1}. ${choice}`)].join('\n'));
-  for (;;) {
-    const index = Number((await askLine('Choice [1]:')) || 1) - 1;
-    if (choices[index]) return index;
-  }
-}
-
-async function readKey(file: string): Promise<{ keyText: string }> {
-  const keyText = await secretFrom(file || '-', 'Seed or JWK:');
-  checkKeyText(keyText);
-  return { keyText };
-}
-
-async function askCommand({ settings }: Session): Promise<{ command: string }> {
-  const command = await askLine('Command:');
-  if (!command) throw invalidArgument(ours`Give a command, or press Ctrl+C to stop.`);
-  await checkPassphraseSource(settings.reread({ TECHNOCORE_PASSPHRASE_COMMAND: command }));
-  return { command };
-}
-
-async function planIdentity(session: Session, options: SetupOptions, ask: boolean): Promise<Plan['identity']> {
-  const { import: importFrom, identity: answer } = options;
-  if (hasIdentity(session)) {
-    tell(
-      `Keeping the identity in ${session.settings.identityPath}${importFrom ? '; nothing is imported over it' : ''}.`,
-    );
-    return undefined;
-  }
-  if (importFrom) return readKey(importFrom);
-  if (answer || !ask) return answer === 'create' ? answer : undefined;
-  const choice = await choose('Identity', ['Create a new one', 'Import a key that I have', 'None: only read']);
-  if (choice === 1) return insist(async () => readKey(await askLine('Key file, or nothing to paste a seed:')));
-  return choice === 0 ? 'create' : undefined;
-}
-
-async function planPassphrase(session: Session, options: SetupOptions, ask: boolean): Promise<Plan['passphrase']> {
-  const { passphraseFile: file, passphraseCommand: command } = options;
-  if (file && command) throw invalidArgument(ours`Give --passphrase-file or --passphrase-command, not both.`);
-  if (file) return { file: expandPath(file) };
-  if (command) return { command };
-  if (!ask || session.settings.passphraseSource) return undefined;
-  const choice = await choose('Where should the server get the passphrase?', [
-    'A private file, made for me (quickest)',
-    'A command that prints it, from a keychain or password manager (safest; store it there first)',
-    'Nowhere: I type it at a terminal, and the agent only reads',
-  ]);
-  if (choice === 2) return undefined;
-  if (choice === 1) return insist(() => askCommand(session));
-  const suggestion = join(homedir(), '.technocore-passphrase');
-  return { file: expandPath((await askLine(`File [${suggestion}]:`)) || suggestion) };
-}
-
-async function planHosts({ hosts: named }: SetupOptions, ask: boolean): Promise<Host[]> {
-  if (named === 'none') return [];
-  if (named && named !== 'found') return named.split(',').map((id) => hostNamed(id.trim()));
-  const found = knownHosts().filter(isInstalled);
-  if (found.length === 0) tell('No host was found. Register later with "technocore-mcp install HOST".');
-  const chosen: Host[] = [];
-  for (const host of found)
-    if (named || !ask || (await askYesNo(`Register in ${host.title}?`, true))) chosen.push(host);
-  return chosen;
-}
-
-/** Every question comes before any change, so giving up halfway leaves nothing behind. */
-export async function makePlan(session: Session, options: SetupOptions): Promise<Plan> {
-  const ask = atTerminal() && !options.yes;
+function checkOptions(options: SetupOptions, settings: Settings): void {
   if (!atTerminal() && !options.yes && !options.hosts) {
     throw invalidArgument(
       ours`There is no terminal to ask on. Give --hosts, or --yes to register in every host found.`,
     );
   }
-  const identity = await planIdentity(session, options, ask);
-  const hasKey = identity !== undefined || hasIdentity(session);
-  const passphrase = await planPassphrase(session, options, ask && hasKey);
-  let writing = options.readOnly ? false : options.allowWrite;
-  const serverCanSign = hasKey && (passphrase !== undefined || session.settings.passphraseSource !== undefined);
-  if (writing === undefined && ask && serverCanSign) {
-    const isOn = session.settings.switch('TECHNOCORE_ALLOW_WRITE');
-    writing = await askYesNo('\nLet the agent write? Posts are public and permanent.', isOn);
+  if ([options.keychain, options.passphraseFile, options.passphraseCommand].filter(Boolean).length > 1)
+    throw invalidArgument(ours`Give only one of --keychain, --passphrase-file and --passphrase-command.`);
+  if (options.profile && (options.readOnly || !(options.allowWrite || settings.switch('TECHNOCORE_ALLOW_WRITE'))))
+    throw invalidArgument(ours`--profile publishes a note, which needs writing on. Give --allow-write with it.`);
+}
+
+async function readKey(file: string): Promise<{ keyText: string }> {
+  const keyText = await secretFrom(file, 'Seed or JWK:');
+  checkKeyText(keyText);
+  return { keyText };
+}
+
+async function askKey(): Promise<{ keyText: string }> {
+  const unquoted = (answer: string) => answer.replace(/^(["'])(.*)\1$/, '$2') || '-';
+  const check = (answer: string) => unquoted(answer) === '-' || readKey(unquoted(answer));
+  return readKey(unquoted(await askLine('The key file (or Enter, to paste a seed unseen):', check)));
+}
+
+async function planIdentity(session: Session, options: SetupOptions, ask: boolean): Promise<Plan['identity']> {
+  const { identityPath, home } = session.settings;
+  if (hasIdentity(session)) {
+    tell(`Keeping the identity in ${identityPath}${options.import ? '; nothing is imported over it' : ''}.`);
+    return undefined;
   }
-  return { identity, passphrase, writing, hosts: await planHosts(options, ask) };
+  if (options.import) return readKey(options.import);
+  const choices = { create: 'Create a new one', import: 'Import a key that I have', none: 'Not now: only read' };
+  // A further agent is there to have an identity of its own.
+  const choice =
+    options.identity ??
+    (agentOf(home) ? 'create' : ask && (await askOne('Give the agent an identity to sign with?', choices, 'create')));
+  if (choice === 'import') return insist(askKey);
+  return choice === 'create' ? choice : undefined;
+}
+
+function plannedKey({ identityPath }: Settings, identity: Plan['identity']): PlannedKey | undefined {
+  if (identity === 'create') return { isNew: true };
+  const text = identity?.keyText ?? readTextIfPresent(identityPath);
+  if (text === undefined) return undefined;
+  const isLocked = !identity || checkKeyText(text).isEncrypted;
+  return { isNew: identity !== undefined, lockedKey: isLocked ? text : undefined };
+}
+
+function hasProfile(session: Session): boolean {
+  const did = session.didIfKnown();
+  return Boolean(did && attempt(() => session.store.account(did).fact('profile')));
+}
+
+/** One question covers both, since a profile needs writing. */
+async function askWriting(session: Session, writing?: boolean): Promise<Pick<Plan, 'writing' | 'publishesProfile'>> {
+  const question = 'Let the agent write? Posts are public and permanent.';
+  const isOn = session.settings.switch('TECHNOCORE_ALLOW_WRITE');
+  if (hasProfile(session)) return { writing: writing ?? (await askYesNo(question, isOn)) };
+  if (writing !== undefined)
+    return { writing, publishesProfile: writing && (await askYesNo('Publish a profile, so others can message it?')) };
+  const choices = {
+    read: 'No: only read',
+    profile: 'Yes, with a profile: others can message it',
+    write: 'Yes: no profile for now',
+  };
+  const choice = await askOne(question, choices, isOn ? 'write' : 'read');
+  return { writing: choice !== 'read', publishesProfile: choice === 'profile' };
+}
+
+/** Two identities in one host would leave its model to choose between them, so a further agent gets a host to itself. */
+function suggestedHosts(found: Host[], { home }: Settings): Host[] {
+  const agent = agentOf(home);
+  if (!agent) return found;
+  const entriesOf = (host: Host) => [...(attempt(() => ourEntries(host).keys()) ?? [])];
+  const its = found.filter((host) => host.id === agent || entriesOf(host).includes(entryNameFor(home)));
+  return its.length > 0 ? its : found.filter((host) => entriesOf(host).length === 0);
+}
+
+function hostsNamed(list: string): Host[] {
+  if (list === 'found') return knownHosts().filter(isInstalled);
+  return list === 'none' ? [] : list.split(',').map((id) => hostNamed(id.trim()));
+}
+
+async function chooseHosts(settings: Settings, ask: boolean): Promise<Host[]> {
+  const found = hostsNamed('found');
+  const suggested = suggestedHosts(found, settings);
+  if (!ask || found.length === 0) return suggested;
+  const choices = found.map((host) => ({ value: host, name: host.title, checked: suggested.includes(host) }));
+  return askSome('Add it to which programs?', choices);
+}
+
+async function askBackup(settings: Settings): Promise<string> {
+  tell(`A new passphrase goes into ${keychainTitle()}. If that is ever lost, only a backup can open the key.`);
+  const check = (answer: string) => checkTypedBackupPath(answer, settings);
+  return check(await askLine('Save the backup as:', check, suggestedBackup(settings)));
+}
+
+/** At most four questions, and all before any change, so giving up halfway leaves nothing behind. */
+export async function makePlan(session: Session, options: SetupOptions): Promise<Plan> {
+  const { settings } = session;
+  checkOptions(options, settings);
+  const ask = atTerminal() && !options.yes;
+  const namedHosts = options.hosts === undefined ? undefined : hostsNamed(options.hosts);
+  const namedBackup = options.backup && checkBackupPath(options.backup);
+
+  const identity = await planIdentity(session, options, ask);
+  const key = plannedKey(settings, identity);
+  const passphrase = await planPassphrase(settings, options, key, ask);
+  const canSign = key !== undefined && (passphrase !== undefined || settings.passphraseSource !== undefined);
+  if (!canSign && (options.profile || options.backup))
+    throw invalidArgument(
+      ours`--profile and --backup need an identity and its passphrase. Add --identity create, or --keychain for a key that you have.`,
+    );
+
+  // Choosing to import and naming the key were two questions, which leaves no turn for one of the others.
+  const askedForKey = typeof identity === 'object' && !options.import;
+  const asksWriting = ask && canSign && !options.profile && !(askedForKey && passphrase?.secret?.origin === 'typed');
+  const asksBackup = ask && passphrase?.place === 'keychain' && passphrase.secret.origin === 'invented' && !askedForKey;
+
+  const writing = options.readOnly ? false : options.allowWrite;
+  return {
+    identity,
+    passphrase,
+    ...(asksWriting ? await askWriting(session, writing) : { writing, publishesProfile: options.profile }),
+    hosts: namedHosts ?? (await chooseHosts(settings, ask)),
+    backup: namedBackup ?? (asksBackup ? await askBackup(settings) : undefined),
+  };
 }

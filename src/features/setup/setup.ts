@@ -1,44 +1,73 @@
-import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { perform } from '../../core/call.js';
 import { Session } from '../../core/session.js';
-import { askNewPassphrase, askSecret, atTerminal, insist, person, tell } from '../../core/terminal.js';
+import { askNewPassphrase, atTerminal, person, tell } from '../../core/terminal.js';
+import { agentOf } from '../../home/agents.js';
 import { updateEnvFile } from '../../home/env-file.js';
-import { readTextIfPresent, replaceFile } from '../../home/files.js';
+import { readText } from '../../home/files.js';
+import { keychainTitle, newKeychainItem, rememberBus, unusualBus } from '../../home/keychain.js';
 import type { Settings, SettingValues } from '../../home/settings.js';
-import { checkKeyText, createIdentity, hasIdentity, opensWith, openVault } from '../../outbox/index.js';
-import { explain, failure, invalidArgument } from '../../protocol/errors.js';
-import { fromUser, ours } from '../../protocol/line.js';
-import { type Check, type Diagnosis, diagnose } from './doctor.js';
-import { installUnlessRenamed } from './register.js';
+import { createIdentity, HeldPassphrase, hasIdentity, openVault } from '../../outbox/index.js';
+import { explain, failure } from '../../protocol/errors.js';
+import { ours } from '../../protocol/line.js';
+import { publish } from '../people/profile.js';
+import { type Check, diagnose } from './doctor.js';
+import { entryNameFor } from './entry-name.js';
+import { inheritedSettings, introduce } from './further-agent.js';
+import type { PassphrasePlan } from './passphrase-plan.js';
+import { install, installUnlessRenamed } from './register.js';
+import { newPassphraseFile } from './secret-files.js';
 import { makePlan, type Plan, type SetupOptions } from './setup-plan.js';
+import { type Summary, summarise } from './setup-summary.js';
 
-/** `lockedKey` is an encrypted key that must keep the passphrase it has. Without one, the passphrase is new. */
-async function fillPassphraseFile(file: string, lockedKey: string | undefined): Promise<void> {
-  if (existsSync(file)) return;
-  if (lockedKey && !atTerminal())
-    throw invalidArgument(ours`That key has a passphrase already. Put it in ${fromUser(file)} first.`);
-  const askItsOwn = async (key: string) => {
-    const typed = await askSecret("The key's passphrase:");
-    if (opensWith(key, typed)) return typed;
-    throw failure('WRONG_PASSPHRASE', ours`That does not open the key. Try again.`);
-  };
-  const passphrase = lockedKey ? await insist(() => askItsOwn(lockedKey)) : randomBytes(24).toString('base64url');
-  await replaceFile(file, `${passphrase}\n`);
-  tell(`The passphrase is in ${file}. Back it up apart from the key.`);
+const NO_SOURCE: SettingValues = {
+  TECHNOCORE_PASSPHRASE: undefined,
+  TECHNOCORE_PASSPHRASE_FILE: undefined,
+  TECHNOCORE_PASSPHRASE_COMMAND: undefined,
+  TECHNOCORE_PASSPHRASE_KEYCHAIN: undefined,
+};
+
+/** Returns the setting that leads to it. */
+async function placePassphrase(plan: PassphrasePlan, settings: Settings): Promise<SettingValues> {
+  if (plan.place === 'command') return { TECHNOCORE_PASSPHRASE_COMMAND: plan.command };
+  if (plan.place === 'file') {
+    if (plan.secret) {
+      await plan.secret.saveInFile(plan.file);
+      tell(`The passphrase is in ${plan.file}. Back it up apart from the key.`);
+    }
+    return { TECHNOCORE_PASSPHRASE_FILE: plan.file };
+  }
+  const item = newKeychainItem(settings.home);
+  try {
+    await plan.secret.saveInKeychain(item);
+  } catch (error) {
+    if (!plan.mayUseFile) throw error;
+    tell('The keychain did not keep the passphrase, so a private file does.');
+    return placePassphrase({ place: 'file', file: newPassphraseFile(settings), secret: plan.secret }, settings);
+  }
+  tell(`The passphrase is in ${keychainTitle()}, as ${item.account}.`);
+  return { TECHNOCORE_PASSPHRASE_KEYCHAIN: item.account };
+}
+
+async function backUpPassphrase(settings: Settings, { backup, passphrase }: Plan): Promise<void> {
+  if (backup) {
+    const secret = await HeldPassphrase.configured(settings, readText(settings.identityPath));
+    if (!secret) throw failure('WRONG_PASSPHRASE', ours`None was saved, since the key did not open. Mend that first.`);
+    await secret.saveInFile(backup);
+    tell(`A backup of the passphrase is in ${backup}. Move that into a password manager, or off this computer.`);
+  } else if (
+    passphrase?.secret?.origin === 'invented' &&
+    settings.passphraseSource?.name === 'TECHNOCORE_PASSPHRASE_KEYCHAIN'
+  )
+    tell('The passphrase has no backup yet. Save one with "technocore-mcp setup --backup FILE --hosts none --yes".');
 }
 
 async function applyIdentity(session: Session, { identity, passphrase }: Plan): Promise<void> {
-  const path = session.settings.identityPath;
-  const keyText = typeof identity === 'object' ? identity.keyText : undefined;
-  const present = keyText ?? readTextIfPresent(path);
-  if (passphrase && 'file' in passphrase && (identity || present))
-    await fillPassphraseFile(passphrase.file, present && checkKeyText(present).isEncrypted ? present : undefined);
-
   await perform(session, identity ? person() : {}, async (call) => {
     if (identity) {
-      const did = await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);
-      tell(`${did} is saved in ${path}. Back up that file and its passphrase: neither can be recovered.`);
+      const keyText = typeof identity === 'object' ? identity.keyText : undefined;
+      await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);
+      tell(`The key is in ${session.settings.identityPath}. Back it up: it cannot be recovered.`);
       // A source that does not open the key must not replace one that does.
     } else if (passphrase && hasIdentity(session)) await openVault(call);
   });
@@ -48,34 +77,57 @@ async function save(settings: Settings, changes: SettingValues): Promise<void> {
   if (Object.keys(changes).length === 0) return;
   const file = settings.envFileFor(...Object.keys(changes));
   const { TECHNOCORE_PASSPHRASE: _, ...others } = changes;
-  // Other tools may read the passphrase from the `.env` beside package.json. A file or a command outranks it there.
+  // Other tools may read the passphrase from the `.env` beside package.json. Any other source outranks it there.
   await updateEnvFile(file, file === settings.envFile ? changes : others);
 }
 
-export async function runSetup(before: Session, options: SetupOptions): Promise<Diagnosis> {
+async function noteUnusualBus(settings: Settings): Promise<void> {
+  const bus = settings.passphraseSource?.name === 'TECHNOCORE_PASSPHRASE_KEYCHAIN' && unusualBus();
+  if (!bus) return;
+  await rememberBus(settings.home, bus);
+  tell('Your keyring is at an unusual D-Bus address. If that changes when you log in, run setup again.');
+}
+
+export async function runSetup(before: Session, options: SetupOptions): Promise<Summary> {
   const plan = await makePlan(before, options);
-  const { passphrase, writing } = plan;
-  const source: SettingValues = passphrase
-    ? {
-        TECHNOCORE_PASSPHRASE: undefined,
-        TECHNOCORE_PASSPHRASE_FILE: 'file' in passphrase ? passphrase.file : undefined,
-        TECHNOCORE_PASSPHRASE_COMMAND: 'command' in passphrase ? passphrase.command : undefined,
-      }
-    : {};
-  const sessionWith = (overrides?: SettingValues) =>
-    new Session(() => before.settings.reread(overrides), before.timeoutMs);
-  await applyIdentity(sessionWith(source), plan);
-
-  await save(before.settings, source);
-  if (writing !== undefined) await save(before.settings, { TECHNOCORE_ALLOW_WRITE: writing ? '1' : '0' });
-
-  const session = sessionWith();
+  const { home, envFile } = before.settings;
+  const agent = agentOf(home);
+  const sessions: Session[] = [];
+  const sessionWith = (overrides?: SettingValues) => {
+    const session = new Session(() => before.settings.reread(overrides), before.timeoutMs);
+    sessions.push(session);
+    return session;
+  };
   const failures: Check[] = [];
-  for (const host of plan.hosts)
-    await installUnlessRenamed(session, host).catch((error: unknown) =>
-      failures.push({ name: `install ${host.id}`, status: 'fail', detail: explain(error) }),
-    );
-  tell('');
-  const { settings, checks } = await diagnose(session);
-  return { settings, checks: [...checks, ...failures] };
+  const tolerate = <T>(name: string, step: Promise<T>) =>
+    step.catch((error: unknown) => void failures.push({ name, status: 'fail', detail: explain(error) }));
+
+  try {
+    if (atTerminal() && !options.yes) tell('');
+    if (agent && !existsSync(envFile)) await updateEnvFile(envFile, inheritedSettings());
+    const source = plan.passphrase
+      ? { ...NO_SOURCE, ...(await placePassphrase(plan.passphrase, before.settings)) }
+      : {};
+    const withSource = sessionWith(source);
+    await applyIdentity(withSource, plan);
+    await save(before.settings, source);
+    await tolerate('backup', backUpPassphrase(withSource.settings, plan));
+    await noteUnusualBus(withSource.settings);
+    if (plan.writing !== undefined) await save(before.settings, { TECHNOCORE_ALLOW_WRITE: plan.writing ? '1' : '0' });
+
+    const session = sessionWith();
+    if (plan.publishesProfile) await tolerate('profile', perform(session, person(), publish));
+    for (const host of plan.hosts) {
+      const name = entryNameFor(home);
+      const installing = agent ? install(session, { host: host.id, name }) : installUnlessRenamed(session, host);
+      await tolerate<unknown>(`install ${host.id}`, installing);
+    }
+    const { checks } = await diagnose(session);
+    const did = session.didIfKnown();
+    const colleagues = (did && (await tolerate('contacts', introduce(session, did)))) ?? [];
+    tell('');
+    return summarise(session, [...checks, ...failures], colleagues);
+  } finally {
+    await Promise.all(sessions.map((session) => session.close()));
+  }
 }
