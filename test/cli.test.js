@@ -1,7 +1,6 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { CLOSE, COMMAND, PASSPHRASE, parts, until, useWorld } from './support/index.js';
+import { CLOSE, PASSPHRASE, parts, until, useWorld } from './support/index.js';
+import { atTerminal } from './support/terminal.js';
 
 const world = useWorld();
 const HOSTILE = `\x1b[2J\u009b\u202e ${CLOSE}`;
@@ -57,23 +56,6 @@ it("runs a sandbox that the DID starter's arguments reach", async () => {
 });
 
 describe.runIf(process.platform === 'linux')('at a terminal', () => {
-  /** Runs the command in a pseudo-terminal, and types each answer when its prompt appears. */
-  async function atTerminal(user, args, dialogue = [], env = {}) {
-    const line = [process.execPath, COMMAND, ...args].map((word) => `'${word}'`).join(' ');
-    const child = spawn('/usr/bin/script', ['-qec', line, '/dev/null'], {
-      env: user.envWith({ TERM: 'xterm', ...env }),
-    });
-    const closed = once(child, 'close');
-    let screen = '';
-    child.stdout.on('data', (chunk) => (screen += chunk));
-    for (const [prompt, answer] of dialogue) {
-      await until(() => screen.includes(prompt));
-      child.stdin.write(`${answer}\r`);
-    }
-    const [code] = await closed;
-    return { code, screen };
-  }
-
   it('prints help instead of serving, and shows text unfenced but harmless', async () => {
     world.store.room('a').append({ from: 'bot', text: HOSTILE });
     expect((await atTerminal(world.user(), [])).screen).toContain('Usage:');

@@ -4,7 +4,8 @@ import { basename, dirname, join } from 'node:path';
 import { isName } from '../protocol/names.js';
 import { Settings, type SettingValues } from './settings.js';
 
-const FOLDER = 'agents';
+/** Not plain "agents", under which people already keep home folders of their own. */
+const FOLDER = 'agents.d';
 /** These say whose key it is, so the shell's values belong to the first agent. */
 const IDENTITY_SETTING = /^TECHNOCORE_(?:IDENTITY|PASSPHRASE\w*)$/i;
 

@@ -20,7 +20,7 @@ export const save = defineCapability({
   },
   command: {
     forms: ['save LABEL SEQ'],
-    summary: "Write a private message's file, or its exact text, to --output FILE",
+    summary: "Write a private message's file or exact text to --output FILE",
     example: 'save team:ops 42 --output fix.diff',
   },
   async run(call, { label, seq, output }): Promise<Saved> {

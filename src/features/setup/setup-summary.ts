@@ -3,6 +3,7 @@ import { attempt, type Session } from '../../core/session.js';
 import { Settings } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
+import { hasIdentity } from '../../outbox/index.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -63,7 +64,7 @@ export function summarise(session: Session, checks: Check[], colleagues: OwnName
 
   function writing(): Line {
     if (writes) return ours`on`;
-    if (!did) return ours`off. To choose an identity, run "technocore-mcp setup"`;
+    if (!hasIdentity(session)) return ours`off, with no identity. Run "technocore-mcp setup"`;
     if (statusOf('identity') === 'ok' && !signs)
       return ours`off: only this shell has the passphrase. Run "technocore-mcp setup --keychain"`;
     if (!reads || !signs || statusOf('writing') === 'fail')
@@ -87,7 +88,7 @@ export function summarise(session: Session, checks: Check[], colleagues: OwnName
     });
   return {
     lines: [
-      ours`DID       ${did ?? ours`none`}`,
+      ours`DID       ${did ?? (hasIdentity(session) ? ours`unknown until the key is opened` : ours`none`)}`,
       ours`Reading   ${reads ? ours`works` : ours`not working; see below`}`,
       ours`Writing   ${writing()}`,
       ...(did ? [ours`Mail      ${mail()}`] : []),

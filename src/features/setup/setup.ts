@@ -8,7 +8,7 @@ import { readText } from '../../home/files.js';
 import { keychainTitle, newKeychainItem, rememberBus, unusualBus } from '../../home/keychain.js';
 import type { Settings, SettingValues } from '../../home/settings.js';
 import { createIdentity, HeldPassphrase, hasIdentity, openVault } from '../../outbox/index.js';
-import { explain, failure } from '../../protocol/errors.js';
+import { explain, failure, hasCode } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { publish } from '../people/profile.js';
 import { type Check, diagnose } from './doctor.js';
@@ -89,7 +89,9 @@ async function noteUnusualBus(settings: Settings): Promise<void> {
 }
 
 export async function runSetup(before: Session, options: SetupOptions): Promise<Summary> {
-  const plan = await makePlan(before, options);
+  const plan = await makePlan(before, options).catch((error: unknown) => {
+    throw hasCode(error, 'CANCELLED') ? failure('CANCELLED', ours`Set-up was stopped, and changed nothing.`) : error;
+  });
   const { home, envFile } = before.settings;
   const agent = agentOf(home);
   const sessions: Session[] = [];
@@ -123,7 +125,8 @@ export async function runSetup(before: Session, options: SetupOptions): Promise<
       await tolerate<unknown>(`install ${host.id}`, installing);
     }
     const { checks } = await diagnose(session);
-    const did = session.didIfKnown();
+    // Only once, so that a contact that the person removes stays removed.
+    const did = plan.identity && session.didIfKnown();
     const colleagues = (did && (await tolerate('contacts', introduce(session, did)))) ?? [];
     tell('');
     return summarise(session, [...checks, ...failures], colleagues);
