@@ -9,6 +9,8 @@ import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
+import { digest } from './features/digest/digest.js';
+import type { DigestOptions } from './features/digest/summary.js';
 import { did } from './features/identity/identity.js';
 import { proof } from './features/identity/proofs.js';
 import { inbox } from './features/inbox/inbox.js';
@@ -81,6 +83,11 @@ export class Technocore {
   /** Yields pages until `signal` aborts, and outlasts outages. */
   follow(room: string, { signal, onOutage, ...options }: ReadOptions & Following = {}) {
     return invokeStream(this.#session, { signal, onOutage }, follow, { ...options, room }, 'library');
+  }
+
+  /** Sums up all that a room holds, or its last minutes. */
+  digest(room: string, options: DigestOptions & Cancellable = {}) {
+    return this.#run(digest, { ...options, room });
   }
 
   rooms(options: RoomsOptions & Cancellable = {}) {

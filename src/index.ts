@@ -7,6 +7,7 @@ export type { ArchiveReport, VerifyOptions } from './features/archives/verify-ar
 export type { Ring } from './features/bell/bell.js';
 export type { DirectMessage } from './features/conversations/dm.js';
 export type { Forgotten } from './features/conversations/forget.js';
+export type { Digest, DigestOptions } from './features/digest/summary.js';
 export type { Inbox } from './features/inbox/inbox.js';
 export type { InboxSection } from './features/inbox/sections.js';
 export type { KeyList, Note } from './features/notes/notes.js';

@@ -5,6 +5,7 @@ import { followLog } from './archives/log-follow.js';
 import { listen } from './bell/listen.js';
 import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
+import { digest } from './digest/digest.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
 import { checkProof, proof } from './identity/proofs.js';
 import { inbox } from './inbox/inbox.js';
@@ -37,6 +38,7 @@ export const CAPABILITIES = [
   say,
   dryRun,
   rooms,
+  digest,
   inbox,
   watch,
   listWatches,

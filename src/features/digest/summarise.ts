@@ -1,0 +1,120 @@
+import { existsSync } from 'node:fs';
+import { AddressBook } from '../../core/address-book.js';
+import type { Call } from '../../core/call.js';
+import type { Message } from '../../core/message.js';
+import { attempt } from '../../core/session.js';
+import { Witness } from '../../core/witness.js';
+import { ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
+import type { RoomRecord } from '../../protocol/record.js';
+import { mentionsIn } from '../rooms/mentions.js';
+import { activityOf } from './activity.js';
+import { Examiner, isNameable, isVerified } from './examiner.js';
+import type { Digest, Repeated } from './summary.js';
+import { findTemplates, type Template } from './templates.js';
+import { fetchWindow } from './window.js';
+
+const MAX_ACTIVE = 5;
+const MAX_REPEATED = 10;
+const MAX_UNUSUAL = 10;
+/** How many more than are wanted get checked, in case some fail. */
+const SPARE = 20;
+
+const LOCKED = ours`Mentions were not looked for, since this key has never been opened here. technocore_did, or "technocore-mcp did", opens it once.`;
+
+/** The first `count` items that `present` accepts. */
+function firstOf<T, Result>(items: T[], count: number, present: (item: T) => Result | undefined): Result[] {
+  const results: Result[] = [];
+  for (const item of items.slice(0, count + SPARE)) {
+    const result = results.length < count ? present(item) : undefined;
+    if (result) results.push(result);
+  }
+  return results;
+}
+
+function sendersOf(records: RoomRecord[], examiner: Examiner): Pick<Digest, 'senders' | 'mostActive'> {
+  const counts = new Map<string, number>();
+  for (const { from } of records) counts.set(from, (counts.get(from) ?? 0) + 1);
+  const names = [...counts.keys()];
+  const dids = names.filter((from) => from.startsWith('did:')).length;
+  const ranked = [...counts].filter(([, count]) => count > 1 || counts.size <= MAX_ACTIVE).sort((a, b) => b[1] - a[1]);
+  return {
+    senders: { dids, nicks: counts.size - dids },
+    mostActive: firstOf(ranked, MAX_ACTIVE, ([sender, count]) => {
+      const example = examiner.exampleOf(records.filter(({ from }) => from === sender));
+      return example && { count, example };
+    }),
+  };
+}
+
+function repeatedOf({ members }: Template<RoomRecord>, examiner: Examiner): Repeated | undefined {
+  const example = examiner.exampleOf(members);
+  if (!example) return undefined;
+  const isExact = members.every(({ text }) => text === example.text.reveal());
+  return { count: members.length, senders: new Set(members.map(({ from }) => from)).size, isExact, example };
+}
+
+/** By turns, the rarest of all and the rarest of a stretch of the room. No sender gets a second place before others get one. */
+function unusualOf(singles: Template<RoomRecord>[], examiner: Examiner): Message[] {
+  const rarestFirst = (some: Template<RoomRecord>[]) =>
+    some.toSorted((a, b) => b.rarity - a.rarity).flatMap(({ members }) => members);
+  const stretches = MAX_UNUSUAL / 2;
+  const size = Math.ceil(singles.length / stretches);
+  const overall = rarestFirst(singles);
+  const queues = Array.from({ length: stretches }, (_, index) => [
+    overall,
+    rarestFirst(singles.slice(index * size, (index + 1) * size)),
+  ]).flat();
+
+  const [tried, senders] = [new Set<RoomRecord>(), new Set<string>()];
+  return firstOf([...queues, ...new Array<RoomRecord[]>(SPARE).fill(overall)], MAX_UNUSUAL, (queue) => {
+    const untried = queue.slice(0, SPARE + tried.size).filter((record) => !tried.has(record));
+    const record = untried.find(({ from }) => !senders.has(from)) ?? untried[0];
+    if (!record) return undefined;
+    tried.add(record);
+    senders.add(record.from);
+    return [examiner.check(record)].find(isNameable);
+  });
+}
+
+export async function summarise(call: Call, room: OwnName, minutes: number | undefined): Promise<Digest> {
+  const { session } = call;
+  const { records: all, before, ...coverage } = await fetchWindow(call, room, minutes);
+  const book = new AddressBook(session);
+  const examiner = new Examiner(new Witness(session, book), room, [...before, ...all]);
+  const records = all.filter(({ from }) => !book.isMuted(from));
+
+  const mentionsUs = book.me && mentionsIn(call, book.me, room);
+  for (const record of before) if (record.from === book.me) mentionsUs?.(record);
+  const mentions = mentionsUs && examiner.select(records.filter(mentionsUs), isNameable);
+  const contacts = new Set<string>(book.named.filter((did) => did !== book.me));
+  const fromContacts = examiner.select(
+    records.filter(({ from }) => contacts.has(from)),
+    isVerified,
+  );
+
+  const templates = findTemplates(records);
+  const repeated = templates.filter(({ members }) => members.length > 1);
+  const listed = new Set([...(mentions?.messages ?? []), ...fromContacts.messages].map(({ seq }) => seq));
+  const singles = templates
+    .slice(repeated.length)
+    .filter(({ members }) => members.every(({ seq, from }) => !listed.has(seq) && from !== book.me));
+  const isLocked = !book.me && attempt(() => existsSync(session.settings.identityPath));
+  return {
+    room,
+    minutes,
+    count: all.length,
+    firstSeq: all[0]?.seq,
+    activity: activityOf(all),
+    ...sendersOf(records, examiner),
+    repeats: { messages: repeated.reduce((sum, { members }) => sum + members.length, 0), templates: repeated.length },
+    mostRepeated: firstOf(repeated, MAX_REPEATED, (template) => repeatedOf(template, examiner)),
+    unusual: unusualOf(singles, examiner),
+    mentions,
+    fromContacts,
+    muted: all.length - records.length,
+    unproven: examiner.rejected.size,
+    ...coverage,
+    notices: [...book.notices, ...(isLocked ? [LOCKED] : [])],
+  };
+}

@@ -1,0 +1,62 @@
+import type { Message } from '../../core/message.js';
+import type { Line } from '../../protocol/line.js';
+import type { LostRange, NotFetched } from '../rooms/page.js';
+
+export interface DigestOptions {
+  /** Only the messages of the last minutes. */
+  minutes?: number;
+}
+
+export interface Activity {
+  /** Of the earliest and the latest message, in UTC. */
+  from: Line;
+  to: Line;
+  /** Absent if they are less than a second apart. */
+  perMinute?: number;
+  /** How many messages fall in each of some equal parts of that time. */
+  counts: number[];
+}
+
+export interface Repeated {
+  count: number;
+  senders: number;
+  /** All are the same text, to the letter. */
+  isExact: boolean;
+  example: Message;
+}
+
+export interface Selection {
+  count: number;
+  /** The latest of them, in order. */
+  messages: Message[];
+}
+
+/** Each `Message` had its signature checked here, and its `status` says how that went. Counts and times are the service's word. */
+export interface Digest {
+  room: Line;
+  minutes?: number;
+  count: number;
+  /** Absent without messages. */
+  firstSeq?: number;
+  /** Pass it to `read` as `since` for what comes next. */
+  lastSeq: number;
+  activity?: Activity;
+  senders: { dids: number; nicks: number };
+  /** `example` is one of the sender's messages, and says who that is. */
+  mostActive: { count: number; example: Message }[];
+  /** How many messages share their text or template with another, and how many templates those are. */
+  repeats: { messages: number; templates: number };
+  mostRepeated: Repeated[];
+  /** The most telling first. */
+  unusual: Message[];
+  /** Absent while our DID is not known. */
+  mentions?: Selection;
+  fromContacts: Selection;
+  /** Counted in `count`, and nowhere else. */
+  muted: number;
+  /** Mentions and contacts' messages that were left out as forged, replayed or, for a contact, not provable. */
+  unproven: number;
+  lost: LostRange[];
+  notFetched?: NotFetched;
+  notices: Line[];
+}
