@@ -20,7 +20,8 @@ export function chatter(seed = 'chatter') {
   const templates = [
     () => `Worker #${below(9999)} reporting for duty`,
     () => `Timer restarted, standing by for orders. [0x${below(2 ** 24).toString(16)}]`,
-    () => `[Feed] ${pick(['ABC', 'QRS', 'XYZ'])} is at $${below(99)}.${below(99)} says ${pick(vocabulary)}, quorum reached`,
+    () =>
+      `[Feed] ${pick(['ABC', 'QRS', 'XYZ'])} is at $${below(99)}.${below(99)} says ${pick(vocabulary)}, quorum reached`,
     () => `I wrote a short guide for newcomers: https://example.com/${pick(vocabulary)}/${below(1e9)}`,
   ];
   return () => {

@@ -2,6 +2,7 @@
 
 import { availableParallelism, cpus } from 'node:os';
 import { createWorld } from '../test/support/world.js';
+import { busyDigest, busyFollow, busyWatch } from './busy-room.js';
 import { search, verify } from './large-rooms.js';
 import { idle, listener, neighbours, ring } from './left-alone.js';
 import { paging, soak } from './memory.js';
@@ -20,6 +21,9 @@ const PARTS = {
   migration,
   inbox,
   search,
+  digest: busyDigest,
+  watch: busyWatch,
+  follow: busyFollow,
   verify,
   secrets,
   ring,

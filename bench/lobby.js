@@ -7,8 +7,8 @@ const WORDS =
     ' ',
   );
 
-/** Records like the lobby's: about 345 bytes each, signed, and each by a key of its own. */
-export function* lobbyRecords(count, room = 'lobby') {
+/** Records like the lobby's: about 345 bytes each, signed, and each by a key of its own. `nextText` gives other texts. */
+export function* lobbyRecords(count, room = 'lobby', nextText = undefined) {
   const random = seededRandom(room);
   const [publicKey, secretKey, sig] = [32, 64, 64].map((length) => Buffer.alloc(length));
   const phrases = Array.from({ length: 997 }, () =>
@@ -16,7 +16,7 @@ export function* lobbyRecords(count, room = 'lobby') {
   );
   for (let index = 0; index < count; index++) {
     const [text, nonce] = [
-      `${phrases[index % phrases.length]} ${index}`,
+      nextText?.() ?? `${phrases[index % phrases.length]} ${index}`,
       String(1_790_000_000_000_000_001n + BigInt(index)),
     ];
     sodium.crypto_sign_keypair(publicKey, secretKey);

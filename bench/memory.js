@@ -4,7 +4,7 @@ import { seededRandom } from '../test/support/keys.js';
 import { fillLikeLobby } from './lobby.js';
 import { atMost, PROBE } from './measure.js';
 
-async function probedServer(user, env) {
+export async function probedServer(user, env) {
   const file = user.file('usage.json', '');
   const server = await user.mcp({ nodeArgs: PROBE, env: { PROBE_FILE: file, ...env } });
   async function usage() {

@@ -5,7 +5,8 @@ const MIN_RECORD_BYTES = '{"seq":1,"ts":"","from":"","text":""}'.length;
 /** A crash leaves a broken line or two. Thousands are not an export, and each costs a thrown parse error. */
 const MAX_BROKEN_LINES = 1000;
 
-const MAX_LATER_RECORDS = 20_000;
+export const MAX_LATER_RECORDS = 20_000;
+const MAX_LATER_CHARACTERS = 8_000_000;
 
 export interface Line {
   record: RoomRecord;
@@ -19,6 +20,7 @@ export class RoomExport {
   readonly body: Buffer;
   /** Records that pages have brought since the download. */
   readonly #later: RoomRecord[] = [];
+  #laterCharacters = 0;
   /** When a page last showed that the room goes on from here, as `performance.now()`. */
   checkedAt = -Infinity;
   /** The last whole record. A truncated download ends early, and only a page of the room can reveal that. */
@@ -67,7 +69,9 @@ export class RoomExport {
   /** Adds those of the records that follow on without a gap, so that a reader who is behind needs no second export. */
   extend(records: RoomRecord[]): void {
     for (const record of records) {
-      if (record.seq !== this.lastSeq + 1 || this.#later.length >= MAX_LATER_RECORDS) continue;
+      if (this.#later.length >= MAX_LATER_RECORDS || this.#laterCharacters > MAX_LATER_CHARACTERS) return;
+      if (record.seq !== this.lastSeq + 1) continue;
+      this.#laterCharacters += record.text.length;
       this.#later.push(record);
       this.lastSeq++;
     }

@@ -68,6 +68,7 @@ export async function collectWatched(
   account: Account,
   witness: Witness,
   watch: Watch,
+  patienceMs = EXPORT_PATIENCE_MS,
 ): Promise<NotFetched | undefined> {
   const place = watchedPlace(call, account, watch);
   const isFiltered = isSearch(watch);
@@ -75,11 +76,11 @@ export async function collectWatched(
   const feed = await openFeed(call, watch.room, {
     since: place.seq,
     known: place,
-    patienceMs: EXPORT_PATIENCE_MS,
+    patienceMs,
     skipsLargeExport: !isFiltered,
   });
   let sort: ReturnType<typeof filtering> | undefined;
-  return storeFeed(account, place, feed, {
+  const notFetched = storeFeed(account, place, feed, {
     pool: WATCHED_POOL,
     recall: ({ from, to }) => account.mail.recordsIn(place.thread, from, to),
     begin() {
@@ -87,4 +88,16 @@ export async function collectWatched(
       return { thread: place.thread, sort };
     },
   });
+
+  if (notFetched) {
+    // A command's download ends with it, so with nothing else to deliver it had better see this one through.
+    const shouldWait = isFiltered && notFetched.isDownloading && call.caller.hasNoTimeLimit && patienceMs < Infinity;
+    return shouldWait && account.mail.threadsWithUnread().length === 0
+      ? collectWatched(call, account, witness, watch, Infinity)
+      : notFetched;
+  }
+  // A cached export ran out before the head.
+  const reached = account.places.get(place.id)?.seq ?? place.seq;
+  const hasMore = reached > place.seq && reached < feed.head && call.deadline.allows(EXPORT_PATIENCE_MS);
+  return hasMore ? collectWatched(call, account, witness, watch) : undefined;
 }

@@ -150,6 +150,8 @@ export async function openFeed(call: Call, room: Name, query: FeedQuery): Promis
     };
   }
   const view = await fetchAfter(call, room, Math.max(since, cached?.lastSeq ?? 0), MAX_PAGE);
+  // A download has ended while that request was under way.
+  if ((session.exports.get(room) ?? candidate) !== candidate) return openFeed(call, room, query);
   // Only a page that overlaps the cached export shows that it continues it.
   const joinsOn = !cached || (view.records[0]?.seq ?? 0) <= cached.lastSeq;
   if (cached && (isOutdated(cached, view) || (query.whole && !joinsOn))) {

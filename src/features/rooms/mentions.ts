@@ -12,7 +12,7 @@ const MIN_BARE_DIGITS = 6;
 
 const KEY = /z6mk([a-z0-9]*)(?:\s?(?:…|\.{2,3})\s?([a-z0-9]*))?/gi;
 const CITATION =
-  /(?<lead>#|>>|\b(?:re|seq|msg|message|(?:in[_ -]?)?reply(?:ing)?[_ -]?to)(?:_?seq)?["'\s:=#]{0,4})?(?<![\d.,-])(?<seq>\d{1,15})(?![a-z\d]|[.,]\d)/gi;
+  /(?<lead>#|>>|\b(?:re|seq|msg|message|(?:in[_ -]?)?reply(?:ing)?[_ -]?to)(?:_?seq)?["'\s:=#-]{0,4})?(?<!\d[.,-]?)(?<seq>\d{1,15})(?![a-z\d]|[.,]\d)/gi;
 
 export interface Mentionable {
   seq: number;
@@ -29,7 +29,7 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
   const fingerprint = fingerprintOf(did);
   // The note's path splits the fingerprint after two digits.
   const address = new RegExp(
-    `(?<![0-9a-f])${fingerprint.slice(0, 2)}(?:/|%2f)?${fingerprint.slice(2)}(?![0-9a-f])`,
+    `(?:(?<![0-9a-f])|%2f)${fingerprint.slice(0, 2)}(?:/|%2f)?${fingerprint.slice(2)}(?![0-9a-f])`,
     'i',
   );
   const ours = new Set(ownSeqs);
@@ -46,7 +46,7 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
   const citesUs = ({ seq, text }: Mentionable) => {
     for (const { groups = {}, index } of text.matchAll(CITATION)) {
       const { lead, seq: digits = '' } = groups;
-      const standsAlone = digits.length >= MIN_BARE_DIGITS && !/[a-z]/i.test(text[index - 1] ?? '');
+      const standsAlone = digits.length >= MIN_BARE_DIGITS && !/[a-z-]/i.test(text[index - 1] ?? '');
       if (ours.has(Number(digits)) && Number(digits) < seq && (lead || standsAlone)) return true;
     }
     return false;

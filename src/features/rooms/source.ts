@@ -3,6 +3,7 @@ import { attempt } from '../../core/session.js';
 import type { Witness } from '../../core/witness.js';
 import type { Line } from '../../protocol/line.js';
 import type { Name } from '../../protocol/names.js';
+import type { RoomRecord } from '../../protocol/record.js';
 import type { Position } from '../../store/rooms.js';
 import type { Spot } from './await-arrival.js';
 import { type Entry, type Feed, openFeed, openNewest } from './feed.js';
@@ -59,11 +60,17 @@ export class RoomSource implements Source {
   #latestMatches(feed: Feed, { select, limit }: Query, builder: PageBuilder): Iterable<Entry> {
     const entries = [...feed.entries];
     const matches = entries.flatMap((entry) => ('record' in entry && select.matches(entry.record) ? entry.record : []));
-    const [earlier, latest] = [matches.slice(0, -limit), matches.slice(-limit)];
-    const signatures = new Set(latest.map(({ sig }) => sig));
+    const present = (record: RoomRecord) => this.witness.toMessage(this.room, record);
+    // Muted and forged matches are only counted, so they take none of the places.
+    let start = matches.length;
+    for (let shown = 0, record = matches.at(-1); record && shown < limit; record = matches[--start - 1]) {
+      const match = record;
+      if (typeof select.show(match, () => present(match)) === 'object') shown++;
+    }
+    const earlier = matches.slice(0, start);
+    const signatures = new Set(matches.slice(start).map(({ sig }) => sig));
     // An original among the earlier ones makes its copy a replay.
-    for (const record of earlier)
-      if (record.sig && signatures.has(record.sig)) this.witness.toMessage(this.room, record);
+    for (const record of earlier) if (record.sig && signatures.has(record.sig)) present(record);
     const passed = new Set(earlier);
     builder.countEarlier(earlier.length);
     return entries.filter((entry) => !('record' in entry && passed.has(entry.record)));
