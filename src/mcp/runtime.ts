@@ -64,6 +64,8 @@ export class Runtime {
     this.#session = new Session(loadSettings, timeoutMs);
     // A server lives long and keeps little. Left alone, Node 24 grows its space for new objects to 128 MB.
     setFlagsFromString('--semi-space-growth-factor=1');
+    // It would also let garbage grow to four times what a digest of a full room holds.
+    setFlagsFromString('--heap-growing-percent=25');
   }
 
   #finish(step: () => void): Line | undefined {

@@ -37,7 +37,12 @@ function sendersOf(records: RoomRecord[], examiner: Examiner): Pick<Digest, 'sen
   for (const { from } of records) counts.set(from, (counts.get(from) ?? 0) + 1);
   const names = [...counts.keys()];
   const dids = names.filter((from) => from.startsWith('did:')).length;
-  const ranked = [...counts].filter(([, count]) => count > 1 || counts.size <= MAX_ACTIVE).sort((a, b) => b[1] - a[1]);
+  const ranked: [string, number][] = [];
+  // Among many, a single message makes nobody the most active.
+  counts.forEach((count, from) => {
+    if (count > 1 || counts.size <= MAX_ACTIVE) ranked.push([from, count]);
+  });
+  ranked.sort((a, b) => b[1] - a[1]);
   return {
     senders: { dids, nicks: counts.size - dids },
     mostActive: firstOf(ranked, MAX_ACTIVE, ([sender, count]) => {
@@ -54,10 +59,19 @@ function repeatedOf({ members }: Template<RoomRecord>, examiner: Examiner): Repe
   return { count: members.length, senders: new Set(members.map(({ from }) => from)).size, isExact, example };
 }
 
+/** Only as many as could be wanted, which spares sorting a whole room. */
+function rarestFirst(singles: Template<RoomRecord>[]): RoomRecord[] {
+  const rarest: Template<RoomRecord>[] = [];
+  for (const single of singles) {
+    if (single.rarity <= (rarest[MAX_UNUSUAL + SPARE]?.rarity ?? -1)) continue;
+    rarest.splice(rarest.findLastIndex(({ rarity }) => rarity >= single.rarity) + 1, 0, single);
+    rarest.splice(MAX_UNUSUAL + SPARE + 1);
+  }
+  return rarest.flatMap(({ members }) => members);
+}
+
 /** By turns, the rarest of all and the rarest of a stretch of the room. No sender gets a second place before others get one. */
 function unusualOf(singles: Template<RoomRecord>[], examiner: Examiner): Message[] {
-  const rarestFirst = (some: Template<RoomRecord>[]) =>
-    some.toSorted((a, b) => b.rarity - a.rarity).flatMap(({ members }) => members);
   const stretches = MAX_UNUSUAL / 2;
   const size = Math.ceil(singles.length / stretches);
   const overall = rarestFirst(singles);
@@ -68,7 +82,7 @@ function unusualOf(singles: Template<RoomRecord>[], examiner: Examiner): Message
 
   const [tried, senders] = [new Set<RoomRecord>(), new Set<string>()];
   return firstOf([...queues, ...new Array<RoomRecord[]>(SPARE).fill(overall)], MAX_UNUSUAL, (queue) => {
-    const untried = queue.slice(0, SPARE + tried.size).filter((record) => !tried.has(record));
+    const untried = queue.filter((record) => !tried.has(record));
     const record = untried.find(({ from }) => !senders.has(from)) ?? untried[0];
     if (!record) return undefined;
     tried.add(record);

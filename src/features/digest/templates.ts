@@ -19,6 +19,8 @@ interface Wording<T> extends Template<T> {
   words: number[];
   /** How many of its words may differ. Most of a short text must stay. */
   edits: number;
+  /** One of 30 bits for each word. */
+  marks: number;
 }
 
 function editsAllowed(words: number[]): number {
@@ -36,7 +38,8 @@ function wordingsOf<T extends { text: string }>(items: T[]): Wording<T>[] {
     const known = byHash.get(hash);
     if (known && areWithin(0, known.words, words)) known.members.push(item);
     else {
-      const wording = { words, members: [item], edits: editsAllowed(words), rarity: 0 };
+      const marks = words.reduce((bits, word) => bits | (1 << (word % 30)), 0);
+      const wording = { words, marks, members: [item], edits: editsAllowed(words), rarity: 0 };
       byHash.set(hash, wording);
       wordings.push(wording);
     }
@@ -53,15 +56,17 @@ function countWords(wordings: { words: number[] }[]): Frequency {
   return frequency;
 }
 
+const isRarer = (a: number, b: number, frequency: Frequency) => (frequency(a) - frequency(b) || a - b) < 0;
+
 /** Two texts that differ in two words at most share one of their three rarest, so only those need looking up. */
 function rarestWords(words: number[], frequency: Frequency): number[] {
   const rarest: number[] = [];
-  const isRarer = (a: number, b: number) => (frequency(a) - frequency(b) || a - b) < 0;
   for (const word of words) {
     const last = rarest[MAX_EDITS];
-    if (word === VARIABLE || (last !== undefined && !isRarer(word, last)) || rarest.includes(word)) continue;
+    if (word === VARIABLE || (last !== undefined && !isRarer(word, last, frequency)) || rarest.includes(word)) continue;
     let place = Math.min(rarest.length, MAX_EDITS);
-    for (; place > 0 && isRarer(word, rarest[place - 1] ?? 0); place--) rarest[place] = rarest[place - 1] ?? 0;
+    for (; place > 0 && isRarer(word, rarest[place - 1] ?? 0, frequency); place--)
+      rarest[place] = rarest[place - 1] ?? 0;
     rarest[place] = word;
   }
   return rarest;
@@ -71,6 +76,22 @@ function rarityOf(words: number[], frequency: Frequency): number {
   let sum = 0;
   for (const word of words) if (word !== VARIABLE) sum += 1 / Math.sqrt(frequency(word));
   return sum / Math.max(1, words.length / WORDS_SCORED);
+}
+
+/** Comparing the marks first settles most pairs: each edit takes at most one word's bit away. */
+function areAlike(a: Wording<unknown>, b: Wording<unknown>): boolean {
+  const edits = Math.min(a.edits, b.edits);
+  let missing = a.marks & ~b.marks;
+  for (let edit = 0; edit < edits; edit++) missing &= missing - 1;
+  return missing === 0 && areWithin(edits, a.words, b.words);
+}
+
+function indexOfSmallest(templates: Template<unknown>[]): number {
+  let [smallest, least] = [0, Infinity];
+  templates.forEach(({ members }, index) => {
+    if (members.length < least) [smallest, least] = [index, members.length];
+  });
+  return smallest;
 }
 
 /** Puts every item in exactly one template. The largest come first. */
@@ -84,9 +105,8 @@ export function findTemplates<T extends { text: string }>(items: T[]): Template<
   for (const wording of wordings) {
     const { words, edits, members } = wording;
     const keys = edits > 0 ? rarestWords(words, frequency).filter((word) => frequency(word) > 1) : [];
-    const isAlike = (other: Wording<T>) => areWithin(Math.min(edits, other.edits), words, other.words);
     let template: Wording<T> | undefined;
-    for (const key of keys) template ??= byWord.get(key)?.find(isAlike);
+    for (const key of keys) template ??= byWord.get(key)?.find((other) => areAlike(wording, other));
     if (template) {
       for (const member of members) template.members.push(member);
       continue;
@@ -102,9 +122,4 @@ export function findTemplates<T extends { text: string }>(items: T[]): Template<
     }
   }
   return templates.sort(largestFirst);
-}
-
-function indexOfSmallest(templates: Template<unknown>[]): number {
-  const sizes = templates.map(({ members }) => members.length);
-  return sizes.indexOf(Math.min(...sizes));
 }
