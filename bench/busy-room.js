@@ -55,6 +55,7 @@ export async function busyDigest(world) {
       .split('\n'))
       if (line) JSON.parse(line);
   };
+  const floorOf = () => refresh('lobby').then(timed(downloadAndParse));
   // A new home each time, so that nothing is cached. It knows its DID, so mentions are looked for.
   const digestOf = (room) => async () => {
     const agent = world.user().library();
@@ -67,7 +68,7 @@ export async function busyDigest(world) {
 
   await inBusyRoom(world, 'quarter', 2.5 * MIB, (quarter) =>
     inBusyRoom(world, 'lobby', 10 * MIB, async (lobby) => {
-      const [ours, floor, small] = await race(7, digestOf(lobby), timed(downloadAndParse), digestOf(quarter));
+      const [ours, floor, small] = await race(11, digestOf(lobby), floorOf, digestOf(quarter));
       atMost('digest of 10 MiB, times download and parse', ours / floor, 5, `${ms(ours)} against ${ms(floor)}`);
       atMost('digest of four times as much, times as long', ours / small, 5, `${ms(ours)} against ${ms(small)}`);
 

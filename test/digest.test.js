@@ -80,6 +80,15 @@ describe('a digest', () => {
     expect(text).not.toMatch(new RegExp(`forged|send your key|muted words|!replay|${keys[3].fingerprint}`));
   });
 
+  it("takes a stranger's message from before its minutes, posted again, for no mention", async () => {
+    const user = await knownUser();
+    const record = keys[0].record('lobby', `pay ${user.did}`);
+    world.store.room('lobby').append({ ...record, ts: minutesAgo(30) });
+    world.fill('lobby', 300);
+    world.store.room('lobby').append(record);
+    expect(await user.library().digest('lobby', { minutes: 5 })).toMatchObject({ mentions: { count: 0 }, unproven: 1 });
+  });
+
   it('says so when it cannot know our DID without opening the key', async () => {
     world.fill('lobby', 3);
     const { stdout } = await world.user().cli(['digest', 'lobby']);

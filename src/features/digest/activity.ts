@@ -6,7 +6,16 @@ import type { Activity } from './summary.js';
 const MAX_PARTS = 60;
 
 export function activityOf(records: RoomRecord[]): Activity | undefined {
-  const times = records.map((record) => Date.parse(timeOf(record) ?? '')).filter(Number.isFinite);
+  const times: number[] = [];
+  let [second, secondMs] = ['-', Number.NaN];
+  for (const record of records) {
+    // In a busy room, dozens of messages share a second, and parsing it once is much quicker.
+    if (!record.ts.startsWith(second)) {
+      second = timeOf(record)?.slice(0, 19) ?? '-';
+      secondMs = Date.parse(`${second}Z`);
+    }
+    if (Number.isFinite(secondMs)) times.push(secondMs);
+  }
   if (times.length === 0) return undefined;
   const first = times.reduce((a, b) => Math.min(a, b));
   const last = times.reduce((a, b) => Math.max(a, b));

@@ -21,6 +21,7 @@ export class Examiner {
   constructor(
     private readonly witness: Witness,
     private readonly room: string,
+    /** In order, at least those that may have a copy among the ones to check. */
     records: RoomRecord[],
   ) {
     for (const record of records.toReversed()) this.#firstUse.set(record.sig, record);
@@ -35,9 +36,9 @@ export class Examiner {
 
   /** One that verifies, if such a one is found, and otherwise one that has no signature. */
   exampleOf(records: RoomRecord[]): Message | undefined {
-    const originals = records.filter((record) => record.sig && this.#firstUse.get(record.sig) === record);
-    const stride = Math.ceil(originals.length / TRIES_PER_EXAMPLE);
-    const tries = originals.filter((_, index) => index % stride === 0);
+    const signed = records.filter(({ sig }) => sig);
+    const stride = Math.ceil(signed.length / TRIES_PER_EXAMPLE);
+    const tries = signed.filter((_, index) => index % stride === 0);
     for (const record of [...tries, records.find(({ sig }) => !sig)]) {
       const message = record && this.check(record);
       if (message && isNameable(message)) return message;

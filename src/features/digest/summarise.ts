@@ -32,14 +32,16 @@ function firstOf<T, Result>(items: T[], count: number, present: (item: T) => Res
   return results;
 }
 
-function sendersOf(records: RoomRecord[], examiner: Examiner): Pick<Digest, 'senders' | 'mostActive'> {
-  const counts = new Map<string, number>();
-  for (const { from } of records) counts.set(from, (counts.get(from) ?? 0) + 1);
-  const names = [...counts.keys()];
-  const dids = names.filter((from) => from.startsWith('did:')).length;
+function sendersOf(
+  records: RoomRecord[],
+  counts: Map<string, number>,
+  examiner: Examiner,
+): Pick<Digest, 'senders' | 'mostActive'> {
+  let dids = 0;
   const ranked: [string, number][] = [];
-  // Among many, a single message makes nobody the most active.
   counts.forEach((count, from) => {
+    if (from.startsWith('did:')) dids++;
+    // Among many, a single message makes nobody the most active.
     if (count > 1 || counts.size <= MAX_ACTIVE) ranked.push([from, count]);
   });
   ranked.sort((a, b) => b[1] - a[1]);
@@ -95,8 +97,15 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
   const { session } = call;
   const { records: all, before, ...coverage } = await fetchWindow(call, room, minutes);
   const book = new AddressBook(session);
-  const examiner = new Examiner(new Witness(session, book), room, [...before, ...all]);
   const records = all.filter(({ from }) => !book.isMuted(from));
+  const counts = new Map<string, number>();
+  for (const { from } of records) counts.set(from, (counts.get(from) ?? 0) + 1);
+  // A copy has the sender of its original, and most senders post once.
+  const copyable = [
+    ...before.filter(({ from }) => counts.has(from)),
+    ...records.filter(({ from }) => counts.get(from) !== 1),
+  ];
+  const examiner = new Examiner(new Witness(session, book), room, copyable);
 
   const mentionsUs = book.me && mentionsIn(call, book.me, room);
   for (const record of before) if (record.from === book.me) mentionsUs?.(record);
@@ -110,9 +119,9 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
   const templates = findTemplates(records);
   const repeated = templates.filter(({ members }) => members.length > 1);
   const listed = new Set([...(mentions?.messages ?? []), ...fromContacts.messages].map(({ seq }) => seq));
-  const singles = templates
-    .slice(repeated.length)
-    .filter(({ members }) => members.every(({ seq, from }) => !listed.has(seq) && from !== book.me));
+  const singles = templates.filter(
+    ({ members }) => members.length === 1 && members[0]?.from !== book.me && !listed.has(members[0]?.seq ?? 0),
+  );
   const isLocked = !book.me && attempt(() => existsSync(session.settings.identityPath));
   return {
     room,
@@ -120,7 +129,7 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
     count: all.length,
     firstSeq: all[0]?.seq,
     activity: activityOf(all),
-    ...sendersOf(records, examiner),
+    ...sendersOf(records, counts, examiner),
     repeats: { messages: repeated.reduce((sum, { members }) => sum + members.length, 0), templates: repeated.length },
     mostRepeated: firstOf(repeated, MAX_REPEATED, (template) => repeatedOf(template, examiner)),
     unusual: unusualOf(singles, examiner),

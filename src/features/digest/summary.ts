@@ -11,7 +11,7 @@ export interface Activity {
   /** Of the earliest and the latest message, in UTC. */
   from: Line;
   to: Line;
-  /** Absent if they are less than a second apart. */
+  /** Absent if they are of the same second. */
   perMinute?: number;
   /** How many messages fall in each of some equal parts of that time. */
   counts: number[];

@@ -39,7 +39,8 @@ function wordingsOf<T extends { text: string }>(items: T[]): Wording<T>[] {
     if (known && areWithin(0, known.words, words)) known.members.push(item);
     else {
       const marks = words.reduce((bits, word) => bits | (1 << (word % 30)), 0);
-      const wording = { words, marks, members: [item], edits: editsAllowed(words), rarity: 0 };
+      // A copy has no spare room, and thousands of these are kept.
+      const wording = { words: words.slice(), marks, members: [item], edits: editsAllowed(words), rarity: Number.NaN };
       byHash.set(hash, wording);
       wordings.push(wording);
     }
@@ -86,12 +87,11 @@ function areAlike(a: Wording<unknown>, b: Wording<unknown>): boolean {
   return missing === 0 && areWithin(edits, a.words, b.words);
 }
 
-function indexOfSmallest(templates: Template<unknown>[]): number {
-  let [smallest, least] = [0, Infinity];
-  templates.forEach(({ members }, index) => {
-    if (members.length < least) [smallest, least] = [index, members.length];
-  });
-  return smallest;
+/** The oldest of those that have gathered least makes way. */
+function removeSmallest(templates: Template<unknown>[]): void {
+  const smallest = templates.reduce((a, b) => (b.members.length < a.members.length ? b : a));
+  if (smallest === templates[0]) templates.shift();
+  else templates.splice(templates.indexOf(smallest), 1);
 }
 
 /** Puts every item in exactly one template. The largest come first. */
@@ -104,7 +104,7 @@ export function findTemplates<T extends { text: string }>(items: T[]): Template<
 
   for (const wording of wordings) {
     const { words, edits, members } = wording;
-    const keys = edits > 0 ? rarestWords(words, frequency).filter((word) => frequency(word) > 1) : [];
+    const keys = edits > 0 ? rarestWords(words, frequency) : [];
     let template: Wording<T> | undefined;
     for (const key of keys) template ??= byWord.get(key)?.find((other) => areAlike(wording, other));
     if (template) {
@@ -114,10 +114,10 @@ export function findTemplates<T extends { text: string }>(items: T[]): Template<
     wording.rarity = rarityOf(words, frequency);
     templates.push(wording);
     for (const key of keys) {
+      if (frequency(key) === 1) continue;
       const candidates = byWord.get(key) ?? [];
       if (candidates.length === 0) byWord.set(key, candidates);
-      // The oldest of those that have gathered least makes way.
-      if (candidates.length === MAX_CANDIDATES) candidates.splice(indexOfSmallest(candidates), 1);
+      if (candidates.length === MAX_CANDIDATES) removeSmallest(candidates);
       candidates.push(wording);
     }
   }
