@@ -108,10 +108,11 @@ function runHostProgram(host: Host, name: string, entry: JsonObject | undefined)
 }
 
 /** Keeps what the user added: other fields, variables and arguments. */
-function updated(name: string, present: JsonObject | undefined, wanted: Entry): Entry {
+function updated(name: string, present: JsonObject | undefined, wanted: Entry, outdated: string[]): Entry {
   const env = { ...(isObject(present?.env) && present.env), ...wanted.env };
+  for (const variable of outdated) delete env[variable];
   const args = [...wanted.args, ...(ourArguments(name, present ?? {}) ?? [])];
-  return { ...present, ...wanted, args, ...(Object.keys(env).length > 0 && { env }) };
+  return { ...present, ...wanted, args, ...(Object.keys(env).length + outdated.length > 0 && { env }) };
 }
 
 /** Returns the copy's path, if there was a file to copy. */
@@ -131,11 +132,12 @@ export async function setHostEntry(
   name: string,
   wanted: Entry | undefined,
   adjust = (entry: Entry) => entry,
+  outdated: string[] = [],
 ): Promise<HostChange> {
   const present = ourEntryNamed(host, name, wanted ? 'install' : 'uninstall');
   if (wanted && present && !('command' in present))
     throw leftAlone(host, `has a "${name}" entry that connects over HTTP`);
-  return changeHostEntry(host, name, wanted && adjust(updated(name, present, wanted)));
+  return changeHostEntry(host, name, wanted && adjust(updated(name, present, wanted, outdated)));
 }
 
 /** Makes an entry that is known to be ours exactly this. */

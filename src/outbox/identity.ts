@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../core/call.js';
 import type { Session } from '../core/session.js';
-import { readPassphrase } from '../home/passphrase.js';
+import { readNewPassphrase, readPassphrase } from '../home/passphrase.js';
 import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
 import { TechnocoreError } from '../protocol/errors.js';
@@ -9,14 +9,15 @@ import { decryptKey } from '../protocol/key-file.js';
 import { checkOwner, encryptedKeyIn, parsePlainKey } from '../protocol/key-import.js';
 import { Identity } from '../protocol/keys.js';
 import { createProof, type Proof } from '../protocol/proof.js';
+import { rosterPayload } from '../protocol/team-line.js';
 import { keyringOf, unlock } from './keys.js';
 
-async function newPassphrase(call: Call, ask?: () => Promise<string>): Promise<string> {
+async function newPassphrase(call: Call, read: typeof readNewPassphrase, ask?: () => Promise<string>): Promise<string> {
   const { settings } = call.session;
   const setting = settings.passphraseSource;
   // A .env cuts an unquoted value at "#", and the key would be locked with a passphrase that nobody knows.
   const fromEnvFile = setting?.name === 'TECHNOCORE_PASSPHRASE' && setting.file;
-  const passphrase = (fromEnvFile ? undefined : await readPassphrase(settings)) ?? (await ask?.());
+  const passphrase = (fromEnvFile ? undefined : await read(settings)) ?? (await ask?.());
   if (passphrase !== undefined) return passphrase;
   throw new TechnocoreError(
     'NO_PASSPHRASE',
@@ -32,7 +33,9 @@ export async function createIdentity(call: Call, askNew?: () => Promise<string>,
   const encrypted = keyText === undefined ? undefined : encryptedKeyIn(keyText);
   const plain =
     keyText === undefined ? Identity.fromSeed(randomBytes(32)) : encrypted ? undefined : parsePlainKey(keyText);
-  const passphrase = await newPassphrase(call, encrypted ? call.caller.askPassphrase : askNew);
+  const passphrase = await (encrypted
+    ? newPassphrase(call, readPassphrase, call.caller.askPassphrase)
+    : newPassphrase(call, readNewPassphrase, askNew));
   const identity = plain ?? decryptKey(encrypted ?? '', passphrase);
   if (!identity) {
     const source = settings.passphraseSource?.name ?? 'what you typed';
@@ -54,6 +57,11 @@ export async function changePassphrase(call: Call, getNew: () => Promise<string>
 
 export async function signProof(call: Call, url: string, commit: string): Promise<Proof> {
   return createProof((await unlock(call)).identity, url, commit);
+}
+
+/** It becomes public only inside a line that has passed the gate, and cannot pass for a post. */
+export async function signRoster(call: Call, room: string, roster: string): Promise<string> {
+  return (await unlock(call)).identity.sign(rosterPayload(room, roster));
 }
 
 export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();

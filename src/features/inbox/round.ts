@@ -3,17 +3,18 @@ import type { Call } from '../../core/call.js';
 import type { Vault } from '../../outbox/index.js';
 import { fingerprintOf } from '../../protocol/did.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
-import { MINUTE_MS } from '../../protocol/time.js';
+import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { asFailure, ServiceFailure } from '../../service/failure.js';
 import { closeAbandoned } from '../conversations/invitations.js';
 import type { NotFetched } from '../rooms/page.js';
+import { teamNotices } from '../teams/standing.js';
 import { contextOf, type Followed, type InboxContext, type Survey, survey } from './followed.js';
 import { FEW, isBehind, isDue, LONGEST_DELAY_MS, longestUncheckedFirst } from './schedule.js';
 
 const CONCURRENT_READS = 12;
 /** After this long, what is left waits for the next call, so that the mail found so far is still delivered. */
 const COLLECTING_MS = 15_000;
-/** The liveliest conversations are read on every check, like the mailbox. */
+/** The liveliest conversations are read on every check, like the mailbox, until they have been silent for a day. */
 const ALWAYS_READ = 2;
 
 /** One call's visits to the rooms that the inbox follows. It fetches into the store, and delivers nothing. */
@@ -77,14 +78,17 @@ export class Round {
   #unvisited(places: Followed[]): Followed[] {
     const isFew = this.survey.conversations.length + this.survey.empty.length <= FEW;
     const isWanted = (place: Followed) => isFew || place.kind !== 'conversation' || isBehind(place) || isDue(place);
-    return longestUncheckedFirst(places.filter((place) => !this.#visited.has(place.id) && isWanted(place)));
+    const wanted = longestUncheckedFirst(places.filter((place) => !this.#visited.has(place.id) && isWanted(place)));
+    // Where the budget does not reach them all, contacts come first.
+    return wanted.sort((a, b) => Number(!a.isWithContact) - Number(!b.isWithContact));
   }
 
   /** Visits everything that is due, then the conversations that the mailbox has invited us to, contacts' first. */
   async collect(): Promise<void> {
-    const { mailboxes, conversations, watches } = this.survey;
-    const [liveliest, others] = [conversations.slice(0, ALWAYS_READ), conversations.slice(ALWAYS_READ)];
-    const essential = [...mailboxes, ...liveliest];
+    const { mailboxes, teams, conversations, watches } = this.survey;
+    const liveliest = conversations.slice(0, ALWAYS_READ).filter(({ activeAt }) => elapsedSince(activeAt) < DAY_MS);
+    const others = conversations.slice(liveliest.length);
+    const essential = [...mailboxes, ...teams, ...liveliest];
     const optional = [...this.#unvisited(others), ...this.#unvisited(watches)];
     await this.#visitAll(essential.length > 0 ? essential : optional.splice(0, 1), optional);
 
@@ -133,6 +137,7 @@ export class Round {
         ours`Places not checked in this call: ${unvisited.length}${overdue > 0 ? ours`, ${overdue} of them due` : ''}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most, as the read budget allows; reading its label checks it now.`,
       triage.waiting.length > 0 &&
         ours`Conversations opened by strangers and not checked: ${triage.waiting.length} (${newest}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
+      ...teamNotices(account.teams.all()),
       closed > 0 &&
         ours`Unanswered conversations closed, as silent for a week or empty, to make way for others: ${closed}.`,
     ].filter((line) => typeof line === 'string');

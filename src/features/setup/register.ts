@@ -1,6 +1,7 @@
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
 import type { Entry } from '../../hosts/config-format.js';
+import { outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
 import {
   changeHostEntry,
@@ -66,7 +67,9 @@ export async function install(session: Session, options: Options): Promise<Line[
     tell(`For ${host.path}:`);
     return host.format.edit('', name, adjust(entry)).trimEnd().split(/\r?\n/).map(fromUser);
   }
-  const registered = described(await setHostEntry(host, name, entry, adjust), 'registered in');
+  const outdated = outdatedVariables(ourEntryNamed(host, name, 'install') ?? {}, session.settings);
+  const done = outdated.length > 0 ? `now follows the .env for ${outdated.join(', ')}, in` : 'registered in';
+  const registered = described(await setHostEntry(host, name, entry, adjust, outdated), done);
   const added = (await waking?.apply(true)) ?? [];
   report(host, [...registered, ...added.map((change) => `added ${change}`)], 'already registered');
   if (waking)

@@ -9,8 +9,10 @@ import { type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
 import type { LogEntry } from '../../store/log.js';
+import { hasEnded } from '../../store/teams.js';
 import { isStrangers } from '../conversations/invitations.js';
 import { waitingMail } from '../inbox/unread.js';
+import { teamNotices } from '../teams/standing.js';
 import { LIFE_MS, labelOf, warningsFor } from '../upkeep/expiry.js';
 import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
 
@@ -30,26 +32,19 @@ async function findDid(call: Call, notices: Line[]): Promise<Did | undefined> {
 }
 
 function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread: number) => number) {
-  const byThread = new Map(
-    account.conversations
-      .all()
-      .sort((a, b) => a.activeAt - b.activeAt)
-      .map((room) => [room.thread, room]),
-  );
+  const rooms = account.conversations
+    .all()
+    .filter((room) => room.spokeAt || !room.checkedAt || !isStrangers(room, book));
+  const byThread = new Map(rooms.sort((a, b) => a.activeAt - b.activeAt).map((room) => [room.thread, room]));
   const all = [...byThread.values()].filter(({ peer }) => isDid(peer) && !book.isMuted(peer));
-  const isKnown = new Set(
-    account.conversations
-      .all()
-      .filter((room) => !isStrangers(room, book))
-      .map(({ thread }) => thread),
-  );
+  const isKnown = new Set(rooms.filter((room) => !isStrangers(room, book)).map(({ thread }) => thread));
   const statuses = all.map((room): ConversationStatus & { isKnown: boolean } => {
     const last = account.mail.latestLine(room.thread);
     return {
       label: ours`dm:${book.labelOf(room.peer)}`,
       unread: unreadIn(room.thread),
       lastBy: last && (last.detail === 'own' ? 'me' : 'peer'),
-      activeAt: room.activeAt,
+      activeAt: Math.min(room.activeAt, Date.parse(last?.ts ?? '') || Infinity),
       isKnown: isKnown.has(room.thread),
     };
   });
@@ -63,7 +58,7 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
   return {
     to: new Untrusted(destination),
     seq,
-    text: destination.startsWith('dm:') ? undefined : new Untrusted(text),
+    text: /^(?:dm|team):/.test(destination) ? undefined : new Untrusted(text),
     at: Date.parse(at),
   };
 }
@@ -71,7 +66,7 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
 /** What the caller wrote, without the lines that only open or renew a room. */
 function latestPosts({ log, conversations }: Account, mailbox: string | undefined): PostStatus[] {
   const isChore = ({ room = '', destination, text = '' }: LogEntry) =>
-    destination.startsWith('dm:') ||
+    /^(?:dm|team):/.test(destination) ||
     room === mailbox ||
     /^e2e1 |^room (?:open|kept)$/.test(text) ||
     conversations.isRoomOfOne(room);
@@ -125,6 +120,16 @@ export const status = defineCapability({
           }
         : undefined,
       ...conversationsOf(account, book, (thread) => byThread.get(thread) ?? 0),
+      teams: account.teams
+        .all()
+        .filter((team) => !hasEnded(team))
+        .map((team) => ({
+          label: ours`team:${team.name}`,
+          members: Object.keys(JSON.parse(team.members)).length,
+          openTasks: team.openTasks,
+          unread: sum(waiting.filter(({ thread }) => thread === team.thread)),
+          expiresAt: team.activeAt + LIFE_MS,
+        })),
       watches: session.store.rooms.watches().map(({ room, mentions, from, contains }) => {
         const thread = account.places.findThread('watch', room);
         return {
@@ -139,7 +144,7 @@ export const status = defineCapability({
       unsettled: unsettledPosts(account),
       kept: account.holdings.kept().map(labelOf),
       expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),
-      notices,
+      notices: [...notices, ...teamNotices(account.teams.all())],
     };
   },
   render: renderStatus,
