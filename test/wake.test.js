@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { filesUnder, onPosix, PASSPHRASE, ROOT, until, useWorld } from './support/index.js';
-import { reachableUser } from './support/peers.js';
+import { DAY, reachableUser } from './support/peers.js';
 
 const world = useWorld();
 
@@ -45,6 +45,17 @@ async function userWithContact() {
   await user.json('contact', 'add', bob.did, 'bob');
   return { user, write: (text) => bob.json('dm', user.did, text) };
 }
+
+it('has doctor warn of a note that is about to expire', async () => {
+  const user = world.user();
+  await user.library().writeNote('plans', 'today', 'ship it');
+  expect((await user.cli(['doctor'])).stdout).toContain('expiry: nothing soon');
+  const { stdout } = await user.cli(['doctor'], {
+    nodeArgs: ['--import', new URL('support/clock-shim.js', import.meta.url).href],
+    env: { TECHNOCORE_TEST_CLOCK: user.file('clock', String(6 * DAY)) },
+  });
+  expect(stdout).toMatch(/note +expiry: note plans\/today expires in 24 h/);
+});
 
 describe('install --wake', () => {
   it.each(['claude-code', 'codex'])('is off for %s until asked for, and --print changes nothing', async (id) => {

@@ -12,6 +12,7 @@ import { isObject, type JsonObject } from '../../protocol/json.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkHealth } from '../people/profile.js';
+import { checkExpiry } from '../upkeep/upkeep.js';
 import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
@@ -126,6 +127,11 @@ async function checkOwnProfile(call: Call): Promise<Finding> {
   return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
 }
 
+async function checkWhatExpires(call: Call): Promise<Finding> {
+  const warning = await checkExpiry(call);
+  return warning ? ['note', warning] : ['ok', 'nothing soon'];
+}
+
 function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): Finding {
   const isRenamed = name !== DEFAULT_NAME;
   const install = `Run "${installCommand(host, name)}".`;
@@ -214,6 +220,7 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   if (servedAt !== undefined) {
     await run('clock', () => checkClock(Number(servedAt)));
     if (session.didIfKnown()) await run('profile', () => checkOwnProfile(call));
+    if (session.database.exists) await run('expiry', () => checkWhatExpires(call));
   }
   for (const host of knownHosts().filter(isInstalled)) {
     await run(host.id, () => checkHost(host, settings));
