@@ -1,9 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Call, perform } from '../../core/call.js';
-import type { Session } from '../../core/session.js';
+import { attempt, type Session } from '../../core/session.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
-import { DEFAULT_NAME, type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
+import { differences, outdatedVariables } from '../../hosts/entry-settings.js';
+import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
 import { explain, toTechnocoreError } from '../../protocol/errors.js';
@@ -11,6 +12,8 @@ import { isObject, type JsonObject } from '../../protocol/json.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkHealth } from '../people/profile.js';
+import { checkExpiry } from '../upkeep/upkeep.js';
+import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
 const SECRETS: SettingName[] = ['TECHNOCORE_PASSPHRASE', 'TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_HTTP_TOKEN'];
@@ -124,30 +127,58 @@ async function checkOwnProfile(call: Call): Promise<Finding> {
   return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
 }
 
-function checkEntry(host: Host, name: string, entry: JsonObject): Finding {
+async function checkWhatExpires(call: Call): Promise<Finding> {
+  const warning = await checkExpiry(call);
+  return warning ? ['note', warning] : ['ok', 'nothing soon'];
+}
+
+function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): Finding {
   const isRenamed = name !== DEFAULT_NAME;
-  const install = `Run "technocore-mcp install ${host.id}${isRenamed ? ` --name ${name}` : ''}".`;
+  const install = `Run "${installCommand(host, name)}".`;
   if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
     return ['fail', `${host.path} holds the passphrase. Remove it there and use TECHNOCORE_PASSPHRASE_COMMAND.`];
   }
   const words: unknown[] = [entry.command, entry.args].flat();
   const missing = words.some((word) => typeof word === 'string' && /^(?:\/|\w:\\)/.test(word) && !existsSync(word));
-  return missing
-    ? ['fail', `its entry names a file that is gone. ${install}`]
-    : ['ok', isRenamed ? `${name} in ${host.path}` : host.path];
+  if (missing) return ['fail', `its entry names a file that is gone. ${install}`];
+  const outdated = outdatedVariables(entry, settings).join(', ');
+  // An entry with a name of its own may be meant for rehearsals.
+  if (outdated && !isRenamed) return ['fail', `its entry overrides the .env with another ${outdated}. ${install}`];
+  const place = isRenamed ? `${name} in ${host.path}` : host.path;
+  const other = differences(entry, settings).join(' and ');
+  return other ? ['note', `${place} uses ${other}, unlike this shell`] : ['ok', place];
 }
 
-function checkHost(host: Host): Finding {
-  const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry));
+function checkHost(host: Host, settings: Settings): Finding {
+  const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry, settings));
   const failures = findings.filter(([status]) => status === 'fail');
   if (failures.length > 0) return ['fail', failures.map(([, detail]) => detail).join(' ')];
-  if (findings.length > 0) return ['ok', findings.map(([, detail]) => detail).join(', ')];
+  const status = findings.some(([each]) => each === 'note') ? 'note' : 'ok';
+  if (findings.length > 0) return [status, findings.map(([, detail]) => detail).join(', ')];
   try {
     ourEntryNamed(host, DEFAULT_NAME, 'install');
     return ['note', `not registered for this user. Run "technocore-mcp install ${host.id}".`];
   } catch (nameTaken) {
     return ['note', explain(nameTaken)];
   }
+}
+
+/** Undefined where there is nothing to say: the host cannot be woken, or has nothing of ours. */
+function checkWaking(host: Host): Finding | undefined {
+  // A file that cannot be read has failed the host's own check.
+  const entries = attempt(() => ourEntries(host)) ?? new Map<string, JsonObject>();
+  const [firstName] = entries.keys();
+  const woken = [...new Set([...entries.keys(), DEFAULT_NAME])].flatMap((name) => {
+    const waking = wakingOf(host, name);
+    return waking?.isOn(entries.get(name))
+      ? { advice: waking.advice, problems: waking.problems(entries.get(name)) }
+      : [];
+  });
+  const problems = woken.flatMap(({ problems }) => problems);
+  if (problems.length > 0) return ['fail', problems.join(' ')];
+  if (woken[0]) return ['ok', `on. ${woken[0].advice}`];
+  if (!firstName || !wakingOf(host, firstName)) return undefined;
+  return ['ok', `off. To let mail wake it, run "${installCommand(host, firstName)} --wake".`];
 }
 
 function checkStore({ database }: Session): Finding {
@@ -160,11 +191,11 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   const { session } = call;
   const { settings } = session;
   const checks: Check[] = [];
-  const run = async (name: string, check: () => Finding | Promise<Finding>) => {
-    const [status, detail] = await Promise.resolve()
+  const run = async (name: string, check: () => Finding | undefined | Promise<Finding>) => {
+    const finding = await Promise.resolve()
       .then(check)
       .catch((error: unknown): Finding => ['fail', toTechnocoreError(error).message]);
-    checks.push({ name, status, detail });
+    if (finding) checks.push({ name, status: finding[0], detail: finding[1] });
   };
 
   await run('node', checkNode);
@@ -189,8 +220,12 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   if (servedAt !== undefined) {
     await run('clock', () => checkClock(Number(servedAt)));
     if (session.didIfKnown()) await run('profile', () => checkOwnProfile(call));
+    if (session.database.exists) await run('expiry', () => checkWhatExpires(call));
   }
-  for (const host of knownHosts().filter(isInstalled)) await run(host.id, () => checkHost(host));
+  for (const host of knownHosts().filter(isInstalled)) {
+    await run(host.id, () => checkHost(host, settings));
+    await run(`${host.id} waking`, () => checkWaking(host));
+  }
   return { settings: SETTING_NAMES.map((name) => describeSetting(settings, name)), checks };
 }
 
