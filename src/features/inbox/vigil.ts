@@ -14,7 +14,7 @@ const LIVELY_MS = 10 * MINUTE_MS;
 const RETRY_MS = 5000;
 /** The least time between two reads of one place, and the most where it has no long poll. */
 const PACE = {
-  conversation: { afterNews: 250, soonest: 2000, latest: LONGEST_DELAY_MS },
+  conversation: { afterNews: 250, soonest: 3000, latest: LONGEST_DELAY_MS },
   mailbox: { afterNews: 1000, soonest: 2000, latest: 5000 },
   watch: { afterNews: 2000, soonest: 2000, latest: 15_000 },
 };
@@ -60,7 +60,7 @@ export class Vigil {
   async #fetch(place: Followed, expectsNews: boolean): Promise<number> {
     const { round } = this;
     // What the survey says of it may be as old as the long poll.
-    round.refresh();
+    if (expectsNews) round.refresh();
     const current = round.survey.all.find(({ id }) => id === place.id);
     if (!current || !(await round.visit(current))) return current ? RETRY_MS : 0;
     const arrived = (round.context.account.places.get(place.id)?.seq ?? 0) - place.seq;
