@@ -47,8 +47,7 @@ it('over thirty days with only a listener, the profile, kept notes, a kept room 
   await newcomer.json('dm', user.did, 'still there?');
   const run = async (...args) => (await user.cli(args, month.clock)).stdout;
   const texts = (output) => messageLines(output).map((line) => line.replace(/^\d+ \S+ /, ''));
-  // What came after the room was deleted is a section of its own, and so the second call's.
-  const delivered = [...texts(await run('inbox')), ...texts(await run('inbox'))];
+  const delivered = texts(await run('inbox'));
   expect(delivered.filter((text) => text.startsWith('word of'))).toEqual(month.written);
   expect(delivered).toContain('still there?');
   expect(await run('status')).toMatch(/reachable: yes.*plans\/shared was changed by someone else/s);

@@ -41,6 +41,12 @@ const isNews = ({ kind, detail = '' }: Item) =>
 export const holdsNews = ({ items, notFetched }: Pile) =>
   Boolean(notFetched && !notFetched.isDownloading) || items.length >= 100 || items.some(isNews);
 
+/** A conversation goes on as it was in a room that the service had deleted, since its history is here. */
+function changeIn(thread: Pile['thread'], { kind, detail }: Item): RoomChange | undefined {
+  const goesOn = thread.kind === 'conversation' && detail === 'recreated';
+  return kind === 'change' && !goesOn ? (detail as RoomChange) : undefined;
+}
+
 /** What is unread in the store. People we know come first, then those that have waited longest for a delivery. */
 export function findPiles(
   { account, witness: { book }, vault }: InboxContext,
@@ -56,7 +62,7 @@ export function findPiles(
     const label = labelOf(thread);
     const unread = label ? account.mail.unread(thread.id, ITEMS_PER_SECTION) : [];
     // A change of the room starts a section of its own, since the numbers before it mean something else.
-    const change = unread.findIndex(({ kind }, index) => kind === 'change' && index > 0);
+    const change = unread.findIndex((item, index) => index > 0 && changeIn(thread, item));
     const items = change < 0 ? unread : unread.slice(0, change);
     if (!label || !items[0]) return [];
     const pileOf = (some: Item[], notFetched?: NotFetched): Pile => ({
@@ -117,7 +123,7 @@ export function fillSections(
 ): { sections: InboxSection[]; taken: Item[] } {
   const turns = piles.flatMap((pile) => {
     const { label, start, items, notFetched, thread } = pile;
-    const change = items[0]?.kind === 'change' ? (items[0].detail as RoomChange) : undefined;
+    const change = items[0] && changeIn(thread, items[0]);
     const warnings = [change, notFetched].filter(Boolean).length;
     const bytes = 2 * label.length + SECTION_BYTES + warnings * WARNING_BYTES;
     if (!(pile === piles[0] ? printer.spend(bytes) : printer.admit(bytes))) return [];
