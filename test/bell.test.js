@@ -123,6 +123,17 @@ describe('listen', () => {
     if (onPosix) expect(code).toBe(0);
   });
 
+  it('names a locked key as the cause, and prints JSON when asked', async () => {
+    const { alice, write } = await invitedByBob();
+    const locked = alice.start(['listen'], { env: { TECHNOCORE_PASSPHRASE: undefined } });
+    await until(() => locked.stderr.includes('The identity is locked'));
+    await quietSpell();
+    locked.child.kill('SIGKILL');
+    expect((await locked.done).stderr).not.toContain('profile publish');
+    write('one');
+    expect(await alice.json('listen', '--once')).toEqual({ messages: 1, line: FROM_BOB });
+  });
+
   it('rings again for a line that could not be printed', async () => {
     const { alice, write } = await invitedByBob();
     const orphan = alice.start(['listen']);
@@ -239,9 +250,11 @@ describe('the bell stays silent for', () => {
   it('a stranger only until we have answered', async () => {
     const { alice, key, write } = await invitedByBob({ isContact: false });
     write('hello');
-    await alice.agent.inbox();
+    await alice.agent.inbox({ peek: true });
     await alice.agent.dm(key.did, 'hello yourself');
     const { rings, rung } = listening(alice);
+    await quietSpell();
+    expect(rings).toEqual([]);
     write('good');
     await rung(1);
     expect(rings[0].line).toBe('Technocore: 1 new message in your conversations. Call technocore_inbox.');

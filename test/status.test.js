@@ -147,7 +147,8 @@ describe('the history of a conversation', () => {
     moveClock(world, 8 * DAY);
     for (const { agent } of [alice, bob]) await agent.inbox();
     await bob.agent.dm('alice', 'second answer');
-    expect((await alice.cli(['inbox'])).stdout).not.toContain('a different conversation');
+    const { sections } = await alice.agent.inbox();
+    expect(sections.find(({ room }) => room === 'dm:bob').change).toBeUndefined();
     expect(textsOf(await alice.agent.read('dm:bob'))).toEqual([
       ...BOTH_SIDES.map((line) => line.replace(/^\S+ /, '')),
       'second answer',

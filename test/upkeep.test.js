@@ -67,7 +67,7 @@ describe('a kept note', () => {
     moveClock(world, 2 * DAY);
     expect(await postsDuring(() => agent.inbox())).toEqual([]);
     moveClock(world, 2 * DAY);
-    expect(await postsDuring(() => Promise.all([agent.inbox()]))).toHaveLength(1);
+    expect(await postsDuring(() => agent.inbox())).toHaveLength(1);
     expect([note(), noteAge()]).toEqual(['ship it "now"', 0]);
     expect((await agent.log()).entries.map(({ outcome }) => outcome)).toEqual(['done', 'done', 'done']);
     const { left, perHour } = (await agent.status()).writing;
@@ -108,6 +108,16 @@ describe('a kept note', () => {
     expect([await noticesOf(agent), note()]).toEqual([expect.stringContaining('changed by'), 'just in time']);
   });
 
+  it('keeps the new value that another of our processes writes during a renewal', async () => {
+    const user = await withNote();
+    moveClock(world, 4 * DAY);
+    world.proxy.script(isPost, async () => void (await user.library().writeNote('plans', 'today', 'newer')));
+    expect(await noticesOf(user.agent)).not.toContain('changed by');
+    moveClock(world, 4 * DAY);
+    await user.agent.inbox();
+    expect([note(), noteAge()]).toEqual(['newer', 0]);
+  });
+
   it("becomes the other's value only when the user keeps it again", async () => {
     const { agent } = await withNote();
     world.store.setNote('plans', 'today', 'their words');
@@ -132,6 +142,7 @@ describe('a kept note', () => {
       const notices = await noticesOf(user.library(settings, { approve: async () => true }));
       for (const warning of ['note plans/today expires in 24 h', 'room d-ours expires in 24 h', 'due for renewal'])
         expect(notices).toContain(warning);
+      expect(notices).not.toContain('could not be');
       await quietSpell();
     });
     expect(posts).toEqual([]);
@@ -154,6 +165,13 @@ describe('a kept room', () => {
       await user.agent.say('d-ours', `day ${day}`);
     }
     expect(owner()).toBe(user.did);
+  });
+
+  it('gets a second line at once, since the service soon deletes a room with one', async () => {
+    const { agent } = await withRoom({ kept: false });
+    await agent.say('d-ours', 'hello');
+    await agent.keep('d-ours');
+    expect(world.texts('d-ours')).toEqual(['hello', 'room kept']);
   });
 
   it('gets no line from us while others keep it alive', async () => {

@@ -38,7 +38,7 @@ async function keepFetching(session: Session, caller: Caller, tell: (line: Line)
     const { vault, notices } = await openPrivateMail(call, true);
     for (const notice of notices) tell(notice);
     const round = new Round(call, vault);
-    if (round.survey.all.length === 0)
+    if (round.survey.all.length === 0 && notices.length === 0)
       tell(ours`There is nothing to listen to yet. "technocore-mcp profile publish" lets others write to you.`);
     const wait = new Wait(SPELL_SECONDS);
     if (performance.now() >= nextFullCheckAt) {
