@@ -148,6 +148,20 @@ describe('a kept note', () => {
     expect(posts).toEqual([]);
   });
 
+  it('is sent again, like the profile, when the request was lost on its way', async () => {
+    const user = await withNote();
+    await user.agent.publishProfile();
+    moveClock(world, 4 * DAY);
+    const lost = new Set();
+    world.proxy.intercept = (request) =>
+      isPost(request) && request.path.startsWith('/kv/') && !lost.has(request.path) && lost.add(request.path)
+        ? 'drop'
+        : undefined;
+    await user.agent.inbox();
+    moveClock(world, 4 * DAY);
+    expect([lost.size, note(), world.store.note(...user.key.notePath)]).toEqual([2, 'ship it', expect.any(String)]);
+  });
+
   it('is left to expire once it is no longer kept', async () => {
     const { agent } = await withNote();
     await agent.unkeep('plans/today');
@@ -236,6 +250,21 @@ describe('what is not kept', () => {
       [undefined, 'expired'],
       [undefined, undefined],
     ]);
+  });
+
+  it('is named by doctor', async () => {
+    moveClock(world, -6 * DAY);
+    const user = await withNote({ kept: false });
+    moveClock(world, 6 * DAY);
+    expect((await user.cli(['doctor'])).stdout).toMatch(/expiry.*note plans\/today expires in 24 h/);
+  });
+
+  it.fails('is warned of in time if it is a room whose only message was deleted', async () => {
+    const { agent } = await withRoom({ kept: false });
+    moveClock(world, 3 * DAY);
+    await agent.say('d-ours', 'alone');
+    moveClock(world, 3 * DAY);
+    expect(await noticesOf(agent)).toContain('room d-ours expires in 24 h');
   });
 
   it('is not warned of if others have renewed the room or replaced the note', async () => {
