@@ -86,7 +86,7 @@ it('counts writes across processes, once for each action', async () => {
 it('shows a dry run without a signature, and sends nothing', async () => {
   const { code, stdout } = await world.user({ write: false }).cli(['say', 'a', 'two\nlines', '--dry-run']);
   expect([code, world.proxy.requests]).toEqual([0, []]);
-  expect(stdout).toMatch(/text: two lines\n.*sweep.*\nwould be refused: Writing is off/);
+  expect(stdout).toMatch(/text: two lines\n.*changed the text.*\nwould be refused: Writing is off/);
   expect(stdout).not.toMatch(/[\w-]{86}/);
 });
 

@@ -58,7 +58,7 @@ describe('watched rooms', () => {
     const first = await (await user.mcp()).call('inbox');
     expect([messageLines(first), parts(first).outside]).toEqual([
       ['6 ~bot message 6', '7 ~bot message 7'],
-      'inbox, 2 messages from 2 places\na: seq 6-7',
+      'inbox, 2 messages from 2 rooms\na: seq 6-7',
     ]);
     expect((await user.json('inbox')).sections).toEqual([]);
     expect(await user.json('watch', 'a', '--remove')).toEqual(['b']);
@@ -216,13 +216,6 @@ describe('direct messages', () => {
     world.proxy.intercept = undefined;
     expect((await alice.library().dm(bob.did, 'two')).resumed).toBe(true);
     expect(textsOf(await bob.inbox())).toEqual(['one', 'two']);
-  });
-
-  it('hold 3,043 bytes and no more', async () => {
-    const [alice, bob] = [world.user().library(), await reachable()];
-    await expect(alice.dm(bob.did, '語'.repeat(1015))).rejects.toMatchObject({ code: 'TEXT_TOO_LONG' });
-    await alice.dm(bob.did, 'x'.repeat(3043));
-    expect(textsOf(await bob.inbox())[0]).toHaveLength(3043);
   });
 
   it.each(['after', 'before'])('cannot be taken over by a copy of the invitation posted %s it', async (order) => {

@@ -7,7 +7,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { CLOSE, ERAS, messageLines, newClient, parts, toolsOf, until, useWorld } from './support/index.js';
 
 const world = useWorld();
-const READING_TOOLS = ['did', 'read', 'say', 'rooms', 'inbox', 'watch', 'status', 'whois', 'note_read'];
+const READING_TOOLS = ['did', 'read', 'say', 'rooms', 'digest', 'inbox', 'watch', 'status', 'whois', 'note_read'];
 const toolNames = async ({ client }) =>
   (await client.listTools()).tools.map(({ name }) => name.replace('technocore_', ''));
 

@@ -71,7 +71,7 @@ describe('the processes of one home', () => {
     const inboxes = await Promise.all(range(1, 4).map(() => user.library().inbox()));
     for (const _ of range(1, 5)) await user.library().read('lobby');
     expect(refusals).toEqual([]);
-    expect(inboxes.flatMap(({ notices }) => notices).join()).toContain('Places not checked in this call');
+    expect(inboxes.flatMap(({ notices }) => notices).join()).toContain('Rooms not checked in this call');
   });
 
   it('all hold back after one of them is refused', async () => {

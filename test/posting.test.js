@@ -22,9 +22,9 @@ async function leaveUnknown(library, text, landed) {
 describe('a post', () => {
   it('is swept, says so, and goes by POST up to 4,096 code points', async () => {
     const { call } = await world.user().mcp();
-    expect(await call('say', { room: 'a', text: '\u200bhi\u200b' })).toContain('the sweep changed the text');
+    expect(await call('say', { room: 'a', text: '\u200bhi\u200b' })).toContain('the service changed the text');
     for (const text of ['🚀 a\u00a0b', '語'.repeat(4096), '🚀'.repeat(4096)])
-      expect(await call('say', { room: 'a', text })).not.toContain('sweep');
+      expect(await call('say', { room: 'a', text })).not.toContain('changed the text');
     expect(world.texts('a').slice(0, 2)).toEqual(['hi', '🚀 a\u00a0b']);
     expect(posts()).toHaveLength(4);
   });
@@ -161,7 +161,7 @@ describe('settling', () => {
     const cancel = new AbortController();
     world.proxy.script(isPost, (_, forward) => forward().then(() => cancel.abort() ?? 'stall'));
     await expect(call('say', { room: 'a', text: 'once' }, { signal: cancel.signal })).rejects.toThrow();
-    expect(await call('say', { room: 'a', text: 'once' })).toMatch(/^seq: 1\n.*settled an earlier attempt/s);
+    expect(await call('say', { room: 'a', text: 'once' })).toMatch(/^seq: 1\n.*finished an earlier attempt/s);
   });
 
   it('makes no duplicate and loses nothing under faults and kills', { timeout: 180_000 }, async () => {

@@ -68,7 +68,7 @@ describe('status', () => {
     ])
       expect(outside).toMatch(line);
     expect(inside).toEqual([
-      expect.stringMatching(/^unsettled \(repeat its text to settle it\) in lobby.*did this land\?$/),
+      expect.stringMatching(/^outcome unknown \(repeat its text to find out\) in lobby.*did this land\?$/),
       ...[3, 2, 1].map((seq) => expect.stringMatching(`^posted ${seq} in lobby.*post ${seq}`)),
     ]);
     expect(text).not.toMatch(/private|buy this/);

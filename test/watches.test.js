@@ -148,3 +148,15 @@ describe('an unfiltered watch that outruns the reader', () => {
     expect((await agent.inbox()).sections).toEqual([]);
   });
 });
+
+it('an unfiltered watch of an old, slow room delivers all of a day away', async () => {
+  world.fill('slow', 3000);
+  const library = world.user().library();
+  await library.watch('slow');
+  for (let count = 0; count < 300; count++) {
+    world.store.advance(60);
+    world.fill('slow', 1);
+  }
+  const [{ messages, lost, more }] = (await library.inbox()).sections;
+  expect([messages[0].seq, lost, more]).toEqual([3001, [], 250]);
+});

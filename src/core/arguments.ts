@@ -176,7 +176,7 @@ export const wait = optional(
 
 export const again = flag({
   only: ['command', 'library'],
-  help: 'send although an earlier attempt is unsettled; risks a second copy',
+  help: 'send although an earlier try may have landed; risks a second copy',
 });
 
 export const offset = optional(

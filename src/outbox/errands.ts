@@ -9,7 +9,7 @@ import { type Echo, type NoteBody, sendMessage, sendNote } from '../service/writ
 import { type Errand, outcomeUnknown } from './courier.js';
 
 export function unsignedPost(call: Call, room: Name, from: Name, text: string): Errand<Echo> {
-  const advice = ours`An unsigned post cannot be settled: read the room before sending it again.`;
+  const advice = ours`An unsigned post cannot be traced: read the room before sending it again.`;
   return {
     entry: { id: randomUUID(), destination: room, room, from, text },
     advice,

@@ -47,7 +47,7 @@ export class SignedPost implements Errand<Echo> {
   readonly entry: Errand<Echo>['entry'];
   readonly startsInDoubt: boolean;
   readonly advice =
-    ours`Ask again within an hour with exactly the same text: that settles this attempt and cannot post a second copy.`;
+    ours`Ask again within an hour with exactly the same text: that finds out, and cannot post a second copy.`;
   attempt: Attempt;
   /** Of the current signature. */
   #sends: number;

@@ -27,7 +27,7 @@ function deliver(round: Round, piles: Pile[], earlierNotices: Line[], peek: bool
   call.printer.reserve(noticeLines(notices));
   const { sections, taken } = fillSections(round.context, piles, call.printer);
   if (sections.length < piles.length)
-    notices.push(ours`Places with news that did not fit: ${piles.length - sections.length}. Call again.`);
+    notices.push(ours`Rooms with news that did not fit: ${piles.length - sections.length}. Call again.`);
   call.checkTurns();
   if (taken.length > 0 && !peek)
     call.onDelivered(
@@ -77,7 +77,7 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
   const count = shown.reduce((sum, { messages }) => sum + messages.length, 0);
   const empty = ours`The inbox has nothing to check. technocore_watch adds a room; with writing on, technocore_profile lets others message you.`;
   return [
-    ours`inbox, ${plural(count, 'message')} from ${plural(watching, 'place')}`,
+    ours`inbox, ${plural(count, 'message')} from ${plural(watching, 'room')}`,
     ...printer.framed(shown.flatMap((section) => [inside`== ${section.room}`, ...printer.messageLines(section)])),
     ...sections.flatMap((section) => summaryLines(section, printer)),
     sections.some(({ more }) => more > 0) && ours`(call again for more)`,

@@ -132,9 +132,9 @@ export class Round {
     );
     return [
       failed.length > 0 &&
-        ours`Places that could not be read, and keep their cursors: ${this.#failures.size}, such as ${joined(failed, ', ')}. Try again.`,
+        ours`Rooms that could not be read, and are read later from where they stood: ${this.#failures.size}, such as ${joined(failed, ', ')}. Try again.`,
       unvisited.length > 0 &&
-        ours`Places not checked in this call: ${unvisited.length}${overdue > 0 ? ours`, ${overdue} of them due` : ''}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most, as the read budget allows; reading its label checks it now.`,
+        ours`Rooms not checked in this call: ${unvisited.length}${overdue > 0 ? ours`, ${overdue} of them due` : ''}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most, as the read budget allows; reading its label checks it now.`,
       triage.waiting.length > 0 &&
         ours`Conversations opened by strangers and not checked: ${triage.waiting.length} (${newest}). Read one as room dm:<fingerprint>; answering it or adding the contact brings it here.`,
       ...teamNotices(account.teams.all()),

@@ -2,6 +2,7 @@ import type { Call } from '../../core/call.js';
 import type { ErrorCode } from '../../protocol/errors.js';
 import type { Name } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
+import { MINUTE_MS } from '../../protocol/time.js';
 import { ServiceFailure } from '../../service/failure.js';
 import type { RoomExport } from '../../service/room-export.js';
 import { fetchView, MAX_PAGE, type RoomView } from '../../service/rooms.js';
@@ -38,7 +39,7 @@ export interface FeedQuery {
   whole?: boolean;
   /** Make no request if a cached export holds what follows, and was checked a moment ago. */
   trustsRecentCheck?: boolean;
-  /** Where only the export of a large room could fill a gap, name the gap as passed over instead. */
+  /** Where only the export of a large, fast room could fill a gap, name the gap as passed over instead. */
   skipsLargeExport?: boolean;
   /** How long to wait for an export. Default: as long as the call can. */
   patienceMs?: number;
@@ -47,6 +48,7 @@ export interface FeedQuery {
 const RECENT_CHECK_MS = 2000;
 /** A room that has had no more messages than this has a small export. */
 const SMALL_ROOM = 2000;
+const RACING_PAGE_MS = 5 * MINUTE_MS;
 
 /** What to say of a gap between the export and the page. Undefined leaves it to the next feed. */
 type Bridge = ((gap: SeqRange) => Entry) | undefined;
@@ -81,6 +83,12 @@ export function* entriesAfter(start: number, view: Tail, backlog?: RoomExport, b
   if (view.lastSeq > cursor) yield lostBefore(view.lastSeq + 1);
 }
 
+/** A large room in which a whole page arrives within minutes. Its export would be needed again on the next call. */
+function isRacing({ lastSeq, records }: RoomView): boolean {
+  const [first = 0, last = 0] = [records[0], records[MAX_PAGE - 1]].map((record) => Date.parse(record?.ts ?? ''));
+  return lastSeq > SMALL_ROOM && last - first < RACING_PAGE_MS;
+}
+
 async function fillGap(
   call: Call,
   room: Name,
@@ -91,8 +99,7 @@ async function fillGap(
   const notFetched = (code: ErrorCode, isDownloading?: true) => (gap: SeqRange) => ({
     notFetched: { ...gap, code, ...(isDownloading && { isDownloading }) },
   });
-  if (query.skipsLargeExport && view.lastSeq > SMALL_ROOM && view.records.length === MAX_PAGE)
-    return { bridge: lost('passed') };
+  if (query.skipsLargeExport && isRacing(view)) return { bridge: lost('passed') };
   const backlog = await awaitExport(call, room, view, query.patienceMs);
   if (!backlog) return { bridge: notFetched('TIMEOUT', true) };
   if (backlog instanceof ServiceFailure)

@@ -12,9 +12,9 @@ export function writeNotices({
 }): Line[] {
   return [
     swept &&
-      ours`the sweep changed the text: line breaks and invisible characters became spaces, and the ends were trimmed`,
+      ours`the service changed the text: line breaks and invisible characters became spaces, and the ends were trimmed`,
     resumed &&
-      ours`this settled an earlier attempt at the same text, and there is one copy; if you meant a new message, repeat the call`,
+      ours`this finished an earlier attempt at the same text, and there is one copy; if you meant a new message, repeat the call`,
     ...notices,
   ].filter((line) => typeof line === 'string');
 }

@@ -82,8 +82,8 @@ function postLine({ to, seq, text, at, canRetry }: PostStatus, length: number): 
   const state = seq
     ? ours`posted ${seq}`
     : canRetry
-      ? ours`unsettled (repeat its text to settle it)`
-      : ours`unsettled (the inbox will tell)`;
+      ? ours`outcome unknown (repeat its text to find out)`
+      : ours`outcome unknown (the inbox will tell)`;
   if (!text) return inside`${state} to ${to}, ${ago(at)}`;
   return inside`${state} in ${to}, ${ago(at)}${characters.length > length ? ours`, starting` : ours``}: ${start}`;
 }

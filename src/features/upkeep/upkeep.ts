@@ -73,7 +73,9 @@ export async function keepUp(call: Call, account: Account, vault: Vault | undefi
   const did = call.session.didIfKnown();
   const notices = await Promise.all([
     vault ? profileUpkeep(call, vault) : [],
-    did ? aside(call, (own) => settleOverdue(own, did), ours`An earlier post could not be settled`) : [],
+    did
+      ? aside(call, (own) => settleOverdue(own, did), ours`The outcome of an earlier post could not be looked up`)
+      : [],
     ...renewals(call, account, vault),
   ]);
   return [...notices.flat(), ...(await freshWarnings(call, account))];
