@@ -46,7 +46,7 @@ async function keepFetching(session: Session, caller: Caller, tell: (line: Line)
       round.finish();
       nextFullCheckAt = performance.now() + FULL_CHECK_MS;
     }
-    await new Vigil(round, wait).keep(() => false);
+    await new Vigil(round, wait).keep();
   };
   const { signal } = caller;
   const onOutage: Caller['onOutage'] = (error) => tell(ours`${error.code}: ${explain(error)} Still listening.`);

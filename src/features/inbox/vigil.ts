@@ -9,7 +9,7 @@ import { isDue, LONGEST_DELAY_MS, longestUncheckedFirst } from './schedule.js';
 
 /** How often the store is asked whether another process has fetched something. */
 const TICK_MS = 200;
-const SURVEY_MS = 600;
+const SURVEY_MS = 750;
 /** A conversation this lively gets a long poll before the mailbox does. */
 const LIVELY_MS = 10 * MINUTE_MS;
 const RETRY_MS = 5000;
@@ -146,15 +146,18 @@ export class Vigil {
   }
 
   /** Resolves when `isDone` holds or the wait is over. */
-  async keep(isDone: () => boolean): Promise<void> {
+  async keep(isDone?: () => boolean): Promise<void> {
     const { signal } = this.round.context.call.caller;
     try {
-      while (!this.wait.isOver && !isDone()) {
+      while (!this.wait.isOver && !isDone?.()) {
         if (signal?.aborted) throw cancelled();
         if (this.#fault) throw this.#fault.error;
         this.#wake = new AbortController();
         if (performance.now() >= this.#nextSurveyAt) await this.#plan();
-        await sleep(Math.min(TICK_MS, this.wait.remainingMs), undefined, { signal: this.#wake.signal }).catch(() => {});
+        // With nothing to look for in the store, only the next survey is worth waking for.
+        await sleep(Math.min(isDone ? TICK_MS : SURVEY_MS, this.wait.remainingMs), undefined, {
+          signal: this.#wake.signal,
+        }).catch(() => {});
       }
     } finally {
       for (const stop of this.#running.values()) stop?.abort();
