@@ -1,6 +1,6 @@
 // What Windows, its shells and macOS's keychain do to us. Where this system cannot do it, the test does it by hand.
 import { createPrivateKey } from 'node:crypto';
-import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -193,6 +193,23 @@ describe('a file that is in use', () => {
     setTimeout(closeSync, 3000, reader);
     expect([(await run.done).code, opens(user, JAPANESE)]).toEqual([0, true]);
   });
+});
+
+it('keeps its lock on a file system that has no time of creation', async () => {
+  const user = world.user();
+  const path = user.file('a.jsonl', '');
+  const script = `const fs = require('node:fs'), real = fs.statSync;
+    fs.statSync = (...args) => {
+      const stats = real(...args);
+      return stats && Object.assign(stats, { birthtimeNs: stats.ctimeNs });
+    };`;
+  const run = user.start(['export', 'a', '--output', path, '--follow'], preload(user, script));
+  await until(() => world.store.parkedPolls === 1);
+  const touchedAt = statSync(`${path}.lock`).mtimeMs;
+  await until(() => statSync(`${path}.lock`).mtimeMs !== touchedAt);
+  world.fill('a', 1);
+  await until(() => run.child.exitCode !== null || readFileSync(path, 'utf8') !== '');
+  expect(readFileSync(path, 'utf8')).toContain('message 1');
 });
 
 describe('under a user name that is not ASCII', () => {

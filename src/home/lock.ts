@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import fs from 'node:fs';
 import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { makeParentFolder } from './files.js';
 import { whenFree, whenFreeSync } from './in-use.js';
@@ -6,19 +6,34 @@ import { whenFree, whenFreeSync } from './in-use.js';
 /** How long the lock of a killed process stays in the way. */
 const STALE_MS = 5000;
 
-/** A lock is a folder. One that was taken over has been removed and made again, so it is another folder. */
-function folderIdentity(path: string): string | undefined {
-  const stats = whenFreeSync(() => statSync(`${path}.lock`, { bigint: true, throwIfNoEntry: false }));
-  return stats && `${stats.ino}/${stats.birthtimeNs}`;
+/** A lock is a folder, which its holder touches every second. Not every file system keeps a time of creation. */
+function stampOf(path: string): string | undefined {
+  const stats = whenFreeSync(() => fs.statSync(`${path}.lock`, { bigint: true, throwIfNoEntry: false }));
+  return stats && `${stats.ino}/${stats.mtimeNs}`;
 }
 
-async function acquire(path: string, signal?: AbortSignal): Promise<() => void> {
+async function acquire(path: string, signal?: AbortSignal): Promise<{ isOurs(): boolean; release(): void }> {
   const { lockSync } = (await import('proper-lockfile')).default;
-  const lock = () => lockSync(path, { realpath: false, stale: STALE_MS, update: 1000, onCompromised: () => {} });
-  return whenFree(lock, { alsoCode: 'ELOCKED', signal }).catch((error: unknown) => {
-    if (!hasCode(error, 'ELOCKED')) throw error;
-    throw new TechnocoreError('BUSY', `Another process is still using ${path}, so this one did nothing. Try again.`);
-  });
+  let ours: string | undefined;
+  const utimesSync: typeof fs.utimesSync = (...args) => {
+    fs.utimesSync(...args);
+    ours = stampOf(path);
+  };
+  const options = {
+    realpath: false,
+    stale: STALE_MS,
+    update: 1000,
+    onCompromised: () => {},
+    fs: { ...fs, utimesSync },
+  };
+  const release = await whenFree(() => lockSync(path, options), { alsoCode: 'ELOCKED', signal }).catch(
+    (error: unknown) => {
+      if (!hasCode(error, 'ELOCKED')) throw error;
+      throw new TechnocoreError('BUSY', `Another process is still using ${path}, so this one did nothing. Try again.`);
+    },
+  );
+  ours = stampOf(path);
+  return { isOurs: () => stampOf(path) === ours, release };
 }
 
 /**
@@ -31,11 +46,10 @@ export async function withLock<T>(
   signal?: AbortSignal,
 ): Promise<T> {
   makeParentFolder(path);
-  const release = await acquire(path, signal);
-  const ours = folderIdentity(path);
+  const { isOurs, release } = await acquire(path, signal);
   try {
     return await work(() => {
-      if (folderIdentity(path) === ours) return;
+      if (isOurs()) return;
       throw new TechnocoreError(
         'BUSY',
         `Another process took over ${path} while this one was paused, so this one stopped.`,
@@ -43,7 +57,7 @@ export async function withLock<T>(
     });
   } finally {
     try {
-      if (folderIdentity(path) === ours) release();
+      if (isOurs()) release();
     } catch {
       // The work's own outcome stands. A lock that could not be removed goes stale.
     }

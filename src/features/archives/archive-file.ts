@@ -15,7 +15,13 @@ export class ArchiveFile {
 
   constructor(path: string) {
     this.#file = openSync(path, 'a+', PRIVATE_FILE);
-    const { size } = fstatSync(this.#file);
+    const stats = fstatSync(this.#file);
+    // Windows opens a folder without complaint.
+    if (stats.isDirectory()) {
+      this.close();
+      throw failure('FILE_ERROR', ours`${fromUser(path)} is a folder. Give --output a file.`);
+    }
+    const { size } = stats;
     const bytes = Buffer.alloc(Math.min(size, 2 * MAX_LINE_BYTES));
     readSync(this.#file, bytes, 0, bytes.length, size - bytes.length);
     const wholeLines = bytes.subarray(0, bytes.lastIndexOf('\n') + 1);
