@@ -182,7 +182,8 @@ describe('a file that is in use', () => {
   it('does not fail the move from an old home folder', async () => {
     const user = restore(world);
     const { stdout } = await user.cli(['contact', 'list'], refusing(user, 'renameSync', 'contacts.json'));
-    expect([stdout.includes('bob'), wasRefused(user)]).toEqual([true, true]);
+    const left = readFileSync(join(user.service, 'contacts.json'), 'utf8');
+    expect([stdout.includes('bob'), wasRefused(user), left]).toEqual([true, true, '{"version":2}\n']);
   });
 
   it.runIf(!onPosix)('is replaced once its reader has closed it', async () => {
