@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Call, perform } from '../../core/call.js';
-import type { Session } from '../../core/session.js';
+import { attempt, type Session } from '../../core/session.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
 import { differences, outdatedVariables } from '../../hosts/entry-settings.js';
-import { DEFAULT_NAME, type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
+import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
 import { explain, toTechnocoreError } from '../../protocol/errors.js';
@@ -12,6 +12,8 @@ import { isObject, type JsonObject } from '../../protocol/json.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkHealth } from '../people/profile.js';
+import { checkExpiry } from '../upkeep/upkeep.js';
+import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
 const SECRETS: SettingName[] = ['TECHNOCORE_PASSPHRASE', 'TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_HTTP_TOKEN'];
@@ -125,9 +127,14 @@ async function checkOwnProfile(call: Call): Promise<Finding> {
   return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
 }
 
+async function checkWhatExpires(call: Call): Promise<Finding> {
+  const warning = await checkExpiry(call);
+  return warning ? ['note', warning] : ['ok', 'nothing soon'];
+}
+
 function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): Finding {
   const isRenamed = name !== DEFAULT_NAME;
-  const install = `Run "technocore-mcp install ${host.id}${isRenamed ? ` --name ${name}` : ''}".`;
+  const install = `Run "${installCommand(host, name)}".`;
   if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
     return ['fail', `${host.path} holds the passphrase. Remove it there and use TECHNOCORE_PASSPHRASE_COMMAND.`];
   }
@@ -156,6 +163,24 @@ function checkHost(host: Host, settings: Settings): Finding {
   }
 }
 
+/** Undefined where there is nothing to say: the host cannot be woken, or has nothing of ours. */
+function checkWaking(host: Host): Finding | undefined {
+  // A file that cannot be read has failed the host's own check.
+  const entries = attempt(() => ourEntries(host)) ?? new Map<string, JsonObject>();
+  const [firstName] = entries.keys();
+  const woken = [...new Set([...entries.keys(), DEFAULT_NAME])].flatMap((name) => {
+    const waking = wakingOf(host, name);
+    return waking?.isOn(entries.get(name))
+      ? { advice: waking.advice, problems: waking.problems(entries.get(name)) }
+      : [];
+  });
+  const problems = woken.flatMap(({ problems }) => problems);
+  if (problems.length > 0) return ['fail', problems.join(' ')];
+  if (woken[0]) return ['ok', `on. ${woken[0].advice}`];
+  if (!firstName || !wakingOf(host, firstName)) return undefined;
+  return ['ok', `off. To let mail wake it, run "${installCommand(host, firstName)} --wake".`];
+}
+
 function checkStore({ database }: Session): Finding {
   if (!database.exists) return ['ok', 'nothing stored yet'];
   database.check();
@@ -166,11 +191,11 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   const { session } = call;
   const { settings } = session;
   const checks: Check[] = [];
-  const run = async (name: string, check: () => Finding | Promise<Finding>) => {
-    const [status, detail] = await Promise.resolve()
+  const run = async (name: string, check: () => Finding | undefined | Promise<Finding>) => {
+    const finding = await Promise.resolve()
       .then(check)
       .catch((error: unknown): Finding => ['fail', toTechnocoreError(error).message]);
-    checks.push({ name, status, detail });
+    if (finding) checks.push({ name, status: finding[0], detail: finding[1] });
   };
 
   await run('node', checkNode);
@@ -195,8 +220,12 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   if (servedAt !== undefined) {
     await run('clock', () => checkClock(Number(servedAt)));
     if (session.didIfKnown()) await run('profile', () => checkOwnProfile(call));
+    if (session.database.exists) await run('expiry', () => checkWhatExpires(call));
   }
-  for (const host of knownHosts().filter(isInstalled)) await run(host.id, () => checkHost(host, settings));
+  for (const host of knownHosts().filter(isInstalled)) {
+    await run(host.id, () => checkHost(host, settings));
+    await run(`${host.id} waking`, () => checkWaking(host));
+  }
   return { settings: SETTING_NAMES.map((name) => describeSetting(settings, name)), checks };
 }
 
