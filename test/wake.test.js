@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -192,7 +193,7 @@ describe.runIf(onPosix)("Claude Code's monitor", () => {
   it("rings for the entry's identity from an awkward path, consumes nothing, and ends when the host is killed", async () => {
     const { user, write } = await userWithContact();
     const copy = join(user.base, `it's a $HOME \`folder\``);
-    for (const part of ['dist', 'package.json']) cpSync(join(ROOT, part), join(copy, part), { recursive: true });
+    for (const part of ['dist', 'package.json']) await cp(join(ROOT, part), join(copy, part), { recursive: true });
     const options = { command: join(copy, 'dist', 'cli.cjs') };
     await user.cli(['install', 'claude-code', '--wake'], options);
     const config = readJson(user, '.claude.json');
@@ -216,7 +217,7 @@ describe.runIf(onPosix)("Claude Code's monitor", () => {
     expect(await once(monitor, 'exit')).toEqual([0, null]);
     expect((await user.cli(['inbox'])).stdout).toContain('@bob hello');
 
-    rmSync(copy, { recursive: true });
+    await rm(copy, { recursive: true });
     expect(await wakingCheck(user, 'claude-code')).toMatch(/^fail .*is gone/);
     await user.cli(['install', 'claude-code']);
     expect(await wakingCheck(user, 'claude-code')).toMatch(/^ok on/);

@@ -1,6 +1,7 @@
 // Claude Code loads a plugin from any folder under its skills/, and starts a turn for each line that the plugin's
 // monitor prints. The plugin has no server: the ordinary entry stays the only one, and the tools keep their names.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { readTextIfPresent, replaceFile } from '../home/files.js';
 import { COMMAND_PATH } from '../home/package-root.js';
@@ -124,7 +125,7 @@ class ClaudeWaking implements Waking {
     const stale = Object.entries(files).filter(([file, text]) => readTextIfPresent(join(this.#folder, file)) !== text);
     for (const [file, text] of stale) await replaceFile(join(this.#folder, file), text);
     const backup = rule && (await setAllowed(this.#settings, this.#tool, isOn));
-    if (!isOn) rmSync(this.#folder, { recursive: true });
+    if (!isOn) await rm(this.#folder, { recursive: true, maxRetries: 5 });
     return [
       !isOn || stale.length > 0 ? plugin : [],
       rule ? `${rule}${backup ? ` (backup: ${backup})` : ''}` : [],

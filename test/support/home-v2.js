@@ -1,6 +1,6 @@
 // test/fixtures/home-v2 is a home folder in format version 2, with a throwaway key, and the service as it then stood.
 // It is never regenerated: a new format version adds a fixture beside it.
-import { cpSync, readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { openStore } from './files.js';
 import { me, serviceFolder } from './home-v1.js';
@@ -25,8 +25,8 @@ function moveToService(user, from, to) {
 export function restore(world) {
   const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: PASSPHRASE } });
   const { url, rooms, notes } = facts();
-  cpSync(join(FIXTURE, 'identity.txt'), join(user.home, 'identity.pem'));
-  cpSync(join(FIXTURE, 'state.db'), join(user.home, 'state.db'));
+  copyFileSync(join(FIXTURE, 'identity.txt'), join(user.home, 'identity.pem'));
+  copyFileSync(join(FIXTURE, 'state.db'), join(user.home, 'state.db'));
   moveToService(user, ...[url, world.proxy.url].map((address) => basename(serviceFolder(address))));
   for (const [room, records] of Object.entries(rooms))
     for (const record of records) world.store.room(room).append(record);
