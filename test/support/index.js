@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, onTestFinished, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, vi } from 'vitest';
 import { createWorld } from './world.js';
 
 export * from './files.js';
@@ -15,8 +15,11 @@ export const onPosix = process.platform !== 'win32';
 /** An object that holds a fresh world in each test. */
 export function useWorld(options) {
   const world = {};
-  beforeEach(async () => void Object.assign(world, await createWorld(options)));
-  afterEach(() => world.close());
+  beforeEach(async () => {
+    Object.assign(world, await createWorld(options));
+    // Runs after the test's own clean-ups, since Windows cannot delete a store that a listener still has open.
+    onTestFinished(() => world.close());
+  });
   return world;
 }
 
