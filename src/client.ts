@@ -10,6 +10,8 @@ import { listen } from './features/bell/listen.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
 import { save } from './features/conversations/save.js';
+import { digest } from './features/digest/digest.js';
+import type { DigestOptions } from './features/digest/summary.js';
 import { did } from './features/identity/identity.js';
 import { proof } from './features/identity/proofs.js';
 import { inbox } from './features/inbox/inbox.js';
@@ -22,9 +24,10 @@ import { checkProfile, publishProfile } from './features/people/profile.js';
 import { type WhoisQuery, whois } from './features/people/whois.js';
 import { type RoomsOptions, rooms } from './features/rooms/discovery.js';
 import type { ReadOptions } from './features/rooms/page.js';
+import type { SayOptions } from './features/rooms/post.js';
 import { follow, read } from './features/rooms/read.js';
 import { roomAccess, showAccess } from './features/rooms/room-access.js';
-import { type AskOptions, dryRun, type SayOptions, say } from './features/rooms/say.js';
+import { type AskOptions, dryRun, say } from './features/rooms/say.js';
 import { status } from './features/status/status.js';
 import { createTeam, inviteToTeam, joinTeam } from './features/teams/joining.js';
 import { leaveTeam, listTeams, removeFromTeam } from './features/teams/members.js';
@@ -90,6 +93,11 @@ export class Technocore {
   /** Yields pages until `signal` aborts, and outlasts outages. */
   follow(room: string, { signal, onOutage, ...options }: ReadOptions & Following = {}) {
     return invokeStream(this.#session, { signal, onOutage }, follow, { ...options, room }, 'library');
+  }
+
+  /** Sums up all that a room holds, or its last minutes. */
+  digest(room: string, options: DigestOptions & Cancellable = {}) {
+    return this.#run(digest, { ...options, room });
   }
 
   rooms(options: RoomsOptions & Cancellable = {}) {

@@ -68,7 +68,7 @@ describe('status', () => {
     ])
       expect(outside).toMatch(line);
     expect(inside).toEqual([
-      expect.stringMatching(/^unsettled \(repeat its text to settle it\) in lobby.*did this land\?$/),
+      expect.stringMatching(/^outcome unknown \(repeat its text to find out\) in lobby.*did this land\?$/),
       ...[3, 2, 1].map((seq) => expect.stringMatching(`^posted ${seq} in lobby.*post ${seq}`)),
     ]);
     expect(text).not.toMatch(/private|buy this/);
@@ -147,6 +147,8 @@ describe('the history of a conversation', () => {
     moveClock(world, 8 * DAY);
     for (const { agent } of [alice, bob]) await agent.inbox();
     await bob.agent.dm('alice', 'second answer');
+    const { sections } = await alice.agent.inbox();
+    expect(sections.find(({ room }) => room === 'dm:bob').change).toBeUndefined();
     expect(textsOf(await alice.agent.read('dm:bob'))).toEqual([
       ...BOTH_SIDES.map((line) => line.replace(/^\S+ /, '')),
       'second answer',

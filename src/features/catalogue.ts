@@ -6,6 +6,7 @@ import { listen } from './bell/listen.js';
 import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
 import { save } from './conversations/save.js';
+import { digest } from './digest/digest.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
 import { checkProof, proof } from './identity/proofs.js';
 import { inbox } from './inbox/inbox.js';
@@ -41,6 +42,7 @@ export const CAPABILITIES = [
   say,
   dryRun,
   rooms,
+  digest,
   inbox,
   watch,
   listWatches,

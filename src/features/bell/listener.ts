@@ -38,7 +38,7 @@ async function keepFetching(session: Session, caller: Caller, tell: (line: Line)
     const { vault, notices } = await openPrivateMail(call, true);
     for (const notice of notices) tell(notice);
     const round = new Round(call, vault);
-    if (round.survey.all.length === 0)
+    if (round.survey.all.length === 0 && notices.length === 0)
       tell(ours`There is nothing to listen to yet. "technocore-mcp profile publish" lets others write to you.`);
     const wait = new Wait(SPELL_SECONDS);
     if (performance.now() >= nextFullCheckAt) {
@@ -46,7 +46,7 @@ async function keepFetching(session: Session, caller: Caller, tell: (line: Line)
       round.finish();
       nextFullCheckAt = performance.now() + FULL_CHECK_MS;
     }
-    await new Vigil(round, wait).keep(() => false);
+    await new Vigil(round, wait).keep();
   };
   const { signal } = caller;
   const onOutage: Caller['onOutage'] = (error) => tell(ours`${error.code}: ${explain(error)} Still listening.`);
