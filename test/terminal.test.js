@@ -32,12 +32,14 @@ it.each([
 });
 
 describe('a hint', () => {
+  const copyProgramTo = (dist) =>
+    cp(join(ROOT, 'dist'), dist, { recursive: true, filter: (path) => !/(?:types|map)$/.test(path) });
   const hintIn = (text) => /creates one with "(.*) init"/.exec(text)?.[1];
 
   it.runIf(onLinux)('can be pasted into a shell, from a command and from a tool', async () => {
     const user = world.user({ key: null });
     const folder = join(user.base, "ryo's $clone");
-    await cp(join(ROOT, 'dist'), join(folder, 'dist'), { recursive: true, filter: (path) => !/types|map$/.test(path) });
+    await copyProgramTo(join(folder, 'dist'));
     const options = { command: join(folder, 'dist/cli.cjs'), env: { PATH: dirname(process.execPath) } };
     const fromCommand = hintIn((await user.cli(['did'], options)).stderr);
     const fromTool = hintIn(await (await user.mcp(options)).fail('did'));
@@ -47,6 +49,17 @@ describe('a hint', () => {
       0,
       0,
     ]);
+  });
+
+  it.each([
+    ['github:someone/technocore-mcp', /^npx github:someone\/technocore-mcp$/],
+    ['git+https://a-token@example.com/technocore-mcp', /^(?!.*a-token).*cli\.cjs/],
+  ])('repeats what npx fetched, unless that may hold a token (case %#)', async (asked, expected) => {
+    const user = world.user({ key: null });
+    const dist = join(user.base, '_npx/1/node_modules/technocore-mcp/dist');
+    await copyProgramTo(dist);
+    user.file('_npx/1/package.json', JSON.stringify({ _npx: { packages: [asked] } }));
+    expect(hintIn((await user.cli(['did'], { command: join(dist, 'cli.cjs') })).stderr)).toMatch(expected);
   });
 
   it.runIf(onLinux)('has the short name only if the PATH leads to this very program', async () => {

@@ -45,7 +45,9 @@ function npxPackage(): string | undefined {
   if (!/[/\\]_npx[/\\]/.test(PACKAGE_ROOT)) return undefined;
   const manifest = attempt(() => readFileSync(join(PACKAGE_ROOT, '..', '..', 'package.json'), 'utf8'));
   const { packages } = (tryParseObject(manifest ?? '')?._npx ?? {}) as { packages?: unknown };
-  return Array.isArray(packages) && typeof packages[0] === 'string' ? packages[0] : undefined;
+  const [asked]: unknown[] = Array.isArray(packages) ? packages : [];
+  // An address may carry a token, before an "@" or in its query.
+  return typeof asked === 'string' && !/:\/\/.*@|\?/.test(asked) ? asked : undefined;
 }
 
 function findProgram(): string {
