@@ -259,7 +259,7 @@ describe('what is not kept', () => {
     expect((await user.cli(['doctor'])).stdout).toMatch(/expiry.*note plans\/today expires in 24 h/);
   });
 
-  it.fails('is warned of in time if it is a room whose only message was deleted', async () => {
+  it('is warned of in time if it is a room whose only message was deleted', async () => {
     const { agent } = await withRoom({ kept: false });
     moveClock(world, 3 * DAY);
     await agent.say('d-ours', 'alone');

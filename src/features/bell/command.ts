@@ -19,7 +19,8 @@ export async function runCommand(command: string, { line }: Ring, { signal, tell
     detached: isGroup,
     windowsHide: true,
     stdio: ['ignore', 2, 2],
-    env: { ...process.env, TECHNOCORE_RING: line },
+    // The command may start an agent, whose shell would show it these.
+    env: { ...process.env, TECHNOCORE_PASSPHRASE: undefined, TECHNOCORE_HTTP_TOKEN: undefined, TECHNOCORE_RING: line },
   });
   const status = await exitOf(child);
   if (signal?.aborted) attempt(() => isGroup && child.pid && process.kill(-child.pid));
