@@ -167,7 +167,8 @@ describe('listen', () => {
     await until(() => run.stderr.split('(status 3)').length === 3);
     expect(linesOf(run.stdout)).toEqual([FROM_BOB, FROM_BOB]);
     expect(JSON.parse(runs()[1])[1].TECHNOCORE_RING).toBe(FROM_BOB);
-    for (const foreign of ['peer words', key.did, key.fingerprint]) expect(runs().join()).not.toContain(foreign);
+    for (const foreign of ['peer words', key.did, key.fingerprint, 'TECHNOCORE_PASSPHRASE'])
+      expect(runs().join()).not.toContain(foreign);
   });
 });
 
