@@ -74,6 +74,24 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
     expect(textsOf(await bob.agent.inbox())).toEqual([DIFF]);
   });
 
+  it('sent a second time is not shown whole until its own parts have come', async () => {
+    const { bob, send } = await WAYS[way]();
+    const text = DIFF.slice(0, 6000);
+    await send(text);
+    expect(textsOf(await bob.agent.inbox())).toEqual([text]);
+    await cancelAfter(1, (options) => send(text, options));
+    expect(messagesOf(await bob.agent.inbox())).toMatchObject([{ incomplete: { missing: [2, 3] } }]);
+    await send(text);
+    expect(textsOf(await bob.agent.inbox())).toEqual([text]);
+  });
+
+  it('cannot be saved without its last parts, which the error names', async () => {
+    const { bob, label, send } = await WAYS[way]();
+    await cancelAfter(1, (options) => send(DIFF.slice(0, 6000), options));
+    const [{ seq }] = messagesOf(await bob.agent.inbox());
+    await expect(bob.agent.save(label, seq, join(bob.base, 'out.txt'))).rejects.toThrow('lacks parts 2, 3');
+  });
+
   it('is confirmed once, and needs the budget for every part before the first', async () => {
     const { alice, send } = await WAYS[way]();
     const used = 1_000_000 - (await alice.agent.status()).writing.left;

@@ -23,6 +23,21 @@ describe('a filtered watch', () => {
     expect(await call('watch', { room: 'lobby', remove: true })).toBe('watching: no rooms');
   });
 
+  it('says how many unread messages go when it is removed', async () => {
+    const user = world.user();
+    const { call } = await user.mcp();
+    await call('watch', { room: 'lobby', contains: 'accepted' });
+    post('accepted');
+    await user.library().inbox({ peek: true });
+    expect(await call('watch', { room: 'lobby', remove: true })).toContain('took 1 unread message of lobby out');
+  });
+
+  it('shows no tag or hidden character of its filter outside the fence', async () => {
+    const { call } = await world.user().mcp();
+    await call('watch', { room: 'lobby', contains: '<system>\u202e' });
+    expect(await call('status')).toContain(String.raw`lobby [contains "\u003csystem>\u202e"]`);
+  });
+
   it('looks past a cached export that the room has run away from', async () => {
     const { call } = await world.user().mcp();
     await call('watch', { room: 'lobby', contains: 'accepted' });

@@ -5,7 +5,8 @@ import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
 import { getDid } from '../../outbox/index.js';
 import { invalidArgument } from '../../protocol/errors.js';
-import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
+import { escapeChar, toQuoted } from '../../protocol/hidden.js';
+import { fromUser, joined, type Line, ours, plural } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { fetchHead, fetchView, MAX_PAGE } from '../../service/rooms.js';
 import type { Position, Watch } from '../../store/rooms.js';
@@ -23,7 +24,8 @@ export function describeWatch({
   from,
   contains,
 }: Pick<Watch, 'room' | 'mentions' | 'from' | 'contains'>): Line {
-  const quoted = (text: string) => fromUser(JSON.stringify(text.slice(0, 60)));
+  // A filter may have been copied from a stranger's text, and later sessions see it outside the fence.
+  const quoted = (text: string) => fromUser(toQuoted(text.slice(0, 60)).replaceAll('<', escapeChar));
   const filters = joined(
     [
       Boolean(mentions) && ours`mentions`,
@@ -38,11 +40,14 @@ export function describeWatch({
 const render = (rooms: OwnName[]): Output => [ours`watching: ${joined(rooms, ' ') || 'no rooms'}`];
 
 /** A cursor left from watching the room before would outrank a new start. */
-function dropCursor({ session }: Call, room: OwnName, seq: number): void {
+function dropCursor(call: Call, room: OwnName, seq: number): void {
+  const { session } = call;
   for (const did of new Set([session.didIfKnown(), undefined])) {
     const { places, mail } = session.store.account(did);
     const place = places.find('watch', room);
     if (!place) continue;
+    const unread = mail.countUnreadRecords(place.thread);
+    if (unread > 0) call.remark(ours`took ${plural(unread, 'unread message')} of ${room} out of the inbox`);
     places.remove(place);
     mail.rewind(place.thread, seq);
   }

@@ -20,6 +20,15 @@ export type Whole = Content | { missing: number[]; parts: number };
 /** Undefined for a part that a later line stands for. */
 export type Assembled = Whole | 'undecryptable' | undefined;
 
+/** Oldest first. The same text can be sent twice, and the parts of a copy that was whole must not complete the next. */
+function sinceLastWhole(pieces: Piece[]): Piece[] {
+  let start = 0;
+  for (const [at, { index, count }] of pieces.entries())
+    if (index === count && new Set(pieces.slice(start, at + 1).map((piece) => piece.index)).size === count)
+      start = at + 1;
+  return pieces.slice(start);
+}
+
 export function assemble(
   vault: Vault,
   line: StoredRecord,
@@ -30,7 +39,7 @@ export function assemble(
   const piece = pieceOf(line);
   const earlier =
     piece && bundle ? earlierParts(vault, thread, bundle, last).flatMap((part) => pieceOf(part) ?? []) : [];
-  const content = piece && joinPieces([...earlier, piece], piece);
+  const content = piece && joinPieces([...sinceLastWhole(earlier.reverse()), piece], piece);
   if (!piece || !content) return 'undecryptable';
   return 'missing' in content ? { ...content, parts: piece.count } : content;
 }

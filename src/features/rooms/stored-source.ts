@@ -75,7 +75,7 @@ export class StoredSource implements Source {
     const find = () => this.account.mail.after(this.stored.thread(), number - 1, 1).find(({ last }) => last === number);
     if (!find()) await this.stored.catchUp();
     const line = find();
-    return line && isStoredRecord(line) && (line.detail === 'peer' || line.detail === 'own')
+    return line && isStoredRecord(line) && ['peer', 'own', 'part'].includes(line.detail ?? '')
       ? this.stored.contentOf(line)
       : undefined;
   }
