@@ -60,8 +60,10 @@ export interface TeamLine extends ForTeam, Content, Pick<Post, 'again' | 'staysO
   reader?: string;
   /** Its counter must be above this. */
   floor: number;
-  /** Asked between parts, with the room's newest records. False ends the message, as after a change of key. */
-  goesOn?(recent: RoomRecord[], sentAt: number): Promise<boolean>;
+  /** Asked after the gate, which may have waited for a person while the key changed. */
+  refresh?(): Promise<Pick<TeamLine, 'label' | 'key' | 'floor'>>;
+  /** Asked after each part but the last, with the room's newest records. False ends the message, as after a change of key. */
+  goesOn?(landed: { seq: number; text: string; recent: RoomRecord[] }, sentAt: number): Promise<boolean>;
   /** For a line of an earlier try: whether it has not counted and never will, so that it must not be sent again. */
   isVoid?(line: string): boolean;
   /** The members whom it removes or welcomes. */

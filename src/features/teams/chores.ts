@@ -2,74 +2,37 @@
 
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../../core/call.js';
-import { mayWriteUnattended, send, type TeamLine, type Vault } from '../../outbox/index.js';
+import { mayWriteUnattended, type Vault } from '../../outbox/index.js';
 import { fingerprintOf } from '../../protocol/did.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
-import type { RoomRecord } from '../../protocol/record.js';
 import { codeKey } from '../../protocol/team-code.js';
-import { openKey, parseTeamLine } from '../../protocol/team-line.js';
+import { openKey } from '../../protocol/team-line.js';
 import type { Account } from '../../store/account.js';
 import type { Team } from '../../store/teams.js';
 import { aside } from '../upkeep/aside.js';
 import { backUp } from './backup.js';
 import { MAX_MEMBERS, type Member, type TeamEvent } from './formats.js';
+import { type Draft, post } from './post.js';
 import { newRoster } from './roster.js';
 import {
   type Chore,
   changeState,
   choresOf,
   freeName,
-  keyOf,
   labelOf,
   reload,
   rosterOf,
   type TeamState,
+  WELCOMES_PER_HOUR,
 } from './state.js';
-import { foldEcho, syncTeam } from './sync.js';
+import { syncTeam } from './sync.js';
 import { welcomeFor } from './welcome.js';
 
 /** Enough to admit and welcome a full team. */
 const MAX_CHORES = 2 * MAX_MEMBERS;
 
 type Named = Pick<Team, 'name'>;
-export type Draft = Pick<TeamLine, 'action'> & Partial<TeamLine>;
-
-/** A line under the current epoch, unless the draft says otherwise. */
-export function lineFor(vault: Vault, { name, room }: Team, state: TeamState, draft: Draft): TeamLine {
-  const { epoch } = rosterOf(state);
-  const key = keyOf(state, epoch) ?? randomBytes(32);
-  const floor = state.shared?.counters[vault.did] ?? 0;
-  return { kind: 'team', team: name, room, label: String(epoch), key, floor, text: '', ...draft };
-}
-
-/** Sends a line, and folds the room up to it. `onLanded` runs in between. */
-export async function post(call: Call, vault: Vault, named: Named, draft: Draft, onLanded?: () => void) {
-  const { team, state } = reload(vault, named);
-  const line = lineFor(vault, team, state, draft);
-  const foldUpTo = async (recent: RoomRecord[], sentAt: number) => {
-    if (!foldEcho(vault, team, recent, sentAt)) await syncTeam(call, vault, team);
-  };
-  const goesOn: TeamLine['goesOn'] = async (recent, sentAt) => {
-    // A part that an earlier call had sent comes without news of the room.
-    if (recent.length > 0) await foldUpTo(recent, sentAt);
-    const now = reload(vault, team).state;
-    const answerer = draft.about?.map((did) => now.shared?.asks[did]?.answeredBy)[0];
-    // Of several members who begin to answer one request, only the first goes on.
-    return (
-      rosterOf(now).epoch === rosterOf(state).epoch &&
-      !now.doubt &&
-      !(draft.reader && answerer && answerer !== vault.did)
-    );
-  };
-  const isVoid = (text: string) =>
-    parseTeamLine(text)?.label !== line.label && !vault.account.mail.lineWith(team.thread, 0, text);
-  const sentAt = Date.now();
-  const landed = await send(call, { main: { ...line, goesOn, isVoid } });
-  onLanded?.();
-  await foldUpTo(landed.recent, sentAt);
-  return landed;
-}
 
 const upkeep = (event: TeamEvent): Draft => ({ action: 'upkeep', event });
 
@@ -97,7 +60,7 @@ async function ask(call: Call, vault: Vault, team: Team, state: TeamState): Prom
   const { joining, doubt, shared } = state;
   const asked = () =>
     changeState(vault, team, ({ doubt }) => {
-      if (doubt) doubt.askedAt = Date.now();
+      if (doubt) Object.assign(doubt, { askedAt: Date.now(), waitsSince: doubt.waitsSince ?? Date.now() });
     });
   if (joining) {
     const event = { type: 'join', name: joining.name, x25519: vault.x25519() } as const;
@@ -119,12 +82,15 @@ async function ask(call: Call, vault: Vault, team: Team, state: TeamState): Prom
 function resume(call: Call, vault: Vault, team: Team, state: TeamState) {
   const { asks = {}, counted = 0, resumed = 0 } = state.shared ?? {};
   const candidates = rosterOf(state).members.flatMap(({ did }) => (asks[did]?.isOpen ? { did, ...asks[did] } : []));
-  const [best] = candidates.filter((other) => other.counted > counted).sort((a, b) => b.counted - a.counted);
-  const draft = upkeep({ type: 'resume', heir: best?.did ?? vault.did });
+  // One that has had its day and not answered may never come back.
+  const heirs = state.doubt?.heirs ?? [];
+  const better = candidates.filter((other) => other.counted > counted && !heirs.includes(other.did));
+  const heir = better.sort((a, b) => b.counted - a.counted)[0]?.did ?? vault.did;
+  const draft = upkeep({ type: 'resume', heir });
   // The heir gets its day to answer, and our open request must not call for another heir at once.
   const waitAgain = () =>
     changeState(vault, team, ({ doubt }) => {
-      if (doubt) doubt.resumedAt = Date.now();
+      if (doubt) Object.assign(doubt, { waitsSince: Date.now(), heirs: [...heirs, heir] });
     });
   return post(call, vault, team, { ...draft, label: 'open', key: openKey(team.room), floor: resumed }, waitAgain);
 }
@@ -145,7 +111,12 @@ function doChore(call: Call, vault: Vault, team: Team, state: TeamState, chore: 
       const { did, x25519 } = chore.member;
       const event = state.shared && welcomeFor(vault, team, state, state.shared, did);
       const envelope = { label: `to-${fingerprintOf(did)}`, key: randomBytes(32), reader: x25519, about: [did] };
-      return event && post(call, vault, team, { action: 'upkeep', event, ...envelope });
+      const count = () =>
+        changeState(vault, team, (now) => {
+          const times = [...(now.welcomed?.[did] ?? []), Date.now()];
+          now.welcomed = { ...now.welcomed, [did]: times.slice(-WELCOMES_PER_HOUR) };
+        });
+      return event && post(call, vault, team, { action: 'upkeep', event, ...envelope }, count);
     }
   }
 }

@@ -15,10 +15,10 @@ import { hasEnded, type Standing, type Team } from '../../store/teams.js';
 import { isRecoveryDue, recover } from '../conversations/recovery.js';
 import { postRoster, tend } from './chores.js';
 import type { Member } from './formats.js';
-import { getReady, openForWriting, openTeam, speak, TRUST_MS } from './speak.js';
+import { getReady, openForWriting, openTeam, speak } from './speak.js';
 import { standingLine } from './standing.js';
 import { changeState, labelOf, reload, rosterOf } from './state.js';
-import { syncTeam } from './sync.js';
+import { syncTeam, TRUST_MS } from './sync.js';
 
 const MAX_TRIES = 4;
 
@@ -72,7 +72,6 @@ async function drop(call: Call, vault: Vault, team: Team, isDropped: (member: Me
     const { members } = rosterOf(reload(vault, team).state);
     if (!members.some(isDropped)) return;
     if (tries === MAX_TRIES) throw failure('BUSY', ours`The roster kept changing, and nobody was removed. Try again.`);
-    await getReady(call, vault, team);
     const about = members.filter(isDropped).map(({ did }) => did);
     await postRoster(
       call,
@@ -81,6 +80,7 @@ async function drop(call: Call, vault: Vault, team: Team, isDropped: (member: Me
       members.filter((member) => !isDropped(member)),
       { action: 'remove', about },
     );
+    if (!reload(vault, team).state.ended) await getReady(call, vault, team);
   }
 }
 

@@ -3,17 +3,15 @@ import { openVault, refuseEarly, type Vault } from '../../outbox/index.js';
 import { failure, hasCode, toTechnocoreError } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
-import { elapsedSince } from '../../protocol/time.js';
 import type { Item } from '../../store/mail.js';
 import type { Team } from '../../store/teams.js';
 import { isRecoveryDue, recover } from '../conversations/recovery.js';
-import { type Draft, post, takeTeamTurn, tend } from './chores.js';
-import { standingLine } from './standing.js';
+import { takeTeamTurn, tend } from './chores.js';
+import { type Draft, post } from './post.js';
+import { refuseUnlessReady } from './standing.js';
 import { reload } from './state.js';
-import { syncTeam } from './sync.js';
+import { mayBeStale, syncTeam } from './sync.js';
 
-/** For this long after seeing the room's end we take the key to be unchanged. `team remove` waits as long. */
-export const TRUST_MS = 10_000;
 const MAX_SENDS = 4;
 
 /** Opens the key, and finds the team also for a key that was restored without its store. */
@@ -27,14 +25,12 @@ export async function openTeam(call: Call, name: OwnName): Promise<{ vault: Vaul
 export async function getReady(call: Call, vault: Vault, named: Team): Promise<boolean> {
   await takeTeamTurn(call, vault, named);
   const before = reload(vault, named).team;
-  const mustRead = elapsedSince(before.syncedAt) > TRUST_MS || before.standing !== 'member';
+  const mustRead = mayBeStale(before) || before.standing !== 'member';
   if (mustRead) await syncTeam(call, vault, named);
   const { state } = reload(vault, named);
   if (state.lines === 0 || state.doubt) await tend(call, vault, named, ['keep', 'ask', 'resume']);
-  const { team } = reload(vault, named);
-  if (team.standing === 'member' || team.standing === 'admitting') return mustRead;
-  const code = team.standing === 'left' || team.standing === 'removed' ? 'NOT_A_MEMBER' : 'BUSY';
-  throw failure(code, ours`Nothing was sent. ${standingLine(team) ?? ''}`);
+  refuseUnlessReady(reload(vault, named).team);
+  return mustRead;
 }
 
 export async function openForWriting(call: Call, name: OwnName, text?: string) {

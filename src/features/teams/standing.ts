@@ -1,3 +1,4 @@
+import { failure } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { hasEnded, type Team } from '../../store/teams.js';
 import { labelOf } from './state.js';
@@ -22,6 +23,11 @@ export function standingLine(team: Team): Line | undefined {
     case 'removed':
       return ours`You are no longer in ${label}. Only the user can join again, with a new code.`;
   }
+}
+
+export function refuseUnlessReady(team: Team): void {
+  if (team.standing === 'member' || team.standing === 'admitting') return;
+  throw failure(hasEnded(team) ? 'NOT_A_MEMBER' : 'BUSY', ours`Nothing was sent. ${standingLine(team) ?? ''}`);
 }
 
 export const teamNotices = (teams: Team[]) =>

@@ -12,6 +12,8 @@ const RENEW_AFTER_MS = 3 * DAY_MS;
 export const ASK_AGAIN_MS = 6 * HOUR_MS;
 /** How long the owner waits for a member who has missed nothing. */
 const GIVE_UP_MS = DAY_MS;
+/** To one member, whose one line of asking can cost a hundred in answer. */
+export const WELCOMES_PER_HOUR = 3;
 
 /** All that one member knows of a team. Keys are in hex. */
 export interface TeamState {
@@ -25,7 +27,19 @@ export interface TeamState {
   /** A line's number is this plus its seq. It rises when the room's numbering restarts. */
   base: number;
   /** While we have missed lines, and so cannot know the roster or the board. `after` is the last number before them. */
-  doubt?: { since: number; after: number; askedAt?: number; resumedAt?: number };
+  doubt?: {
+    since: number;
+    after: number;
+    askedAt?: number;
+    /** When we first asked or, as the owner, last named an heir. */
+    waitsSince?: number;
+    /** Those whom we have named to go on from their state. */
+    heirs?: Did[];
+  };
+  /** The epoch in which the room's numbering restarted, which may have hidden a roster from us. */
+  restartedIn?: number;
+  /** When we sent each member its last few welcomes. */
+  welcomed?: Record<string, number[]>;
   joining?: { secret: string; name: Name; expiresAt: number };
   /** The counter of each member's last welcome that we took, and the parts of one that is still arriving. */
   welcomes: Record<string, { counter: number; parts?: string[] }>;
@@ -54,6 +68,12 @@ export function keyOf(state: TeamState, epoch: number | string): Buffer | undefi
   return Object.hasOwn(state.keys, epoch) ? Buffer.from(state.keys[epoch] ?? '', 'hex') : undefined;
 }
 
+/** One who leaves and has asked to come back stays an applicant. */
+export function dropAdmitted(state: TeamState): void {
+  const staying = rosterOf(state).members.filter(({ did }) => !state.shared?.leaving.includes(did));
+  state.applicants = state.applicants.filter(({ did }) => !staying.some((member) => member.did === did));
+}
+
 export type Chore = { at: number } & (
   | { kind: 'ask' | 'resume' | 'roster' | 'keep' | 'backup' }
   | { kind: 'welcome'; member: Member }
@@ -62,7 +82,7 @@ export type Chore = { at: number } & (
 function choresInDoubt(
   state: TeamState,
   me: Did,
-  { since, askedAt, resumedAt }: NonNullable<TeamState['doubt']>,
+  { askedAt, waitsSince = Infinity, heirs }: NonNullable<TeamState['doubt']>,
 ): Chore[] {
   const { shared, joining, owner } = state;
   // A room with one line is deleted within hours.
@@ -71,7 +91,7 @@ function choresInDoubt(
   const ask: Chore[] = joining && askAt > joining.expiresAt + 7 * DAY_MS ? [] : [{ kind: 'ask', at: askAt }];
   if (owner !== me || !shared) return ask;
   const hasEveryoneAsked = rosterOf(state).members.every(({ did }) => shared.asks[did]?.isOpen);
-  return [...ask, { kind: 'resume', at: hasEveryoneAsked && !resumedAt ? 0 : (resumedAt ?? since) + GIVE_UP_MS }];
+  return [...ask, { kind: 'resume', at: hasEveryoneAsked && !heirs ? 0 : waitsSince + GIVE_UP_MS }];
 }
 
 /** What the team needs written without anyone asking, each with the time from which it is due, in order of urgency. */
@@ -85,7 +105,9 @@ export function choresOf(state: TeamState, me: Did): Chore[] {
   const welcomes = rosterOf(state).members.flatMap((member): Chore[] => {
     const ask = shared.asks[member.did];
     const isOurs = ask?.isOpen && (ask.counter === 0 ? isOwner : member.did !== me);
-    return isOurs && !shared.leaving.includes(member.did) ? [{ kind: 'welcome', member, at: 0 }] : [];
+    const earlier = state.welcomed?.[member.did]?.at(-WELCOMES_PER_HOUR);
+    const at = earlier ? earlier + HOUR_MS : 0;
+    return isOurs && !shared.leaving.includes(member.did) ? [{ kind: 'welcome', member, at }] : [];
   });
   const hasChanges = isOwner && state.applicants.length + shared.leaving.length > 0;
   return [

@@ -11,19 +11,25 @@ import { inBatches } from '../rooms/collect.js';
 import { type Entry, entriesAfter, type Feed, openFeed } from '../rooms/feed.js';
 import type { NotFetched } from '../rooms/page.js';
 import { contradicts, positionOf } from '../rooms/position.js';
-import { Fold } from './fold.js';
+import { foldRecord } from './fold.js';
+import { missLinesAfter } from './folding.js';
 import { History } from './history.js';
 import { fieldsFor, reload, rosterOf, type TeamState } from './state.js';
 
 /** The service deletes a room seven days after its last line, so whoever looked more lately has seen every line. */
 const SURE_FOR_MS = 6.5 * DAY_MS;
 const MAX_ROUNDS = 20;
+/** For this long after seeing the room's end we take the key to be unchanged. `team remove` waits as long. */
+export const TRUST_MS = 10_000;
+
+export const mayBeStale = ({ syncedAt }: Team) => elapsedSince(syncedAt) > TRUST_MS;
 
 /** `again`: the cursor is no longer where the feed began. */
 type Progress = NotFetched | 'again' | undefined;
 
-function startOver(vault: Vault, team: Team, state: TeamState, fold: Fold): void {
-  if (state.doubt || elapsedSince(team.syncedAt) > SURE_FOR_MS) fold.missLinesAfter(team.seq);
+function startOver(vault: Vault, team: Team, state: TeamState): void {
+  if (state.doubt || elapsedSince(team.syncedAt) > SURE_FOR_MS) missLinesAfter(state, team.seq);
+  else state.restartedIn = rosterOf(state).epoch;
   state.base += team.seq;
   state.lines = 0;
   if (state.shared) new History(vault, team).addRestart(state.base);
@@ -33,20 +39,20 @@ function foldBatch(vault: Vault, known: Team, feed: Feed, entries: Entry[], look
   const { teams, places } = vault.account;
   const { team, state } = reload(vault, known);
   if (team.seq !== known.seq || team.mark !== known.mark) return 'again';
-  const fold = new Fold(vault, team, state);
+  const folding = { vault, team, state, history: new History(vault, team) };
   let position: Position = feed.start === team.seq && team.mark ? team : positionOf(feed.start, feed.anchor);
   let progress: Progress;
-  if (feed.start < team.seq) startOver(vault, team, state, fold);
+  if (feed.start < team.seq) startOver(vault, team, state);
   else if (team.seq > 0 && !feed.anchor) state.lines = 0;
 
   for (const entry of entries) {
     if ('notFetched' in entry) progress = entry.notFetched;
     else if ('lost' in entry) {
-      fold.missLinesAfter(entry.lost.from - 1);
+      missLinesAfter(state, entry.lost.from - 1);
       state.lines = 0;
       position = positionOf(entry.lost.to, undefined);
     } else {
-      const rewound = fold.take(entry.record);
+      const rewound = foldRecord(folding, entry.record);
       position = positionOf(rewound ?? entry.record.seq, entry.record);
       if (rewound !== undefined) progress = 'again';
     }
@@ -55,7 +61,7 @@ function foldBatch(vault: Vault, known: Team, feed: Feed, entries: Entry[], look
   const { seq, mark, ts } = position;
   const isAtEnd = !progress && seq >= feed.head;
   // An old welcome that somebody posted again leads to no newer roster.
-  if (isAtEnd && !state.ended && !state.doubt && rosterOf(state).epoch < state.newestEpoch) fold.missLinesAfter(0);
+  if (isAtEnd && !state.ended && !state.doubt && rosterOf(state).epoch < state.newestEpoch) missLinesAfter(state, 0);
   const place = { seq, mark, ts, generation: feed.generation, head: feed.head };
   places.update(team, { ...place, ...(seq !== team.seq && { movedAt: Date.now() }) });
   teams.update(team, { ...fieldsFor(vault, state), ...(isAtEnd && { syncedAt: lookedAt }) });
@@ -90,7 +96,8 @@ export async function collectTeam(
     const progress = foldFeed(vault, team, feed, lookedAt);
     if (progress !== 'again') return progress;
   }
-  return undefined;
+  const { seq, head = seq } = reload(vault, named).team;
+  return { from: seq + 1, to: Math.max(seq + 1, head), code: 'BUSY' };
 }
 
 /** For whoever must know the present roster and board. */

@@ -1,24 +1,34 @@
 // Bringing a member up to date: a newcomer, one who missed lines, or one who has only its key file.
 import type { Vault } from '../../outbox/index.js';
-import { type Did, isDid } from '../../protocol/did.js';
+import { type Did, fingerprintOf, isDid } from '../../protocol/did.js';
+import { checkName } from '../../protocol/names.js';
+import { MAX_CONTENT_BYTES } from '../../protocol/parts.js';
 import { parseTeamLine } from '../../protocol/team-line.js';
 import type { Team } from '../../store/teams.js';
 import type { SeqRange } from '../rooms/page.js';
 import type { Shared, Welcome } from './formats.js';
 import { History, openStored } from './history.js';
 import { checkRoster, keyDigest } from './roster.js';
-import { keyOf, rosterOf, type TeamState } from './state.js';
+import { dropAdmitted, keyOf, rosterOf, type TeamState } from './state.js';
 
 const MAX_RELAYED_BYTES = 104 * 1024;
 const MAX_RELAYED_LINES = 200;
+/** For the keys of those lines, the lost ranges and the numbers. */
+const SPARE_BYTES = 20 * 1024;
 
 /** The newest of the stored lines after this number, and the ranges that we cannot supply. */
-function linesAfter(vault: Vault, team: Team, after: number, ourFirst: number): Pick<Welcome, 'lines' | 'lost'> {
+function linesAfter(
+  vault: Vault,
+  team: Team,
+  after: number,
+  ourFirst: number,
+  maxBytes: number,
+): Pick<Welcome, 'lines' | 'lost'> {
   const items = vault.account.mail.newestAfter(team.thread, after, MAX_RELAYED_LINES);
   let bytes = 0;
   const fitting = items.slice(0, MAX_RELAYED_LINES - 1).filter(({ text = '' }) => {
     bytes += text.length + 200;
-    return bytes <= MAX_RELAYED_BYTES;
+    return bytes <= maxBytes;
   });
   const unsupplied = Math.max(ourFirst, items[fitting.length]?.last ?? 0);
   const lost: SeqRange[] = unsupplied > after ? [{ from: after + 1, to: unsupplied }] : [];
@@ -38,8 +48,12 @@ function linesAfter(vault: Vault, team: Team, after: number, ourFirst: number): 
 export function welcomeFor(vault: Vault, team: Team, state: TeamState, shared: Shared, reader: Did): Welcome {
   const { counter = 0, after = 0 } = shared.asks[reader] ?? {};
   const sinceOf = (did: Did) => shared.people[did]?.since ?? 0;
+  const maxBytes = Math.min(
+    MAX_RELAYED_BYTES,
+    MAX_CONTENT_BYTES - SPARE_BYTES - Buffer.byteLength(JSON.stringify(shared)),
+  );
   // Whatever it asks for, a member gets nothing from before it was admitted.
-  const { lines, lost } = linesAfter(vault, team, Math.max(after, sinceOf(reader)), sinceOf(vault.did));
+  const { lines, lost } = linesAfter(vault, team, Math.max(after, sinceOf(reader)), sinceOf(vault.did), maxBytes);
   const epochs = [String(rosterOf(state).epoch), ...lines.map(({ record }) => parseTeamLine(record.text)?.label)];
   const keys = Object.fromEntries(Object.entries(state.keys).filter(([epoch]) => epochs.includes(epoch)));
   return { type: 'welcome', answers: counter, shared, seq: team.seq, base: state.base, keys, lines, lost };
@@ -49,22 +63,35 @@ function isAcceptable(vault: Vault, team: Team, state: TeamState, from: Did, wel
   const roster = checkRoster(team.room, state.owner, welcome.shared.roster);
   const key = roster && keyOf({ ...state, keys: welcome.keys }, roster.epoch);
   if (!roster || !key || keyDigest(key) !== roster.key) return false;
-  const nameOf = (did: string) => welcome.shared.people[did]?.name;
   const members = roster.members.map(({ did }) => did);
   if (!members.includes(from) || !members.includes(vault.did)) return false;
-  // Names come from the owner, so nobody else may bear a member's.
-  const names = Object.keys(welcome.shared.people).map(nameOf);
-  if (new Set(names).size < names.length || roster.members.some(({ did, name }) => nameOf(did) !== name)) return false;
+  if (!members.every((did) => Object.hasOwn(welcome.shared.people, did))) return false;
   // With only a key file, our first welcome will do if the room still has it: the lines after it tell the rest.
   if (!state.shared && from === state.owner) return true;
   if (roster.epoch > state.newestEpoch) return true;
   return roster.epoch === state.newestEpoch && (!state.shared || welcome.answers >= (state.doubt?.since ?? Infinity));
 }
 
+/** Names come from the owner. A former member of whom only another member tells us goes by its fingerprint. */
+function peopleIn(welcome: Welcome, from: Did, { owner, shared }: TeamState): Shared['people'] {
+  const { members } = rosterOf(welcome);
+  const nameOf = (did: Did) => {
+    const known = (from === owner ? welcome.shared : shared)?.people[did]?.name;
+    const former = members.some(({ name }) => name === known) ? undefined : known;
+    return members.find((member) => member.did === did)?.name ?? former ?? checkName('member', fingerprintOf(did));
+  };
+  return Object.fromEntries(
+    Object.entries(welcome.shared.people).flatMap(([did, { since }]) =>
+      isDid(did) ? [[did, { name: nameOf(did), since }]] : [],
+    ),
+  );
+}
+
 /** Takes the welcome's state in place of ours. If it returns true, the room must be folded again from `welcome.seq`. */
 export function adopt(vault: Vault, team: Team, state: TeamState, from: Did, welcome: Welcome): boolean {
   if (!isAcceptable(vault, team, state, from, welcome)) return false;
-  const { shared, base, keys, lines, lost, seq } = welcome;
+  const { base, keys, lines, lost, seq } = welcome;
+  const shared = { ...welcome.shared, people: peopleIn(welcome, from, state) };
   const { epoch } = rosterOf(welcome);
   Object.assign(state, {
     shared,
@@ -74,6 +101,7 @@ export function adopt(vault: Vault, team: Team, state: TeamState, from: Did, wel
     doubt: undefined,
     joining: undefined,
   });
+  dropAdmitted(state);
   const history = new History(vault, team);
   for (const { number, isShown, record } of lines) {
     const opened = Object.hasOwn(shared.people, record.from) && openStored(team, state, record);

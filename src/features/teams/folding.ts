@@ -1,0 +1,39 @@
+import { verifyQuickly } from '../../core/verifier.js';
+import type { Vault } from '../../outbox/index.js';
+import type { Did } from '../../protocol/did.js';
+import { type Content, joinPieces, type Piece } from '../../protocol/parts.js';
+import type { RoomRecord } from '../../protocol/record.js';
+import { type Opened, openTeamLine } from '../../protocol/team-line.js';
+import type { Team } from '../../store/teams.js';
+import type { History } from './history.js';
+import { rosterOf, type TeamState } from './state.js';
+
+export interface Folding {
+  vault: Vault;
+  team: Team;
+  /** Changed in place. */
+  state: TeamState;
+  history: History;
+}
+
+export type Line = RoomRecord & { from: Did; label: string; sealed: string; sealedKey?: string };
+
+export const timeOf = ({ ts }: RoomRecord) => Math.max(0, Date.parse(ts) || 0);
+
+export const isMember = (state: TeamState, did: string) => rosterOf(state).members.some((member) => member.did === did);
+
+export function openLine({ room }: Team, { label, from, sealed }: Line, key: Buffer | undefined): Opened | undefined {
+  return key && openTeamLine({ room, label, from, key }, sealed, verifyQuickly);
+}
+
+export function wholeOf(pieces: Piece[], last: Piece): Content | undefined {
+  const content = joinPieces([...pieces, last], last);
+  return content && 'text' in content ? content : undefined;
+}
+
+/** Lines after this seq are missing, and one of them may have changed the roster. */
+export function missLinesAfter(state: TeamState, seq: number): void {
+  // Our earlier request may be among them.
+  state.doubt = { since: Date.now(), after: state.base + seq, ...state.doubt, askedAt: undefined };
+  state.restartedIn = undefined;
+}
