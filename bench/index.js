@@ -9,6 +9,7 @@ import { inbox, requests } from './round-trips.js';
 import { secrets } from './secrets.js';
 import { startup } from './startup.js';
 import { history, migration } from './store.js';
+import { teams } from './teams.js';
 import { timings } from './timings.js';
 import { tokens } from './tokens.js';
 
@@ -22,6 +23,7 @@ const PARTS = {
   search,
   verify,
   secrets,
+  teams,
   ring,
   neighbours,
   idle,

@@ -1,5 +1,3 @@
-import { recordsIn } from './peers.js';
-
 /** Users in one team named `ops`, which the first owns. `agent` is a library that stays open. */
 export async function formTeam(world, names, options) {
   const members = names.map((name) => {
@@ -12,7 +10,7 @@ export async function formTeam(world, names, options) {
   const room = world.store.liveRooms().find((live) => !before.has(live)).name;
   for (const { agent, name } of others) await agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
   for (const { agent } of members) await agent.inbox();
-  return { members, room, records: () => recordsIn(world, room) };
+  return { members, room, records: () => world.store.room(room).view(0, Infinity).messages };
 }
 
 export const boardOf = async (agent) =>
