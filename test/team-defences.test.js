@@ -144,17 +144,32 @@ describe('catching up', () => {
     expect(await standingOf(alice)).toBe('member');
   });
 
-  it("gives the members a day from the owner's request, not from when it found the gap", async () => {
+  it.each([
+    ['could not ask at first', '0', 2],
+    ['had asked in a room that was then deleted', '1', 8],
+  ])('gives the members a day to answer an owner who %s', async (_, mayWrite, days) => {
     const team = await formTeam(world, ['alice', 'bob']);
     const [alice, bob] = team.members;
     await bob.agent.task('ops', 'add', { text: 'job' });
     await bob.agent.say('team:ops', 'one');
     await bob.agent.say('team:ops', 'two');
     world.store.room(team.room).keepNewest(2);
-    await alice.library({ TECHNOCORE_ALLOW_WRITE: '0' }).inbox();
-    moveClock(world, 2 * DAY);
+    await alice.library({ TECHNOCORE_ALLOW_WRITE: mayWrite }).inbox();
+    moveClock(world, days * DAY);
     for (const { agent } of [alice, bob, alice, bob]) await agent.inbox();
     expect([await boardOf(alice.agent), await boardOf(bob.agent)]).toEqual([['job open'], ['job open']]);
+  });
+
+  it("finds a change of key that a restart of the room's numbering has hidden", async () => {
+    const team = await formTeam(world, [...TRIO, 'dave']);
+    const [alice, bob, carol] = team.members;
+    await remove(alice, 'dave');
+    await carol.agent.inbox();
+    Object.assign(world.store.room(team.room), { head: 0 }).keepNewest(0);
+    moveClock(world, HOUR);
+    await carol.agent.say('team:ops', 'under the new key');
+    for (const { agent } of [bob, carol]) await agent.inbox();
+    expect(textsOf(await bob.agent.inbox())).toEqual(['under the new key']);
   });
 
   it('does not admit again someone whose admission the owner learns of from a welcome', async () => {

@@ -58,9 +58,11 @@ function nextMembers({ shared, applicants }: TeamState): Member[] {
 
 async function ask(call: Call, vault: Vault, team: Team, state: TeamState): Promise<void> {
   const { joining, doubt, shared } = state;
+  // An earlier request that the room has lost may have reached nobody, so the wait for an answer starts over.
+  const waitsSince = doubt?.askedAt && state.lines > 1 ? doubt.waitsSince : undefined;
   const asked = () =>
     changeState(vault, team, ({ doubt }) => {
-      if (doubt) Object.assign(doubt, { askedAt: Date.now(), waitsSince: doubt.waitsSince ?? Date.now() });
+      if (doubt) Object.assign(doubt, { askedAt: Date.now(), waitsSince: waitsSince ?? Date.now() });
     });
   if (joining) {
     const event = { type: 'join', name: joining.name, x25519: vault.x25519() } as const;

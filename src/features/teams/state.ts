@@ -31,7 +31,7 @@ export interface TeamState {
     since: number;
     after: number;
     askedAt?: number;
-    /** When we first asked or, as the owner, last named an heir. */
+    /** When we made the first request that the room still holds or, as the owner, last named an heir. */
     waitsSince?: number;
     /** Those whom we have named to go on from their state. */
     heirs?: Did[];
