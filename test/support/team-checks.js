@@ -32,7 +32,7 @@ export const CHECKS = {
         const isNamed = lost.some(({ from, to }) => from <= number && number <= to);
         if (copies > 1) yield `${agent.name} has ${short(text)} ${copies} times`;
         if (number && copies === 0 && !isExcused && !isNamed) yield `${agent.name} lacks ${short(text)} at ${number}`;
-        if (number && copies === 0 && !isExcused) run.count('named as lost');
+        if (number && copies === 0 && !isExcused) run.count('named as lost', `${agent.name} ${number}`);
       }
     }
   },

@@ -68,10 +68,11 @@ export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: V
 
 /** Posts rosters until one without these members has counted. */
 async function drop(call: Call, vault: Vault, team: Team, isDropped: (member: Member) => boolean): Promise<void> {
-  for (let tries = 0; ; tries++) {
-    const { members } = rosterOf(reload(vault, team).state);
-    if (!members.some(isDropped)) return;
+  const membersNow = () => rosterOf(reload(vault, team).state).members;
+  for (let tries = 0; membersNow().some(isDropped); tries++) {
     if (tries === MAX_TRIES) throw failure('BUSY', ours`The roster kept changing, and nobody was removed. Try again.`);
+    await getReady(call, vault, team);
+    const members = membersNow();
     const about = members.filter(isDropped).map(({ did }) => did);
     await postRoster(
       call,
@@ -80,7 +81,6 @@ async function drop(call: Call, vault: Vault, team: Team, isDropped: (member: Me
       members.filter((member) => !isDropped(member)),
       { action: 'remove', about },
     );
-    if (!reload(vault, team).state.ended) await getReady(call, vault, team);
   }
 }
 
