@@ -172,6 +172,32 @@ describe('catching up', () => {
     expect(textsOf(await bob.agent.inbox())).toEqual(['under the new key']);
   });
 
+  it('names its heir again when the room has lost the line that named it', async () => {
+    const team = await formTeam(world, ['alice', 'bob']);
+    const [alice, bob] = team.members;
+    await bob.agent.task('ops', 'add', { text: 'job' });
+    openGap(team);
+    for (const { agent } of [bob, alice]) await agent.inbox();
+    openGap(team);
+    for (const { agent } of [alice, bob, alice, bob, alice]) await agent.inbox();
+    expect([await boardOf(alice.agent), await boardOf(bob.agent)]).toEqual([['job open'], ['job open']]);
+  });
+
+  it('does not take a member for behind whose answer the owner has missed', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const watcher = alice.library({ TECHNOCORE_ALLOW_WRITE: '0' });
+    for (const text of ['one', 'two', 'three']) await carol.agent.say('team:ops', text);
+    await watcher.inbox();
+    world.store.room(team.room).keepNewest(2);
+    for (const agent of [bob.agent, watcher, carol.agent, bob.agent]) await agent.inbox();
+    await bob.agent.task('ops', 'add', { text: 'job' });
+    for (const text of ['four', 'five']) await bob.agent.say('team:ops', text);
+    world.store.room(team.room).keepNewest(2);
+    for (const { agent } of [carol, alice, bob, carol, alice, bob]) await agent.inbox();
+    for (const { agent } of team.members) expect(await boardOf(agent)).toEqual(['job open']);
+  });
+
   it('does not admit again someone whose admission the owner learns of from a welcome', async () => {
     const team = await formTeam(world, ['alice', 'bob']);
     const [alice, bob] = team.members;

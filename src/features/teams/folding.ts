@@ -33,7 +33,9 @@ export function wholeOf(pieces: Piece[], last: Piece): Content | undefined {
 
 /** Lines after this seq are missing, and one of them may have changed the roster. */
 export function missLinesAfter(state: TeamState, seq: number): void {
-  // Our earlier request may be among them.
-  state.doubt = { since: Date.now(), after: state.base + seq, ...state.doubt, askedAt: undefined };
+  // Our request, an heir's naming or the answers to others' requests may be among them, so all that starts over.
+  const { since = Date.now(), after = state.base + seq } = state.doubt ?? {};
+  state.doubt = { since, after };
+  for (const ask of Object.values(state.shared?.asks ?? {})) ask.isOpen = false;
   state.restartedIn = undefined;
 }
