@@ -170,3 +170,13 @@ it('a public room takes no file', async () => {
     code: 'INVALID_ARGUMENT',
   });
 });
+
+it.each([
+  ['--- a\n+++ b\n-old\r\n+new\r\n', '--- a\n+++ b\n-old\r\n+new\r\n'],
+  ['-old\r\n+new\r\n', '-old\n+new\n'],
+  ['one line\r\n', 'one line'],
+])('--file gives %j as %j', async (saved, sent) => {
+  const { alice, bob, command } = await WAYS['a direct message']();
+  await alice.json(...command, '--file', alice.file('patch', saved));
+  expect(textsOf(await bob.agent.inbox())).toEqual([sent]);
+});

@@ -23,3 +23,17 @@ it('sends the renewal of a profile again when the request was lost', async () =>
   moveClock(world, 2 * DAY);
   expect(String(world.store.note(...user.key.notePath))).toContain(user.did);
 });
+
+it('renewals that keep failing do not take the turn of the others', async () => {
+  const library = world.user().library();
+  for (const namespace of ['bad1', 'bad2', 'bad3', 'bad4', 'bad5', 'good']) {
+    await library.writeNote(namespace, 'key', 'value');
+    await library.keep(`${namespace}/key`);
+  }
+  moveClock(world, 4 * DAY);
+  world.proxy.intercept = (seen) =>
+    isPost(seen) && seen.path.startsWith('/kv/bad') ? { status: 403, body: '403 no' } : undefined;
+  for (let count = 0; count < 10; count++) await library.inbox();
+  moveClock(world, 4 * DAY);
+  expect(world.store.note('good', 'key')).toBe('value');
+});

@@ -75,7 +75,7 @@ describe('a filtered watch', () => {
     expect((await agent.inbox()).sections[0].messages).toMatchObject([receipt]);
   });
 
-  it('delivers every one of more matches than it stores at a time', async () => {
+  it('delivers every one of hundreds of matches', async () => {
     const agent = world.user().library();
     await agent.watch('lobby', { contains: 'message' });
     world.fill('lobby', 700);
@@ -174,4 +174,18 @@ it('an unfiltered watch of an old, slow room delivers all of a day away', async 
   }
   const [{ messages, lost, more }] = (await library.inbox()).sections;
   expect([messages[0].seq, lost, more]).toEqual([3001, [], 250]);
+});
+
+it("strangers' matches cannot keep a contact's out of a filtered watch", async () => {
+  const [library, bob] = [world.user().library(), world.user()];
+  await library.addContact(bob.did, 'bob');
+  await library.watch('town', { contains: 'message' });
+  world.fill('town', 2100);
+  await bob.library().say('town', 'an urgent message');
+  const [first] = (await library.inbox()).sections;
+  expect(first.messages.map(({ contact }) => contact)).toEqual(['bob']);
+  const lost = [];
+  for (let inbox = await library.inbox(); inbox.sections.length > 0; inbox = await library.inbox())
+    lost.push(...inbox.sections.flatMap((section) => section.lost));
+  expect(lost).toEqual([{ from: 2001, to: 2100, reason: 'passed' }]);
 });

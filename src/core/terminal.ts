@@ -122,7 +122,10 @@ async function readStdin(): Promise<string> {
   return decodeText(bytes);
 }
 
-/** The same text however it was saved: with plain line breaks, and none at the end. */
+/**
+ * The same text however it was saved: with plain line breaks, and none after a single line. A patch needs its last
+ * line break, and mixed line ends are its content.
+ */
 function asTyped(saved: string, source: string): string {
   // A post cannot be taken back, so text that did not decode is not sent mangled.
   if (isUndecodable(saved))
@@ -130,8 +133,9 @@ function asTyped(saved: string, source: string): string {
       'INVALID_FILE',
       `${source} is not UTF-8 text. Save it as UTF-8, and give that with --file.`,
     );
-  const text = saved.replace(/\r\n?/g, '\n');
-  return text.slice(0, text.search(/(?<!\n)\n*$/));
+  const text = /(?<!\r)\n/.test(saved) ? saved : saved.replace(/\r\n?/g, '\n');
+  const lines = text.slice(0, text.search(/(?<![\r\n])[\r\n]*$/));
+  return lines.includes('\n') ? text : lines;
 }
 
 /** `-` stands for stdin. */

@@ -1,6 +1,6 @@
 import type { Name } from '../protocol/names.js';
-import type { RoomRecord } from '../protocol/record.js';
 import type { Database } from './database.js';
+import { type Item, MailHistory, type NewItem } from './mail-history.js';
 import type { Thread } from './places.js';
 
 // Delivered mail that is not a contact's or our own is kept in a pool, which forgets its oldest lines. A conversation
@@ -22,36 +22,16 @@ export interface Waiting extends Pick<Thread, 'kind' | 'name'> {
   count: number;
 }
 
-/** A record, or a run of seqs that stands in for records: lost, or counted and not kept. `detail` says which kind. */
-export interface NewItem extends Partial<RoomRecord> {
-  room: Name;
-  /** Its numbers in the thread. A `change` of the room takes none, so its `last` is `first - 1`. */
-  first: number;
-  last: number;
-  kind: 'record' | 'omitted' | 'lost' | 'change';
-  detail?: string;
-  /** Absent for mail that is kept for good. */
-  pool?: number;
-  /** Of a direct message's ciphertext, by which a copy is known. */
-  digest?: string;
-  /** The same for all parts of one long message. */
-  bundle?: string;
-  alert?: number;
-  /** Not stored. */
-  isOurs?: boolean;
-}
-
-export interface Item extends NewItem {
-  id: number;
-  thread: number;
-}
-
 /** What the inbox has fetched, delivered or not. */
 export class Mail {
+  readonly history: MailHistory;
+
   constructor(
     private readonly database: Database,
     private readonly account: string,
-  ) {}
+  ) {
+    this.history = new MailHistory(database, account);
+  }
 
   add(thread: number, { isOurs: _, ...item }: NewItem, unread: boolean): void {
     this.database.put('mail', { thread, ...item, unread });
@@ -69,28 +49,6 @@ export class Mail {
       'SELECT * FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread ORDER BY id DESC LIMIT 1',
       thread,
     );
-  }
-
-  /** The newest line of a conversation that either side wrote. */
-  latestLine(thread: number): Item | undefined {
-    const sql = `SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND kind = 'record' AND detail IN ('own', 'peer') ORDER BY last DESC LIMIT 1`;
-    return this.database.get(sql, thread);
-  }
-
-  lastId(): number {
-    return this.database.get<Item>('SELECT max(id) AS id FROM mail')?.id ?? 0;
-  }
-
-  peersLinesAfter(id: number, limit: number): (Item & { peer: string })[] {
-    const sql = `SELECT mail.*, name AS peer FROM mail CROSS JOIN threads ON thread = threads.id
-      WHERE mail.id > ? AND account = ? AND mail.kind = 'record' AND detail = 'peer' ORDER BY mail.id LIMIT ?`;
-    return this.database.all(sql, id, this.account, limit);
-  }
-
-  recordsIn(thread: number, from: number, to: number): RoomRecord[] {
-    const sql = `SELECT seq, ts, "from", text, nonce, sig FROM mail INDEXED BY mailInOrder
-      WHERE thread = ? AND last BETWEEN ? AND ? AND kind = 'record' AND NOT unread AND detail = 'rewound' ORDER BY last`;
-    return this.database.all(sql, thread, from, to);
   }
 
   waiting(): Waiting[] {
@@ -135,9 +93,10 @@ export class Mail {
     );
   }
 
-  /** Puts one item that only names their range in the place of strangers' unread messages up to `last`. */
+  /** Puts one item that only names their range in the place of strangers' unread messages up to `last`, but for a filter's matches. */
   passOver(thread: number, last: number): void {
     const passed = `FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread AND last <= ? AND pool IS NOT NULL
+      AND alert IS NOT ${ALERT.counts}
       AND (kind IN ('record', 'omitted') OR detail = 'passed')`;
     const range = this.database.get<Partial<Item>>(
       `SELECT min(id) AS id, min(first) AS first, max(last) AS last, min(room) AS room ${passed}`,
@@ -147,22 +106,6 @@ export class Mail {
     if (!range?.id) return;
     this.database.run(`DELETE ${passed}`, thread, last);
     this.database.put('mail', { ...range, thread, kind: 'lost', detail: 'passed', unread: true, pool: WATCHED_POOL });
-  }
-
-  lastNumber(thread: number): number {
-    return this.database.get<Thread>('SELECT lastNumber FROM threads WHERE id = ?', thread)?.lastNumber ?? 0;
-  }
-
-  /** The earliest line with this ciphertext. */
-  withDigest(digest: string): Item | undefined {
-    return this.database.get('SELECT * FROM mail WHERE digest = ? ORDER BY id LIMIT 1', digest);
-  }
-
-  /** The number of a room's record, if that is among the newest of its thread. */
-  numberOf(thread: number, room: Name, seq: number): number | undefined {
-    const sql =
-      'SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND last > ? AND room = ? AND seq = ? ORDER BY last DESC';
-    return this.database.get<Item>(sql, thread, this.lastNumber(thread) - 50, room, seq)?.last;
   }
 
   /** Those that have waited longest for a delivery come first. */
@@ -187,49 +130,6 @@ export class Mail {
     const sql = `SELECT count(*) AS items, total(last - first + 1) AS seqs
       FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread`;
     return this.database.get(sql, thread) ?? { items: 0, seqs: 0 };
-  }
-
-  after(thread: number, number: number, limit: number): Item[] {
-    const sql = `SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND last > ? AND kind != 'change' ORDER BY last LIMIT ?`;
-    return this.database.all(sql, thread, number, limit);
-  }
-
-  /** Newest first. */
-  newestAfter(thread: number, number: number, limit: number): Item[] {
-    const sql = `SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND last > ? AND kind != 'change' ORDER BY last DESC LIMIT ?`;
-    return this.database.all(sql, thread, number, limit);
-  }
-
-  /** The parts before this number, newest first. */
-  inBundle(thread: number, bundle: string, number: number, limit: number): (Item & RoomRecord)[] {
-    const sql =
-      'SELECT * FROM mail INDEXED BY mailByBundle WHERE thread = ? AND bundle = ? AND last < ? ORDER BY last DESC LIMIT ?';
-    return this.database.all(sql, thread, bundle, number, limit);
-  }
-
-  continuesBundle(thread: number, bundle: string, number: number): boolean {
-    const sql = 'SELECT id FROM mail INDEXED BY mailByBundle WHERE thread = ? AND bundle = ? AND last > ? LIMIT 1';
-    return this.database.get(sql, thread, bundle, number) !== undefined;
-  }
-
-  /** A record with this text. Its number is never below its seq. */
-  lineWith(thread: number, seq: number, text: string): Item | undefined {
-    const sql =
-      'SELECT * FROM mail INDEXED BY mailInOrder WHERE thread = ? AND last >= ? AND text = ? ORDER BY last DESC LIMIT 1';
-    return this.database.get(sql, thread, seq, text);
-  }
-
-  /** The number of the last record before this time. */
-  numberAt(thread: number, ts: string): number {
-    const sql = 'SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND ts < ? ORDER BY last DESC LIMIT 1';
-    return this.database.get<Item>(sql, thread, ts)?.last ?? 0;
-  }
-
-  /** The number just before the newest `count` items, of those that are shown. */
-  numberBefore(thread: number, count: number): number {
-    const sql = `SELECT last FROM mail INDEXED BY mailInOrder WHERE thread = ? AND kind != 'change'
-      AND ifnull(detail, '') NOT IN ('part', 'control', 'rejected') ORDER BY last DESC LIMIT 1 OFFSET ?`;
-    return this.database.get<Item>(sql, thread, count)?.last ?? 0;
   }
 
   markDelivered(items: Item[]): void {

@@ -13,6 +13,7 @@ import { explain } from '../../protocol/errors.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
 import { ours, timeLine } from '../../protocol/line.js';
 import { isName } from '../../protocol/names.js';
+import { parsePiece } from '../../protocol/parts.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { LogEntry } from '../../store/log.js';
 import { channelOf, presenter } from '../conversations/lines.js';
@@ -34,6 +35,8 @@ function decrypt(vault: Vault | undefined, { destination, room = '', text = '' }
   const conversation =
     destination.startsWith('dm:') && isName(room) ? vault?.account.conversations.inRoom(room) : undefined;
   const plaintext = vault && conversation && attempt(() => unseal(channelOf(vault, conversation).key, text));
+  const piece = plaintext && parsePiece(plaintext);
+  if (piece) return new Untrusted(`(part ${piece.index} of ${piece.count} of a long message, which read shows whole)`);
   return plaintext ? new Untrusted(plaintext.toString()) : undefined;
 }
 
@@ -49,10 +52,10 @@ export const followLog = defineStream({
     const { account, start } = await perform(session, caller, (call) => openLog(call, limit));
     const locked = (error: unknown) => void caller.tell?.(ours`Direct messages stay encrypted. ${explain(error)}`);
     const vault = session.didIfKnown() && (await perform(session, caller, openVault).catch(locked));
-    for (let [position, mailId] = [start, account.mail.lastId()]; !caller.signal?.aborted; ) {
+    for (let [position, mailId] = [start, account.mail.history.lastId()]; !caller.signal?.aborted; ) {
       session.refresh();
       const written = account.log.after(position, BATCH);
-      const lines = vault ? account.mail.peersLinesAfter(mailId, BATCH) : [];
+      const lines = vault ? account.mail.history.peersLinesAfter(mailId, BATCH) : [];
       [position, mailId] = [written.position, lines.at(-1)?.id ?? mailId];
       const book = new AddressBook(session);
       const received = lines.flatMap((line) => {

@@ -4,9 +4,11 @@ import type { Session } from '../../core/session.js';
 import { explain, hasCode, toTechnocoreError } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { MINUTE_MS } from '../../protocol/time.js';
+import { asFailure } from '../../service/failure.js';
 import { openPrivateMail } from '../inbox/private-mail.js';
 import { Round } from '../inbox/round.js';
 import { Vigil } from '../inbox/vigil.js';
+import { findNoteProblem } from '../people/profile.js';
 import { Wait } from '../rooms/wait.js';
 import { startUpkeep } from '../upkeep/upkeep.js';
 import { Bell, RINGS_PER_HOUR, type Ring } from './bell.js';
@@ -32,19 +34,26 @@ function sparingly(tell: Caller['tell']): (line: Line) => void {
 
 /** Fetches into the store until `signal` aborts, through any outage. */
 async function keepFetching(session: Session, caller: Caller, tell: (line: Line) => void): Promise<void> {
-  let nextFullCheckAt = 0;
+  let [nextFullCheckAt, nextUnlockAt] = [0, 0];
   const spell = async (call: Call) => {
     if (!(await session.meter.allows(call, 'poll'))) return sleep(BUDGET_LOOK_MS, undefined, { signal: caller.signal });
-    const { vault, notices } = await openPrivateMail(call, true);
+    const isResting = performance.now() < nextUnlockAt;
+    const { vault, notices = [] } = isResting ? {} : await openPrivateMail(call, true);
+    // Each try may make a locked password manager prompt the person.
+    if (!vault && notices.length > 0 && session.settings.passphraseSource?.name === 'TECHNOCORE_PASSPHRASE_COMMAND')
+      nextUnlockAt = performance.now() + FULL_CHECK_MS;
     for (const notice of notices) tell(notice);
     const round = new Round(call, vault);
-    if (round.survey.all.length === 0 && notices.length === 0)
+    if (round.survey.all.length === 0 && notices.length === 0 && !isResting)
       tell(ours`There is nothing to listen to yet. "technocore-mcp profile publish" lets others write to you.`);
     const wait = new Wait(SPELL_SECONDS);
     if (performance.now() >= nextFullCheckAt) {
       await round.collect();
       round.finish();
       nextFullCheckAt = performance.now() + FULL_CHECK_MS;
+      const profile = vault?.account.fact('profile');
+      const problem = vault && profile?.nonce && (await findNoteProblem(call, vault.did, profile).catch(asFailure));
+      if (typeof problem === 'string' && problem) tell(problem);
     }
     await new Vigil(round, wait).keep();
   };

@@ -71,7 +71,7 @@ function file(
   const { conversations, mail } = vault.account;
   const conversation = conversations.inRoom(room);
   if (conversation) storeEcho(vault, witness, conversation, recent);
-  return (conversation && mail.numberOf(conversation.thread, room, seq)) ?? seq;
+  return (conversation && mail.history.numberOf(conversation.thread, room, seq)) ?? seq;
 }
 
 /** A peer who loses this room, or whose client answers by mailbox, can reach us only through a profile. */

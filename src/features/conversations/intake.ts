@@ -78,7 +78,9 @@ function intakeFor(vault: Vault, witness: Witness, conversation: Conversation, i
     pool: isKnown ? conversation.thread : STRANGERS_POOL,
     recall({ from, to }) {
       const lines = new LineJudge(vault, conversation);
-      return log.recordsIn(conversation.room, from, to).filter((record) => !mail.withDigest(lines.digestOf(record)));
+      return log
+        .recordsIn(conversation.room, from, to)
+        .filter((record) => !mail.history.withDigest(lines.digestOf(record)));
     },
     begin(records) {
       const owned = settleOwner(vault, conversations.inRoom(conversation.room) ?? conversation, records);

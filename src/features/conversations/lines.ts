@@ -57,7 +57,7 @@ export class LineJudge {
     const seen = new Set<string>();
     for (const record of records) {
       const digest = unseal(this.#key, record.text) && this.digestOf(record);
-      if (!digest || seen.has(digest) || this.vault.account.mail.withDigest(digest)) continue;
+      if (!digest || seen.has(digest) || this.vault.account.mail.history.withDigest(digest)) continue;
       seen.add(digest);
       const { from } = record;
       if (isDid(from) && from !== this.vault.did && judge(this.conversation.room, record, verifyQuickly) === 'verified')
@@ -76,7 +76,7 @@ export class LineJudge {
     if (!plaintext) return isParty && verdict !== 'unsigned' ? 'undecryptable' : 'outsider';
 
     const digest = this.digestOf(record);
-    const earlier = this.vault.account.mail.withDigest(digest);
+    const earlier = this.vault.account.mail.history.withDigest(digest);
     const isSigned = verdict === 'verified';
     if (earlier)
       return isParty && isSigned && earlier.sig === sig && plaintext.length > 0 && !earlier.bundle

@@ -81,7 +81,7 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
     ...printer.framed(shown.flatMap((section) => [inside`== ${section.room}`, ...printer.messageLines(section)])),
     ...sections.flatMap((section) => summaryLines(section, printer)),
     sections.some(({ more }) => more > 0) && ours`(call again for more)`,
-    ...noticeLines(watching === 0 && notices.length === 0 ? [empty] : notices),
+    ...noticeLines(watching === 0 && notices.length + sections.length === 0 ? [empty] : notices),
   ];
 }
 

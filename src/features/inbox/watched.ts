@@ -11,8 +11,10 @@ import { mentionsIn } from '../rooms/mentions.js';
 import type { NotFetched } from '../rooms/page.js';
 import { isSearch, searching } from '../rooms/search.js';
 
-/** Beyond this many unread messages, an unfiltered watch keeps only the newest, and a filtered one waits. */
+/** Beyond this many unread messages, an unfiltered watch keeps only the newest. */
 const CAPACITY = 500;
+/** Beyond this many, a filtered one keeps only contacts' matches. */
+const MATCH_CAPACITY = 2000;
 const NEWEST = 50;
 /** A watch's export must not hold up the mail. It goes on, and a later call uses it. */
 const EXPORT_PATIENCE_MS = 6000;
@@ -46,7 +48,9 @@ function filtering(call: Call, witness: Witness, watch: Watch) {
   const select = searching(book, { ...watch, mentionsUs });
   return (record: RoomRecord, unread: number): Sorted => {
     // Without a DID nothing can be told to be a mention, and moving on would lose them.
-    if (unread >= CAPACITY || (watch.mentions && !mentionsUs)) return 'later';
+    if (watch.mentions && !mentionsUs) return 'later';
+    // Waiting for the reader would let strangers' matches keep a contact's out until the room has forgotten it.
+    if (unread >= MATCH_CAPACITY && !(book.nameOf(record.from) && select.matches(record))) return 'passed';
     if (!select.matches(record)) return 'unwanted';
     return watch.from && select.show(record, () => witness.toMessage(watch.room, record)) === 'unproven'
       ? 'unproven'
@@ -72,7 +76,6 @@ export async function collectWatched(
 ): Promise<NotFetched | undefined> {
   const place = watchedPlace(call, account, watch);
   const isFiltered = isSearch(watch);
-  if (isFiltered && account.mail.backlog(place.thread).items >= CAPACITY) return undefined;
   const feed = await openFeed(call, watch.room, {
     since: place.seq,
     known: place,
@@ -82,7 +85,7 @@ export async function collectWatched(
   let sort: ReturnType<typeof filtering> | undefined;
   const notFetched = storeFeed(account, place, feed, {
     pool: WATCHED_POOL,
-    recall: ({ from, to }) => account.mail.recordsIn(place.thread, from, to),
+    recall: ({ from, to }) => account.mail.history.recordsIn(place.thread, from, to),
     begin() {
       sort ??= isFiltered ? filtering(call, witness, watch) : unfiltered(account, witness, watch, place, feed);
       return { thread: place.thread, sort };

@@ -13,7 +13,7 @@ export const bundleOf = (vault: Vault, from: string, { digest }: Piece) => vault
 
 /** Newest first. */
 export function earlierParts(vault: Vault, thread: number, bundle: string, number: number, limit = 2 * MAX_PARTS) {
-  return vault.account.mail.inBundle(thread, bundle, Math.min(number, Number.MAX_SAFE_INTEGER), limit);
+  return vault.account.mail.history.inBundle(thread, bundle, Math.min(number, Number.MAX_SAFE_INTEGER), limit);
 }
 
 export type Whole = Content | { missing: number[]; parts: number };
@@ -35,7 +35,7 @@ export function assemble(
   pieceOf: (part: StoredRecord) => Piece | undefined,
 ): Assembled {
   const { thread, bundle, last, detail } = line;
-  if (bundle && detail === 'part' && vault.account.mail.continuesBundle(thread, bundle, last)) return undefined;
+  if (bundle && detail === 'part' && vault.account.mail.history.continuesBundle(thread, bundle, last)) return undefined;
   const piece = pieceOf(line);
   const earlier =
     piece && bundle ? earlierParts(vault, thread, bundle, last).flatMap((part) => pieceOf(part) ?? []) : [];

@@ -1,6 +1,6 @@
 import type { RoomRecord } from '../../protocol/record.js';
 import type { Account } from '../../store/account.js';
-import type { NewItem } from '../../store/mail.js';
+import type { NewItem } from '../../store/mail-history.js';
 import type { Place } from '../../store/places.js';
 import type { Entry, Feed } from './feed.js';
 import { type Fields, Filer } from './filer.js';

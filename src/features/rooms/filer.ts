@@ -1,5 +1,5 @@
 import type { Account } from '../../store/account.js';
-import type { Item, NewItem } from '../../store/mail.js';
+import type { Item, NewItem } from '../../store/mail-history.js';
 import type { Place } from '../../store/places.js';
 import type { SeqRange } from './page.js';
 
@@ -22,7 +22,7 @@ export class Filer {
   ) {
     const { mail } = account;
     this.unread = mail.backlog(place.thread).items;
-    this.#last = mail.lastNumber(place.thread);
+    this.#last = mail.history.lastNumber(place.thread);
     const latest = mail.latestUnread(place.thread);
     if (latest && standsForRecords(latest)) this.#run = latest;
   }

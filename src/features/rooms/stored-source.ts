@@ -56,7 +56,7 @@ export class StoredSource implements Source {
     const missing = (from: number, to: number): Step[] =>
       this.stored.isSparse ? [] : [{ lost: { from, to, reason: 'not-stored' } }];
     for (let cursor = since; cursor < end; ) {
-      const items = this.account.mail.after(this.stored.thread(), cursor, ITEMS_PER_QUERY);
+      const items = this.account.mail.history.after(this.stored.thread(), cursor, ITEMS_PER_QUERY);
       if (items.length === 0) return yield* missing(cursor + 1, end);
       for (const item of items) {
         if (item.first > cursor + 1) yield* missing(cursor + 1, item.first - 1);
@@ -68,11 +68,15 @@ export class StoredSource implements Source {
 
   async seqMinutesAgo(minutes: number): Promise<number> {
     await this.stored.catchUp();
-    return this.account.mail.numberAt(this.stored.thread(), new Date(Date.now() - minutes * MINUTE_MS).toISOString());
+    return this.account.mail.history.numberAt(
+      this.stored.thread(),
+      new Date(Date.now() - minutes * MINUTE_MS).toISOString(),
+    );
   }
 
   async contentAt(number: number): Promise<Assembled> {
-    const find = () => this.account.mail.after(this.stored.thread(), number - 1, 1).find(({ last }) => last === number);
+    const find = () =>
+      this.account.mail.history.after(this.stored.thread(), number - 1, 1).find(({ last }) => last === number);
     if (!find()) await this.stored.catchUp();
     const line = find();
     return line && isStoredRecord(line) && ['peer', 'own', 'part'].includes(line.detail ?? '')
@@ -85,7 +89,7 @@ export class StoredSource implements Source {
     const fault = await this.stored.catchUp();
     const { places, mail } = this.account;
     const id = this.stored.thread();
-    const [lastNumber, behind] = [mail.lastNumber(id), places.behind(id)];
+    const [lastNumber, behind] = [mail.history.lastNumber(id), places.behind(id)];
     const warning = fault
       ? ours`This is what is stored here. Newer messages could not be fetched (${fault}); try again.`
       : behind > 0 && ours`Newer messages wait on the service until the inbox has delivered the unread ones.`;
@@ -96,7 +100,7 @@ export class StoredSource implements Source {
     const head = lastNumber + behind;
     if (since !== undefined && since > head)
       return builder.addAll({ start: lastNumber, head, change: 'beyond-head', steps: [] });
-    const start = since ?? mail.numberBefore(id, limit);
+    const start = since ?? mail.history.numberBefore(id, limit);
     const run = { start, head, steps: this.#stepsAfter(start, lastNumber, select) };
     if (since === undefined || newest) builder.addNewest(run);
     else builder.addAll(run);

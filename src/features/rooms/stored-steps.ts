@@ -1,5 +1,5 @@
 import type { RoomRecord } from '../../protocol/record.js';
-import type { Item } from '../../store/mail.js';
+import type { Item } from '../../store/mail-history.js';
 import type { LostRange, Omission } from './page.js';
 import type { Outcome, Step } from './page-builder.js';
 

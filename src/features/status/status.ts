@@ -39,7 +39,7 @@ function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread:
   const all = [...byThread.values()].filter(({ peer }) => isDid(peer) && !book.isMuted(peer));
   const isKnown = new Set(rooms.filter((room) => !isStrangers(room, book)).map(({ thread }) => thread));
   const statuses = all.map((room): ConversationStatus & { isKnown: boolean } => {
-    const last = account.mail.latestLine(room.thread);
+    const last = account.mail.history.latestLine(room.thread);
     return {
       label: ours`dm:${book.labelOf(room.peer)}`,
       unread: unreadIn(room.thread),

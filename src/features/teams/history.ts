@@ -38,8 +38,8 @@ export class History {
   /** After a restart of the numbering, members can disagree on numbers, and then the one wanted may be taken. */
   #free(number: number): number {
     const { mail } = this.vault.account;
-    const [next] = mail.after(this.team.thread, number - 1, 1);
-    return next && next.first <= number ? mail.lastNumber(this.team.thread) + 1 : number;
+    const [next] = mail.history.after(this.team.thread, number - 1, 1);
+    return next && next.first <= number ? mail.history.lastNumber(this.team.thread) + 1 : number;
   }
 
   /** Does nothing for a line that is stored already. */
@@ -47,7 +47,7 @@ export class History {
     const { vault, team } = this;
     const { mail } = vault.account;
     const digest = vault.digest(`${vault.account.id}|${team.room}|${record.from}|${opened.counter}`);
-    if (mail.withDigest(digest)) return;
+    if (mail.history.withDigest(digest)) return;
     const number = this.#free(wanted);
     const isOurs = record.from === vault.did;
     const detail = role === 'shown' ? (isOurs ? 'own' : 'peer') : role;
@@ -63,7 +63,7 @@ export class History {
     const { mail } = this.vault.account;
     const { thread, room } = this.team;
     for (let first = from; first <= to; ) {
-      const [next] = mail.after(thread, first - 1, 1);
+      const [next] = mail.history.after(thread, first - 1, 1);
       const last = Math.min(to, (next?.first ?? Infinity) - 1);
       if (last >= first) mail.add(thread, { room, first, last, kind: 'lost', detail: 'gone' }, true);
       first = (next?.last ?? to) + 1;

@@ -21,7 +21,8 @@ function envelopeOf(vault: Vault, state: TeamState): Pick<TeamLine, 'label' | 'k
 /** Sends a line, and folds the room up to it. `onLanded` runs in between. */
 export async function post(call: Call, vault: Vault, named: Pick<Team, 'name'>, draft: Draft, onLanded?: () => void) {
   const { team, state } = reload(vault, named);
-  const hasCounted = (seq: number, text: string) => vault.account.mail.lineWith(team.thread, seq, text) !== undefined;
+  const hasCounted = (seq: number, text: string) =>
+    vault.account.mail.history.lineWith(team.thread, seq, text) !== undefined;
   let envelope = envelopeOf(vault, state);
 
   const refresh = async () => {

@@ -3,7 +3,7 @@ import { openVault, refuseEarly, type Vault } from '../../outbox/index.js';
 import { failure, hasCode, toTechnocoreError } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
-import type { Item } from '../../store/mail.js';
+import type { Item } from '../../store/mail-history.js';
 import type { Team } from '../../store/teams.js';
 import { isRecoveryDue, recover } from '../conversations/recovery.js';
 import { takeTeamTurn, tend } from './chores.js';
@@ -72,7 +72,7 @@ export async function speak(call: Call, vault: Vault, team: Team, draft: Draft):
     ).catch((error: unknown) => {
       throw hasLanded && !hasCode(error, 'CANCELLED') ? unconfirmed(ours`${toTechnocoreError(error).code}`) : error;
     });
-    const lines = sent.map(({ seq, text }) => mail.lineWith(team.thread, seq, text));
+    const lines = sent.map(({ seq, text }) => mail.history.lineWith(team.thread, seq, text));
     const line = lines.at(-1);
     if (line && isWhole && lines.every(Boolean))
       return { line, nonce, resumed, isNew, notices: sends > 0 ? [] : notices };
@@ -80,7 +80,7 @@ export async function speak(call: Call, vault: Vault, team: Team, draft: Draft):
     const number = state.base + (sent.at(-1)?.seq ?? 0);
     if (
       state.doubt ||
-      mail.after(team.thread, number - 1, 1).some(({ kind, first }) => kind === 'lost' && first <= number)
+      mail.history.after(team.thread, number - 1, 1).some(({ kind, first }) => kind === 'lost' && first <= number)
     )
       throw unconfirmed(ours`lines of the room are missing`);
     await getReady(call, vault, team);

@@ -24,7 +24,7 @@ function linesAfter(
   ourFirst: number,
   maxBytes: number,
 ): Pick<Welcome, 'lines' | 'lost'> {
-  const items = vault.account.mail.newestAfter(team.thread, after, MAX_RELAYED_LINES);
+  const items = vault.account.mail.history.newestAfter(team.thread, after, MAX_RELAYED_LINES);
   let bytes = 0;
   const fitting = items.slice(0, MAX_RELAYED_LINES - 1).filter(({ text = '' }) => {
     bytes += text.length + 200;

@@ -17,10 +17,17 @@ const AT_ONCE = 5;
 const CHECK_INTERVAL_MS = MINUTE_MS;
 const RETRY_INTERVAL_MS = 10 * MINUTE_MS;
 
+/** So that a few which keep failing cannot take every turn. */
+const shuffled = <T>(items: T[]) =>
+  items
+    .map((item) => ({ item, rank: Math.random() }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ item }) => item);
+
 function renewals(call: Call, account: Account, vault: Vault | undefined): Promise<Line[]>[] {
   const backups = vault ? dueBackups(call, account).slice(0, AT_ONCE) : [];
   return [
-    ...dueHoldings(call, account)
+    ...shuffled(dueHoldings(call, account))
       .slice(0, AT_ONCE)
       .map((holding) =>
         aside(call, (own) => renewHolding(own, account, holding), ours`${labelOf(holding)} could not be renewed`),

@@ -25,7 +25,7 @@ export function migrateConversations(account: Account, people: People, sealer: S
     }
     for (const { room, key, peer, claimants, joined, invitedAt, activeAt, cursor, latest } of data.conversations) {
       const thread = account.places.threadFor('conversation', peer);
-      const earlierBase = account.mail.lastNumber(thread);
+      const earlierBase = account.mail.history.lastNumber(thread);
       // A nonce from a clock that ran ahead would make the peer's later messages look like replays.
       const wasAhead = latest && (clockOf(latest.nonce) ?? 0) > activeAt + HOUR_MS;
       const state = {
