@@ -4,10 +4,15 @@ import { PASSPHRASE } from '../test/support/keys.js';
 import { fillLikeLobby } from './lobby.js';
 import { race, timed } from './measure.js';
 
+const ROUNDS = 7;
+
 /** Each operation as [name, MCP call, command, library call]. `scale` multiplies its input. */
-function operations({ scale, peer, folder, files }) {
+function operations({ scale, peer, folder, files, saved, forgettable }) {
   const [room, limit, namespace] = [`room-${scale}`, 20 * scale, `keys-${scale}`];
   const text = (round) => `${round} ${Math.random()} ${'lorem ipsum '.repeat(22 * scale)}`;
+  const [team, note] = ['team:ops', `${namespace}/key-0`];
+  const long = () => `${Math.random()} ${'+ one line of a diff\n'.repeat(240 * scale)}`;
+  const longFile = () => files.write(long());
   const newFile = () => join(folder, `${Math.random()}`);
   return [
     ['did', () => ['did'], () => ['did'], (library) => library.did()],
@@ -62,7 +67,7 @@ function operations({ scale, peer, folder, files }) {
       (round) => ['room', 'claim', `d-c${scale}-${round}`],
       (library, round) => library.roomAccess(`d-l${scale}-${round}`, 'claim'),
     ],
-    ['profile publish', undefined, () => ['profile', 'publish'], (library) => library.publishProfile()],
+    ['profile publish', () => ['profile'], () => ['profile', 'publish'], (library) => library.publishProfile()],
     ['export', undefined, () => ['export', room, '--output', newFile()], (library) => library.export(room, newFile())],
     ['log', undefined, () => ['log'], (library) => library.log(50)],
     [
@@ -71,7 +76,52 @@ function operations({ scale, peer, folder, files }) {
       () => ['proof', 'https://example.com', 'a'.repeat(40)],
       (library) => library.proof('https://example.com', 'a'.repeat(40)),
     ],
-    ['watch', undefined, () => ['watch', 'watched-0'], (library) => library.watch('watched-0')],
+    ['status', () => ['status'], () => ['status'], (library) => library.status()],
+    ['digest', () => ['digest', { room }], () => ['digest', room], (library) => library.digest(room)],
+    [
+      'mentions',
+      () => ['read', { room, mentions: true }],
+      () => ['read', room, '--mentions'],
+      (library) => library.read(room, { mentions: true }),
+    ],
+    [
+      'watch',
+      () => ['watch', { room: 'watched-0' }],
+      () => ['watch', 'watched-0'],
+      (library) => library.watch('watched-0'),
+    ],
+    [
+      'team say',
+      () => ['say', { room: team, text: text('') }],
+      () => ['say', team, text('')],
+      (library) => library.say(team, text('')),
+    ],
+    [
+      'task list',
+      () => ['task', { team, action: 'list' }],
+      () => ['task', team],
+      (library) => library.task(team, 'list'),
+    ],
+    [
+      'task add',
+      () => ['task', { team, action: 'add', text: `${Math.random()}` }],
+      () => ['task', team, 'add', `${Math.random()}`],
+      (library) => library.task(team, 'add', { text: `${Math.random()}` }),
+    ],
+    [
+      'long dm',
+      () => ['dm', { to: peer, text: long() }],
+      () => ['dm', peer, '--file', longFile()],
+      (library) => library.dm(peer, long()),
+    ],
+    [
+      'save',
+      undefined,
+      () => ['save', team, `${saved}`, '--output', newFile()],
+      (library) => library.save(team, saved, newFile()),
+    ],
+    ['forget', undefined, () => ['forget', forgettable.pop()], (library) => library.forget(forgettable.pop())],
+    ['keep', undefined, () => ['keep', note], (library) => library.keep(note)],
     ['contact', undefined, () => ['contact', 'add', peer, 'peer']],
     ['init', undefined, () => ['init', '--key', newFile()]],
     ['import', undefined, () => ['import', files.seed, '--key', newFile()]],
@@ -97,20 +147,34 @@ export async function timings(world) {
       seed: user.file('seed', 'ab'.repeat(32)),
       passphrase: user.file('passphrase', PASSPHRASE),
       proof: user.file('proof', proof),
+      write: (text) => user.file('text', text),
     };
     fillLikeLobby(world.store.room(`room-${scale}`), 1000 * scale);
     for (let index = 0; index < 1000 * scale; index++) world.store.setNote(`keys-${scale}`, `key-${index}`, 'v');
     for (let index = 0; index < 20 * scale; index++) await library.say(`listed-${index}`, 'hello');
     for (let index = 0; index < 4 * scale; index++) await library.watch(`watched-${index}`);
+    await library.createTeam('ops', 'owner');
+    for (let index = 0; index < 2 * scale; index++) await library.task('ops', 'add', { text: `task ${index}` });
+    const { seq: saved } = await library.say('team:ops', 'a line to save\n'.repeat(340 * scale));
+    // Forgetting uses a conversation up, so the command and the library each need one for every round.
+    const forgettable = [];
+    for (let index = 0; index < 2 * ROUNDS; index++) {
+      const other = world.user().library();
+      const { did } = await other.publishProfile();
+      await other.close();
+      for (let line = 0; line < 3 * scale; line++) await library.dm(did, `line ${line}`);
+      forgettable.push(`dm:${did}`);
+    }
 
-    for (const [name, tool, command, method] of operations({ scale, peer: peer.did, folder: world.folder, files })) {
+    const input = { scale, peer: peer.did, folder: world.folder, files, saved, forgettable };
+    for (const [name, tool, command, method] of operations(input)) {
       const run = async (round) => assert.equal((await user.cli(command(round))).code, 0, name);
       const contenders = [
         tool && ((round) => call(...tool(round))),
         run,
         method && ((round) => method(library, round)),
       ];
-      const medians = await race(7, ...contenders.map((work) => (work ? timed(work) : () => undefined)));
+      const medians = await race(ROUNDS, ...contenders.map((work) => (work ? timed(work) : () => undefined)));
       rows.set(name, [...(rows.get(name) ?? []), medians]);
     }
   }
