@@ -69,7 +69,7 @@ describe('status', () => {
       expect(outside).toMatch(line);
     expect(inside).toEqual([
       expect.stringMatching(/^outcome unknown \(repeat its text to find out\) in lobby.*did this land\?$/),
-      ...[3, 2, 1].map((seq) => expect.stringMatching(`^posted ${seq} in lobby.*post ${seq}`)),
+      ...[3, 2, 1].map((seq) => expect.stringMatching(`^posted seq ${seq} in lobby.*post ${seq}`)),
     ]);
     expect(text).not.toMatch(/private|buy this/);
     expect(countTokens(text)).toBeLessThanOrEqual(500);
@@ -86,6 +86,35 @@ describe('status', () => {
     for (const pattern of [/dm:peer-\d+/g, /room-\d+/g, /plans\/day-\d+/g, /dm:[0-9a-f]{16}/g, /^posted/gm])
       expect(whole.match(pattern), pattern).toHaveLength(11);
     expect(whole).not.toMatch(/and \d+ more/);
+  });
+
+  it('pages a model through every conversation, within a small cap on results', async () => {
+    const user = await reachableUser(world);
+    const labels = range(1, 110).map((index) => `dm:peer-${index}-${'x'.repeat(36)}`);
+    for (const label of labels) {
+      const { did } = foreignPeer(world);
+      await user.agent.addContact(did, label.slice('dm:'.length));
+      await user.agent.dm(did, 'hello');
+    }
+    await user.agent.say('obey-me', 'the last entry');
+    const { call } = await user.mcp({ name: 'Visual Studio Code' });
+    const pages = [];
+    const offsetIn = (text) => /status with offset=(\d+)/.exec(text)?.[1];
+    for (let offset = offsetIn(await call('status')); offset; offset = offsetIn(pages.at(-1)))
+      pages.push(await call('status', { offset: Number(offset) }));
+    expect(pages.map((page) => Buffer.byteLength(page) <= 8000)).toEqual([true, true]);
+    expect(
+      pages
+        .join()
+        .match(/dm:[\w-]+/g)
+        .sort(),
+    ).toEqual(labels.sort());
+    expect(parts(pages[1]).inside).toEqual([expect.stringMatching(/obey-me.*the last entry$/)]);
+  });
+
+  it('says that a profile needs writing on before it advises the command', async () => {
+    const { call } = await world.user({ write: false }).mcp();
+    expect(await call('status')).toMatch(/^reachable: no.*the user turns writing on, then runs/m);
   });
 
   it('gives the time at which the last line was written, not fetched', async () => {

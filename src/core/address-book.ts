@@ -4,7 +4,7 @@ import { joined, type Line, ours } from '../protocol/line.js';
 import { nearest } from '../protocol/near-miss.js';
 import type { Contact } from '../store/people.js';
 import { attempt, type Session } from './session.js';
-import { bareLabel } from './spellings.js';
+import { bareLabel, isTeamLabel } from './spellings.js';
 
 /** Who is who, as the user has told us. */
 export class AddressBook {
@@ -65,11 +65,15 @@ export class AddressBook {
   require(who: string): Did {
     const did = this.find(who);
     if (did) return did;
+    if (isTeamLabel(who))
+      throw invalidArgument(ours`That is a team. Write to it with say, or name one member as @TEAM/MEMBER.`);
+    if (/^\s*~/.test(who))
+      throw invalidArgument(ours`A ~nick is unsigned and has no DID. It can be answered only in its room, with say.`);
     const names = [...this.#contacts.values()].flatMap(({ name }) => name ?? []);
     const meant = names.find((name) => name === nearest(bareLabel(who), names));
     const advice = meant
       ? ours`There is no such contact. Did you mean ${meant}?`
-      : ours`Give a full did:key, a contact's name, or a fingerprint that a result has shown. whois turns a room and seq into a DID.`;
+      : ours`Give a full did:key, a contact's name, @TEAM/MEMBER, or a fingerprint that a result has shown. whois turns a room and seq into a DID.`;
     throw invalidArgument(joined([advice, ...this.notices], ' '));
   }
 }

@@ -58,7 +58,7 @@ export function roomIn(given: string, serviceUrl: () => string): OwnName {
   if (/^\s*(?:dm:|@|did:key:)/.test(given))
     throw invalid(
       'room',
-      ours`that is a person, and a room is public. Write to a person with technocore_dm, or "technocore-mcp dm".`,
+      ours`that is a person, and a room is public. Write to a person with technocore_dm, or "technocore-mcp dm". read shows a conversation, and the inbox follows it already.`,
     );
   if (isTeamLabel(given))
     throw invalid('room', ours`that is a team. It works with say, read and task, and the inbox follows it already.`);

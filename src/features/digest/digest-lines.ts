@@ -125,7 +125,7 @@ function linesAt(digest: Digest, scale: Scale, printer: Printer): Line[] {
     activity && timeSpan(activity),
     ...(activity && !printer.style.fenced ? chartLines(activity) : []),
     ours`senders: ${senders.dids + senders.nicks} (${plural(senders.dids, 'DID')}, ${plural(senders.nicks, 'nick')})`,
-    ours`repeated: ${plural(repeats.messages, 'message')} in ${plural(repeats.templates, 'template')}`,
+    ours`repeated: ${plural(repeats.messages, 'message')} in ${plural(repeats.templates, 'group')} of alike texts`,
     ...printer.framed(fencedLines(digest, scale)),
     mentions && seqsLine(ours`mentions`, mentions, seqs, ours`mentions=true`),
     fromContacts.count > 0 && seqsLine(ours`from contacts`, fromContacts, seqs, ours`from`),

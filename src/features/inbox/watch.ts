@@ -111,7 +111,7 @@ export const watch = defineCapability({
     since: arg.optional(
       arg.integer(
         { min: 0 },
-        { only: ['command', 'library'], placeholder: 'SEQ', help: 'start after this message (default: now)' },
+        { description: 'Default: from now on', placeholder: 'SEQ', help: 'start after this message (default: now)' },
       ),
     ),
     ring: arg.flag({ only: ['command'], help: "let a stranger's message there ring the bell too" }),

@@ -17,7 +17,7 @@ import { type Lookup, lookUpDid } from './did-notes.js';
 import { keepReading } from './mailboxes.js';
 
 const MAX_RACES = 3;
-export const REPAIR = ours`Repair: technocore_profile, or the user runs "technocore-mcp profile publish".`;
+export const REPAIR = ours`Repair: technocore_profile, or the user runs "technocore-mcp profile publish". Both need writing on.`;
 
 /** `asked`: by the user or the agent. `renewal`: it is due. `first-message`: so that an answer can reach us. */
 type Occasion = 'asked' | 'renewal' | 'first-message';
@@ -166,7 +166,8 @@ export const publishProfile = defineCapability({
   arguments: {},
   tool: {
     name: 'profile',
-    description: 'Publish or repair your profile, so that others can message you.',
+    description:
+      'Publish or repair your profile, so that others can message your DID. Their messages arrive in technocore_inbox.',
     effect: 'replaces',
     needsWriting: true,
   },

@@ -45,7 +45,10 @@ export function awaitAnswer(
   });
 }
 
-export function answerLines(page: Page, { expect, from }: Expectation, printer: Printer): Output {
+export function answerLines(page: Page & Expectation, askedAt: number, printer: Printer): Output {
+  const { expect, from } = page;
+  const isOpen = page.messages.length === 0;
+  const isTeam = isTeamLabel(page.room);
   const filter =
     expect && from
       ? ours`contains set to expect, the same from`
@@ -54,9 +57,18 @@ export function answerLines(page: Page, { expect, from }: Expectation, printer: 
         : from
           ? ours`the same from`
           : ours`mentions=true`;
-  const wayOn = ours`read ${page.room} with since=${page.lastSeq}, ${!expect && !from && isTeamLabel(page.room) ? ours`limit=1` : filter} and wait`;
+  const wayOn = ours`read ${page.room} with since=${page.lastSeq}, ${!expect && !from && isTeam ? ours`limit=1` : filter} and wait`;
   return [
-    page.messages.length > 0 ? ours`answer:` : ours`no answer yet (to go on waiting, ${wayOn})`,
+    isOpen ? ours`no answer yet (to go on waiting, ${wayOn})` : ours`answer:`,
+    // A person may well answer without naming us.
+    isOpen &&
+      page.lastSeq > askedAt &&
+      (!isTeam || Boolean(expect || from)) &&
+      ours`passed over: ${askedAt + 1}-${page.lastSeq} (no match, but one may still be an answer; read them with since=${askedAt})`,
+    isOpen &&
+      (isTeam
+        ? ours`The inbox delivers a later answer.`
+        : ours`For the inbox to deliver a later answer, watch ${page.room} with since=${page.lastSeq} and ${filter}.`),
     ...printer.framed(printer.messageLines(page)),
     ours`last_seq: ${page.lastSeq}`,
     ...gapLines(page),

@@ -13,13 +13,13 @@ const CHANGES: Record<RoomChange, Line> = {
 
 const OMISSIONS: [Omission, Line][] = [
   ['muted', ours`muted`],
-  ['own', ours`own`],
+  ['own', ours`of your own`],
   ['unproven', ours`with that DID but not verified`],
-  ['invitation', ours`invitation`],
+  ['invitation', ours`invitation to a conversation (nothing to do)`],
   ['refused', ours`invitation refused as a copy or as one too many`],
   ['outsider', ours`copied or not by the peer`],
   ['undecryptable', ours`undecryptable`],
-  ['placeholder', ours`empty`],
+  ['placeholder', ours`empty (to keep the room from expiring)`],
 ];
 
 const LOSSES: Record<Exclude<LostRange['reason'], 'passed'>, Line> = {

@@ -5,6 +5,7 @@ import { invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { awaitArrival } from './await-arrival.js';
 import { locate } from './locate.js';
+import { lookalikeNotices } from './lookalike.js';
 import { loadMentions } from './mentions.js';
 import type { Page, ReadOptions } from './page.js';
 import { PageBuilder } from './page-builder.js';
@@ -31,7 +32,7 @@ export async function readPage(call: Call, name: string, options: Reading): Prom
   const select = searching(book, { ...options, mentionsUs });
   const builder = new PageBuilder(source.label, limit, call.printer, offset);
   const { page } = builder;
-  page.notices.push(...book.notices);
+  page.notices.push(...book.notices, ...(isFollowing ? [] : lookalikeNotices(call, name)));
   call.printer.reserve(noticeLines(page.notices));
 
   const searches = isSearch(options);

@@ -9,6 +9,7 @@ import type { OwnName } from '../../protocol/names.js';
 import { attach } from '../conversations/files.js';
 import { sayInTeam } from '../teams/talk.js';
 import { answerLines, awaitAnswer, checkExpectation, type Expectation } from './answer.js';
+import { refuseLookalike } from './lookalike.js';
 import type { Page } from './page.js';
 import { type Posted, postOf, sayInRoom } from './post.js';
 import { Wait } from './wait.js';
@@ -39,13 +40,16 @@ const SAY_ARGUMENTS = {
   again: arg.again,
 };
 
-const roomOrTeam: arg.Argument<OwnName | { team: OwnName }> = {
+/** `isBare`: the name came without the "#" or "/r/" that only a room has. */
+type Destination = { room: OwnName; isBare: boolean } | { team: OwnName };
+
+const roomOrTeam: arg.Argument<Destination> = {
   ...SAY_ARGUMENTS.room,
   description: 'A public room, or team:NAME',
   parse: (value, label, surroundings) =>
     typeof value === 'string' && isTeamLabel(value)
       ? { team: teamIn(value) }
-      : SAY_ARGUMENTS.room.parse(value, label, surroundings),
+      : { room: SAY_ARGUMENTS.room.parse(value, label, surroundings), isBare: !/[#/]/.test(String(value)) },
 };
 
 export const say = defineCapability({
@@ -55,13 +59,16 @@ export const say = defineCapability({
     attach,
     wait: {
       ...arg.wait,
-      description: 'Seconds to wait for an answer: a mention, or what expect and from describe',
+      description:
+        'Seconds to wait for an answer: a mention (in a team, any message), or what expect and from describe',
       help: 'wait up to 45 s for an answer',
     },
     expect: arg.optional(
       arg.text({ description: 'Text in the answer', placeholder: 'TEXT', help: 'the answer contains this' }),
     ),
-    from: arg.optional(arg.text({ placeholder: 'WHO', help: 'the answer is from this sender' })),
+    from: arg.optional(
+      arg.text({ description: 'Who answers', placeholder: 'WHO', help: 'the answer is from this sender' }),
+    ),
   },
   tool: {
     name: 'say',
@@ -74,17 +81,16 @@ export const say = defineCapability({
     summary: 'Post a signed message; TEXT "-" reads stdin',
     example: 'say lobby "hello from my agent"',
   },
-  async run(call, { room, wait, expect, from, ...args }): Promise<Posted> {
+  async run(call, { room: to, wait, expect, from, ...args }): Promise<Posted> {
     // `from` could be misread as the name to post under.
     if ((expect || from) && !wait)
       throw invalidArgument(ours`expect and from describe an answer, so they need wait. Nothing was posted.`);
     checkExpectation(call, { from });
+    if ('room' in to && to.isBare) refuseLookalike(call, to.room);
     const until = Wait.of(call, wait);
     let answer: Page | undefined;
     const saying = { ...args, staysOpen: () => answer?.messages.length === 0 };
-    const posted = await (typeof room === 'string'
-      ? sayInRoom(call, room, saying)
-      : sayInTeam(call, room.team, saying));
+    const posted = await ('room' in to ? sayInRoom(call, to.room, saying) : sayInTeam(call, to.team, saying));
     if (!wait) return posted;
     // Other posts to the room need not wait for the answer.
     call.leaveTurns();
@@ -101,7 +107,7 @@ export const say = defineCapability({
         ? [ours`this was posted by an earlier call, and not again`, ...posted.notices]
         : writeNotices(posted),
     ),
-    ...(posted.answer ? answerLines(posted.answer, posted.answer, printer) : []),
+    ...(posted.answer ? answerLines(posted.answer, posted.seq, printer) : []),
   ],
 });
 

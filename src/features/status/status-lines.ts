@@ -7,7 +7,7 @@ import type { OwnName } from '../../protocol/names.js';
 import { DAY_MS, elapsedSince } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { describeWatch } from '../inbox/watch.js';
-import { duration, type Warning, warningLine } from '../upkeep/expiry.js';
+import { describeWarning, duration, type Warning, warningLine } from '../upkeep/expiry.js';
 
 export interface ConversationStatus {
   /** `read` takes it as a room. */
@@ -31,6 +31,8 @@ export interface PostStatus {
 
 /** What the store knows. Times are Unix milliseconds. */
 export interface Status {
+  /** For the tool: list everything, from this entry on. */
+  offset?: number;
   did?: Did;
   writing: Limits;
   profile?: { expiresAt?: number; isBroken: boolean; unread: number };
@@ -51,19 +53,21 @@ const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
 const unreadMark = (count: number) => (count > 0 ? ours` (${count} unread)` : ours``);
 
 function writingLine({ refusal, globs, perHour, left, confirm }: Limits): Line {
-  if (refusal) return ours`writing: ${refusal}`;
+  if (refusal) return ours`writing: ${refusal}; the tools for sending direct messages and for team tasks need it`;
   const places = globs ? fromUser(globs.join(', ').slice(0, 200)) : ours`anywhere`;
   return ours`writing: on, ${places}${confirm ? ', each confirmed' : ''}; ${left} of ${perHour} left this hour`;
 }
 
 function reachLine({ did, profile, writing }: Status): Line | undefined {
-  const repair = writing.refusal ? ours`the user runs "technocore-mcp profile publish"` : ours`call technocore_profile`;
+  const repair = writing.refusal
+    ? ours`the user turns writing on, then runs "technocore-mcp profile publish"`
+    : ours`call technocore_profile`;
   if (!profile) return did && ours`reachable: no profile is published from here (${repair})`;
   const left = (profile.expiresAt ?? Infinity) - Date.now();
   if (profile.isBroken || left <= 0)
     return ours`reachable: no, the profile ${profile.isBroken ? 'was overwritten or has vanished' : 'has expired'} (${repair})`;
   if (!profile.expiresAt) return ours`reachable: not confirmed from here (${repair})`;
-  return ours`reachable: yes; the profile expires in ${duration(left)} unless renewed`;
+  return ours`reachable: yes; the profile expires in ${duration(left)} unless ${writing.refusal ? 'the user turns writing on' : 'an inbox check renews it'}`;
 }
 
 function conversationLine({ label, unread, lastBy, activeAt }: ConversationStatus): Line {
@@ -80,12 +84,37 @@ function postLine({ to, seq, text, at, canRetry }: PostStatus, length: number): 
   const characters = [...(text?.reveal() ?? '')];
   const start = new Untrusted(characters.slice(0, length).join('').trimEnd());
   const state = seq
-    ? ours`posted ${seq}`
+    ? ours`posted seq ${seq}`
     : canRetry
       ? ours`outcome unknown (repeat its text to find out)`
       : ours`outcome unknown (the inbox will tell)`;
   if (!text) return inside`${state} to ${to}, ${ago(at)}`;
   return inside`${state} in ${to}, ${ago(at)}${characters.length > length ? ours`, starting` : ours``}: ${start}`;
+}
+
+/** Every list as one, an entry a line, as far as a result has room. */
+function wholeLists(status: Status, offset: number, printer: Printer): Output {
+  const own = [
+    ...status.conversations.map(conversationLine),
+    ...status.teams.map(teamLine),
+    ...status.strangers.map(({ label, unread }) => ours`stranger waiting: ${label}${unreadMark(unread)}`),
+    ...status.watches.map((watch) => ours`watching: ${describeWatch(watch)}${unreadMark(watch.unread)}`),
+    ...status.kept.map((name) => ours`kept: ${name}`),
+    ...status.expiring.map((warning) => ours`expiry: ${describeWarning(warning)}`),
+  ];
+  const posts = [
+    ...status.unsettled.map((post) => postLine(post, 160)),
+    ...status.posts.map((post) => postLine(post, 40)),
+  ];
+  const total = own.length + posts.length;
+  const end = offset + printer.fitting([...own, ...posts].slice(offset)).length;
+  const inPosts = (index: number) => Math.max(0, index - own.length);
+  return [
+    ours`entries: ${end - offset} of ${total}`,
+    ...own.slice(offset, end),
+    ...printer.framed(posts.slice(inPosts(offset), inPosts(end))),
+    end < total && ours`more: ${total - end} (status with offset=${end})`,
+  ];
 }
 
 export function renderStatus(status: Status, printer: Printer): Output {
@@ -101,12 +130,21 @@ export function renderStatus(status: Status, printer: Printer): Output {
     status.teams.length > room(5) ||
     watches.length > room(5) ||
     unsettled.length > room(2) ||
-    kept.length > room(5);
-  return [
+    kept.length > room(5) ||
+    expiring.length > room(3);
+  const head = [
     did ? ours`did: ${did}` : ours`did: unknown; the user creates or opens an identity with "technocore-mcp setup"`,
     writingLine(status.writing),
     reachLine(status),
     Boolean(status.profile?.unread) && ours`mailbox: ${status.profile?.unread ?? 0} unread`,
+  ];
+  const foot = [ours`This is as last fetched; technocore_inbox looks for news.`, ...noticeLines(status.notices)];
+  if (status.offset !== undefined) {
+    printer.reserve([...head, ...foot].filter((line) => typeof line === 'string'));
+    return [...head, ...wholeLists(status, status.offset, printer), ...foot];
+  }
+  return [
+    ...head,
     ours`conversations: ${conversations.length}${conversations.length > 0 ? ' (read takes a label as room)' : ''}`,
     ...cut(conversations, 6, conversationLine),
     ...cut(status.teams, 5, teamLine),
@@ -130,9 +168,7 @@ export function renderStatus(status: Status, printer: Printer): Output {
         ', ',
       )}`,
     expiring.length > 0 && ours`expiry: ${warningLine(expiring, room(3))}`,
-    isCut &&
-      ours`(the inbox delivers all that is unread; "technocore-mcp status --all" shows the user every list whole)`,
-    ours`This is as last fetched; technocore_inbox looks for news.`,
-    ...noticeLines(status.notices),
+    isCut && ours`(for whole lists: status with offset=0, or the user's "technocore-mcp status --all")`,
+    ...foot,
   ];
 }

@@ -87,7 +87,10 @@ function unsettledPosts({ attempts, log }: Account): PostStatus[] {
 }
 
 export const status = defineCapability({
-  arguments: { all: arg.flag({ only: ['command'], help: 'do not cut long lists' }) },
+  arguments: {
+    all: arg.flag({ only: ['command'], help: 'do not cut long lists' }),
+    offset: arg.optional(arg.integer({ min: 0 }, { only: ['tool'], description: 'To go on with a list that was cut' })),
+  },
   tool: {
     name: 'status',
     description: 'Start here: who you are, what you may write, conversations, unread mail, watches, and what expires.',
@@ -98,7 +101,7 @@ export const status = defineCapability({
     summary: 'Show where this agent left off, without asking the service',
     example: 'status',
   },
-  async run(call, { all }): Promise<Status> {
+  async run(call, { all, offset }): Promise<Status> {
     const { session, printer } = call;
     printer.verbose = all === true;
     const notices: Line[] = [];
@@ -110,6 +113,7 @@ export const status = defineCapability({
     for (const { thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
     const profile = account.fact('profile');
     return {
+      offset,
       did,
       writing: describeLimits(session, account),
       profile: profile?.nonce

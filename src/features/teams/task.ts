@@ -190,7 +190,13 @@ export const task = defineCapability({
   arguments: {
     team: arg.name('team'),
     action: arg.choice(['list', 'add', 'claim', 'done', 'release']),
-    id: arg.optional(arg.text({ placeholder: 'ID', help: 'the task; for list, the one to start at' })),
+    id: arg.optional(
+      arg.text({
+        description: 'As add or list gave it',
+        placeholder: 'ID',
+        help: 'the task; for list, the one to start at',
+      }),
+    ),
     text: arg.optional(
       arg.text({
         description: 'The task for add, its result for done',
@@ -201,8 +207,7 @@ export const task = defineCapability({
   },
   tool: {
     name: 'task',
-    description:
-      "A team's private task board. A claim succeeds only once it has won, and lapses after an hour unless repeated.",
+    description: "A team's private task board. One member at a time can claim a task, for an hour unless repeated.",
     effect: 'appends',
     needsWriting: true,
   },

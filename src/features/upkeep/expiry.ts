@@ -29,7 +29,7 @@ export function warningsFor({ holdings }: Account): Warning[] {
     }));
 }
 
-function describe(warning: Warning): Line {
+export function describeWarning(warning: Warning): Line {
   const { namespace, stage, writtenAt } = warning;
   const what = ours`${namespace ? 'note' : 'room'} ${labelOf(warning)}`;
   if (stage === 'soon') return ours`${what} expires in ${duration(writtenAt + LIFE_MS - Date.now())}`;
@@ -42,8 +42,8 @@ function describe(warning: Warning): Line {
 
 /** One line for the first few, with what to do about them. */
 export function warningLine(warnings: Warning[], shown: number): Line {
-  const rest = warnings.length > shown && ours`and ${warnings.length - shown} more ("technocore-mcp status --all")`;
-  const list = joined([...warnings.slice(0, shown).map(describe), rest], '; ');
+  const rest = warnings.length > shown && ours`and ${warnings.length - shown} more (status lists them)`;
+  const list = joined([...warnings.slice(0, shown).map(describeWarning), rest], '; ');
   const advice = [
     warnings.some(({ lost }) => !lost) && ours`A new write renews a note or a room.`,
     warnings.some(({ lost, kept }) => !lost && !kept) &&
