@@ -16,7 +16,12 @@ import { checkExpiry } from '../upkeep/upkeep.js';
 import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
-const SECRETS: SettingName[] = ['TECHNOCORE_PASSPHRASE', 'TECHNOCORE_PASSPHRASE_COMMAND', 'TECHNOCORE_HTTP_TOKEN'];
+const SECRETS: SettingName[] = [
+  'TECHNOCORE_PASSPHRASE',
+  'TECHNOCORE_PASSPHRASE_COMMAND',
+  'TECHNOCORE_PASSPHRASE_KEYCHAIN',
+  'TECHNOCORE_HTTP_TOKEN',
+];
 
 export interface Check {
   name: string;

@@ -15,10 +15,10 @@ import { hasEnded, type Standing, type Team } from '../../store/teams.js';
 import { isRecoveryDue, recover } from '../conversations/recovery.js';
 import { postRoster, tend } from './chores.js';
 import type { Member } from './formats.js';
-import { getReady, openForWriting, openTeam, speak, TRUST_MS } from './speak.js';
+import { getReady, openForWriting, openTeam, speak } from './speak.js';
 import { standingLine } from './standing.js';
 import { changeState, labelOf, reload, rosterOf } from './state.js';
-import { syncTeam } from './sync.js';
+import { syncTeam, TRUST_MS } from './sync.js';
 
 const MAX_TRIES = 4;
 
@@ -68,11 +68,11 @@ export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: V
 
 /** Posts rosters until one without these members has counted. */
 async function drop(call: Call, vault: Vault, team: Team, isDropped: (member: Member) => boolean): Promise<void> {
-  for (let tries = 0; ; tries++) {
-    const { members } = rosterOf(reload(vault, team).state);
-    if (!members.some(isDropped)) return;
+  const membersNow = () => rosterOf(reload(vault, team).state).members;
+  for (let tries = 0; membersNow().some(isDropped); tries++) {
     if (tries === MAX_TRIES) throw failure('BUSY', ours`The roster kept changing, and nobody was removed. Try again.`);
     await getReady(call, vault, team);
+    const members = membersNow();
     const about = members.filter(isDropped).map(({ did }) => did);
     await postRoster(
       call,
