@@ -47,7 +47,7 @@ export async function soak(world) {
     () => call('whois', { who: peer.did }),
     () => call('inbox'),
     () => call('rooms'),
-    () => fail('read', { room: 'NO' }),
+    () => fail('read', { room: 'no!/x' }),
     () => cancelled('read', { room: 'quiet', since: 0, wait: 30 }),
     () => cancelled('inbox', { wait: 30 }),
     (index) => cancelled('say', { room: 'other', text: `cancelled ${index}` }),
@@ -59,7 +59,8 @@ export async function soak(world) {
         while (next < total) await calls[Math.floor(random() * calls.length)](next++);
       }),
     );
-    await sleep(500);
+    // A call is kept for ten seconds, in case its cancellation comes late.
+    await sleep(11_000);
     return usage();
   }
   const [early, late] = [await usageAfter(2000), await usageAfter(10_000)];

@@ -50,6 +50,12 @@ export class Printer {
     this.#left = (style.maxBytes ?? Infinity) - FRAME_BYTES;
   }
 
+  /** Once the result is rendered. A server keeps each call for a while, in case its cancellation comes late. */
+  release(): void {
+    this.#sheets.clear();
+    this.#heads.clear();
+  }
+
   /** Sets room aside for lines of our own. */
   reserve(lines: readonly Line[]): void {
     this.#left -= bytesOf(lines);

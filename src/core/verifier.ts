@@ -16,6 +16,11 @@ function loadFastest(): Ed25519Verify {
 let verify = verifyWithNode;
 let checks = 0;
 
+/** For a caller that knows that the addon will pay. */
+export function expectManyChecks(): void {
+  checks = Math.max(checks, CHECKS_BEFORE_LOADING);
+}
+
 /**
  * Moves to native libsodium, an optional dependency, once there is enough to check. It gives the same verdicts in half
  * the time.

@@ -130,6 +130,7 @@ export class Runtime {
       call.end(false);
       throw error;
     } finally {
+      call.printer.release();
       clearInterval(ticker);
     }
   }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
+import { expectManyChecks } from '../../core/verifier.js';
 import { lineBatches } from '../../home/lines.js';
 import { type BatchResult, checkBatch } from './archive-check.js';
 import { JsonSplitter } from './json-splitter.js';
@@ -39,6 +40,7 @@ function startHelper(tally: Tally) {
 export async function checkFile(path: string, { room, onProgress }: VerifyOptions): Promise<ArchiveReport> {
   const { size } = statSync(path);
   const tally = new Tally(room);
+  if (size > BYTES_PER_WORKER) expectManyChecks();
   const length = Math.min(MAX_WORKERS, availableParallelism() - 1, Math.floor(size / BYTES_PER_WORKER));
   const helpers = Array.from({ length }, () => startHelper(tally));
   try {

@@ -13,7 +13,7 @@ import { Wait } from '../rooms/wait.js';
 import { startUpkeep } from '../upkeep/upkeep.js';
 import { Bell, RINGS_PER_HOUR, type Ring } from './bell.js';
 
-const LOOK_INTERVAL_MS = 200;
+const LOOK_INTERVAL_MS = 250;
 /** A whole number of long polls, within the time that a call has. */
 const SPELL_SECONDS = 40;
 /** A long poll on an old server cannot notice a room that has started over, and a plain read can. */

@@ -9,7 +9,7 @@ import { isDue, LONGEST_DELAY_MS, longestUncheckedFirst } from './schedule.js';
 
 /** How often the store is asked whether another process has fetched something. */
 const TICK_MS = 200;
-const SURVEY_MS = 750;
+const SURVEY_MS = 1000;
 /** A conversation this lively gets a long poll before the mailbox does. */
 const LIVELY_MS = 10 * MINUTE_MS;
 const RETRY_MS = 5000;
