@@ -67,7 +67,7 @@ it('carries code through a direct message, and finds it by what was shown', asyn
     await alice.json('dm', bob.did, '--file', alice.file('code', saved));
   const { call } = await bob.mcp();
   const [line] = messageLines(await call('inbox'));
-  expect(decode(line.replace(/^\d+ \S+ /, ''))).toBe(code);
+  expect(decode(line.replace(/^\d+ \S+ /, ''))).toBe(`${code}\n`);
   const room = `dm:${alice.key.fingerprint}`;
   for (const contains of ['Array<string>', 'Array\\u003cstring>;\\n', 'log(\\"a\\\\nb', '"a\\nb"'])
     expect(seqsIn(await call('read', { room, contains }))).toEqual([1, 3]);

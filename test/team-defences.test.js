@@ -222,7 +222,7 @@ describe('catching up', () => {
       people: Object.fromEntries(range(1, 300).map((index) => [`${did}${index}`, { name: 'n'.repeat(40), since: 0 }])),
     };
     const items = range(1, 200).map((last) => ({ kind: 'record', last, from: alice.did, text: 'x'.repeat(3600) }));
-    const vault = { did: alice.did, account: { mail: { newestAfter: () => items } } };
+    const vault = { did: alice.did, account: { mail: { history: { newestAfter: () => items } } } };
     const event = welcomeFor(vault, { seq: 200 }, { shared, keys: {}, base: 0 }, shared, did);
     expect(event.lines.length).toBeGreaterThan(0);
     expect(toParts({ event }).length).toBeLessThanOrEqual(128);
