@@ -51,7 +51,9 @@ export async function checkFile(path: string, { room, onProgress }: VerifyOption
       // Batches are checked in any order, so what one line says of the next ones is settled here.
       const headings = room === undefined ? pieces.texts.map((json) => (heading = headingIn(json) ?? heading)) : [];
       const batch = { ...pieces, room, headings };
-      const helper = helpers.find(({ queued }) => queued < QUEUE_DEPTH);
+      // Near the end, a long queue would leave this thread waiting with nothing to do.
+      const depth = size - bytesRead > BYTES_PER_WORKER ? QUEUE_DEPTH : QUEUE_DEPTH / 2;
+      const helper = helpers.find(({ queued }) => queued < depth);
       if (helper) {
         helper.queued++;
         helper.worker.postMessage(batch);
