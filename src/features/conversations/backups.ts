@@ -35,11 +35,11 @@ export async function renewBackup(call: Call, vault: Vault, conversation: Conver
 export async function recoverConversations(call: Call, vault: Vault): Promise<void> {
   const { conversations, database } = vault.account;
   const namespace = backupNamespace(vault);
-  const known = new Set(
-    [...conversations.all(), ...conversations.closed()].map(({ room }) => vault.digest(`backup|${room}`)),
-  );
-  const teamRooms = [...vault.account.teams.all(), ...conversations.closed()];
-  for (const { room } of teamRooms) known.add(teamBackupKey(vault, room));
+  const closed = conversations.closed();
+  const known = new Set([
+    ...[...conversations.all(), ...closed].map(({ room }) => vault.digest(`backup|${room}`)),
+    ...[...vault.account.teams.all(), ...closed].map(({ room }) => teamBackupKey(vault, room)),
+  ]);
   const keys = (await fetchKeys(call, namespace)).filter(isName).filter((key) => !known.has(key));
   await limitTo(8).map(keys.slice(0, MAX_BACKUPS), async (key) => {
     const note = (await fetchNote(call, { namespace, key }))?.reveal() ?? '';

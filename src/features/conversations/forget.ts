@@ -2,14 +2,17 @@ import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import type { Session } from '../../core/session.js';
 import { isTeamLabel, teamIn } from '../../core/spellings.js';
 import { getDid, openVault } from '../../outbox/index.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
 import type { Account } from '../../store/account.js';
+import type { Place } from '../../store/places.js';
 import { hasEnded } from '../../store/teams.js';
 import { findFormerMailbox } from '../people/mailboxes.js';
 import { dropExport } from '../rooms/downloads.js';
+import { labelOf } from '../teams/state.js';
 
 export interface Forgotten {
   label: Line;
@@ -28,6 +31,15 @@ function forgetFormerMailbox({ session }: Call, account: Account, label: string)
   return { label: former.label, messages: place ? account.removePlace(place) : 0 };
 }
 
+/** Returns how many stored messages that deletes. */
+function closeRoom(session: Session, account: Account, place: Place, lastOwnSeq?: number): number {
+  account.conversations.close(place, lastOwnSeq);
+  account.log.removeRoom(place.room);
+  account.attempts.removeRoom(place.room);
+  dropExport(session, place.room);
+  return account.removePlace(place);
+}
+
 function forgetPeer({ session }: Call, account: Account, label: string): Forgotten {
   const book = new AddressBook(session);
   const peer = book.find(label);
@@ -35,13 +47,8 @@ function forgetPeer({ session }: Call, account: Account, label: string): Forgott
   if (!peer || rooms.length === 0)
     throw failure('NOT_FOUND', ours`There is no such conversation. "technocore-mcp status" lists their labels.`);
   let messages = 0;
-  for (const conversation of rooms) {
-    account.conversations.close(conversation, account.log.seqsIn(conversation.room)[0]);
-    account.log.removeRoom(conversation.room);
-    account.attempts.removeRoom(conversation.room);
-    dropExport(session, conversation.room);
-    messages += account.removePlace(conversation);
-  }
+  for (const conversation of rooms)
+    messages += closeRoom(session, account, conversation, account.log.seqsIn(conversation.room)[0]);
   return { label: ours`dm:${book.labelOf(peer)}`, messages };
 }
 
@@ -50,11 +57,7 @@ function forgetTeam({ session }: Call, account: Account, label: string): Forgott
   if (!team) return undefined;
   if (!hasEnded(team))
     throw invalidArgument(ours`You are still in that team. Run "technocore-mcp team leave ${team.name}" first.`);
-  account.conversations.close(team);
-  account.log.removeRoom(team.room);
-  account.attempts.removeRoom(team.room);
-  dropExport(session, team.room);
-  return { label: ours`team:${team.name}`, messages: account.removePlace(team) };
+  return { label: labelOf(team), messages: closeRoom(session, account, team) };
 }
 
 export const forget = defineCapability({

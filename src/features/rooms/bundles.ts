@@ -48,7 +48,8 @@ export function bodyOf(content: Whole): Pick<Message, 'text' | 'file' | 'incompl
   if ('missing' in content) return { text: new Untrusted(''), incomplete: content };
   const { text, file } = content;
   if (!file) return { text: new Untrusted(text) };
-  const [start, end] = [0, 32].map((at) => checkName('key', hash('sha256', file.bytes).slice(at, at + 32)));
+  const digest = hash('sha256', file.bytes);
+  const [start, end] = [0, 32].map((at) => checkName('key', digest.slice(at, at + 32)));
   const sha256 = ours`${start ?? ''}${end ?? ''}`;
   return { text: new Untrusted(text), file: { name: new Untrusted(file.name), size: file.bytes.length, sha256 } };
 }

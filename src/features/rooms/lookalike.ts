@@ -1,4 +1,5 @@
 // A private label without its prefix is also a valid name for a public room.
+
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { attempt } from '../../core/session.js';
@@ -6,10 +7,11 @@ import { isFingerprint } from '../../protocol/did.js';
 import { failure } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
+import { labelOf } from '../teams/state.js';
 
 function teamNamed({ session }: Call, name: string): Line | undefined {
   const team = attempt(() => session.store.account(session.didIfKnown()).teams.find(name));
-  return team && ours`team:${team.name}`;
+  return team && labelOf(team);
 }
 
 function personNamed({ session }: Call, name: string): Line | undefined {

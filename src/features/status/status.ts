@@ -13,12 +13,13 @@ import { hasEnded } from '../../store/teams.js';
 import { isStrangers } from '../conversations/invitations.js';
 import { waitingMail } from '../inbox/unread.js';
 import { teamNotices } from '../teams/standing.js';
+import { labelOf as teamLabel } from '../teams/state.js';
 import { LIFE_MS, labelOf, warningsFor } from '../upkeep/expiry.js';
 import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
 
 const LOG_WINDOW = 200;
 
-/** The key is opened only if the store cannot do without it, and never with a prompt. */
+/** The key is opened only if the store cannot do without it. */
 async function findDid(call: Call, notices: Line[]): Promise<Did | undefined> {
   const { session } = call;
   if (!hasIdentity(session)) return undefined;
@@ -111,7 +112,7 @@ export const status = defineCapability({
     const sum = (groups: typeof waiting) => groups.reduce((total, { count }) => total + count, 0);
     const byThread = new Map<number, number>();
     for (const { thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
-    const profile = account.fact('profile');
+    const [profile, teams] = [account.fact('profile'), account.teams.all()];
     return {
       offset,
       did,
@@ -124,14 +125,13 @@ export const status = defineCapability({
           }
         : undefined,
       ...conversationsOf(account, book, (thread) => byThread.get(thread) ?? 0),
-      teams: account.teams
-        .all()
+      teams: teams
         .filter((team) => !hasEnded(team))
         .map((team) => ({
-          label: ours`team:${team.name}`,
+          label: teamLabel(team),
           members: Object.keys(JSON.parse(team.members)).length,
           openTasks: team.openTasks,
-          unread: sum(waiting.filter(({ thread }) => thread === team.thread)),
+          unread: byThread.get(team.thread) ?? 0,
           expiresAt: team.activeAt + LIFE_MS,
         })),
       watches: session.store.rooms.watches().map(({ room, mentions, from, contains }) => {
@@ -148,7 +148,7 @@ export const status = defineCapability({
       unsettled: unsettledPosts(account),
       kept: account.holdings.kept().map(labelOf),
       expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),
-      notices: [...notices, ...teamNotices(account.teams.all())],
+      notices: [...notices, ...teamNotices(teams)],
     };
   },
   render: renderStatus,

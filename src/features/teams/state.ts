@@ -5,10 +5,10 @@ import { fromUser, type Line, ours } from '../../protocol/line.js';
 import type { Name, OwnName } from '../../protocol/names.js';
 import { DAY_MS, HOUR_MS } from '../../protocol/time.js';
 import type { Standing, Team, TeamFields } from '../../store/teams.js';
+import { RENEW_AFTER_MS } from '../people/profile-upkeep.js';
 import { isOpen } from './board.js';
 import type { Member, Roster, Shared } from './formats.js';
 
-const RENEW_AFTER_MS = 3 * DAY_MS;
 export const ASK_AGAIN_MS = 6 * HOUR_MS;
 /** How long the owner waits for a member who has missed nothing. */
 const GIVE_UP_MS = DAY_MS;
