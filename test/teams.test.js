@@ -378,3 +378,14 @@ describe('over weeks', () => {
       expect([await boardOf(agent), await talkOf(agent)]).toEqual([['job open'], ['job', 'restored']]);
   });
 });
+
+it('a claim that is posted again after its release takes nothing', async () => {
+  const team = await formTeam(world, ['alice', 'bob']);
+  const [alice, bob] = agentsOf(team);
+  const { id } = await alice.task('ops', 'add', { text: 'job' });
+  await alice.task('ops', 'claim', { id });
+  const claim = team.records().at(-1);
+  await alice.task('ops', 'release', { id });
+  world.store.room(team.room).append(claim);
+  expect(await boardOf(bob)).toEqual(['job open']);
+});
