@@ -30,7 +30,7 @@ describe('a text that is repeated within an hour of each last try lands once', (
     };
     const tries = [
       () => killed(afterEffect()),
-      () => (secondTry === 'killed' ? killed() : agent.call('say', post, { cancelLate: true })),
+      () => (secondTry === 'killed' ? killed() : agent.call('say', { ...post, wait: 2.6 }, { cancelLate: true })),
       () => agent.call('say', post),
     ];
     for (const [index, attempt] of tries.entries()) {

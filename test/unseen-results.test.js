@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
-import { ERAS, messageLines, until, useWorld } from './support/index.js';
+import { anyRequest, ERAS, messageLines, until, useWorld } from './support/index.js';
 import { foreignPeer } from './support/peers.js';
 import { rawHost } from './support/raw-host.js';
 
@@ -13,6 +14,9 @@ const WRITES = {
   },
 };
 
+/** Makes the next call slow enough for a host to give up on it. */
+const slowOnce = () => world.proxy.script(anyRequest, () => sleep(2050));
+
 async function userWithMail() {
   const user = world.user({ key: null, write: false });
   await user.library().watch('a');
@@ -25,6 +29,7 @@ describe.each(Object.keys(ERAS))('a result that a %s host never showed', (era) =
     it('leaves one copy when the cancellation crossed it, and only until a retry is answered', async () => {
       const { args, landed } = WRITES[tool]();
       const host = await rawHost(world.user(), era);
+      slowOnce();
       await host.call(tool, args);
       await host.cancelLast();
       expect([await host.call(tool, args), landed()]).toEqual([expect.stringMatching(/^seq: 1$/m), ['once']]);
@@ -35,6 +40,7 @@ describe.each(Object.keys(ERAS))('a result that a %s host never showed', (era) =
     it('leaves one copy when the retry comes from the next server', async () => {
       const [user, { args, landed }] = [world.user(), WRITES[tool]()];
       const host = await rawHost(user, era);
+      slowOnce();
       await host.call(tool, args);
       await host.cancelLast();
       await host.exit();
@@ -56,6 +62,7 @@ describe.each(Object.keys(ERAS))('a result that a %s host never showed', (era) =
 
   it('has its mail delivered again, once, when the cancellation crossed it', async () => {
     const host = await rawHost(await userWithMail(), era);
+    slowOnce();
     await host.call('inbox');
     await host.cancelLast();
     world.fill('a', 1);

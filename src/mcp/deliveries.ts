@@ -3,7 +3,11 @@ import { McpServer, type RequestId, type Transport } from '@modelcontextprotocol
 /** A cancellation that crosses its result arrives within moments. A much later one is a client tidying up. */
 const CROSSING_MS = 10_000;
 
+/** Nobody gives up on a call sooner than this. Some hosts cancel every call once they have used its result. */
+const QUICK_MS = 2000;
+
 export interface Delivery {
+  startedAt: number;
   /** Called once, when the result has left the process or cannot. */
   end(delivered: boolean): void;
   /** The client gave up on the call, so nobody saw its result. */
@@ -34,7 +38,7 @@ export class DeliveringServer extends McpServer {
   }
 
   async #send(id: RequestId, delivery: Delivery, sending: Promise<void>): Promise<void> {
-    this.#recent.set(id, delivery);
+    if (performance.now() - delivery.startedAt > QUICK_MS) this.#recent.set(id, delivery);
     const delivered = await sending.then(this.flush).then(
       () => true,
       () => false,

@@ -90,6 +90,7 @@ export class Runtime {
   }
 
   async callTool(name: string, args: unknown, context: ServerContext, host: Host): Promise<string> {
+    const startedAt = performance.now();
     const capability = CAPABILITIES.find(({ tool }) => `technocore_${tool?.name}` === name);
     if (!capability || !('run' in capability)) throw new Error(`the tool list names ${name}, which does not exist`);
     if (host.wakeUntil) {
@@ -122,6 +123,7 @@ export class Runtime {
       const text = call.printer.text([...capability.render(result, call.printer), ...call.remarks, ...notices, unread]);
       const wasCancelled = signal.aborted;
       host.track({
+        startedAt,
         end: (delivered) => this.#finish(() => call.end(delivered && !wasCancelled)),
         recall: () => this.#finish(() => call.recall()),
       });

@@ -57,14 +57,16 @@ export class Agent {
   /** The result's text, or undefined if the model got none. With `cancelLate`, its cancellation crosses the result. */
   async call(tool, args, { cancelLate } = {}) {
     this.#server ??= await this.#start();
-    const server = this.#server;
+    const [server, startedAt] = [this.#server, performance.now()];
     const result = await server.call(tool, args).catch(({ message }) => void this.errors.push(message));
     if (this.#server !== server) return undefined;
+    const wasSlow = performance.now() - startedAt > 2500;
     if (cancelLate)
       await server.client.notification({ method: 'notifications/cancelled', params: { requestId: server.lastCallId } });
     // A server that is killed between writing a result and noting that must repeat it, so let it finish.
     await server.client.ping();
-    return cancelLate ? undefined : result;
+    // After a quick result, a cancellation is only the host tidying up.
+    return cancelLate && wasSlow ? undefined : result;
   }
 
   /** True if the inbox had nothing more to give. */
