@@ -59,16 +59,16 @@ describe('say with wait', () => {
     expect((await Promise.all([second, reply('pong')]))[0].answer.messages).toMatchObject([{ seq: seq + 3 }]);
   });
 
-  it('says how to go on when no answer came, and both that and a repeat find it without a second post', async () => {
+  it('says how to go on when no answer came, and takes the same question later for a new one', async () => {
     const user = world.user();
     const { call } = await user.mcp();
     const text = await call('say', { ...ask, wait: 0.2 });
     expect(text).toContain('no answer yet (to go on waiting, read lobby with since=1, mentions=true and wait)');
     const seq = reply('#1 here it is');
     expect(seqsIn(await call('read', { room: 'lobby', since: 1, mentions: true, wait: 5 }))).toEqual([seq]);
-    const { stdout } = await user.cli(['say', 'lobby', QUESTION, '--wait', '5']);
-    expect([seqsIn(stdout), copies()]).toEqual([[seq], 1]);
-    expect(stdout).toContain('posted by an earlier call');
+    const { stdout } = await user.cli(['say', 'lobby', QUESTION, '--wait', '0.2']);
+    expect([seqsIn(stdout), copies()]).toEqual([[], 2]);
+    expect(stdout).toMatch(/^seq: 3\n.*no answer yet/s);
   });
 
   it.each(['cancelled', 'killed', 'still waiting'])(
@@ -83,10 +83,11 @@ describe('say with wait', () => {
       if (command) command.child.kill('SIGKILL');
       if (how === 'cancelled') cancel.abort();
       if (how !== 'still waiting') await first;
-      expect(await call('say', { ...ask, wait: 0.1 })).toMatch(/^seq: 1\n/);
+      const repeat = call('say', ask);
+      await until(() => world.store.parkedPolls === (how === 'still waiting' ? 2 : 1));
       const seq = reply('re 1: yes');
       await first;
-      if (how !== 'still waiting') expect(seqsIn(await call('say', ask))).toEqual([seq]);
+      expect([await repeat, seqsIn(await repeat)]).toEqual([expect.stringMatching(/^seq: 1\n.*earlier call/s), [seq]]);
       expect(copies()).toBe(1);
     },
   );

@@ -17,7 +17,7 @@ describe.each(Object.keys(ERAS))('a %s client', (era) => {
     const { call, client } = await user.mcp({ era });
     expect(await call('did')).toBe(user.did);
     expect(await call('say', { room: 'lobby', text: 'こんにちは 🚀' })).toMatch(
-      new RegExp(`^seq: 1\nfrom: ${user.did}\nnonce: [1-9]\\d{12}$`),
+      new RegExp(`^seq: 1\nfrom: ${user.did}\nnonce: [1-9]\\d{12}\npublic: anyone can read lobby$`),
     );
     const result = await client.callTool({
       name: 'technocore_read',

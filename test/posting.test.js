@@ -59,7 +59,7 @@ describe('a post', () => {
     const user = world.user({ key: null });
     expect((await user.cli(['say', 'a', 'x'])).stderr).toContain('NO_IDENTITY');
     expect((await user.cli(['say', 'a', '-', '--nick', 'bot'], { input: 'from stdin\r\n' })).stdout).toBe(
-      'seq: 1\nfrom: ~bot (unsigned)\n',
+      'seq: 1\nfrom: ~bot (unsigned)\npublic: anyone can read a\n',
     );
     world.proxy.script(isPost, afterEffect('drop'));
     expect((await user.cli(['say', 'a', 'y', '--nick', 'bot'])).stderr).toContain('OUTCOME_UNKNOWN');

@@ -26,6 +26,49 @@ describe('a private label without its prefix', () => {
   });
 });
 
+describe('a misspelt private address', () => {
+  async function withBenAndOps() {
+    const [me] = (await formTeam(world, ['me-myself', 'carla'])).members;
+    await me.agent.addContact(world.user().did, 'ben');
+    return me.mcp();
+  }
+
+  it('gets no hint that leads to a public name', async () => {
+    const { fail } = await withBenAndOps();
+    const rooms = ['team ops', 'teams:ops', 'DM:ben', 'dm ben', 'team.ops', 'team：ops', 'teamOps', 'ops team', 'ben@'];
+    const errors = [
+      ...rooms.map((room) => fail('say', { room, text: 'secret' })),
+      ...['team:ops', 'dm:ben', '@ben'].map((namespace) =>
+        fail('note_write', { namespace, key: 'k', value: 'secret' }),
+      ),
+    ];
+    for (const error of await Promise.all(errors)) {
+      expect(error).toMatch(/^INVALID_NAME.*public/);
+      expect(error).not.toMatch(/Did you mean|(?:team|dm)s?-(?:ops|ben)/);
+    }
+    expect(await fail('say', { room: 'release notes', text: 'hello' })).toContain('Did you mean release-notes?');
+  });
+
+  it('is refused with both ways on, and each result says who can read it', async () => {
+    const { call, fail } = await withBenAndOps();
+    const meant = {
+      'dm:ben': ['ben', 'Ben', 'dm-ben', 'dm_benn', 'to-ben'],
+      'team:ops': ['team-ops', 'team_ops', 'ops-team', 'teams-opps'],
+      'dm:ops/carla': ['carla', 'dm-carla'],
+    };
+    for (const [label, rooms] of Object.entries(meant))
+      for (const room of rooms) {
+        const error = await fail('say', { room, text: 'secret' });
+        expect(error).toContain(label);
+        expect(error).toContain(`/r/${room.toLowerCase()}`);
+        expect(world.texts(room.toLowerCase())).toEqual([]);
+      }
+    for (const room of ['/r/ben', 'bench', 'team-building'])
+      expect(await call('say', { room, text: `hello ${room}` })).toMatch(/^public: /m);
+    expect(await call('say', { room: 'team:ops', text: 'secret' })).toMatch(/^private: /m);
+  });
+});
+
 describe('a question without an answer yet', () => {
   it('points to a reply that named nobody', async () => {
     const { call } = await world.user().mcp();

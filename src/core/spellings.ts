@@ -30,6 +30,10 @@ function stepsIn(role: NameRole, given: string, serviceUrl: () => string): strin
   return steps;
 }
 
+/** The words with which people mark a name as a team's or a person's. */
+export const PRIVATE_WORDS = /^(?:teams?|dms?|pm|direct|private|contact|to)[-_]+|[-_]+(?:team|dm|private)$/g;
+const PUBLIC_ROLES: NameRole[] = ['room', 'namespace', 'key'];
+
 /** Takes `Lobby` for `lobby`. A jumble of cases is more likely a token than a name, and is not folded. */
 export function plainName(role: NameRole, given: string): OwnName {
   const text = given.trim();
@@ -42,6 +46,12 @@ export function plainName(role: NameRole, given: string): OwnName {
     .toLowerCase()
     .replace(/[\s.,:'"`#@~!?]+/g, '-')
     .replace(/^[-_]+|-+$/g, '');
+  // Following a hint must not publish what was meant for a team or a person.
+  if (PUBLIC_ROLES.includes(role) && (/[:@]/.test(text.normalize('NFKC')) || suggestion.search(PRIVATE_WORDS) >= 0))
+    throw invalid(
+      role,
+      ours`that may be meant as private, and rooms and notes are public. Write to a team with say and team:NAME, and to a person with dm. A public name has only lowercase letters, digits, "-" and "_".`,
+    );
   if (isName(suggestion) && (looksLikeWords || text.length <= 16))
     throw invalid(
       role,
@@ -55,7 +65,7 @@ export const teamIn = (label: string) => plainName('team', label.trim().slice('t
 
 /** `lobby`, `#lobby`, `/r/lobby`, a link to it, or a mailbox as the inbox labels it. */
 export function roomIn(given: string, serviceUrl: () => string): OwnName {
-  if (/^\s*(?:dm:|@|did:key:)/.test(given))
+  if (/^\s*(?:dm:|@|did:key:)/i.test(given))
     throw invalid(
       'room',
       ours`that is a person, and a room is public. Write to a person with technocore_dm, or "technocore-mcp dm". read shows a conversation, and the inbox follows it already.`,
@@ -90,7 +100,7 @@ export function noteIn(
 export function bareLabel(given: string): string {
   const label = given
     .trim()
-    .replace(/^dm:([^/]*)(?:\/[0-9a-f]{6})?$/, '$1')
+    .replace(/^dm:/i, '')
     .replace(/^(?:[@?]|did:(?=did:))/, '')
     .replace(/^(?:\/kv\/)?did(?:-([0-9a-f]{2}))?\/([0-9a-f]+)$/, '$1$2');
   // A DID's verification method repeats its key after "#".

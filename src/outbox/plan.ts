@@ -19,8 +19,6 @@ export interface Post {
   nick?: OwnName;
   /** Give up on an earlier, unsettled attempt, and accept a possible second copy. */
   again?: boolean;
-  /** Asked once the result is delivered. If true, a repeat within the hour is still this same post. */
-  staysOpen?(): boolean;
 }
 
 /** The content is plaintext. The outbox encrypts it after checking it. */
@@ -51,7 +49,7 @@ interface ForTeam {
 }
 
 /** The content is plaintext, as in a direct message. docs/team-protocol.md explains `label` and `key`. */
-export interface TeamLine extends ForTeam, Content, Pick<Post, 'again' | 'staysOpen'> {
+export interface TeamLine extends ForTeam, Content, Pick<Post, 'again'> {
   kind: 'team';
   room: Name;
   label: string;

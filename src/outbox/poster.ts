@@ -86,10 +86,9 @@ export class Poster {
 
   #forgetOnceReported(attempt: Attempt): void {
     const { attempts, database } = this.#account;
-    const isOpen = 'staysOpen' in this.main ? this.main.staysOpen : undefined;
     this.call.onDelivered(
       // The post has landed, and no failure here may make it look as if it had not.
-      () => isOpen?.() || tryTo(() => database.quickly(() => attempts.remove(attempt))),
+      () => tryTo(() => database.quickly(() => attempts.remove(attempt))),
       () => attempts.save({ ...attempt, triedAt: Date.now() }),
     );
   }

@@ -167,6 +167,7 @@ export const dm = defineCapability({
     ours`seq: ${sent.seq}`,
     ours`to: ${sent.to}`,
     ours`conversation: ${sent.conversation}${sent.invited ? ' (invitation sent)' : ''}`,
+    ours`private: encrypted for this peer`,
     ...noticeLines(writeNotices(sent)),
   ],
 });

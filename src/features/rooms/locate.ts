@@ -11,7 +11,7 @@ import { RoomSource, type Source } from './source.js';
 export async function locate(call: Call, name: string): Promise<Source> {
   const label = name.trim();
   if (isTeamLabel(label)) return openTeamTranscript(call, teamIn(label));
-  if (/^(?:dm:|@|did:key:)/.test(label)) return openTranscript(call, label);
+  if (/^(?:dm:|@|did:key:)/i.test(label)) return openTranscript(call, label);
   const book = new AddressBook(call.session);
   const former = findFormerMailbox(call.session, label.replace(/^mailbox /, ''));
   if (former) return new RoomSource(call, former.room, former.label, new Witness(call.session, book));

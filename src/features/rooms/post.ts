@@ -24,6 +24,8 @@ export interface SayOptions {
 export interface Posted {
   /** Or a team's label. */
   room: Line;
+  /** Who can read it: anyone, or a team's members. */
+  audience: 'public' | 'private';
   seq: number;
   /** Our DID, or the nick. */
   from: Line;
@@ -40,7 +42,7 @@ export interface Posted {
   notices: Line[];
 }
 
-export type Saying = Omit<SayOptions, 'nick'> & Pick<Post, 'text' | 'nick' | 'staysOpen'> & { attach?: string };
+export type Saying = Omit<SayOptions, 'nick'> & Pick<Post, 'text' | 'nick'> & { attach?: string };
 
 export function postOf({ room, text, nick, again }: Saying & { room: OwnName }): Post {
   return { kind: 'post', room, text: sweepForSending(text, MAX_MESSAGE_LENGTH), nick, again };
@@ -85,13 +87,14 @@ async function ownershipNotices(
 
 export async function sayInRoom(call: Call, room: OwnName, saying: Saying): Promise<Posted> {
   if (saying.attach) throw invalidArgument(ours`A public room takes no files. Send it with dm, or to a team.`);
-  const main = { ...postOf({ ...saying, room }), staysOpen: saying.staysOpen };
+  const main = postOf({ ...saying, room });
   if (!saying.allowUnclaimed) await refuseIfClaimable(call, main);
   const landed = await send(call, { main });
   const [{ text, nick }, { seq, nonce, sig, resumed }] = [main, landed];
   const notices = [...landed.notices, ...(await ownershipNotices(call, room, landed).catch(() => []))];
   return {
     room,
+    audience: 'public',
     text,
     swept: text !== saying.text,
     seq,

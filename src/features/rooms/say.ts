@@ -10,7 +10,6 @@ import { attach } from '../conversations/files.js';
 import { sayInTeam } from '../teams/talk.js';
 import { answerLines, awaitAnswer, checkExpectation, type Expectation } from './answer.js';
 import { refuseLookalike } from './lookalike.js';
-import type { Page } from './page.js';
 import { type Posted, postOf, sayInRoom } from './post.js';
 import { Wait } from './wait.js';
 import { writeNotices } from './write-notices.js';
@@ -88,13 +87,11 @@ export const say = defineCapability({
     checkExpectation(call, { from });
     if ('room' in to && to.isBare) refuseLookalike(call, to.room);
     const until = Wait.of(call, wait);
-    let answer: Page | undefined;
-    const saying = { ...args, staysOpen: () => answer?.messages.length === 0 };
-    const posted = await ('room' in to ? sayInRoom(call, to.room, saying) : sayInTeam(call, to.team, saying));
+    const posted = await ('room' in to ? sayInRoom(call, to.room, args) : sayInTeam(call, to.team, args));
     if (!wait) return posted;
     // Other posts to the room need not wait for the answer.
     call.leaveTurns();
-    answer = await awaitAnswer(call, posted.room, posted.seq, { expect, from }, until);
+    const answer = await awaitAnswer(call, posted.room, posted.seq, { expect, from }, until);
     return { ...posted, answer: { ...answer, expect, from } };
   },
   render: (posted, printer) => [
@@ -102,6 +99,7 @@ export const say = defineCapability({
     ...(posted.nonce
       ? [ours`from: ${posted.from}`, ours`nonce: ${posted.nonce}`]
       : [ours`from: ~${posted.from} (unsigned)`]),
+    ours`${posted.audience}: ${posted.audience === 'public' ? 'anyone can read' : 'encrypted for'} ${posted.room}`,
     ...noticeLines(
       posted.answer && posted.resumed
         ? [ours`this was posted by an earlier call, and not again`, ...posted.notices]

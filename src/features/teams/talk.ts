@@ -7,11 +7,7 @@ import type { Posted, Saying } from '../rooms/post.js';
 import { openForWriting, speak } from './speak.js';
 import { labelOf } from './state.js';
 
-export async function sayInTeam(
-  call: Call,
-  name: OwnName,
-  { text, attach, nick, again, staysOpen }: Saying,
-): Promise<Posted> {
+export async function sayInTeam(call: Call, name: OwnName, { text, attach, nick, again }: Saying): Promise<Posted> {
   if (nick) throw invalidArgument(ours`A team's lines are always signed. Leave out the nick.`);
   const content = privateContent(text, attach);
   const { vault, team } = await openForWriting(call, name, text);
@@ -19,7 +15,16 @@ export async function sayInTeam(
     action: 'say',
     ...content,
     again,
-    staysOpen,
   });
-  return { room: labelOf(team), text, swept: false, seq: line.last, from: vault.did, nonce, resumed, notices };
+  return {
+    room: labelOf(team),
+    audience: 'private',
+    text,
+    swept: false,
+    seq: line.last,
+    from: vault.did,
+    nonce,
+    resumed,
+    notices,
+  };
 }
