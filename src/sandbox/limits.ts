@@ -1,47 +1,28 @@
-import { Refusal } from './refusal.js';
-
-/** Named as in the service's /config. The defaults are those of the live service, apart from rooms per day. */
-export const DEFAULT_LIMITS = {
+const LIMITS = {
   rate_read: 600,
   rate_write: 300,
-  rate_rooms_per_day: 1000,
+  rate_rooms_per_day: 20,
   max_rooms: 300_000,
   max_notes_per_ns: 300_000,
+  max_notes_total: 5_242_880,
   max_wait: 10,
   max_waiters_per_ip: 4,
   dupe_filter_seconds: 120,
   dupe_min_length: 16,
   dupe_max_copies: 5,
   ephemeral_ttl_seconds: 900,
+  /** The life of a room that holds one message. */
   stillborn_seconds: 12 * 3600,
+  /** The life of any other room, and of a note, from its last write. */
+  retention_seconds: 7 * 24 * 3600,
+  /** A room that grows past this is cut to half of it. */
   room_ring_bytes: 10 * 1024 * 1024,
 };
 
-export type SandboxLimits = typeof DEFAULT_LIMITS;
+export type SandboxLimits = typeof LIMITS;
 
-export const IDLE_MS = 7 * 24 * 3600_000;
+/** The live service's limits, under the names that it publishes. */
+export const SERVICE_LIMITS: Readonly<SandboxLimits> = LIMITS;
 
-/** A token bucket that refills continuously. */
-export class Bucket {
-  #spent = 0;
-  #at = 0;
-
-  constructor(
-    private readonly capacity: () => number,
-    private readonly periodMs: number,
-    private readonly refusal: () => string,
-  ) {}
-
-  /** Returns how many tokens are left. */
-  take(now: number): number {
-    const perMs = this.capacity() / this.periodMs;
-    this.#spent = Math.max(0, this.#spent - Math.max(0, now - this.#at) * perMs);
-    this.#at = now;
-    const excess = this.#spent + 1 - this.capacity();
-    if (excess > 0) {
-      const seconds = Math.max(1, Math.round(excess / perMs / 1000));
-      throw new Refusal(429, `${this.refusal()}\nretry after: ${seconds}s`, { 'retry-after': String(seconds) });
-    }
-    return Math.floor(this.capacity() - ++this.#spent);
-  }
-}
+/** The space for all rooms together. */
+export const STORAGE_MIB = 5120;

@@ -5,12 +5,13 @@ import { notePayload } from '../protocol/signature.js';
 import { countCodePoints, MAX_NOTE_LENGTH } from '../protocol/sweep.js';
 import { type Answer, BANNER, type Exchange } from './exchange.js';
 import { signerOf, stringField, sweptField, validName } from './input.js';
-import { Refusal } from './refusal.js';
+import { capReached, Refusal } from './refusal.js';
 import type { Store } from './store.js';
 
 export function readNote({ store }: Exchange, namespace: string, key: string): Answer {
   const value = store.note(validName(namespace), validName(key));
-  if (value === undefined) throw new Refusal(404, `no note ${namespace}/${key}`);
+  if (value === undefined)
+    throw new Refusal(404, `no note ${namespace}/${key} — it was never written, or it has expired.`);
   return { text: () => `${BANNER}\n\n${value}` };
 }
 
@@ -55,6 +56,13 @@ function spendCounter(store: Store, room: string, nonce: string): void {
   store.setNote(COUNTER_NAMESPACE, room, nonce);
 }
 
+function checkSpace({ notes, limits }: Store, namespace: string): void {
+  const { max_notes_per_ns, max_notes_total } = limits;
+  if ((notes.get(namespace)?.size ?? 0) >= max_notes_per_ns) throw capReached('note', `${max_notes_per_ns} is the cap`);
+  const total = [...notes.values()].reduce((sum, keys) => sum + keys.size, 0);
+  if (total >= max_notes_total) throw capReached('note', `${max_notes_total} across all namespaces`);
+}
+
 function conflict(path: string, cause: string, current: string | undefined): Refusal {
   const rest =
     current === undefined
@@ -76,11 +84,9 @@ export function writeNote({ store, body }: Exchange, namespace: string, key: str
   if (signer) spendCounter(store, key, signer.nonce);
 
   const current = store.note(namespace, key);
+  if (current === undefined) checkSpace(store, namespace);
   if (absent && current !== undefined) throw conflict(path, 'already exists', current);
   if (expected !== undefined && current !== expected) throw conflict(path, 'changed since you read it', current);
-  if (current === undefined && (store.notes.get(namespace)?.size ?? 0) >= store.limits.max_notes_per_ns) {
-    throw new Refusal(400, `note limit reached (${store.limits.max_notes_per_ns})`);
-  }
   const freshClaim = namespace === OWNERS_NAMESPACE && current === undefined;
   if (freshClaim && store.note(ALLOW_NAMESPACE, key)) store.setNote(ALLOW_NAMESPACE, key, 'none');
   store.setNote(namespace, key, value);

@@ -8,3 +8,7 @@ export class Refusal extends Error {
     super(`${status} ${text}`);
   }
 }
+
+export function capReached(what: 'room' | 'note', cap: string): Refusal {
+  return new Refusal(400, `${what} limit reached (${cap}, and this would be a new one).`);
+}

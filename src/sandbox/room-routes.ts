@@ -3,7 +3,8 @@ import { messagePayload } from '../protocol/signature.js';
 import { fold, MAX_MESSAGE_LENGTH, sweep } from '../protocol/sweep.js';
 import { type Answer, BANNER, type Exchange } from './exchange.js';
 import { countParam, limitParam, shortDid, signerOf, stringField, sweptField, validName } from './input.js';
-import { Refusal } from './refusal.js';
+import { STORAGE_MIB } from './limits.js';
+import { capReached, Refusal } from './refusal.js';
 import type { Room } from './room.js';
 import type { Store } from './store.js';
 
@@ -82,6 +83,14 @@ function checkDuplicate(store: Store, name: string, text: string): () => void {
   return () => store.copies.set(key, [...recent, store.now()]);
 }
 
+function checkSpace(store: Store): void {
+  const { max_rooms } = store.limits;
+  if (store.liveRooms().length >= max_rooms) throw capReached('room', `${max_rooms} is the cap`);
+  if (!store.isStorageFull) return;
+  const usage = `${STORAGE_MIB} MiB of a ${STORAGE_MIB} MiB budget`;
+  throw new Refusal(400, `room storage is full (${usage}, and this would be a new room).`);
+}
+
 export function postMessage({ store, body }: Exchange, name: string): Answer {
   const text = sweptField(body, 'text', MAX_MESSAGE_LENGTH);
   const signer = signerOf(body, (nonce) => messagePayload(name, nonce, text));
@@ -91,11 +100,9 @@ export function postMessage({ store, body }: Exchange, name: string): Answer {
   if (!signer && !isName(from)) throw new Refusal(400, 'bad from: give a nick, or sign the write');
 
   const creates = room.size === 0;
-  if (creates) store.budgets.create.take(store.now());
+  if (creates) store.budgets.take('rooms_per_day', store.now());
   const countCopy = checkDuplicate(store, name, text);
-  if (creates && store.liveRooms().length >= store.limits.max_rooms) {
-    throw new Refusal(400, `room limit reached (${store.limits.max_rooms})`);
-  }
+  if (creates) checkSpace(store);
   const previous = signer && room.lastNonce(signer.did);
   if (previous && BigInt(signer.nonce) <= BigInt(previous)) {
     throw new Refusal(400, `nonce ${signer.nonce} is not greater than ${previous}, this key's last in /r/${name}`);

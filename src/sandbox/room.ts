@@ -12,45 +12,81 @@ interface Stored {
   at: number;
 }
 
+export interface RoomSnapshot {
+  head: number;
+  generation: number;
+  stored: Stored[];
+}
+
+/** What a room needs from the store that holds it. */
+interface Service {
+  limits: SandboxLimits;
+  ringBytes: number;
+  now(): number;
+}
+
 /** One room's ring. The head and the generation outlive a reap, as on the service. */
 export class Room {
   head = 0;
   generation = 0;
   bytes = 0;
-  writtenAt = 0;
   readonly waiters = new Set<() => void>();
   #stored: Stored[] = [];
 
   constructor(
     readonly name: string,
-    private readonly limits: SandboxLimits,
-    private readonly now: () => number,
+    private readonly service: Service,
   ) {}
 
   get size(): number {
     return this.#stored.length;
   }
 
+  get writtenAt(): number {
+    return this.#stored.at(-1)?.at ?? 0;
+  }
+
   /** Stores a record without any check, so a rehearsal can plant what a hostile service would serve. */
   append(fields: NewRecord): RoomRecord {
     if (this.size === 0) this.generation++;
-    const at = this.now();
+    const at = this.service.now();
     const { from, text, nonce, sig, ts = new Date(at).toISOString().replace('Z', '000Z') } = fields;
     const record = { seq: ++this.head, ts, from, text, nonce, sig };
     const line = Buffer.from(`${stringifyRecords(record)}\n`);
     this.#stored.push({ record, line, at });
     this.bytes += line.length;
-    this.writtenAt = at;
-    if (this.bytes > this.limits.room_ring_bytes)
-      this.keepNewest(this.#tail(this.limits.room_ring_bytes / 2).length || 1);
+    const { ringBytes } = this.service;
+    if (this.bytes > ringBytes) this.keepNewest(this.#tail(ringBytes / 2).length || 1);
     for (const wake of this.waiters) wake();
     return record;
   }
 
   /** Compaction; with 0, a reap. */
   keepNewest(count: number): void {
-    this.#stored = this.#stored.slice(Math.max(0, this.size - count));
-    this.bytes = this.#stored.reduce((sum, { line }) => sum + line.length, 0);
+    this.#hold(this.#stored.slice(Math.max(0, this.size - count)));
+  }
+
+  /** Undoes the last `count` posts, so their numbers are given out again. */
+  rollBack(count: number): void {
+    const kept = Math.max(0, this.size - count);
+    this.head -= this.size - kept;
+    this.#hold(this.#stored.slice(0, kept));
+  }
+
+  snapshot(): RoomSnapshot {
+    return { head: this.head, generation: this.generation, stored: [...this.#stored] };
+  }
+
+  /** With no snapshot, the room never existed. */
+  restore({ head, generation, stored }: RoomSnapshot = { head: 0, generation: 0, stored: [] }): void {
+    this.head = head;
+    this.generation = generation;
+    this.#hold([...stored]);
+  }
+
+  #hold(stored: Stored[]): void {
+    this.#stored = stored;
+    this.bytes = stored.reduce((sum, { line }) => sum + line.length, 0);
   }
 
   #tail(maxBytes: number, maxCount = Number.POSITIVE_INFINITY): Stored[] {
@@ -64,7 +100,7 @@ export class Room {
 
   #unexpired(stored: Stored[]): Stored[] {
     if (!hasClass(this.name, 'e')) return stored;
-    return stored.filter(({ at }) => this.now() - at < this.limits.ephemeral_ttl_seconds * 1000);
+    return stored.filter(({ at }) => this.service.now() - at < this.service.limits.ephemeral_ttl_seconds * 1000);
   }
 
   /** The newest `limit` records after `since`, not the next ones. */

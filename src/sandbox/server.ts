@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { unescape as decodePath } from 'node:querystring';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { type JsonObject, tryParseObject } from '../protocol/json.js';
 import { stringifyRecords } from '../protocol/record.js';
-import { DEFAULT_LIMITS, type SandboxLimits } from './limits.js';
+import { type SandboxLimits, SERVICE_LIMITS } from './limits.js';
 import { Refusal } from './refusal.js';
 import { ROUTES } from './routes.js';
 import { Store } from './store.js';
@@ -15,12 +16,13 @@ const MAX_BODY_BYTES = 262_144;
 export interface SandboxOptions {
   /** Default: any free port. */
   port?: number;
+  /** Any that are left out are the live service's. */
   limits?: Partial<SandboxLimits>;
 }
 
 export interface Sandbox {
   url: string;
-  /** Direct access, to plant messages, compact rooms or move the clock. */
+  /** Direct access, to plant messages, move the clock, or make the service slow, full or forgetful. */
   store: Store;
   close(): Promise<void>;
 }
@@ -48,11 +50,11 @@ async function route(store: Store, request: IncomingMessage, disconnected: Abort
   const { pathname, searchParams: query } = new URL(request.url ?? '/', 'http://localhost');
   const candidates = ROUTES.filter(({ path }) => path.test(pathname));
   const chosen = candidates.find(({ method }) => method === request.method);
-  if (candidates.length === 0) throw new Refusal(404, 'no route matched');
+  if (candidates.length === 0) throw new Refusal(404, 'no route matched.');
   if (!chosen)
     throw new Refusal(405, 'method not allowed', { allow: candidates.map(({ method }) => method).join(', ') });
 
-  const left = chosen.budget ? store.budgets[chosen.budget].take(store.now()) : 0;
+  const left = chosen.budget ? store.budgets.take(chosen.budget, store.now()) : 0;
   const match = chosen.path.exec(pathname);
   const [, first = '', second = ''] = match?.map(decodePath) ?? [];
   const fromPath = Object.entries(match?.groups ?? {}).map(([field, value]) => [field, decodePath(value)]);
@@ -75,6 +77,7 @@ async function respond(store: Store, request: IncomingMessage, response: ServerR
     const refusal = error instanceof Refusal ? error : new Refusal(500, 'sandbox failure');
     return { status: refusal.status, headers: refusal.headers, body: `${refusal.message}\n` };
   });
+  if (store.delayMs > 0) await sleep(store.delayMs, undefined, { ref: false });
   const compress = body.length > 1024 && /\bgzip\b/.test(String(request.headers['accept-encoding']));
   response.writeHead(status, {
     'content-type': 'text/plain; charset=utf-8',
@@ -88,15 +91,13 @@ async function respond(store: Store, request: IncomingMessage, response: ServerR
 
 /** Serves Technocore 0.14.5 on loopback, in memory. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const store = new Store({ ...DEFAULT_LIMITS, ...options.limits });
+  const store = new Store({ ...SERVICE_LIMITS, ...options.limits });
   const server = createServer({ keepAliveTimeout: 400_000 }, (request, response) => respond(store, request, response));
   await once(server.listen(options.port ?? 0, '127.0.0.1'), 'listening');
-  const reaper = setInterval(() => store.advance(0), 600_000).unref();
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     store,
     async close() {
-      clearInterval(reaper);
       server.close().closeAllConnections();
       await once(server, 'close');
     },

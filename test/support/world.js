@@ -12,8 +12,11 @@ import { startSandbox } from '../../dist/sandbox.js';
 import { makeKey, PASSPHRASE } from './keys.js';
 import { startProxy } from './proxy.js';
 
+export { SERVICE_LIMITS } from '../../dist/sandbox.js';
+
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const COMMAND = join(ROOT, 'dist', 'cli.cjs');
+/** A world's rates unless it asks for others. `limits: SERVICE_LIMITS` gives the real ones. */
 export const NO_LIMITS = { rate_read: 1e9, rate_write: 1e9, rate_rooms_per_day: 1e9 };
 export const ERAS = { legacy: { mode: 'legacy' }, modern: { mode: { pin: '2026-07-28' } } };
 
