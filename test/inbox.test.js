@@ -9,11 +9,11 @@ import {
   makeKey,
   messageLines,
   parts,
-  passDays,
   range,
   until,
   useWorld,
 } from './support/index.js';
+import { DAY, moveClock } from './support/peers.js';
 
 const world = useWorld();
 const textsOf = ({ sections }) => sections.flatMap(({ messages }) => messages.map(({ text }) => text.reveal()));
@@ -275,7 +275,7 @@ describe('direct messages', () => {
     };
     const [late] = range(1, 8).map(open);
     await bob.inbox();
-    passDays(world, 7.5);
+    moveClock(world, 7.5 * DAY);
     await bob.library().publishProfile();
     late('still here');
     open()('a newcomer');

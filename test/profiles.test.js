@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { isPost, makeKey, parts, passDays, useWorld } from './support/index.js';
+import { isPost, makeKey, parts, useWorld } from './support/index.js';
+import { DAY, moveClock } from './support/peers.js';
 
 const world = useWorld();
-const DAY = 24 * 3600;
 const X25519 = Buffer.alloc(32, 9).toString('base64url');
 const e2e = (key, mailbox, nonce, signer = key) =>
   `e2e: ${X25519} ${mailbox} ${nonce} ${signer.sign(`e2e|${key.did}|${X25519}|${mailbox}|${nonce}`)}`;
@@ -17,7 +17,7 @@ describe('publishing', () => {
     expect(note).toMatch(
       new RegExp(`^${user.did} x25519:(\\S{43}) mailbox:${mailbox} e2e: \\1 ${mailbox} \\d+ \\S{86} tclk1:a,b$`),
     );
-    world.store.advance(DAY * 0.9);
+    world.store.advance((DAY * 0.9) / 1000);
     // Also from another machine, with the key file alone.
     for (const again of [user, world.user({ key: user.key })]) await again.library().publishProfile();
     expect([world.store.note(...user.key.notePath), world.texts(mailbox).length]).toEqual([note, 2]);
@@ -38,7 +38,7 @@ describe('publishing', () => {
     expect((await library.inbox()).notices).toEqual([expect.stringMatching(/overwritten.*profile publish/)]);
     await library.publishProfile();
     expect((await library.checkProfile()).problems).toEqual([]);
-    world.store.advance(8 * DAY);
+    world.store.advance((8 * DAY) / 1000);
     expect(await user.cli(['profile'])).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(/note has vanished.*\n.*mailbox has vanished/),
@@ -48,7 +48,7 @@ describe('publishing', () => {
   it('is renewed by the inbox when due, only while writing is on', async () => {
     const user = world.user();
     await user.library().publishProfile();
-    passDays(world, 4);
+    moveClock(world, 4 * DAY);
     for (const settings of [{ TECHNOCORE_ALLOW_WRITE: '0' }, { TECHNOCORE_CONFIRM: '1' }]) {
       const requests = await world.proxy.during(async () =>
         expect((await user.library(settings).inbox()).notices[0]).toContain('due for renewal'),
@@ -56,7 +56,7 @@ describe('publishing', () => {
       expect(requests.filter(isPost)).toEqual([]);
     }
     expect((await user.library().inbox()).notices).toEqual(['Renewed the profile and mailbox.']);
-    world.store.advance(6 * DAY);
+    world.store.advance((6 * DAY) / 1000);
     expect((await user.library().checkProfile()).problems).toEqual([]);
   });
 });
@@ -132,7 +132,7 @@ describe('a first direct message', () => {
     await alice.inbox();
     const restored = world.user({ key: bob.key }).library();
     await restored.publishProfile();
-    passDays(world, 4);
+    moveClock(world, 4 * DAY);
     await alice.dm(bob.did, 'two');
     expect(
       (await restored.inbox()).sections.flatMap(({ messages }) => messages.map(({ text }) => text.reveal())),
@@ -143,7 +143,7 @@ describe('a first direct message', () => {
     const [library, peer] = [world.user().library(), makeKey()];
     setNote(peer, e2e(peer, 'mb-a', 1));
     const invitations = [(await library.dm(peer.did, 'one')).invited, (await library.dm(peer.did, 'two')).invited];
-    passDays(world, 4);
+    moveClock(world, 4 * DAY);
     expect([...invitations, (await library.dm(peer.did, 'three')).invited]).toEqual([true, false, true]);
   });
 });

@@ -48,10 +48,3 @@ export function vectors(name) {
   const folder = process.env.TECHNOCORE_VECTORS;
   return folder ? JSON.parse(readFileSync(join(folder, `${name}.json`), 'utf8')) : undefined;
 }
-
-/** Moves the sandbox's clock and that of a library in this process. */
-export function passDays(world, days) {
-  world.store.advance(days * 24 * 3600);
-  vi.setSystemTime(Date.now() + days * 24 * 3600_000);
-  onTestFinished(() => void vi.useRealTimers());
-}
