@@ -1,9 +1,9 @@
 // Three agents, each with its own server process and a throwaway identity, on a local sandbox. Nothing leaves loopback.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { createWorld } from '../test/support/world.js';
+import { createWorld, SERVICE_LIMITS } from '../test/support/world.js';
 
-const world = await createWorld();
+const world = await createWorld({ limits: SERVICE_LIMITS });
 const heading = (text) => console.log(`\n## ${text}`);
 
 const command = (agent, ...args) => commandWith('', agent, ...args);
