@@ -90,17 +90,19 @@ it('ends a wait of 45 s within 25 in Codex, whose model gives up at 30, and not 
     ),
   );
   const patient = waits.pop();
-  await vi.waitUntil(() => waits.every(({ reply }) => reply()), { timeout: 40_000, interval: 100 });
+  const eventually = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 100 });
   // The seconds asked of the service, since a busy machine would stretch a stopwatch's.
   const secondsIn = (room) =>
     world.proxy.requests
       .filter(({ path }) => path === `/r/${room}`)
       .reduce((sum, { query }) => sum + Number(query.get('wait')), 0);
+  // This one first, since its 45 s would run out if the others were late.
+  await eventually(() => secondsIn(patient.room) > 25);
+  world.fill(patient.room, 1);
+  expect((await until(patient.reply)).result.content[0].text).toContain('message 1');
+  await eventually(() => waits.every(({ reply }) => reply()));
   for (const { room, reply } of waits) {
     expect(reply().result.content[0].text).toContain('0 messages');
     expect(secondsIn(room)).toBeLessThanOrEqual(25);
   }
-  await until(() => secondsIn(patient.room) > 25);
-  world.fill(patient.room, 1);
-  expect((await until(patient.reply)).result.content[0].text).toContain('message 1');
 });
