@@ -22,6 +22,15 @@ for (const name of Object.keys(process.env)) {
   if (/^TECHNOCORE_(?!VECTORS|TEST_)/.test(name)) delete process.env[name];
 }
 
+/** Set by `fill-code-cache.js`, so that the benchmarks and the demo start the command as a user does. */
+const preload = () => (process.env.TECHNOCORE_TEST_PRELOAD ? ['--require', process.env.TECHNOCORE_TEST_PRELOAD] : []);
+const nodeLine = (nodeArgs, command, args) => [
+  ...(command === COMMAND ? preload() : []),
+  ...nodeArgs,
+  command,
+  ...args,
+];
+
 /** What Windows needs to run a shell command, and its per-user folders, kept away from the real ones. */
 function windowsVariables(base) {
   if (process.platform !== 'win32') return {};
@@ -85,7 +94,7 @@ export async function createWorld({ limits, url } = {}) {
       );
 
     function start(args, { env, input = '', command = COMMAND, nodeArgs = [] } = {}) {
-      const child = spawn(process.execPath, [...nodeArgs, command, ...args], { env: envWith(env), cwd: base });
+      const child = spawn(process.execPath, nodeLine(nodeArgs, command, args), { env: envWith(env), cwd: base });
       const run = { child, stdout: '', stderr: '' };
       for (const stream of ['stdout', 'stderr'])
         child[stream].setEncoding('utf8').on('data', (text) => (run[stream] += text));
@@ -123,7 +132,7 @@ export async function createWorld({ limits, url } = {}) {
       async mcp({ env, args = [], nodeArgs = [], command = COMMAND, ...options } = {}) {
         const transport = new StdioClientTransport({
           command: process.execPath,
-          args: [...nodeArgs, command, ...args],
+          args: nodeLine(nodeArgs, command, args),
           env: envWith(env),
           cwd: base,
         });
