@@ -31,8 +31,8 @@ function addHistory(user) {
     ${counting(RECEIPTS)} INSERT INTO log (account, id, at, outcome, destination, room, seq, ts, "from", text, nonce, sig)
       SELECT account, 'old-' || i, at, outcome, destination, room, -i, ts, "from", text, nonce, sig
       FROM n, (SELECT * FROM log ORDER BY position DESC LIMIT 1);
-    ${counting(MESSAGES)} INSERT INTO mail (thread, room, first, last, kind, detail, unread, seq, ts, "from", text, nonce, sig, digest)
-      SELECT thread, room, -i, -i, kind, detail, 0, -i, ts, "from", text, nonce, sig, hex(randomblob(16))
+    ${counting(MESSAGES)} INSERT INTO mail (thread, room, first, last, kind, role, unread, seq, ts, "from", text, nonce, sig, digest)
+      SELECT thread, room, -i, -i, kind, role, 0, -i, ts, "from", text, nonce, sig, hex(randomblob(16))
       FROM n, (SELECT * FROM mail WHERE room LIKE 'p-%' AND kind = 'record' ORDER BY id DESC LIMIT 1);
     PRAGMA wal_checkpoint(TRUNCATE)`);
   assert(database.prepare('SELECT count(*) AS count FROM mail').get().count > MESSAGES);

@@ -23,7 +23,6 @@ import { addContact, removeContact } from './features/people/contacts.js';
 import { checkProfile, publishProfile } from './features/people/profile.js';
 import { type WhoisQuery, whois } from './features/people/whois.js';
 import { type RoomsOptions, rooms } from './features/rooms/discovery.js';
-import type { ReadOptions } from './features/rooms/page.js';
 import type { SayOptions } from './features/rooms/post.js';
 import { follow, read } from './features/rooms/read.js';
 import { roomAccess, showAccess } from './features/rooms/room-access.js';
@@ -34,6 +33,7 @@ import { leaveTeam, listTeams, removeFromTeam } from './features/teams/members.j
 import { type TaskAction, task } from './features/teams/task.js';
 import { keep, unkeep } from './features/upkeep/keep.js';
 import { Settings, type SettingValues } from './home/settings.js';
+import type { ReadOptions } from './rooms/page.js';
 
 export interface TechnocoreOptions {
   /** These outrank the environment and the `.env` files. */
@@ -112,7 +112,7 @@ export class Technocore {
     return this.#run(say, { ...options, room, text });
   }
 
-  dryRun(room: string, text: string, options: SayOptions = {}) {
+  dryRun(room: string, text: string, options: SayOptions & AskOptions & Attaching = {}) {
     return this.#run(dryRun, { ...options, room, text });
   }
 
@@ -179,7 +179,8 @@ export class Technocore {
     return this.#run(inviteToTeam, { ...options, name });
   }
 
-  joinTeam(code: string, as: string, options: Cancellable = {}) {
+  /** `name` is what to call the team here. */
+  joinTeam(code: string, as: string, options: { name?: string } & Cancellable = {}) {
     return this.#run(joinTeam, { ...options, code: code || ' ', as });
   }
 

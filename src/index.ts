@@ -1,3 +1,4 @@
+export type { ProfileHealth, PublishedProfile } from './channels/mailbox/profile.js';
 export {
   type Attaching,
   type Cancellable,
@@ -21,11 +22,9 @@ export type { Inbox } from './features/inbox/inbox.js';
 export type { InboxSection } from './features/inbox/sections.js';
 export type { KeyList, Note } from './features/notes/notes.js';
 export type { NoteConditions, NoteWritten } from './features/notes/write-note.js';
-export type { ProfileHealth, PublishedProfile } from './features/people/profile.js';
 export type { WhoisQuery } from './features/people/whois.js';
 export type { Whois } from './features/people/whois-lines.js';
 export type { ListedRoom, RoomsOptions } from './features/rooms/discovery.js';
-export type { LostRange, Page, ReadOptions } from './features/rooms/page.js';
 export type { Posted, SayOptions } from './features/rooms/post.js';
 export type { RoomAccess } from './features/rooms/room-access.js';
 export type { AskOptions, DryRun } from './features/rooms/say.js';
@@ -35,5 +34,7 @@ export type { Board, Task, TaskAction } from './features/teams/task.js';
 export type { Kept } from './features/upkeep/keep.js';
 export { type ErrorCode, TechnocoreError } from './protocol/errors.js';
 export { fence } from './protocol/fence.js';
+export type { LostRange } from './protocol/gaps.js';
 export { type Proof, verifyProof } from './protocol/proof.js';
 export { Untrusted } from './protocol/untrusted.js';
+export type { Page, ReadOptions } from './rooms/page.js';

@@ -68,12 +68,13 @@ const MISTAKES = [
   ['reads an unchecked room', 'fetchView(call, name, { limit: 1 })', WRONG_TYPE],
   ['reads an unchecked note', 'fetchNote(call, { namespace: room, key: name })', WRONG_TYPE],
   ['builds a path from an unchecked name', 'path`/r/${name}`', WRONG_TYPE],
+  ["takes a stranger's well-formed name for ours", "checkName('room', record.text)", WRONG_TYPE],
   ['casts a string to a name', 'name as OwnName', 'plugin'],
 ];
 
 const PROPER_USES = [
   "send(call, { main: { kind: 'post', room, text: name } })",
-  "fetchView(call, checkName('room', name), { limit: 1 })",
+  "fetchView(call, checkName('room', room), { limit: 1 })",
   '[ours`seq ${record.seq} in ${room}`] satisfies Output',
 ];
 // biome-ignore-end lint/suspicious/noTemplateCurlyInString: these strings are source code
@@ -89,6 +90,18 @@ function featureThat(expression) {
   return [...imports, body].join('\n');
 }
 
+/** A file, and one that it must not import, since that would allow a circle. */
+const UPWARD_IMPORTS = [
+  ['outbox/a.ts', '../channels/team/state.js'],
+  ['rooms/a.ts', '../mail/intake.js'],
+  ['mail/a.ts', '../channels/index.js'],
+  ['channels/a.ts', '../features/inbox/inbox.js'],
+  ['channels/conversation/a.ts', '../mailbox/profile.js'],
+  ['channels/team/a.ts', '../index.js'],
+  ['features/inbox/a.ts', '../rooms/say.js'],
+  ['features/upkeep/a.ts', '../inbox/inbox.js'],
+];
+
 const EXPRESSIONS = [...MISTAKES.map(([, expression]) => expression), ...PROPER_USES];
 const fileOf = (expression) => `attempt-${EXPRESSIONS.indexOf(expression)}.ts`;
 let folder;
@@ -103,6 +116,7 @@ beforeAll(() => {
   for (const expression of EXPRESSIONS)
     writeFileSync(join(folder, 'src', 'features', fileOf(expression)), featureThat(expression));
 
+  for (const [file, target] of UPWARD_IMPORTS) writeFileSync(join(folder, 'src', file), `export * from '${target}';`);
   const run = (program, ...args) => {
     const options = { cwd: folder, encoding: 'utf8' };
     return spawnSync(process.execPath, [join(ROOT, 'node_modules', program), ...args], options).stdout.split('\n');
@@ -119,6 +133,12 @@ afterAll(() => rm(folder, { recursive: true, force: true }));
 describe('the type checker or the linter', () => {
   it.each(MISTAKES)('stops a feature that %s', (_, expression, complaint) => {
     expect(complaintsAbout(expression)).toMatch(complaint);
+  });
+
+  it.each(UPWARD_IMPORTS)('stops %s from importing %s', (file) => {
+    expect(complaints.filter((line) => line.replaceAll('\\', '/').includes(`src/${file}`)).join()).toContain(
+      RESTRICTED,
+    );
   });
 
   it.each(PROPER_USES)('lets %s pass', (expression) => {

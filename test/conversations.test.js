@@ -305,8 +305,8 @@ it('still delivers, reads and sends among 3,000 conversations', async () => {
   store.exec('BEGIN');
   for (const { key, room } of others) {
     const thread = insert("threads (account, kind, name) VALUES (?, 'conversation', ?)", account, key.did);
-    const place = insert('places (thread, room, seq, checkedAt) VALUES (?, ?, 0, ?)', thread, room, Date.now());
-    const columns = 'conversations (place, sealedKey, activeAt, joinedAt, heardAt) VALUES (?, ?, ?, ?, ?)';
+    const place = insert('cursors (thread, room, seq, checkedAt) VALUES (?, ?, 0, ?)', thread, room, Date.now());
+    const columns = 'conversations (cursor, sealedKey, activeAt, joinedAt, heardAt) VALUES (?, ?, ?, ?, ?)';
     insert(columns, place, sealedKey, yesterday, yesterday, yesterday);
   }
   store.exec('COMMIT');

@@ -105,15 +105,17 @@ describe('the inbox', () => {
     expect((await library.inbox()).sections).toMatchObject([{ lastSeq: 48, omitted: { muted: 2 } }]);
   });
 
-  it('delivers again after a crossed cancellation from a host whose request ids are strings', async () => {
+  it('names the mail after a crossed cancellation from a host whose request ids are strings', async () => {
     const user = reader();
     await user.library().watch('a');
     world.fill('a', 1);
     const host = await rawHost(user, 'legacy');
     const write = (message) => host.run.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+    world.store.delayMs = 2050;
     write({ id: 'first', method: 'tools/call', params: { name: 'technocore_inbox', arguments: {} } });
     expect((await until(() => host.replyTo('first'))).result.content[0].text).toContain('message 1');
     write({ method: 'notifications/cancelled', params: { requestId: 'first' } });
-    expect(messageLines(await host.call('inbox'))).toEqual(['1 ~bot message 1']);
+    world.store.delayMs = 0;
+    expect(await host.call('inbox')).toContain('read a with since=0');
   });
 });

@@ -251,9 +251,16 @@ describe('direct messages', () => {
     });
     const inbox = await bob.inbox();
     expect([textsOf(inbox).length, inbox.notices]).toEqual([8, [expect.stringMatching(/not checked: 12 /)]]);
-    expect(await world.proxy.during(bob.inbox)).toHaveLength(10);
     await bob.json('contact', 'add', senders[19].did, 'last');
-    expect(textsOf(await bob.inbox())).toEqual(['hello 20']);
+    const later = [];
+    const requests = await world.proxy.during(async () => later.push(...textsOf(await bob.inbox())));
+    expect([later[0], later.length, requests.length]).toEqual(['hello 20', 1 + 8, 2 + 1 + 8 + 8]);
+    const all = [...textsOf(inbox), ...later, ...textsOf(await bob.inbox())];
+    expect(all.sort()).toEqual(
+      range(1, 20)
+        .map((index) => `hello ${index}`)
+        .sort(),
+    );
   });
 
   it('are never sent into a room known only from a copied invitation', async () => {

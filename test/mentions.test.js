@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { mentionTest } from '../src/features/rooms/mentions.ts';
+import { mentionTest } from '../src/rooms/mentions.ts';
 import { isExport, lastSeqIn, makeKey, range, seqsIn, useWorld } from './support/index.js';
 
 const world = useWorld();

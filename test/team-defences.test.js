@@ -1,6 +1,6 @@
 // What a member, a former member or bad luck can do to a team, and what it must not lead to.
 import { describe, expect, it } from 'vitest';
-import { welcomeFor } from '../src/features/teams/welcome.ts';
+import { welcomeFor } from '../src/channels/team/welcome.ts';
 import { isPost, makeKey, range, useWorld } from './support/index.js';
 import { cancelMidPost, DAY, HOUR, messagesOf, moveClock, postAs, textsOf } from './support/peers.js';
 import { derive, eavesdrop, toParts, writeLine, writeWelcome } from './support/team-codec.js';
@@ -222,7 +222,7 @@ describe('catching up', () => {
       people: Object.fromEntries(range(1, 300).map((index) => [`${did}${index}`, { name: 'n'.repeat(40), since: 0 }])),
     };
     const items = range(1, 200).map((last) => ({ kind: 'record', last, from: alice.did, text: 'x'.repeat(3600) }));
-    const vault = { did: alice.did, account: { mail: { history: { newestAfter: () => items } } } };
+    const vault = { did: alice.did, account: { history: { after: () => items } } };
     const event = welcomeFor(vault, { seq: 200 }, { shared, keys: {}, base: 0 }, shared, did);
     expect(event.lines.length).toBeGreaterThan(0);
     expect(toParts({ event }).length).toBeLessThanOrEqual(128);

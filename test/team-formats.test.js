@@ -2,13 +2,13 @@ import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { taskIdOf } from '../src/features/teams/history.ts';
+import { taskIdOf } from '../src/channels/team/history.ts';
 import {
-  joinPieces,
+  joinParts,
   MAX_FILE_BYTES,
   MAX_PARTS,
   MAX_TEXT_BYTES,
-  parsePiece,
+  parsePart,
   splitContent,
 } from '../src/protocol/parts.ts';
 import { checkOf, codeKey, codePath, formatCode, parseCode, usedMark } from '../src/protocol/team-code.ts';
@@ -21,7 +21,7 @@ fc.configureGlobal({ seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(p
 const holds = (...args) => fc.assert(fc.property(...args));
 const [fromHex, fromBase64] = ['hex', 'base64'].map((encoding) => (text) => Buffer.from(text, encoding));
 const bytes = (limits) => fc.uint8Array(limits).map((array) => Buffer.from(array));
-const joined = (parts) => joinPieces(parts.map(parsePiece), parsePiece(parts.at(-1)));
+const joined = (parts) => joinParts(parts.map(parsePart), parsePart(parts.at(-1)));
 
 describe('the test vectors, by the document and by the product', () => {
   const { parts, code, line } = JSON.parse(
@@ -64,7 +64,7 @@ describe('the test vectors, by the document and by the product', () => {
     for (const each of [text, ours])
       expect(readLine(room, key, { from, text: each })).toEqual({ label, counter, part, signature });
     const opened = openTeamLine(binding, parseTeamLine(text).sealed);
-    expect([opened, taskIdOf(from, opened)]).toEqual([{ counter, piece: parsePiece(part) }, line.taskId]);
+    expect([opened, taskIdOf(from, opened)]).toEqual([{ counter, part: parsePart(part) }, line.taskId]);
   });
 });
 
@@ -83,9 +83,9 @@ describe('parts', () => {
 
   it('name the one that is missing', () =>
     holds(content, fc.nat(), (wanted, n) => {
-      const pieces = splitContent(wanted).map(parsePiece);
+      const pieces = splitContent(wanted).map(parsePart);
       const at = n % pieces.length;
-      expect(joinPieces(pieces.toSpliced(at, 1), pieces[at])).toEqual({ missing: [at + 1] });
+      expect(joinParts(pieces.toSpliced(at, 1), pieces[at])).toEqual({ missing: [at + 1] });
     }));
 
   it('give no content once a byte has changed', () =>
@@ -93,13 +93,13 @@ describe('parts', () => {
       const parts = splitContent(wanted);
       const part = parts[which % parts.length];
       part[where % part.length] ^= flip;
-      const pieces = parts.flatMap((each) => parsePiece(each) ?? []);
-      for (const piece of pieces) expect(joinPieces(pieces, piece)?.text).toBeUndefined();
+      const pieces = parts.flatMap((each) => parsePart(each) ?? []);
+      for (const piece of pieces) expect(joinParts(pieces, piece)?.text).toBeUndefined();
     }));
 
   it('are taken only with a number and a count within bounds', () =>
     holds(fc.integer({ min: -2, max: 200 }), fc.integer({ min: -2, max: 200 }), (index, count) => {
-      const piece = parsePiece(Buffer.from(`\x1epart ${index}/${count} ${'0'.repeat(32)}\n`));
+      const piece = parsePart(Buffer.from(`\x1epart ${index}/${count} ${'0'.repeat(32)}\n`));
       expect(piece !== undefined).toBe(index >= 1 && index <= count && count <= MAX_PARTS);
     }));
 

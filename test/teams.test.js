@@ -20,7 +20,7 @@ const remove = (owner, name) => removeMember(owner, name, (ms) => moveClock(worl
 const talkOf = async (agent) => textsOf(await transcriptOf(agent));
 const namesIn = async (agent) => (await agent.teams())[0].members.map(({ name }) => name.reveal());
 const checkMail = async (...agents) => {
-  for (const agent of agents) await agent.inbox({ peek: true });
+  for (const agent of agents) await agent.inbox();
 };
 
 describe('a code', () => {

@@ -60,14 +60,18 @@ describe.each(Object.keys(ERAS))('a result that a %s host never showed', (era) =
     });
   });
 
-  it('has its mail delivered again, once, when the cancellation crossed it', async () => {
+  it('has its mail named, once, when the cancellation crossed it', async () => {
     const host = await rawHost(await userWithMail(), era);
     slowOnce();
     await host.call('inbox');
     await host.cancelLast();
     world.fill('a', 1);
-    expect(messageLines(await host.call('inbox'))).toEqual(['1 ~bot message 1', '2 ~bot message 2']);
-    expect(messageLines(await host.call('inbox'))).toEqual([]);
+    slowOnce();
+    const next = await host.call('inbox');
+    expect([messageLines(next), next]).toEqual([['2 ~bot message 2'], expect.stringContaining('read a with since=0')]);
+    await host.cancelLast();
+    expect((await host.call('inbox')).match(/since=\d/g)).toEqual(['since=1']);
+    expect(await host.call('inbox')).toBe('inbox, 0 messages from 1 room');
   });
 
   it('has its mail delivered by the next server when stdout was closed', async () => {

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
-import { commandAsRun, hintFromHere } from '../core/hints.js';
 import { Printer } from '../core/printer.js';
 import { fitted, paint, tellExactly } from '../core/terminal.js';
+import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { invalidArgument, toTechnocoreError } from '../protocol/errors.js';
 import { fromUser, type Line, ours } from '../protocol/line.js';
 import { nearest } from '../protocol/near-miss.js';
@@ -22,9 +22,9 @@ function suggestion(typed: string, known: string[], prefix = ''): Line {
 }
 
 function noSuchCommand(name: string, known: string[]) {
-  const meant = suggestion(OTHER_WORDS.get(name) ?? name, [...known, 'help', '--version'], 'technocore-mcp ');
+  const meant = suggestion(OTHER_WORDS.get(name) ?? name, [...known, 'help', '--version'], `${program()} `);
   return invalidArgument(
-    ours`There is no command "${fromUser(name)}".${meant || ours` "technocore-mcp --help" lists them.`}`,
+    ours`There is no command "${fromUser(name)}".${meant || ours` "${program()} --help" lists them.`}`,
   );
 }
 
@@ -73,6 +73,7 @@ export async function dispatch(words: string[]): Promise<number> {
   // A closed pipe fails the `print` that meets it.
   process.stdout.on('error', () => {});
   hintFromHere();
+  hintAsRun();
   const [agent, argv] = splitAgent(words);
   const asksForHelp = ['help', '--help', '-h'].includes(argv[0] ?? 'help');
   const [name, args] = asksForHelp ? [argv[1], ['--help']] : [argv[0], argv.slice(1)];
@@ -91,7 +92,7 @@ export async function dispatch(words: string[]): Promise<number> {
     const text = `error ${new Printer({ fenced: !process.stderr.isTTY }).error(error)}`.replace(/.+/, fitted);
     tellExactly(text.replace('error', paint('red', ours`error`, process.stderr)));
     if (error.code !== 'INVALID_ARGUMENT') return 1;
-    if (forms) tellExactly(usageOf(forms, commandAsRun()));
+    if (forms) tellExactly(usageOf(forms, program()));
     return 2;
   }
 }

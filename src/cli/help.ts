@@ -1,5 +1,5 @@
-import { programAsRun } from '../core/hints.js';
 import { wrap } from '../core/wrap.js';
+import { programAsRun } from '../home/hints.js';
 import { NAME, VERSION } from '../protocol/product.js';
 import { commandsByTask, type Form, optionsOf } from './commands.js';
 

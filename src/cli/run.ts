@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { type Caller, perform } from '../core/call.js';
-import { hintFromHere } from '../core/hints.js';
 import { parseArguments, spell } from '../core/parse-arguments.js';
 import { Printer } from '../core/printer.js';
 import { withProgress } from '../core/progress.js';
@@ -8,9 +7,10 @@ import { Session } from '../core/session.js';
 import { person, tell, textArgument, textFromFile } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
 import { settingsOfAgent } from '../home/agents.js';
+import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { Settings } from '../home/settings.js';
 import { invalidArgument } from '../protocol/errors.js';
-import { fromUser, ours } from '../protocol/line.js';
+import { fromUser, joined, ours } from '../protocol/line.js';
 import { isName } from '../protocol/names.js';
 import { argumentIn, type Form, SETTING_OPTIONS } from './commands.js';
 import { print, toJson } from './output.js';
@@ -25,7 +25,7 @@ function checkAgent(agent: string, { usage }: Form): void {
   // A misspelt name must not start afresh, with the default service and no limits.
   if (usage !== 'setup' && !existsSync(settingsOfAgent(agent).home))
     throw invalidArgument(
-      ours`There is no agent ${fromUser(agent)}. "technocore-mcp setup --agent ${fromUser(agent)}" makes it.`,
+      ours`There is no agent ${fromUser(agent)}. "${program()} setup --agent ${fromUser(agent)}" makes it.`,
     );
 }
 
@@ -39,6 +39,7 @@ function sessionFor(form: Form, values: Values): Session {
   if (timeout === 0) throw invalidArgument(ours`--timeout must be above 0.`);
   if (agent !== undefined) checkAgent(agent, form);
   hintFromHere(agent);
+  hintAsRun(!values.json);
   const overrides = { TECHNOCORE_IDENTITY: key, TECHNOCORE_URL: baseUrl };
   return new Session(
     () => (agent === undefined ? new Settings(overrides) : settingsOfAgent(agent, overrides)),
@@ -93,7 +94,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
 
   async function show(result: unknown, printer: Printer): Promise<void> {
     const asJson = () => (command.json ? command.json(result) : [result]).map(toJson).join('\n');
-    const text = values.json ? asJson() : printer.text(capability.render(result, printer));
+    const text = values.json ? asJson() : joined(capability.render(result, printer), '\n');
     if (text) await print(text);
   }
 

@@ -1,40 +1,53 @@
+import type { Destination } from '../protocol/address.js';
+import { kindOfLabel, labelOf } from '../protocol/address.js';
 import { type Did, fingerprintOf, isDid, isFingerprint } from '../protocol/did.js';
-import { explain, invalidArgument } from '../protocol/errors.js';
+import { attempt, explain, invalidArgument } from '../protocol/errors.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import { nearest } from '../protocol/near-miss.js';
+import type { Account } from '../store/account.js';
 import type { Contact } from '../store/people.js';
-import { attempt, type Session } from './session.js';
-import { bareLabel, isTeamLabel } from './spellings.js';
+import { memberLabel, membersOf } from '../store/teams.js';
+import type { Session } from './session.js';
+import { bareLabel } from './spellings.js';
 
-/** Who is who, as the user has told us. */
+/** Who is who: the user's contacts, and the members of the teams that the user has joined. */
 export class AddressBook {
   readonly me: Did | undefined;
+  readonly account: Account;
   readonly notices: Line[] = [];
   readonly #contacts = new Map<string, Contact>();
+  readonly #mates: { did: Did; label: Line }[] = [];
 
   /** A store that cannot be read is reported in `notices`, so that reading rooms goes on. */
-  constructor(private readonly session: Session) {
+  constructor(readonly session: Session) {
     this.me = session.didIfKnown();
-    const { people } = session.store;
+    this.account = session.store.account(this.me);
     try {
-      for (const contact of people.contacts()) this.#contacts.set(contact.did, contact);
+      for (const contact of session.store.people.contacts()) this.#contacts.set(contact.did, contact);
+      for (const team of this.account.teams.current())
+        for (const [name, did] of membersOf(team)) this.#mates.push({ did, label: memberLabel(team, did, name) });
     } catch (error) {
       this.notices.push(ours`Contact names and mutes are not applied: ${explain(error)}`);
     }
   }
 
-  /** The DIDs that the user has given a name. */
+  /** The contacts and team-mates. */
   get named(): Did[] {
-    return [...this.#contacts.values()].filter(({ name }) => name).map(({ did }) => did);
+    return [...this.#contacts.values(), ...this.#mates].map(({ did }) => did).filter((did) => this.nameOf(did));
   }
 
+  /** `me`, a contact's name, or `TEAM/MEMBER`. */
   nameOf(did: string): Line | undefined {
-    return did === this.me ? ours`me` : this.#contacts.get(did)?.name;
+    if (did === this.me) return ours`me`;
+    return this.#contacts.get(did)?.name ?? this.#mates.find((mate) => mate.did === did)?.label;
   }
 
-  /** The shortest label that stands for this DID. */
-  labelOf(did: string): Line {
+  shortName(did: string): Line {
     return this.nameOf(did) ?? fingerprintOf(did);
+  }
+
+  labelOf(destination: Destination): Line {
+    return labelOf(destination, this);
   }
 
   isMuted(did: string): boolean {
@@ -45,27 +58,26 @@ export class AddressBook {
   find(who: string): Did | undefined {
     const label = bareLabel(who);
     if (isDid(label)) return label;
-    if (label.includes('/')) return attempt(() => this.session.store.account(this.me).teams.memberNamed(label));
-    const known = [...(this.me ? [this.me] : []), ...[...this.#contacts.values()].map(({ did }) => did)];
+    if (label.includes('/')) return this.#mates.find((mate) => mate.label === label)?.did;
+    const known = [
+      ...(this.me ? [this.me] : []),
+      ...[...this.#contacts.values(), ...this.#mates].map(({ did }) => did),
+    ];
     const found = known.find((did) => this.nameOf(did) === label || fingerprintOf(did) === label);
     return found ?? (isFingerprint(label) ? attempt(() => this.#findStranger(label)) : undefined);
   }
 
   #findStranger(fingerprint: string): Did | undefined {
-    const { senders, store } = this.session;
     return (
-      senders.find(fingerprint) ??
-      store
-        .account(this.me)
-        .conversations.all()
-        .find(({ peer }) => fingerprintOf(peer) === fingerprint)?.peer
+      this.session.senders.find(fingerprint) ??
+      this.account.conversations.all().find(({ peer }) => fingerprintOf(peer) === fingerprint)?.peer
     );
   }
 
   require(who: string): Did {
     const did = this.find(who);
     if (did) return did;
-    if (isTeamLabel(who))
+    if (kindOfLabel(who.trim()) === 'team')
       throw invalidArgument(ours`That is a team. Write to it with say, or name one member as @TEAM/MEMBER.`);
     if (/^\s*~/.test(who))
       throw invalidArgument(ours`A ~nick is unsigned and has no DID. It can be answered only in its room, with say.`);

@@ -1,12 +1,13 @@
 // The kinds of argument that a capability can take. One definition gives the tool's schema, the command's option and the
 // check that all three interfaces share.
+
 import { expandPath } from '../home/files.js';
 import { invalidArgument } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../protocol/line.js';
 import type { NameRole, OwnName } from '../protocol/names.js';
-import { MAX_WAIT_SECONDS } from './call.js';
-import { noteIn, plainName, roomIn } from './spellings.js';
+import type { GivenAddress } from './spellings.js';
+import { addressIn, noteIn, plainName, roomIn } from './spellings.js';
 
 export type Interface = 'tool' | 'command' | 'library';
 
@@ -77,6 +78,21 @@ export function name(role: NameRole, traits: Traits = {}): Argument<OwnName> {
           : plainName(role, isNotePart ? given : given.replace(role === 'team' ? /^\s*team:/i : /^[@~]/, ''));
       if (name !== given && role !== 'team') surroundings.remark(ours`${role} taken as ${name}`);
       return name;
+    },
+  };
+}
+
+/** A room, a conversation or a team. With `saysHowTaken`, the result says if a room was spelled another way. */
+export function address(traits: Traits = {}, { saysHowTaken = false } = {}): Argument<GivenAddress> {
+  const argument = text({ isName: true, ...traits });
+  return {
+    ...argument,
+    parse(value, label, surroundings) {
+      const given = argument.parse(value, label, surroundings);
+      const address = addressIn(given, surroundings.serviceUrl);
+      if (saysHowTaken && address.kind === 'room' && address.name !== given)
+        surroundings.remark(ours`room taken as ${address.name}`);
+      return address;
     },
   };
 }
@@ -156,32 +172,3 @@ export function file(traits: Traits = {}): Argument<string> {
     },
   };
 }
-
-export const MAX_LIMIT = 200;
-
-export const limit = (fallback: number) =>
-  optional(
-    integer(
-      { min: 1, max: MAX_LIMIT },
-      { description: `Default ${fallback}`, help: `at most this many, 1 to ${MAX_LIMIT} (default ${fallback})` },
-    ),
-  );
-
-export const wait = optional(
-  seconds(MAX_WAIT_SECONDS, {
-    description: 'Seconds to wait for news',
-    help: `wait up to ${MAX_WAIT_SECONDS} s for news`,
-  }),
-);
-
-export const again = flag({
-  only: ['command', 'library'],
-  help: 'send although an earlier try may have landed; risks a second copy',
-});
-
-export const offset = optional(
-  integer(
-    { min: 0 },
-    { description: 'To go on with a text that was cut', help: 'show the text from this character on' },
-  ),
-);

@@ -25,6 +25,10 @@ export interface Caller {
   maxWaitSeconds?: number;
   /** No host will give up on this call, and the process ends with it, so it waits out a slow download. */
   hasNoTimeLimit?: boolean;
+  /** The process that stands for a host's session: a server's own, or a monitor's host. Absent for a script. */
+  sessionPid?: number;
+  /** Nobody asked for this work, so it leaves some of the hour's writes to those who do. */
+  isBackground?: boolean;
   /** Only at a terminal. With a preview, typing the passphrase approves that one write. */
   askPassphrase?: (preview?: WritePreview) => Promise<string>;
   /** Asks the person whether to make this write. */
@@ -39,10 +43,13 @@ export interface Caller {
 export class Call implements Link {
   deadline: Deadline;
   readonly printer: Printer;
-  #onDelivered: { step: () => void; undo: () => void }[] = [];
+  #onDelivered: { step(): void; ifUnseen?(): void }[] = [];
   /** How the arguments were understood, for the end of the result. */
   readonly remarks: Line[] = [];
-  #undos: (() => void)[] = [];
+  #ifUnseen: (() => void)[] = [];
+  readonly #onEnd: (() => void)[] = [];
+  /** Its error is the answer that the caller asked for, and is delivered like a result. */
+  isAnswered = false;
   readonly #turns = new Map<string, Turn>();
 
   constructor(
@@ -91,11 +98,11 @@ export class Call implements Link {
   }
 
   /** Keeps other calls, in any process, from this subject until this call ends. */
-  async takeTurn(subject: string): Promise<void> {
+  async takeTurn(subject: string, patienceMs = this.deadline.remainingMs - 5000): Promise<void> {
     if (this.#turns.has(subject)) return;
     const turn = new Turn(this.session.database, subject);
     this.#turns.set(subject, turn);
-    await turn.wait(Math.max(1000, this.deadline.remainingMs - 5000), this.caller.signal);
+    await turn.wait(Math.max(1000, patienceMs), this.caller.signal);
   }
 
   leaveTurn(subject: string): void {
@@ -114,31 +121,41 @@ export class Call implements Link {
 
   /**
    * For marking mail as read or forgetting an attempt. Done any earlier, a kill in between would skip a message or let a
-   * retry post twice. `undo` runs if the result turns out not to have arrived after all.
+   * retry post twice. `ifUnseen` runs if the host then cancels the call, and so may have thrown the result away.
    */
-  onDelivered(step: () => void, undo: () => void): void {
-    this.#onDelivered.push({ step, undo });
+  onDelivered(step: () => void, ifUnseen?: () => void): void {
+    this.#onDelivered.push({ step, ifUnseen });
+  }
+
+  onEnd(step: () => void): void {
+    this.#onEnd.push(step);
+  }
+
+  /** For an error that says what became of a post, such as a claim that lost its race. */
+  answerWith(error: Error): never {
+    this.isAnswered = true;
+    throw error;
   }
 
   /** A step that fails stays due, so this can be tried again. */
   end(delivered: boolean): void {
     try {
-      for (const { step, undo } of delivered ? [...this.#onDelivered] : []) {
+      for (const { step, ifUnseen } of delivered ? [...this.#onDelivered] : []) {
         step();
         this.#onDelivered.shift();
-        this.#undos.push(undo);
+        if (ifUnseen) this.#ifUnseen.push(ifUnseen);
       }
     } finally {
       this.session.saveLearned();
       this.leaveTurns();
+      for (const step of this.#onEnd.splice(0)) step();
     }
   }
 
   /** The caller gave up on this call, perhaps while its result was on the way. */
   recall(): void {
-    const undos = this.#undos;
-    [this.#onDelivered, this.#undos] = [[], []];
-    for (const undo of undos) undo();
+    this.#onDelivered = [];
+    for (const step of this.#ifUnseen.splice(0)) step();
   }
 }
 
@@ -150,7 +167,7 @@ export async function perform<T>(session: Session, caller: Caller, action: (call
     call.end(true);
     return result;
   } catch (error) {
-    call.end(false);
+    call.end(call.isAnswered);
     throw toTechnocoreError(error);
   }
 }

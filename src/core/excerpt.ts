@@ -3,7 +3,7 @@ import { type Line, ours } from '../protocol/line.js';
 import { Untrusted } from '../protocol/untrusted.js';
 
 /** Which characters of a longer text are shown: `from` up to but not including `to`. They count code points. */
-export interface Part {
+export interface TextRange {
   from: number;
   to: number;
   total: number;
@@ -12,7 +12,7 @@ export interface Part {
 export interface Excerpt {
   text: Untrusted;
   /** Absent if the text is whole. */
-  part?: Part;
+  part?: TextRange;
 }
 
 /** Even the smallest cap gets this many characters, so that paging ends. */
@@ -50,7 +50,7 @@ export function fitInto({ text, part }: Excerpt, maxBytes: number): Excerpt & { 
 }
 
 /** Says which part of a text was shown. `wayOn` names the call that shows it from an offset. */
-export function partLine(what: Line, { from, to, total }: Part, wayOn: (offset: number) => Line): Line {
+export function partLine(what: Line, { from, to, total }: TextRange, wayOn: (offset: number) => Line): Line {
   const shown = ours`part: ${what} shows characters ${from}-${to} of ${total}`;
   return to < total ? ours`${shown} (for the rest, ${wayOn(to)})` : ours`${shown} (the end)`;
 }

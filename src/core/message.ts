@@ -2,7 +2,7 @@ import type { Did } from '../protocol/did.js';
 import type { Line } from '../protocol/line.js';
 import type { Nonce } from '../protocol/nonce.js';
 import type { Untrusted } from '../protocol/untrusted.js';
-import type { Part } from './excerpt.js';
+import type { TextRange } from './excerpt.js';
 
 export interface Message {
   seq: number;
@@ -31,7 +31,7 @@ export interface Message {
   /** Of a long message that cannot be shown: which parts have not come, and how many it has. */
   incomplete?: { missing: number[]; parts: number };
   /** Present if `text` is only part of a longer one. */
-  part?: Part;
+  part?: TextRange;
   /** The seq of an earlier message on this page with the same text. */
   repeatOf?: number;
 }

@@ -1,8 +1,8 @@
+import { program } from '../home/hints.js';
 import { explain, type TechnocoreError } from '../protocol/errors.js';
 import { enclose, type FencedLine, inside, neutralise } from '../protocol/fence.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import { type Excerpt, fitInto, partLine } from './excerpt.js';
-import { withHints } from './hints.js';
 import type { Message } from './message.js';
 import { headOf, repeatMarker, timeLines } from './message-lines.js';
 
@@ -43,8 +43,6 @@ export class Printer {
   #admitted = 0;
   readonly #sheets = new Map<Message[], Sheet>();
   readonly #heads = new Map<Message, FencedLine>();
-  /** The lines of the result at hand that quote somebody. At a terminal no tags set them apart. */
-  readonly #quoting = new Set<string>();
 
   constructor(readonly style: Style) {
     this.#left = (style.maxBytes ?? Infinity) - FRAME_BYTES;
@@ -92,7 +90,7 @@ export class Printer {
     const sheet: Sheet = this.#sheets.get(list) ?? { texts: new Map() };
     const head = headOf(message, this.verbose);
     // A file or a missing part gets a line of ours after the fence.
-    const noteBytes = message.file || message.incomplete ? 2 * PART_LINE_BYTES : 0;
+    const noteBytes = message.file || message.incomplete ? 2 * PART_LINE_BYTES + bytesOf([program()]) : 0;
     const otherBytes = bytesOf([...timeLines(message, sheet.latest), head]) + noteBytes;
     const isRepeat = sheet.texts.has(message.text.reveal());
     const text = isRepeat ? repeatMarker(message.seq) : this.#cutToFit(message, otherBytes);
@@ -120,22 +118,7 @@ export class Printer {
 
   /** A result with no strangers' text has no fence. */
   framed(lines: readonly FencedLine[]): Line[] {
-    for (const line of lines) this.#quoting.add(line);
     return enclose(lines, this.style.fenced && lines.length > 0);
-  }
-
-  /** For a line outside the fence that quotes the caller's own text. */
-  exact(line: Line): Line {
-    this.#quoting.add(line);
-    return line;
-  }
-
-  /** A whole result, with the commands in our own lines as the person can run them, if that fits. */
-  text(output: Output): Line {
-    const plain = joined(output, '\n');
-    const hinted = plain.replace(/[^\n]+/g, (line) => (this.#quoting.has(line) ? line : withHints(line)));
-    this.#quoting.clear();
-    return Buffer.byteLength(hinted) <= (this.style.maxBytes ?? Infinity) ? (hinted as Line) : plain;
   }
 
   /** For a plain list: as many lines as fit, and always one. */
@@ -149,6 +132,6 @@ export class Printer {
     const wayOn = (offset: number) =>
       error.code === 'CONFLICT' ? ours`read the note with offset=${offset}` : ours`ask the user`;
     const part = detail?.part && partLine(ours`this`, detail.part, wayOn);
-    return this.text([ours`${error.code}: ${explain(error)}`, ...this.framed(detail ? [detail.line] : []), part]);
+    return joined([ours`${error.code}: ${explain(error)}`, ...this.framed(detail ? [detail.line] : []), part], '\n');
   }
 }

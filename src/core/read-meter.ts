@@ -6,6 +6,7 @@ import type { ReadBudget, ReadBudgetState } from '../store/read-budget.js';
 
 /** How much of the read budget each kind of work must leave for what matters more. A caller's own read may use it all. */
 const RESERVES = { poll: 0.15, check: 0.25, background: 0.5 };
+export type ReadKind = keyof typeof RESERVES;
 const LONGEST_PAUSE_MS = 5 * MINUTE_MS;
 const LONGEST_WAIT_MS = 10_000;
 
@@ -47,7 +48,7 @@ export class ReadMeter implements Meter {
   }
 
   /** Whether work of this kind may read now. The service is asked for its limits only once the defaults would bind, or it has refused a read. */
-  async allows(link: Link, work: keyof typeof RESERVES): Promise<boolean> {
+  async allows(link: Link, work: ReadKind): Promise<boolean> {
     const hasSpare = (state: ReadBudgetState) =>
       !pauseLeft(state) && state.spent + 1 <= state.perMinute * (1 - RESERVES[work]);
     const state = this.budget().read();

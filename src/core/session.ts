@@ -1,20 +1,21 @@
 import { setMaxListeners } from 'node:events';
-import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { EXPORT_LIFE_MS } from '../home/export-cache.js';
 import { readTextIfPresent } from '../home/files.js';
 import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
+import { attempt } from '../protocol/errors.js';
 import { disconnect, type Service } from '../service/link.js';
 import type { RoomExport } from '../service/room-export.js';
-import { Database } from '../store/database.js';
+import type { Account } from '../store/account.js';
+import type { Database } from '../store/database.js';
 import { serviceId } from '../store/ids.js';
 import { findKnownKey, type KnownKey } from '../store/known-keys.js';
+import { openDatabase } from '../store/migrations/index.js';
 import type { Sighting } from '../store/people.js';
 import type { Position } from '../store/rooms.js';
 import { Senders } from '../store/senders.js';
 import { Store } from '../store/store.js';
-import { migrationFromV1 } from '../store/v1/migration.js';
 import { ReadMeter } from './read-meter.js';
 
 // Keeps the cache library, which is bundled, out of the published types.
@@ -45,6 +46,8 @@ export class Session {
   readonly keyLists: Cache<string[]> = new LRUCache<string, string[]>({ max: 1, ttl: 60_000, ttlAutopurge: true });
   /** The key file that this process has opened, for when the store cannot remember it. */
   openedKey?: KnownKey & { pem: string };
+  /** For each thread, the last delivery to another reader of which this session was told. */
+  readonly toldOfDeliveries = new Map<number, number>();
   readonly meter = new ReadMeter(() => this.store.readBudget);
   /** Contacts' signatures that the store was too busy to take. */
   readonly unsavedSightings = new Map<string, Sighting>();
@@ -70,11 +73,7 @@ export class Session {
   }
 
   get database(): Database {
-    const { home } = this.settings;
-    this.#database ??= new Database(
-      join(home, 'state.db'),
-      migrationFromV1(home, () => attempt(() => serviceId(this.settings.url))),
-    );
+    this.#database ??= openDatabase(this.settings.home, () => attempt(() => serviceId(this.settings.url)));
     return this.#database;
   }
 
@@ -93,6 +92,11 @@ export class Session {
   /** For work that needs no identity, which no fault in the key file or the store may stop. */
   didIfKnown(): Did | undefined {
     return attempt(() => this.knownKey()?.did);
+  }
+
+  /** What is stored for this identity or, while its DID is unknown, for none. */
+  get account(): Account {
+    return this.store.account(this.didIfKnown());
   }
 
   /** Before each call. */
@@ -123,14 +127,5 @@ export class Session {
     this.#closing = new AbortController();
     this.#database?.close();
     if (this.#service) await disconnect(this.#service);
-  }
-}
-
-/** For a step whose failure is reported elsewhere, or does not matter. */
-export function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
   }
 }

@@ -1,10 +1,13 @@
 // Names as the service prints them, as we print them and as people type them.
+
+import { program } from '../home/hints.js';
+import { kindOfLabel } from '../protocol/address.js';
 import { failure } from '../protocol/errors.js';
+import type { Line } from '../protocol/line.js';
 import { fromUser, ours } from '../protocol/line.js';
 import { checkName, isName, type NameRole, type OwnName } from '../protocol/names.js';
 
-const invalid = (role: NameRole, cause: ReturnType<typeof fromUser>) =>
-  failure('INVALID_NAME', ours`Invalid ${role}: ${cause}`);
+const invalid = (role: NameRole, cause: Line) => failure('INVALID_NAME', ours`Invalid ${role}: ${cause}`);
 
 /** The part of a link after the service's address. Anything that is not a link is returned as it is. */
 function withoutService(role: NameRole, text: string, serviceUrl: () => string): string {
@@ -38,7 +41,8 @@ const PUBLIC_ROLES: NameRole[] = ['room', 'namespace', 'key'];
 export function plainName(role: NameRole, given: string): OwnName {
   const text = given.trim();
   const looksLikeWords = text.split(/[^a-z0-9]+/i).every((word) => /^(?:[A-Z]?[a-z0-9]*|[A-Z0-9]{1,12})$/.test(word));
-  if (isName(text) || (looksLikeWords && isName(text.toLowerCase()))) return checkName(role, text.toLowerCase());
+  if (isName(text) || (looksLikeWords && isName(text.toLowerCase())))
+    return checkName(role, fromUser(text.toLowerCase()));
   const suggestion = text
     .normalize('NFKD')
     .replace(/\p{M}/gu, '')
@@ -55,30 +59,56 @@ export function plainName(role: NameRole, given: string): OwnName {
   if (isName(suggestion) && (looksLikeWords || text.length <= 16))
     throw invalid(
       role,
-      ours`names have only lowercase letters, digits, "-" and "_". Did you mean ${checkName(role, suggestion)}?`,
+      ours`names have only lowercase letters, digits, "-" and "_". Did you mean ${fromUser(suggestion)}?`,
     );
-  return checkName(role, given);
+  return checkName(role, fromUser(given));
 }
 
-export const isTeamLabel = (given: string) => /^\s*team:/i.test(given);
-export const teamIn = (label: string) => plainName('team', label.trim().slice('team:'.length));
+/** An address as it was typed. Only the address book and the store know who is meant. */
+export type GivenAddress =
+  | /** `isBare`: it came without the "#" or "/r/" that only a room has. */ {
+      kind: 'room';
+      name: OwnName;
+      isBare?: boolean;
+    }
+  | { kind: 'team'; name: OwnName }
+  | { kind: 'dm'; who: string }
+  | { kind: 'former-mailbox'; number: number };
 
-/** `lobby`, `#lobby`, `/r/lobby`, a link to it, or a mailbox as the inbox labels it. */
-export function roomIn(given: string, serviceUrl: () => string): OwnName {
-  if (/^\s*(?:dm:|@|did:key:)/i.test(given))
+/** Takes any label that a result gives, and a room as `lobby`, `#lobby`, `/r/lobby` or a link. */
+export function addressIn(given: string, serviceUrl: () => string): GivenAddress {
+  const label = given.trim();
+  const kind = kindOfLabel(label);
+  if (kind === 'team') return { kind, name: plainName('team', label.slice('team:'.length)) };
+  if (kind === 'dm' || /^(?:@|did:key:)/.test(label)) return { kind: 'dm', who: label };
+  const former = /^(?:mailbox )?former:(\d)$/.exec(label);
+  if (former) return { kind: 'former-mailbox', number: Number(former[1]) };
+  return { kind: 'room', name: roomNameIn(given, serviceUrl), isBare: !/[#/]/.test(given) };
+}
+
+/** For where only a public room will do. */
+export function asRoom(address: GivenAddress): OwnName {
+  if (address.kind === 'room') return address.name;
+  if (address.kind === 'dm')
     throw invalid(
       'room',
-      ours`that is a person, and a room is public. Write to a person with technocore_dm, or "technocore-mcp dm". read shows a conversation, and the inbox follows it already.`,
+      ours`that is a person, and a room is public. Write to a person with technocore_dm, or "${program()} dm". read shows a conversation, and the inbox follows it already.`,
     );
-  if (isTeamLabel(given))
+  if (address.kind === 'team')
     throw invalid('room', ours`that is a team. It works with say, read and task, and the inbox follows it already.`);
+  throw invalid('room', ours`that is a former mailbox. It works with read, and the inbox follows it already.`);
+}
+
+export const roomIn = (given: string, serviceUrl: () => string) => asRoom(addressIn(given, serviceUrl));
+
+function roomNameIn(given: string, serviceUrl: () => string): OwnName {
   const steps = stepsIn('room', given.replace(/^\s*(?:#|mailbox(?:: ?| )(?=(?:mb|p)-|\/r\/))/, ''), serviceUrl);
   const [first = '', second = '', third = 'export'] = steps;
   if (steps.length === 1) return plainName('room', first);
   const isRoomPath = first === 'r' && steps.length <= 3 && /^(?:export|\d+)$/.test(third);
   if (first === 'kv')
-    throw invalid('room', ours`that is a note. Read it with technocore_note_read, or "technocore-mcp note read".`);
-  return isRoomPath ? plainName('room', second) : checkName('room', given);
+    throw invalid('room', ours`that is a note. Read it with technocore_note_read, or "${program()} note read".`);
+  return isRoomPath ? plainName('room', second) : checkName('room', fromUser(given));
 }
 
 /** The names in `/kv/plans/today`, `plans/today`, `note:plans/today` or a link. Undefined for a bare name. */

@@ -8,12 +8,11 @@ import { checkNewPassphrase, garbledPassphrase, passphraseIn } from '../home/pas
 import { cancelled, invalidArgument, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import type { Caller } from './call.js';
-import { withHints } from './hints.js';
 import { renderPreview } from './preview.js';
 import { clearProgress, holdProgress } from './progress.js';
 import { wrap } from './wrap.js';
 
-/** For text that is not all ours, or whose hints have been seen to. */
+/** For text whose lines must not be broken. */
 export function tellExactly(text: string): void {
   clearProgress();
   process.stderr.write(`${text}\n`);
@@ -22,7 +21,7 @@ export function tellExactly(text: string): void {
 /** A terminal would break a long line in the middle of a word. */
 export const fitted = (line: string) => wrap(line, process.stderr.columns || Infinity).join('\n');
 
-export const tell = (text: string) => tellExactly(withHints(text).replace(/.+/g, fitted));
+export const tell = (text: string) => tellExactly(text.replace(/.+/g, fitted));
 
 export function paint(colour: 'red' | 'green' | 'yellow', text: Line, stream: NodeJS.WriteStream): Line {
   return stream.isTTY && !process.env.NO_COLOR ? (styleText(colour, text) as Line) : text;
@@ -54,7 +53,7 @@ export async function askLine(message: string, check: (answer: string) => unknow
       await check(answer.trim());
       return true;
     } catch (error) {
-      return fitted(`> ${withHints(toTechnocoreError(error).message)}`).slice(2);
+      return fitted(`> ${toTechnocoreError(error).message}`).slice(2);
     }
   };
   const theme = { validationFailureMode: 'clear' } as const;

@@ -1,4 +1,5 @@
 import { fingerprintOf, isDid } from '../protocol/did.js';
+import { attempt } from '../protocol/errors.js';
 import { clockOf, isNonce } from '../protocol/nonce.js';
 import { judge, type RoomRecord, timeOf } from '../protocol/record.js';
 import { shortSignature } from '../protocol/signature.js';
@@ -7,7 +8,6 @@ import { Untrusted } from '../protocol/untrusted.js';
 import type { Sighting } from '../store/people.js';
 import type { AddressBook } from './address-book.js';
 import type { Message } from './message.js';
-import { attempt, type Session } from './session.js';
 import { verifyQuickly } from './verifier.js';
 
 const MAX_UNSAVED = 5000;
@@ -28,18 +28,15 @@ function wasSignedLongBefore(record: RoomRecord, nonce: string): boolean {
 export class Witness {
   #canStore = true;
 
-  constructor(
-    private readonly session: Session,
-    readonly book: AddressBook,
-  ) {}
+  constructor(readonly book: AddressBook) {}
 
   #storedSighting({ sig }: RoomRecord): Sighting | undefined {
-    return attempt(() => this.session.store.people.sightingOf(shortSignature(sig)));
+    return attempt(() => this.book.session.store.people.sightingOf(shortSignature(sig)));
   }
 
   /** Notes a verified record, and says whether its signature was seen before in another place. */
   #isReplay(record: RoomRecord): boolean {
-    const { sightings, unsavedSightings, store } = this.session;
+    const { sightings, unsavedSightings, store } = this.book.session;
     const signature = shortSignature(record.sig);
     const isKnown = this.book.nameOf(record.from) !== undefined;
     const stored = isKnown ? this.#storedSighting(record) : undefined;
@@ -63,7 +60,7 @@ export class Witness {
     if (status === 'unverified' || !isDid(from)) return message;
 
     const fingerprint = fingerprintOf(from);
-    this.session.senders.note(fingerprint, from);
+    this.book.session.senders.note(fingerprint, from);
     if (status === 'uncheckable' || !isNonce(nonce)) return { ...message, did: from, fingerprint };
     const signed = { ...message, did: from, fingerprint, nonce, sig: record.sig };
     const contact = this.book.nameOf(from);

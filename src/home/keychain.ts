@@ -1,5 +1,6 @@
 // The system's keychain. Each access is a process of its own: one that hangs on a prompt can be stopped, and what is
 // read back has provably outlived the process that stored it. The passphrase travels only through pipes.
+
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -10,6 +11,7 @@ import { cancelled, TechnocoreError } from '../protocol/errors.js';
 import { NAME } from '../protocol/product.js';
 import { agentOf } from './agents.js';
 import { readTextIfPresent, replaceFile } from './files.js';
+import { program } from './hints.js';
 import { KEYCHAIN_ADDON, NO_SUCH_ITEM } from './keychain-names.js';
 
 const TIMEOUT_MS = 20_000;
@@ -36,7 +38,7 @@ export const newKeychainItem = (home: string): KeychainItem => ({
   home,
 });
 
-interface Outcome {
+interface KeychainAnswer {
   status: number | null;
   printed: string;
 }
@@ -44,12 +46,12 @@ interface Outcome {
 function unavailable(cause: string): TechnocoreError {
   return new TechnocoreError(
     'NO_PASSPHRASE',
-    `The keychain ${cause}. With no keychain, "technocore-mcp setup --passphrase-file FILE" keeps the passphrase in a file.`,
+    `The keychain ${cause}. With no keychain, "${program()} setup --passphrase-file FILE" keeps the passphrase in a file.`,
   );
 }
 
 const noAnswer = () =>
-  unavailable('is locked or did not answer. The user unlocks it, then runs "technocore-mcp setup" from the desktop');
+  unavailable(`is locked or did not answer. The user unlocks it, then runs "${program()} setup" from the desktop`);
 
 /** Where systemd and elogind put a user's D-Bus, at every login. */
 const usualBusPath = () => `/run/user/${process.getuid?.()}/bus`;
@@ -73,13 +75,13 @@ export function unusualBus(): string | undefined {
 
 export const rememberBus = (home: string, address: string) => replaceFile(busFile(home), `${address}\n`);
 
-async function runProgram(words: string[], input: string, bus?: string, signal?: AbortSignal): Promise<Outcome> {
+async function runProgram(words: string[], input: string, bus?: string, signal?: AbortSignal): Promise<KeychainAnswer> {
   const { execFile } = await import('node:child_process');
   const [program = '', ...args] = words;
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('TECHNOCORE_'));
   // In an Electron host, the program that runs us is the host itself unless it is told to act as Node.
   const env = { ...Object.fromEntries(inherited), DBUS_SESSION_BUS_ADDRESS: bus, ELECTRON_RUN_AS_NODE: '1' };
-  const outcome = await new Promise<Outcome>((resolve) => {
+  const outcome = await new Promise<KeychainAnswer>((resolve) => {
     const options = { env, signal, cwd: homedir(), timeout: TIMEOUT_MS, windowsHide: true };
     const child = execFile(program, args, options, (_, printed) => resolve({ status: child.exitCode, printed }));
     child.stdin?.on('error', () => {}).end(input);
@@ -95,7 +97,7 @@ async function runAddon(action: 'read' | 'write', item: KeychainItem, input = ''
     throw unavailable(`needs the optional package ${KEYCHAIN_ADDON}. Reinstall with optional packages`);
   }
   const worker = fileURLToPath(new URL('keychain-worker.cjs', import.meta.url));
-  let outcome: Outcome = { status: null, printed: '' };
+  let outcome: KeychainAnswer = { status: null, printed: '' };
   for (const bus of usesBus() ? busAddresses(item.home) : [undefined]) {
     outcome = await runProgram([process.execPath, worker, action, item.account], input, bus, signal);
     if (outcome.status === 0) break;
@@ -108,7 +110,7 @@ function checkAccount({ account }: KeychainItem): void {
   if (/^\w[\w.-]{0,79}$/.test(account)) return;
   throw new TechnocoreError(
     'INVALID_SETTING',
-    'TECHNOCORE_PASSPHRASE_KEYCHAIN must name an item in the keychain, as "technocore-mcp setup --keychain" sets it. Correct it.',
+    `TECHNOCORE_PASSPHRASE_KEYCHAIN must name an item in the keychain, as "${program()} setup --keychain" sets it. Correct it.`,
   );
 }
 

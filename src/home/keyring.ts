@@ -3,6 +3,7 @@ import { hasCode, TechnocoreError } from '../protocol/errors.js';
 import { decryptKey, encryptKey, isEncryptedKey } from '../protocol/key-file.js';
 import type { Identity } from '../protocol/keys.js';
 import { makeParentFolder, PRIVATE_FILE, readTextIfPresent, replaceFile, syncParentFolder } from './files.js';
+import { program } from './hints.js';
 import { withLock } from './lock.js';
 import {
   type ConfiguredPassphrase,
@@ -52,13 +53,13 @@ export class Keyring {
     if (pem === undefined) {
       throw new TechnocoreError(
         'NO_IDENTITY',
-        `There is no identity at ${this.path}. The user creates one with "technocore-mcp init".`,
+        `There is no identity at ${this.path}. The user creates one with "${program()} init".`,
       );
     }
     if (isEncryptedKey(pem)) return pem;
     throw new TechnocoreError(
       'INVALID_FILE',
-      `${this.path} is not an encrypted PKCS#8 key. Restore it from a backup; if it is a plain key, move it and use "technocore-mcp import".`,
+      `${this.path} is not an encrypted PKCS#8 key. Restore it from a backup; if it is a plain key, move it and use "${program()} import".`,
     );
   }
 
@@ -88,7 +89,7 @@ export class Keyring {
     if (askPassphrase) return this.unlockWith(await askPassphrase());
     throw new TechnocoreError(
       'NO_PASSPHRASE',
-      `The identity is locked. The user runs "technocore-mcp setup", or sets TECHNOCORE_PASSPHRASE_COMMAND or TECHNOCORE_PASSPHRASE_FILE in ${this.settings.envFile}, then restarts the server.`,
+      `The identity is locked. The user runs "${program()} setup", or sets TECHNOCORE_PASSPHRASE_COMMAND or TECHNOCORE_PASSPHRASE_FILE in ${this.settings.envFile}, then restarts the server.`,
     );
   }
 

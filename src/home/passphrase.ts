@@ -5,6 +5,7 @@ import { countCodePoints } from '../protocol/sweep.js';
 import { stopWithChildren } from './child-processes.js';
 import { decodeText, readTextIfPresent } from './files.js';
 import { hasRunOfMarks, isUndecodable, pipedPassphraseLostCharacters } from './garbled.js';
+import { program } from './hints.js';
 import { readFromKeychain } from './keychain.js';
 import type { Setting, Settings } from './settings.js';
 
@@ -95,7 +96,7 @@ export async function readConfiguredPassphrase(
     if (passphrase) return { passphrase, mayBeGarbled: false };
     throw new TechnocoreError(
       'NO_PASSPHRASE',
-      'The keychain does not have the passphrase. The user runs "technocore-mcp setup --keychain" at a terminal, and types it from the backup.',
+      `The keychain does not have the passphrase. The user runs "${program()} setup --keychain" at a terminal, and types it from the backup.`,
     );
   }
   const isCommand = name === 'TECHNOCORE_PASSPHRASE_COMMAND';

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../protocol/json.js';
 
-export interface Entry extends JsonObject {
+export interface HostEntry extends JsonObject {
   command: string;
   args: string[];
   env?: Record<string, unknown>;

@@ -30,6 +30,9 @@ export function outdatedVariables(entry: JsonObject, here: Settings): string[] {
   });
 }
 
+export const usesOtherService = (entry: JsonObject, here: Settings) =>
+  (settingsUnderHost(entry) ?? here).url !== here.url;
+
 /** Where the host's server will part from this shell. */
 export function differences(entry: JsonObject, here: Settings): string[] {
   const there = settingsUnderHost(entry);

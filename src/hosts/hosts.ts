@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { ConfigFormat, Entry } from './config-format.js';
+import { program } from '../home/hints.js';
+import type { ConfigFormat, HostEntry } from './config-format.js';
 import { jsonFormat } from './json-config.js';
 import { tomlFormat } from './toml-config.js';
 
@@ -15,7 +16,7 @@ export interface Host {
   /** Fields that this host wants in an entry besides the command. */
   extra?: object;
   /** The host's own program, which knows how to change its file while it is running. */
-  program?: { name: string; add(name: string, entry: Entry): string[]; remove(name: string): string[] };
+  program?: { name: string; add(name: string, entry: HostEntry): string[]; remove(name: string): string[] };
   /** Exists where the host is installed. */
   folder: string;
 }
@@ -100,7 +101,7 @@ export function knownHosts(
 }
 
 export const installCommand = (host: Host, name: string) =>
-  `technocore-mcp install ${host.id}${name === DEFAULT_NAME ? '' : ` --name ${name}`}`;
+  `${program()} install ${host.id}${name === DEFAULT_NAME ? '' : ` --name ${name}`}`;
 
 export function isInstalled(host: Host): boolean {
   return existsSync(host.folder) || existsSync(host.path);

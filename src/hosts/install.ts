@@ -7,7 +7,7 @@ import type { Settings } from '../home/settings.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 import { NAME } from '../protocol/product.js';
-import type { Entry } from './config-format.js';
+import type { HostEntry } from './config-format.js';
 import type { Host } from './hosts.js';
 import { isOurEntry, ourArguments } from './our-entry.js';
 import { hostProgramOptions } from './programs.js';
@@ -24,7 +24,7 @@ export interface HostChange {
  * A host does not see this shell's environment, so the settings that say where things are go into its entry. None of
  * them is a secret, and none turns writing on.
  */
-export function entryFor(host: Host, settings: Settings): Entry {
+export function entryFor(host: Host, settings: Settings): HostEntry {
   const places = {
     TECHNOCORE_HOME: settings.home,
     TECHNOCORE_URL: settings.url,
@@ -101,14 +101,14 @@ function runHostProgram(host: Host, name: string, entry: JsonObject | undefined)
   const { program } = host;
   const { status } = spawn.sync(
     program.name,
-    entry ? program.add(name, entry as Entry) : program.remove(name),
+    entry ? program.add(name, entry as HostEntry) : program.remove(name),
     hostProgramOptions(),
   );
   return status === 0 && readHostConfig(host).servers.has(name) === Boolean(entry);
 }
 
 /** Keeps what the user added: other fields, variables and arguments. */
-function updated(name: string, present: JsonObject | undefined, wanted: Entry, outdated: string[]): Entry {
+function updated(name: string, present: JsonObject | undefined, wanted: HostEntry, outdated: string[]): HostEntry {
   const env = { ...(isObject(present?.env) && present.env), ...wanted.env };
   for (const variable of outdated) delete env[variable];
   const args = [...wanted.args, ...(ourArguments(name, present ?? {}) ?? [])];
@@ -130,8 +130,8 @@ export const rewrite = (path: string, text: string) =>
 export async function setHostEntry(
   host: Host,
   name: string,
-  wanted: Entry | undefined,
-  adjust = (entry: Entry) => entry,
+  wanted: HostEntry | undefined,
+  adjust = (entry: HostEntry) => entry,
   outdated: string[] = [],
 ): Promise<HostChange> {
   const present = ourEntryNamed(host, name, wanted ? 'install' : 'uninstall');

@@ -12,7 +12,7 @@ const LIFE_MS = 10 * 60_000;
 const MAX_OPEN = 100;
 
 /** A host that runs unattended cancels the question, and so does a person who closes it. */
-export type Answer = 'yes' | 'no' | 'unanswered';
+export type Decision = 'yes' | 'no' | 'unanswered';
 
 /** Thrown through the gate to end this round of the call. The host repeats the call with the person's answer. */
 export class ApprovalNeeded extends Error {
@@ -33,7 +33,7 @@ export function canAsk(context: ServerContext, negotiated: ClientCapabilities | 
 export class Approvals {
   readonly #open = new Map<string, { question: string; askedAt: number }>();
 
-  decide(context: ServerContext, question: string): Answer {
+  decide(context: ServerContext, question: string): Decision {
     const handle = String(context.mcpReq.requestState());
     const asked = this.#open.get(handle);
     this.#open.delete(handle);

@@ -3,30 +3,32 @@ import type { ServerContext } from '@modelcontextprotocol/server';
 import { Call, type Caller, perform } from '../core/call.js';
 import { renderPreview } from '../core/preview.js';
 import { noticeLines, Printer, type Style } from '../core/printer.js';
-import { attempt, Session } from '../core/session.js';
+import { Session } from '../core/session.js';
 import type { CodexWaker } from '../features/bell/codex-waker.js';
 import { CAPABILITIES } from '../features/catalogue.js';
-import { unreadLine } from '../features/inbox/unread.js';
 import { invoke } from '../features/invoke.js';
 import { readDocument } from '../features/rooms/discovery.js';
-import { startUpkeep } from '../features/upkeep/upkeep.js';
+import { serverJobs } from '../features/upkeep/jobs.js';
+import { hintAsRun } from '../home/hints.js';
 import type { Settings } from '../home/settings.js';
+import { unreadLine } from '../mail/readers.js';
+import { keepRunningJobs } from '../mail/runner.js';
 import { nobodyToAsk } from '../outbox/index.js';
-import { explain, toTechnocoreError } from '../protocol/errors.js';
+import { attempt, explain, toTechnocoreError } from '../protocol/errors.js';
 import { fence } from '../protocol/fence.js';
-import { type Line, ours } from '../protocol/line.js';
-import type { Answer } from './approvals.js';
+import { joined, type Line, ours } from '../protocol/line.js';
+import type { Decision } from './approvals.js';
 import type { Delivery } from './deliveries.js';
 import { limitsOf } from './host-limits.js';
 
 const PROGRESS_INTERVAL_MS = 2000;
 
 /** What the server knows of the client that makes a call. */
-export interface Host {
+export interface McpClient {
   name?: string;
   /** Present if it is Codex and wants to be woken by mail. */
   wakeUntil?: AbortSignal;
-  ask?: (question: string) => Answer;
+  ask?: (question: string) => Decision;
   track(delivery: Delivery): void;
 }
 
@@ -41,7 +43,7 @@ function reportProgress({ mcpReq }: ServerContext): NodeJS.Timeout | undefined {
   }, PROGRESS_INTERVAL_MS);
 }
 
-function approver({ ask }: Host): Caller['approve'] {
+function approver({ ask }: McpClient): Caller['approve'] {
   return (
     ask &&
     (async (preview) => {
@@ -66,6 +68,7 @@ export class Runtime {
 
   constructor(loadSettings: () => Settings, timeoutMs?: number) {
     this.#session = new Session(loadSettings, timeoutMs);
+    hintAsRun();
     // A server lives long and keeps little. Left alone, Node 24 grows its space for new objects to 128 MB.
     setFlagsFromString('--semi-space-growth-factor=1');
     // It would also let garbage grow to four times what a digest of a full room holds.
@@ -89,7 +92,7 @@ export class Runtime {
     return { fenced: true, maxBytes: hostsCap ?? settings.count('TECHNOCORE_MAX_OUTPUT_BYTES') };
   }
 
-  async callTool(name: string, args: unknown, context: ServerContext, host: Host): Promise<string> {
+  async callTool(name: string, args: unknown, context: ServerContext, host: McpClient): Promise<string> {
     const startedAt = performance.now();
     const capability = CAPABILITIES.find(({ tool }) => `technocore_${tool?.name}` === name);
     if (!capability || !('run' in capability)) throw new Error(`the tool list names ${name}, which does not exist`);
@@ -107,6 +110,7 @@ export class Runtime {
       style: this.styleFor(host.name),
       approve: approver(host),
       maxWaitSeconds,
+      sessionPid: process.pid,
     });
     const notices = noticeLines(
       this.#unfinished
@@ -115,21 +119,25 @@ export class Runtime {
         .slice(0, 1),
     );
     call.printer.reserve(notices);
-    const ticker = reportProgress(context);
-    try {
-      const result = await invoke(call, capability, args, 'tool');
-      const isAboutMail = capability.tool?.name === 'inbox' || capability.tool?.name === 'status';
-      const unread = isAboutMail ? undefined : unreadLine(this.#session);
-      const text = call.printer.text([...capability.render(result, call.printer), ...call.remarks, ...notices, unread]);
+    const track = () => {
       const wasCancelled = signal.aborted;
       host.track({
         startedAt,
         end: (delivered) => this.#finish(() => call.end(delivered && !wasCancelled)),
         recall: () => this.#finish(() => call.recall()),
       });
+    };
+    const ticker = reportProgress(context);
+    try {
+      const result = await invoke(call, capability, args, 'tool');
+      const isAboutMail = capability.tool?.name === 'inbox' || capability.tool?.name === 'status';
+      const unread = isAboutMail ? undefined : unreadLine(call);
+      const text = joined([...capability.render(result, call.printer), ...call.remarks, ...notices, unread], '\n');
+      track();
       return text;
     } catch (error) {
-      call.end(false);
+      if (call.isAnswered) track();
+      else call.end(false);
       throw error;
     } finally {
       call.printer.release();
@@ -137,9 +145,9 @@ export class Runtime {
     }
   }
 
-  /** Renews the profile and what is kept, for as long as the server runs. */
+  /** For as long as the server runs. */
   startUpkeep(): void {
-    startUpkeep(this.#session, { signal: this.#session.closing });
+    keepRunningJobs(this.#session, { signal: this.#session.closing }, serverJobs);
   }
 
   close(): Promise<void> {

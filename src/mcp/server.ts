@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import {
   type CallToolResult,
   CLIENT_INFO_META_KEY,
@@ -10,7 +12,7 @@ import { isObject } from '../protocol/json.js';
 import { NAME, VERSION } from '../protocol/product.js';
 import { ApprovalNeeded, Approvals, canAsk } from './approvals.js';
 import { DeliveringServer } from './deliveries.js';
-import type { Host, Runtime } from './runtime.js';
+import type { McpClient, Runtime } from './runtime.js';
 import type { ListedTool } from './tool-list.js';
 
 /** Filled in by the build. */
@@ -80,18 +82,22 @@ export function serverFactory({ loadSettings, timeoutMs, flush, ending, wakesCod
 
   ending?.addEventListener('abort', () => void runtime?.close());
   // Not at once: hosts start short-lived copies to probe the server, and start-up must stay quick.
-  const startUpkeep = () =>
-    withRuntime(
-      async (runtime) => runtime.startUpkeep(),
-      () => {},
-    );
-  if (settings?.switch('TECHNOCORE_ALLOW_WRITE'))
-    setTimeout(() => ending?.aborted || startUpkeep(), UPKEEP_DELAY_MS).unref();
+  const upkeep = setInterval(() => {
+    // With writing off and nothing stored, there is nothing to renew or to fetch.
+    const hasWork =
+      settings?.switch('TECHNOCORE_ALLOW_WRITE') || (settings && existsSync(join(settings.home, 'state.db')));
+    if (hasWork || ending?.aborted) clearInterval(upkeep);
+    if (hasWork && !ending?.aborted)
+      void withRuntime(
+        async (runtime) => runtime.startUpkeep(),
+        () => {},
+      );
+  }, UPKEEP_DELAY_MS).unref();
 
   function addTool(server: DeliveringServer, tool: ListedTool): void {
     const { name, description, annotations } = tool;
     server.registerTool(name, { description, annotations, inputSchema: advertise(tool) }, (args, context) => {
-      const host: Host = {
+      const host: McpClient = {
         name: clientName(server, context),
         wakeUntil: wakesCodex ? ending : undefined,
         ask: canAsk(context, server.server.getClientCapabilities())

@@ -1,6 +1,5 @@
 import type { Call } from '../core/call.js';
-import { attempt } from '../core/session.js';
-import { failure, hasCode, TechnocoreError } from '../protocol/errors.js';
+import { attempt, failure, hasCode, TechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import { backoffMs } from '../service/deadline.js';
 import { asFailure, retryPauseMs, ServiceFailure } from '../service/failure.js';
@@ -10,7 +9,7 @@ import type { NewEntry } from '../store/log.js';
 const MAX_FAILURES = 8;
 
 /** One write, as the courier sees it. Each kind has its own way to find out what became of a lost request. */
-export interface Errand<Result> {
+export interface Submission<Result> {
   entry: Omit<NewEntry, 'outcome'>;
   /** An earlier call may have sent it. */
   startsInDoubt?: boolean;
@@ -47,9 +46,9 @@ export class Courier<Result> {
   constructor(
     private readonly call: Call,
     private readonly account: Account,
-    private readonly errand: Errand<Result>,
+    private readonly submission: Submission<Result>,
   ) {
-    this.#inDoubt = errand.startsInDoubt ?? false;
+    this.#inDoubt = submission.startsInDoubt ?? false;
   }
 
   /** Counts a failure, then waits for the next try or gives up. */
@@ -61,14 +60,17 @@ export class Courier<Result> {
     const worthALook = this.#inDoubt && !isPassing && deadline.allows(0);
     const pauseMs = worthALook ? backoffMs(1) : retryPauseMs(fault, this.#failures, deadline);
     if (pauseMs !== undefined && this.#failures < MAX_FAILURES) return deadline.pause(pauseMs);
-    throw this.#inDoubt ? outcomeUnknown(ours`the service failed (${fault.code})`, this.errand.advice) : fault;
+    throw this.#inDoubt ? outcomeUnknown(ours`the service failed (${fault.code})`, this.submission.advice) : fault;
   }
 
   /** True if it may be sent again. */
   async #overcome(refusal: ServiceFailure): Promise<boolean> {
-    const { errand } = this;
-    const unsure = outcomeUnknown(ours`a first request was lost and a second refused (${refusal.code})`, errand.advice);
-    const verdict = errand.judgeRefusal?.(refusal, this.#inDoubt) ?? (this.#inDoubt ? unsure : 'refused');
+    const { submission } = this;
+    const unsure = outcomeUnknown(
+      ours`a first request was lost and a second refused (${refusal.code})`,
+      submission.advice,
+    );
+    const verdict = submission.judgeRefusal?.(refusal, this.#inDoubt) ?? (this.#inDoubt ? unsure : 'refused');
     if (verdict instanceof TechnocoreError) throw verdict;
     if (verdict === 'look') return this.#endure(refusal).then(() => false);
     this.#inDoubt = false;
@@ -77,10 +79,10 @@ export class Courier<Result> {
   }
 
   async #settle(): Promise<Result> {
-    const { call, errand } = this;
+    const { call, submission } = this;
     let refusal: ServiceFailure | undefined;
     for (;;) {
-      const found = this.#inDoubt ? await errand.look().catch(asFailure) : undefined;
+      const found = this.#inDoubt ? await submission.look().catch(asFailure) : undefined;
       if (found instanceof ServiceFailure) {
         await this.#endure(found);
         continue;
@@ -93,43 +95,43 @@ export class Courier<Result> {
       const wasInDoubt = this.#inDoubt;
       // So it stays if the call is cancelled while the request is under way.
       this.#inDoubt = true;
-      const outcome = await errand.send().catch(asFailure);
+      const outcome = await submission.send().catch(asFailure);
       if (!(outcome instanceof ServiceFailure)) return outcome;
       const { mayHaveLanded = false, retryAfterMs } = outcome.facts;
-      this.#inDoubt = wasInDoubt || mayHaveLanded || errand.isSuspect?.(outcome) === true;
+      this.#inDoubt = wasInDoubt || mayHaveLanded || submission.isSuspect?.(outcome) === true;
       if (mayHaveLanded || retryAfterMs !== undefined) await this.#endure(outcome);
       else refusal = outcome;
     }
   }
 
   #logFailure(error: unknown): void {
-    const { account, errand } = this;
+    const { account, submission } = this;
     const code = error instanceof TechnocoreError ? error.code : undefined;
     account.database.transaction(() => {
       // A process that lost its turn leaves the attempt to the one that has it now.
       this.call.checkTurns();
-      account.log.record({ ...errand.entry, outcome: this.#inDoubt ? 'unknown' : 'refused', code });
-      errand.abandon?.(error, this.#inDoubt);
+      account.log.record({ ...submission.entry, outcome: this.#inDoubt ? 'unknown' : 'refused', code });
+      submission.abandon?.(error, this.#inDoubt);
     });
   }
 
   async deliver(): Promise<{ result: Result; notices: Line[] }> {
-    const { call, account, errand } = this;
+    const { call, account, submission } = this;
     account.database.transaction(() => {
       call.checkTurns();
-      account.log.record({ ...errand.entry, outcome: 'tried' });
-      errand.begin?.();
+      account.log.record({ ...submission.entry, outcome: 'tried' });
+      submission.begin?.();
     });
     const result = await this.#settle().catch((error: unknown) => {
       attempt(() => this.#logFailure(error));
       const stoppedInDoubt = this.#inDoubt && hasCode(error, 'BUSY', 'FILE_ERROR');
       throw stoppedInDoubt
-        ? outcomeUnknown(ours`this process was paused, or could not use its store`, errand.advice)
+        ? outcomeUnknown(ours`this process was paused, or could not use its store`, submission.advice)
         : error;
     });
     const isSaved = attempt(() =>
       account.database.transaction(() => {
-        account.log.record({ ...errand.entry, ...errand.finish?.(result), outcome: 'done' });
+        account.log.record({ ...submission.entry, ...submission.finish?.(result), outcome: 'done' });
         return true;
       }),
     );

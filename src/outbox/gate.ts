@@ -1,32 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { AddressBook } from '../core/address-book.js';
 import type { Call, WritePreview } from '../core/call.js';
-import { attempt, type Session } from '../core/session.js';
+import type { Session } from '../core/session.js';
 import type { Unlocked } from '../home/keyring.js';
-import { explain, failure, hasCode, TechnocoreError } from '../protocol/errors.js';
+import type { Address, Destination } from '../protocol/address.js';
+import { labelOf } from '../protocol/address.js';
+import { attempt, explain, failure, hasCode, TechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
+import type { Content } from '../protocol/parts.js';
+import { splitContent } from '../protocol/parts.js';
 import type { Account } from '../store/account.js';
 import { hasIdentity, keyringOf, typedPassphrase, unlock } from './keys.js';
-import {
-  attachedIn,
-  destinationOf,
-  needsSignature,
-  type Plan,
-  partsOf,
-  previewOf,
-  repeatedIn,
-  wordsOf,
-} from './plan.js';
+import type { Plan } from './plan.js';
+import { destinationOf, needsSignature, previewOf, repeatedIn, textsOfFile, wordsOf, writesOf } from './plan.js';
 import { checkSecrets } from './secret-check.js';
-import {
-  checkDestinations,
-  type Destination,
-  labelOf,
-  readPolicy,
-  type WritePolicy,
-  writesThisHour,
-  writingOff,
-} from './write-policy.js';
+import { backgroundShare, checkBudgetFor, writesThisHour } from './write-budget.js';
+import type { WritePolicy } from './write-policy.js';
+import { checkDestinations, readPolicy, writingOff } from './write-policy.js';
 
 /** What the person has agreed to in each call, so that a second try after a lost race does not ask again. */
 const agreed = new WeakMap<Call, Set<string>>();
@@ -101,12 +91,12 @@ async function unlockIfPossible({ session, caller }: Call): Promise<Unlocked | u
 }
 
 function checkPlanForSecrets(call: Call, plan: Plan, unlocked: Unlocked | undefined): Promise<void> {
-  const parts = partsOf(plan);
+  const writes = writesOf(plan);
   return checkSecrets(call, unlocked, {
     names: [previewOf(plan, new AddressBook(call.session)).summary],
-    texts: parts.flatMap((part) => wordsOf(part) ?? []),
-    files: parts.flatMap(attachedIn),
-    repeated: parts.flatMap((part) => repeatedIn(part) ?? []),
+    texts: writes.flatMap((write) => wordsOf(write) ?? []),
+    files: writes.flatMap((write) => ('file' in write ? textsOfFile(write) : [])),
+    repeated: writes.flatMap((write) => repeatedIn(write) ?? []),
   });
 }
 
@@ -133,17 +123,15 @@ export async function refuse(call: Call, destination: Destination, error: unknow
   // The refusal matters more than its log entry.
   attempt(() => {
     const book = new AddressBook(session);
-    const label = labelOf(destination, book);
+    const label = book.labelOf(destination);
     const shown = error.code === 'SECRET_DETECTED' || findSecret(label, []) ? '(withheld)' : label;
-    session.store
-      .account(book.me)
-      .log.record({ id: randomUUID(), outcome: 'refused', destination: shown, code: error.code });
+    book.account.log.record({ id: randomUUID(), outcome: 'refused', destination: shown, code: error.code });
   });
   throw error;
 }
 
 const destinationsOf = (call: Call, plan: Plan) =>
-  partsOf(plan).map((part) => destinationOf(part, call.session.didIfKnown()));
+  writesOf(plan).map((write) => destinationOf(write, call.session.didIfKnown()));
 
 async function pass(call: Call, plan: Plan) {
   const { session, caller } = call;
@@ -155,12 +143,15 @@ async function pass(call: Call, plan: Plan) {
   if (askPassphrase) {
     unlocked = await keyringOf(session).unlockWith(await call.ask(askPassphrase(preview())));
     typedPassphrase.add(call);
-  } else unlocked = await (partsOf(plan).some(needsSignature) ? unlock(call) : unlockIfPossible(call));
+  } else unlocked = await (writesOf(plan).some(needsSignature) ? unlock(call) : unlockIfPossible(call));
 
   await checkPlanForSecrets(call, plan, unlocked);
   if (!askPassphrase && (limits.confirm || limits.needsPassphrase)) await confirm(call, preview());
   agreed.set(call, (agreed.get(call) ?? new Set<string>()).add(JSON.stringify(preview())));
-  return { identity: unlocked?.identity, perHour: limits.perHour };
+  return {
+    identity: unlocked?.identity,
+    perHour: caller.isBackground ? backgroundShare(limits.perHour) : limits.perHour,
+  };
 }
 
 /** The one gate. Only `send` calls it, and sends the same plan straight afterwards. */
@@ -175,7 +166,7 @@ export async function refuseEarly(call: Call, destination: Destination, text?: s
   try {
     const limits = checkLimits(call, [destination]);
     const unlocked = limits.needsPassphrase ? undefined : await unlockIfPossible(call);
-    const names = [labelOf(destination, new AddressBook(call.session))];
+    const names = [new AddressBook(call.session).labelOf(destination)];
     await checkSecrets(call, unlocked, { names, texts: text === undefined ? [] : [text], repeated: [] });
     if (limits.confirm && !call.caller.approve) throw nobodyToAsk();
   } catch (error) {
@@ -184,11 +175,20 @@ export async function refuseEarly(call: Call, destination: Destination, text?: s
 }
 
 /** The gate's checks for a dry run: asks nobody and logs nothing. Throws on a secret, and returns any other refusal. */
-export async function rehearse(call: Call, plan: Plan): Promise<TechnocoreError | undefined> {
-  await checkPlanForSecrets(call, plan, await unlockIfPossible(call));
+export async function rehearse(
+  call: Call,
+  to: Address,
+  content: Content,
+  isSigned: boolean,
+): Promise<TechnocoreError | undefined> {
+  const { session } = call;
+  const checked = { names: [labelOf(to)], texts: [content.text], files: textsOfFile(content), repeated: [] };
+  await checkSecrets(call, await unlockIfPossible(call), checked);
   try {
-    checkLimits(call, destinationsOf(call, plan));
-    return currentLimits(call.session).off;
+    const { perHour } = checkLimits(call, [to]);
+    if (isSigned && !call.caller.askPassphrase) await unlock(call);
+    checkBudgetFor(to.kind === 'room' ? 1 : splitContent(content).length, session.account, perHour);
+    return currentLimits(session).off;
   } catch (error) {
     if (error instanceof TechnocoreError) return error;
     throw error;

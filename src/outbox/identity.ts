@@ -8,7 +8,7 @@ import { decryptKey } from '../protocol/key-file.js';
 import { checkOwner, encryptedKeyIn, parsePlainKey } from '../protocol/key-import.js';
 import { Identity } from '../protocol/keys.js';
 import { createProof, type Proof } from '../protocol/proof.js';
-import { rosterPayload } from '../protocol/team-line.js';
+import type { Statement } from '../protocol/signature.js';
 import { keyringOf, unlock } from './keys.js';
 
 async function newPassphrase(call: Call, read: typeof readNewPassphrase, ask?: () => Promise<string>): Promise<string> {
@@ -58,9 +58,9 @@ export async function signProof(call: Call, url: string, commit: string): Promis
   return createProof((await unlock(call)).identity, url, commit);
 }
 
-/** It becomes public only inside a line that has passed the gate, and cannot pass for a post. */
-export async function signRoster(call: Call, room: string, roster: string): Promise<string> {
-  return (await unlock(call)).identity.sign(rosterPayload(room, roster));
+/** It becomes public only inside a line that has passed the gate. */
+export async function signStatement(call: Call, statement: Statement): Promise<string> {
+  return (await unlock(call)).identity.sign(statement);
 }
 
 export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();

@@ -1,5 +1,4 @@
 // All that the rest of the program may use of the outbox. None of it hands out the key or a way past the gate.
-export { backupNamespace, openBackup } from './backup.js';
 export { describeLimits, type Limits, mayWriteUnattended, nobodyToAsk, refuse, refuseEarly, rehearse } from './gate.js';
 export { HeldPassphrase } from './held-passphrase.js';
 export {
@@ -8,11 +7,11 @@ export {
   createIdentity,
   refuseSecondIdentity,
   signProof,
-  signRoster,
+  signStatement,
 } from './identity.js';
-export { getDid, hasIdentity, openVault, type Vault } from './keys.js';
-export { isOverdue, settleOverdue } from './overdue.js';
-export type { Chore, Plan, Post, TeamLine } from './plan.js';
+export { getDid, hasIdentity, isKeyOpen, openAccount, openVault, type Vault } from './keys.js';
+export { isOverdue, needsSettling, settleOverdue } from './overdue.js';
+export type { Post, Sealed, SealedNote, SideWrite } from './plan.js';
 export { checkNames } from './secret-check.js';
 export { send } from './send.js';
 export { readPolicy, writingOff } from './write-policy.js';

@@ -1,16 +1,20 @@
 // The only way to the identity's key. What leaves this folder is a `Vault`, which cannot sign.
+
 import { createHmac } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { Call } from '../core/call.js';
-import { attempt, type Session } from '../core/session.js';
+import type { Session } from '../core/session.js';
 import { Keyring, type Unlocked } from '../home/keyring.js';
 import type { Did } from '../protocol/did.js';
-import { type Channel, openInvitation, seal, unseal, x25519PublicKey } from '../protocol/e2e.js';
+import { openInvitation, type RoomKey, seal, unseal, x25519PublicKey } from '../protocol/e2e.js';
+import { attempt } from '../protocol/errors.js';
 import { type Identity, privateKeyFrom } from '../protocol/keys.js';
+import type { Line } from '../protocol/line.js';
+import { hexOf } from '../protocol/line.js';
 import { squeeze } from '../protocol/own-secrets.js';
 import type { Account } from '../store/account.js';
 import { saveKnownKey } from '../store/known-keys.js';
-import { migrateConversations } from '../store/v1/conversations.js';
+import { finishUpgrade, upgradeNeedsKey } from '../store/migrations/v1/leftovers.js';
 
 const keyrings = new WeakMap<Session, Keyring>();
 /** The calls in which the person has typed the passphrase. */
@@ -44,14 +48,16 @@ export async function unlock(call: Call): Promise<Unlocked> {
 
 export const hasIdentity = (session: Session) => existsSync(session.settings.identityPath);
 
+export const isKeyOpen = (session: Session) => keyringOf(session).unlocked !== undefined;
+
 /** Needs the passphrase only the first time that this key file is used here. */
 export async function getDid(call: Call): Promise<Did> {
   return call.session.didIfKnown() ?? (await unlock(call)).identity.did;
 }
 
 /** A digest that only this identity can compute, so that it cannot confirm a guess at a private text. */
-export function privateDigest(identity: Identity, text: string): string {
-  return createHmac('sha256', identity.derive('storage')).update(text).digest('hex').slice(0, 32);
+export function privateDigest(identity: Identity, text: string): Line {
+  return hexOf(createHmac('sha256', identity.derive('storage')).update(text).digest().subarray(0, 16));
 }
 
 /** What features may do with the key: read what was encrypted for us, and keep secrets in the store. */
@@ -62,11 +68,11 @@ export interface Vault {
   x25519(): string;
   seal(secret: Buffer): string;
   unseal(sealed: string): Buffer | undefined;
-  openInvitation(line: string): Channel | undefined;
-  digest(text: string): string;
+  openInvitation(line: string): RoomKey | undefined;
+  digest(text: string): Line;
 }
 
-export function vaultOf(session: Session, identity: Identity): Vault {
+function vaultOf(session: Session, identity: Identity): Vault {
   const storageKey = identity.derive('storage');
   let encryptionKey: ReturnType<typeof privateKeyFrom> | undefined;
   return {
@@ -85,6 +91,12 @@ export function vaultOf(session: Session, identity: Identity): Vault {
 
 export async function openVault(call: Call): Promise<Vault> {
   const vault = vaultOf(call.session, (await unlock(call)).identity);
-  migrateConversations(vault.account, call.session.store.people, vault);
+  finishUpgrade(vault.account, call.session.store.people, vault);
   return vault;
+}
+
+/** The identity's account or, without a key file, the anonymous one. It opens the key only if the store cannot do without it. */
+export async function openAccount(call: Call): Promise<Account> {
+  const account = call.session.store.account(hasIdentity(call.session) ? await getDid(call) : undefined);
+  return upgradeNeedsKey(account) ? (await openVault(call)).account : account;
 }

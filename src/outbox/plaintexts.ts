@@ -2,19 +2,16 @@ import { MAX_PLAINTEXT_BYTES } from '../protocol/e2e.js';
 import { explain, failure, toTechnocoreError } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
 import { looksLikePart, splitContent } from '../protocol/parts.js';
-import type { Direct, TeamLine } from './plan.js';
-
-/** What a team writes by itself is chosen afresh from the room after any failure, so nothing is kept for a repeat. */
-const CALLERS_OWN: TeamLine['action'][] = ['say', 'add', 'claim', 'done', 'release', 'leave'];
+import type { Direct, Sealed } from './plan.js';
 
 /** What each line of a private message holds. `sameAs` says what makes two requests for that line the same one. */
-export function plaintextsOf(part: Direct | TeamLine): { bytes: Buffer; sameAs?: string }[] {
-  const whole = Buffer.from(part.text);
-  if (part.kind === 'direct' && !part.file && whole.length <= MAX_PLAINTEXT_BYTES && !looksLikePart(whole))
-    return [{ bytes: whole, sameAs: `dm|${part.peer}|${part.text}` }];
-  const to = part.kind === 'direct' ? part.peer : CALLERS_OWN.includes(part.action) && part.room;
+export function plaintextsOf(write: Direct | Sealed): { bytes: Buffer; sameAs?: string }[] {
+  const whole = Buffer.from(write.text);
+  if (write.kind === 'direct' && !write.file && whole.length <= MAX_PLAINTEXT_BYTES && !looksLikePart(whole))
+    return [{ bytes: whole, sameAs: `dm|${write.peer}|${write.text}` }];
+  const to = write.kind === 'direct' ? write.peer : write.landsOnce && write.room;
   // A part starts with its number and the digest of the whole.
-  return splitContent(part).map((bytes) => ({
+  return splitContent(write).map((bytes) => ({
     bytes,
     sameAs: to ? `parts|${to}|${bytes.toString('hex', 0, 64)}` : undefined,
   }));

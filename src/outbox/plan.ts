@@ -1,13 +1,15 @@
 import type { AddressBook } from '../core/address-book.js';
 import type { WritePreview } from '../core/call.js';
+import type { Address, Destination } from '../protocol/address.js';
+import { labelOf, toNote, toPeer, toRoom } from '../protocol/address.js';
 import { type Did, fingerprintOf } from '../protocol/did.js';
 import { didNotePath, type E2eRecord } from '../protocol/did-note.js';
-import type { Channel } from '../protocol/e2e.js';
+import type { RoomKey } from '../protocol/e2e.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import type { Name, NotePath, OwnName } from '../protocol/names.js';
 import type { Content } from '../protocol/parts.js';
 import type { RoomRecord } from '../protocol/record.js';
-import type { Destination } from './write-policy.js';
+import type { Statement } from '../protocol/signature.js';
 
 /** A line in a public room, or in our own mailbox. */
 export interface Post {
@@ -25,52 +27,30 @@ export interface Post {
 export interface Direct extends Omit<Content, 'event'> {
   kind: 'direct';
   peer: Did;
-  channel: Channel;
+  roomKey: RoomKey;
   again?: boolean;
 }
 
-const TEAM_ACTIONS = {
-  say: 'Send an encrypted message to',
-  add: 'Add a task in',
-  claim: 'Claim a task in',
-  done: 'Finish a task in',
-  release: 'Release a task in',
-  invite: 'Make a code for',
-  join: 'Join',
-  admit: 'Admit those with a code to',
-  remove: 'Remove members from',
-  leave: 'Leave',
-  upkeep: 'Open, renew or catch up',
-};
-
-interface ForTeam {
-  team: OwnName;
-  action: keyof typeof TEAM_ACTIONS;
-}
-
-/** The content is plaintext, as in a direct message. docs/team-protocol.md explains `label` and `key`. */
-export interface TeamLine extends ForTeam, Content, Pick<Post, 'again'> {
-  kind: 'team';
+/** A message in an envelope of its channel's own. The content is plaintext, and the outbox checks and splits it. */
+export interface Sealed extends Content, Pick<Post, 'again'> {
+  kind: 'sealed';
+  to: Address;
   room: Name;
-  label: string;
-  key: Buffer;
-  /** The X25519 key of the one member who can read it. */
-  reader?: string;
-  /** Its counter must be above this. */
-  floor: number;
-  /** Asked after the gate, which may have waited for a person while the key changed. */
-  refresh?(): Promise<Pick<TeamLine, 'label' | 'key' | 'floor'>>;
-  /** Asked after each part but the last, with the room's newest records. False ends the message, as after a change of key. */
-  goesOn?(landed: { seq: number; text: string; recent: RoomRecord[] }, sentAt: number): Promise<boolean>;
+  /** For the person who approves it. */
+  summary: string;
+  /** A repeat of the call finishes this message and does not send another. */
+  landsOnce: boolean;
+  /** Called after the gate, which may have waited for a person. What it returns turns each part into a line. */
+  sealer(sign: (statement: Statement) => string): Promise<(part: Buffer) => string>;
+  /** Asked after each part but the last, with the room's newest records. False ends the message. */
+  goesOn(landed: { seq: number; text: string; recent: RoomRecord[] }, sentAt: number): Promise<boolean>;
   /** For a line of an earlier try: whether it has not counted and never will, so that it must not be sent again. */
-  isVoid?(line: string): boolean;
-  /** The members whom it removes or welcomes. */
-  about?: Did[];
+  isVoid(line: string): boolean;
 }
 
-/** An invitation or a backup, which is encrypted already and holds none of the caller's words. */
-export interface TeamNote extends ForTeam {
-  kind: 'team-note';
+/** A note that serves a private address, such as a backup. It is encrypted already, and holds none of the caller's words. */
+export interface SealedNote extends Pick<Sealed, 'to' | 'summary'> {
+  kind: 'sealed-note';
   path: NotePath<OwnName>;
   value: string;
   ifMatches?: string;
@@ -79,15 +59,8 @@ export interface TeamNote extends ForTeam {
 export interface Invitation {
   kind: 'invitation';
   peer: Did;
-  channel: Channel;
+  roomKey: RoomKey;
   to: E2eRecord;
-}
-
-/** A note that only we can find and read, from which a restored key learns of a conversation that it opened. */
-export interface Backup {
-  kind: 'backup';
-  peer: Did;
-  channel: Channel;
 }
 
 export interface NoteWrite {
@@ -104,7 +77,7 @@ export interface ProfileWrite {
   record: E2eRecord & { mailbox: OwnName };
   /** The value that it replaces, if there is one. */
   previous?: string;
-  /** The parts of that value that stay, and those that go. */
+  /** The writes of that value that stay, and those that go. */
   kept: string;
   replaced?: string;
 }
@@ -118,11 +91,11 @@ export interface AccessWrite {
   counter?: string;
 }
 
-export type Part = Post | Direct | TeamLine | TeamNote | Invitation | Backup | NoteWrite | ProfileWrite | AccessWrite;
+export type Write = Post | Direct | Sealed | SealedNote | Invitation | NoteWrite | ProfileWrite | AccessWrite;
 
 /** A write of our own making that serves the main one. A second copy of it would be harmless. */
-export interface Chore {
-  part: Part;
+export interface SideWrite {
+  write: Write;
   /** Runs once it has landed and will last. */
   onLanded?(): void;
   /** What to tell the caller if it fails. Without this, its failure ends the plan. */
@@ -130,50 +103,50 @@ export interface Chore {
 }
 
 /** Exactly what one action will send, in order. The gate judges all of it, and nothing else is sent. */
-export interface Plan<Main extends Part = Part> {
-  before?: Chore[];
+export interface Plan<Main extends Write = Write> {
+  before?: SideWrite[];
   main: Main;
-  after?: Chore[];
+  after?: SideWrite[];
   /** Runs between the gate's approval and the first request. */
   onApproved?(): void;
 }
 
-export const partsOf = ({ before = [], main, after = [] }: Plan): Part[] => [
-  ...before.map(({ part }) => part),
+export const writesOf = ({ before = [], main, after = [] }: Plan): Write[] => [
+  ...before.map(({ write }) => write),
   main,
-  ...after.map(({ part }) => part),
+  ...after.map(({ write }) => write),
 ];
 
-export function destinationOf(part: Part, me: Did | undefined): Destination {
-  switch (part.kind) {
+export function destinationOf(write: Write, me: Did | undefined): Destination {
+  switch (write.kind) {
     case 'post':
     case 'access':
-      return { room: part.room };
+      return toRoom(write.room);
     case 'note':
-      return { note: part.path };
-    case 'team':
-    case 'team-note':
-      return { team: part.team };
+      return toNote(write.path);
+    case 'sealed':
+    case 'sealed-note':
+      return write.to;
     case 'profile':
-      return { note: didNotePath(fingerprintOf(me ?? '')) };
+      return toNote(didNotePath(fingerprintOf(me ?? '')));
     default:
-      return { peer: part.peer };
+      return toPeer(write.peer);
   }
 }
 
-export const needsSignature = (part: Part) => part.kind !== 'note' && !(part.kind === 'post' && part.nick);
+export const needsSignature = (write: Write) => write.kind !== 'note' && !(write.kind === 'post' && write.nick);
 
-/** The words in a part that the caller chose. */
-export const wordsOf = (part: Part) => ('text' in part && part.text ? part.text : undefined);
+/** The words that the caller chose. */
+export const wordsOf = (write: Write) => ('text' in write && write.text ? write.text : undefined);
 
 /** A file is checked for secrets as text, both as UTF-8 and in the UTF-16 that Windows programs save. */
-export const attachedIn = (part: Part): string[] =>
-  'file' in part && part.file ? [part.file.name, part.file.bytes.toString().replaceAll('\0', '')] : [];
+export const textsOfFile = ({ file }: Pick<Content, 'file'>): string[] =>
+  file ? [file.name, file.bytes.toString().replaceAll('\0', '')] : [];
 
-/** What a part repeats of a note that is public already. A stranger may have put a token there to stop us. */
-export function repeatedIn(part: Part): string | undefined {
-  if (part.kind === 'note') return part.ifMatches;
-  return part.kind === 'profile' ? part.kept : undefined;
+/** What a write repeats of a note that is public already. A stranger may have put a token there to stop us. */
+export function repeatedIn(write: Write): string | undefined {
+  if (write.kind === 'note') return write.ifMatches;
+  return write.kind === 'profile' ? write.kept : undefined;
 }
 
 function summariseAccess({ room, change }: AccessWrite, me: Did | undefined): string {
@@ -190,46 +163,44 @@ function summariseAccess({ room, change }: AccessWrite, me: Did | undefined): st
 
 const summariseFile = ({ file }: Content) => (file ? `, with the file ${file.name} of ${file.bytes.length} bytes` : '');
 
-function summarise(part: Part, book: AddressBook): string {
+function summarise(write: Write, book: AddressBook): string {
   const person = (did: Did) => {
     const name = book.nameOf(did);
     return joined([name && ours`@${name}`, did], ', ');
   };
-  switch (part.kind) {
+  switch (write.kind) {
     case 'post':
-      return `Post to room ${part.room}${part.nick ? `, unsigned, as ~${part.nick}` : ''}`;
+      return `Post to room ${write.room}${write.nick ? `, unsigned, as ~${write.nick}` : ''}`;
     case 'direct':
-      return `Send an encrypted message to ${person(part.peer)}${summariseFile(part)}`;
-    case 'team': {
-      const subject = [part.event?.id ?? [], part.about ?? []].flat().join(', ');
-      return `${TEAM_ACTIONS[part.action]} team ${part.team}${subject && `: ${subject}`}${summariseFile(part)}`;
-    }
-    case 'team-note':
-      return `${TEAM_ACTIONS[part.action]} team ${part.team}`;
+      return `Send an encrypted message to ${person(write.peer)}${summariseFile(write)}`;
+    case 'sealed':
+      return `${write.summary}${summariseFile(write)}`;
+    case 'sealed-note':
+      return write.summary;
     case 'invitation':
-      return `Invite ${person(part.peer)} to a conversation`;
-    case 'backup':
-      return `Back up the conversation with ${person(part.peer)}`;
+      return `Invite ${person(write.peer)} to a conversation`;
     case 'note':
-      return `Write the public note ${part.path.namespace}/${part.path.key}`;
+      return `Write the public note ${write.path.namespace}/${write.path.key}`;
     case 'profile':
-      return `Publish this identity's profile and its mailbox ${part.record.mailbox}`;
+      return `Publish this identity's profile and its mailbox ${write.record.mailbox}`;
     case 'access':
-      return summariseAccess(part, book.me);
+      return summariseAccess(write, book.me);
   }
 }
 
-/** Made from the parts themselves, so that what a person approves cannot differ from what is sent. */
+/** Made from the writes themselves, so that what a person approves cannot differ from what is sent. */
 export function previewOf(plan: Plan, book: AddressBook): WritePreview {
   const { main } = plan;
-  const servesMain = (part: Part) =>
+  const servesMain = (write: Write) =>
     main.kind === 'profile'
-      ? part.kind === 'post' && part.room === main.record.mailbox && /^mailbox (?:open|kept)$/.test(part.text)
-      : 'peer' in main && (part.kind === 'invitation' || part.kind === 'backup') && part.peer === main.peer;
-  const shown = partsOf(plan).filter((part) => !servesMain(part) || part === main);
-  const texts = shown.flatMap((part) => wordsOf(part) ?? []);
+      ? write.kind === 'post' && write.room === main.record.mailbox && /^mailbox (?:open|kept)$/.test(write.text)
+      : main.kind === 'direct' &&
+        (write.kind === 'invitation' || write.kind === 'sealed-note') &&
+        labelOf(destinationOf(write, book.me)) === labelOf(toPeer(main.peer));
+  const shown = writesOf(plan).filter((write) => !servesMain(write) || write === main);
+  const texts = shown.flatMap((write) => wordsOf(write) ?? []);
   return {
-    summary: shown.map((part) => summarise(part, book)).join('; '),
+    summary: shown.map((write) => summarise(write, book)).join('; '),
     text: texts.length > 0 ? texts.join('\n') : undefined,
   };
 }

@@ -1,21 +1,23 @@
 import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
-import { attempt as tryTo } from '../core/session.js';
+import { failure, attempt as tryTo } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
-import { type Line, ours } from '../protocol/line.js';
+import { type Line, ours, timeLine } from '../protocol/line.js';
 import type { Name } from '../protocol/names.js';
 import { isNonce, type Nonce } from '../protocol/nonce.js';
 import type { RoomRecord } from '../protocol/record.js';
+import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Account } from '../store/account.js';
 import type { Attempt } from '../store/attempts.js';
-import { Courier, type Errand } from './courier.js';
+import { Leases, leaseSubject } from '../store/leases.js';
+import { Courier, type Submission } from './courier.js';
 import { refuse } from './gate.js';
 import { privateDigest } from './keys.js';
-import { isOverdue, settle } from './overdue.js';
+import { isOverdue, isRemembered, RETRY_MS, settle } from './overdue.js';
 import { plaintextsOf } from './plaintexts.js';
-import { destinationOf, type Part } from './plan.js';
+import { destinationOf, type Write } from './plan.js';
 import { type SignedLine, SignedPost } from './signed-post.js';
-import { checkBudgetFor, spendWrite } from './write-policy.js';
+import { checkBudgetFor, spendWrite } from './write-budget.js';
 
 export interface Landed {
   room: Name;
@@ -39,15 +41,21 @@ const charged = new WeakSet<Call>();
 export class Poster {
   readonly notices: Line[] = [];
   readonly book: AddressBook;
+  /** What makes a repeat of each line of the main write the same request. */
+  readonly requests: string[];
   readonly #account: Account;
 
   constructor(
     private readonly call: Call,
     private readonly approval: { identity: Identity | undefined; perHour: number },
-    readonly main: Part,
+    readonly main: Write,
   ) {
     this.book = new AddressBook(call.session);
     this.#account = call.session.store.account(approval.identity?.did ?? this.book.me);
+    const lines = main.kind === 'direct' || main.kind === 'sealed' ? plaintextsOf(main) : [];
+    // Background work is never repeated: it looks at the room afresh.
+    const isRepeatable = main.kind === 'post' && !main.nick && !call.caller.isBackground;
+    this.requests = isRepeatable ? [`${main.room}|${main.text}`] : lines.flatMap(({ sameAs }) => sameAs ?? []);
   }
 
   get identity(): Identity {
@@ -55,7 +63,7 @@ export class Poster {
     return this.approval.identity;
   }
 
-  async carry<Result>(errand: Errand<Result>, isNew = true): Promise<Result> {
+  async carry<Result>(submission: Submission<Result>, isNew = true): Promise<Result> {
     const { call } = this;
     try {
       if (isNew && !charged.has(call)) spendWrite(this.#account, this.approval.perHour);
@@ -63,33 +71,40 @@ export class Poster {
       await refuse(call, destinationOf(this.main, this.book.me), error);
     }
     if (isNew) charged.add(call);
-    const { result, notices } = await new Courier(call, this.#account, errand).deliver();
+    const { result, notices } = await new Courier(call, this.#account, submission).deliver();
     this.notices.push(...notices);
     return result;
   }
 
-  /** The attempt that a repeat of this request should settle, if there is one. */
-  async #earlierAttempt(request: string, again: boolean | undefined): Promise<Attempt | undefined> {
-    const earlier = this.#account.attempts.find(request);
-    if (earlier && this.main.kind === 'team' && this.main.isVoid?.(earlier.text)) {
-      await settle(this.call, this.#account, this.identity.did, earlier);
-      return undefined;
-    }
-    if (!earlier || !(again || isOverdue(earlier))) return earlier;
-    const entry = await settle(this.call, this.#account, this.identity.did, earlier);
-    const fate = entry?.seq
-      ? ours`had landed as seq ${entry.seq}`
-      : entry?.outcome !== 'refused' && earlier.inDoubt && !again && ours`may have landed`;
-    if (fate) this.notices.push(ours`An earlier attempt at this text ${fate}. This is a new message.`);
+  #attemptAt(sameAs: string): Attempt | undefined {
+    return this.#account.attempts.find(privateDigest(this.identity, sameAs));
+  }
+
+  /** The attempt that a repeat of this request should finish. One that is too old for that is settled and given up. */
+  async #earlierAttempt(sameAs: string, again: boolean | undefined): Promise<Attempt | undefined> {
+    const earlier = this.#attemptAt(sameAs);
+    const isVoid = earlier && this.main.kind === 'sealed' && this.main.isVoid(earlier.text);
+    if (!earlier || !(again || isVoid || isOverdue(earlier))) return earlier;
+    const fate = await settle(this.call, this.#account, this.identity.did, earlier).catch(asFailure);
+    // If the service failed, the inbox finds out later.
+    if (fate instanceof ServiceFailure) this.#account.attempts.save({ ...earlier, request: undefined });
+    else this.#account.attempts.remove(earlier);
+    const hadLanded = !(fate instanceof ServiceFailure) && fate?.seq;
+    const isUnknown = (fate instanceof ServiceFailure || fate?.outcome === 'unknown') && !again;
+    if (!isVoid && (hadLanded || isUnknown))
+      this.notices.push(
+        ours`An earlier attempt at this text ${hadLanded ? ours`had landed as seq ${hadLanded}` : ours`may have landed`}. This is a new message.`,
+      );
     return undefined;
   }
 
-  #forgetOnceReported(attempt: Attempt): void {
+  #forgetOnceReported(attempt: Attempt, wasReported = false): void {
     const { attempts, database } = this.#account;
     this.call.onDelivered(
       // The post has landed, and no failure here may make it look as if it had not.
       () => tryTo(() => database.quickly(() => attempts.remove(attempt))),
-      () => attempts.save({ ...attempt, triedAt: Date.now() }),
+      // Only once, or a host that cancels every call could never send this text again.
+      () => wasReported || attempts.save({ ...attempt, inDoubt: false, triedAt: Date.now() }),
     );
   }
 
@@ -99,15 +114,18 @@ export class Poster {
     // Nonces must rise within a room, so one call at a time writes to it.
     await call.takeTurn(`${this.#account.id} post ${line.room}`);
     const request = sameAs && privateDigest(this.identity, sameAs);
-    const earlier = request ? await this.#earlierAttempt(request, again) : undefined;
+    const earlier = sameAs ? await this.#earlierAttempt(sameAs, again) : undefined;
 
     const { seq, nonce = '', sig } = (earlier && this.#account.log.find(earlier.id)) ?? {};
     if (earlier && seq && isNonce(nonce)) {
       // It is known to have landed, and only the report of that went missing.
-      this.#forgetOnceReported(earlier);
+      this.#forgetOnceReported(earlier, !earlier.inDoubt);
       return { room: earlier.room, seq, nonce, sig, resumed: true, recent: [], text: earlier.text, isNew: false };
     }
 
+    // Whoever goes on to a new message has seen the earlier results, although their host cancelled those calls.
+    if (request && !earlier && sameAs === this.requests[0])
+      this.#account.database.quickly(() => this.#account.attempts.removeReported(line.room, Date.now() - RETRY_MS));
     const post = new SignedPost(call, this.#account, this.identity, { ...line, request }, earlier);
     const { record, recent } = await this.carry(post, !earlier);
     const { attempt } = post;
@@ -118,26 +136,48 @@ export class Poster {
       seq: record.seq,
       nonce: attempt.nonce,
       sig: attempt.sig,
-      resumed: earlier?.inDoubt === 1,
+      resumed: earlier?.inDoubt === true,
       recent,
       text: attempt.text,
       isNew: !earlier,
     };
   }
 
-  /** Refuses a long message before its first part, unless all that have yet to be sent fit the hour's budget. */
-  async checkBudget(): Promise<void> {
-    const { main, call } = this;
-    const parts = main.kind === 'direct' || main.kind === 'team' ? plaintextsOf(main) : [];
-    const unsent = parts.filter(({ sameAs }) => {
-      const earlier = sameAs && this.#account.attempts.find(privateDigest(this.identity, sameAs));
-      return sameAs && (!earlier || isOverdue(earlier));
-    });
+  /** Whether the same text, hours after one that landed unreported, is a retry or a new message, only the caller knows. */
+  async #refuseLateRepeat(earlier: Attempt): Promise<void> {
+    const { call } = this;
+    const { seq, ts = '' } = (await settle(call, this.#account, this.identity.did, earlier)) ?? {};
+    if (!seq) return;
+    call.onDelivered(() => this.#account.attempts.remove(earlier));
+    const time = timeLine(Date.parse(ts) || earlier.signedAt);
+    call.answerWith(
+      failure(
+        'ALREADY_POSTED',
+        ours`Nothing was sent now: an earlier call posted this text at ${time}, as seq ${seq}, and may not have told you. To send it a second time, repeat this call.`,
+      ),
+    );
+  }
+
+  /** Before the plan's first request. A long message is refused whole, unless what has yet to be sent fits the hour's budget. */
+  async checkFirst(): Promise<void> {
+    const { main, call, requests } = this;
+    const earlier = requests.map((sameAs) => this.#attemptAt(sameAs));
+    const last = earlier.at(-1);
+    if (last && !('again' in main && main.again) && isOverdue(last) && isRemembered(last))
+      await this.#refuseLateRepeat(last);
+    const unsent = earlier.filter((each) => !each || isOverdue(each));
     try {
-      if (parts.length > 1) checkBudgetFor(unsent.length, this.#account, this.approval.perHour);
+      if (requests.length > 1) checkBudgetFor(unsent.length, this.#account, this.approval.perHour);
     } catch (error) {
       await refuse(call, destinationOf(main, this.book.me), error);
     }
+  }
+
+  /** Answers go to the host's session that wrote last. */
+  noteWriter(): void {
+    const to = destinationOf(this.main, this.book.me);
+    if (!this.call.caller.sessionPid || to.kind === 'note' || this.requests.length === 0) return;
+    new Leases(this.#account.database, 'writer').take(leaseSubject(this.#account, to), { alone: true });
   }
 
   /** The next new request counts against the budget too. */

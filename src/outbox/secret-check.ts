@@ -1,8 +1,7 @@
 import type { Call } from '../core/call.js';
-import { attempt } from '../core/session.js';
 import type { Unlocked } from '../home/keyring.js';
 import { MIN_PASSPHRASE_LENGTH, readPassphrase } from '../home/passphrase.js';
-import { failure, hasCode } from '../protocol/errors.js';
+import { attempt, failure, hasCode } from '../protocol/errors.js';
 import { fromUser, ours } from '../protocol/line.js';
 import { findOwnSecret, type OwnSecret } from '../protocol/own-secrets.js';
 import { keyringOf } from './keys.js';

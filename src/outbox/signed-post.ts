@@ -13,7 +13,7 @@ import { type Echo, sendMessage } from '../service/writes.js';
 import type { Account } from '../store/account.js';
 import type { Attempt } from '../store/attempts.js';
 import type { NewEntry } from '../store/log.js';
-import { type Errand, outcomeUnknown } from './courier.js';
+import { outcomeUnknown, type Submission } from './courier.js';
 import { findAttempt } from './find-attempt.js';
 
 /** How long a request may linger in a gateway and still land. */
@@ -43,8 +43,8 @@ export function receiptFor(
 }
 
 /** A signed message. Its nonce lets us prove it present or absent, so it lands once. */
-export class SignedPost implements Errand<Echo> {
-  readonly entry: Errand<Echo>['entry'];
+export class SignedPost implements Submission<Echo> {
+  readonly entry: Submission<Echo>['entry'];
   readonly startsInDoubt: boolean;
   readonly advice =
     ours`Ask again within an hour with exactly the same text: that finds out, and cannot post a second copy.`;
@@ -64,7 +64,7 @@ export class SignedPost implements Errand<Echo> {
     this.attempt = earlier ?? this.#sign({ id: randomUUID(), room: line.room, text: line.text });
     const { id, room, text } = this.attempt;
     this.entry = { id, room, text, destination: line.destination };
-    this.startsInDoubt = earlier?.inDoubt === 1;
+    this.startsInDoubt = earlier?.inDoubt === true;
     this.#sends = earlier ? 1 : 0;
   }
 
@@ -74,13 +74,24 @@ export class SignedPost implements Errand<Echo> {
     const nonce = nextNonce(BigInt(own) > BigInt(refusedBelow) ? own : refusedBelow);
     const sig = this.identity.sign(messagePayload(room, nonce, text));
     const [now, floor] = [Date.now(), this.call.session.heads.get(room) ?? 0];
-    return { id, request: this.line.request, triedAt: now, inDoubt: 1, room, text, nonce, sig, signedAt: now, floor };
+    return {
+      id,
+      request: this.line.request,
+      triedAt: now,
+      inDoubt: true,
+      room,
+      text,
+      nonce,
+      sig,
+      signedAt: now,
+      floor,
+    };
   }
 
   begin(): void {
     const { attempts } = this.account;
     if (this.#sends === 0) attempts.saveNonce(this.attempt.room, this.attempt.nonce);
-    if (this.line.request) attempts.save({ ...this.attempt, inDoubt: 1, triedAt: Date.now() });
+    if (this.line.request) attempts.save({ ...this.attempt, inDoubt: true, triedAt: Date.now() });
   }
 
   #signAgain(refusedBelow?: string): void {
@@ -138,7 +149,6 @@ export class SignedPost implements Errand<Echo> {
     // A signature that was turned away is kept too: sending the same one again is safe even if that answer was wrong.
     if (!inDoubt && !hasCode(error, 'SERVICE_UNAVAILABLE', 'CANCELLED') && this.#sends <= 1)
       attempts.remove(this.attempt);
-    else
-      attempts.save({ ...this.attempt, inDoubt: inDoubt ? 1 : 0, ...(!this.#isForgotten && { triedAt: Date.now() }) });
+    else attempts.save({ ...this.attempt, inDoubt, ...(!this.#isForgotten && { triedAt: Date.now() }) });
   }
 }

@@ -1,24 +1,13 @@
 import type { AddressBook } from '../core/address-book.js';
 import type { Settings } from '../home/settings.js';
+import type { Destination } from '../protocol/address.js';
+import { kindOfLabel, labelOf } from '../protocol/address.js';
 import { type Did, fingerprintOf } from '../protocol/did.js';
 import { failure, type TechnocoreError } from '../protocol/errors.js';
-import { fromUser, type Line, ours } from '../protocol/line.js';
-import type { NotePath, OwnName } from '../protocol/names.js';
-import { MINUTE_MS } from '../protocol/time.js';
-import type { Account } from '../store/account.js';
-
-export type Destination = { room: OwnName } | { note: NotePath<OwnName> } | { peer: Did } | { team: OwnName };
+import { fromUser, ours } from '../protocol/line.js';
 
 const GLOB =
-  /^(?:(?:team:)?[a-z0-9_*?-]+|note:[a-z0-9_*?-]+\/[a-z0-9_*?-]+|note:[a-z0-9_?-]*\*|dm:@?[a-z0-9_*?-]+|dm:did:key:[\w*?]+)$/;
-
-/** As the log shows it and as TECHNOCORE_WRITE_TO names it. */
-export function labelOf(destination: Destination, book: AddressBook): Line {
-  if ('room' in destination) return destination.room;
-  if ('team' in destination) return ours`team:${destination.team}`;
-  if ('note' in destination) return ours`note:${destination.note.namespace}/${destination.note.key}`;
-  return ours`dm:${book.labelOf(destination.peer)}`;
-}
+  /^(?:(?:team:)?[a-z0-9_*?-]+|note:[a-z0-9_*?-]+\/[a-z0-9_*?-]+|note:[a-z0-9_?-]*\*|dm:@?[a-z0-9_*?-]+(?:\/[a-z0-9_*?-]+)?|dm:did:key:[\w*?]+)$/;
 
 export function writingOff(settings: Settings): TechnocoreError | undefined {
   const allowed = settings.switch('TECHNOCORE_ALLOW_WRITE');
@@ -74,18 +63,19 @@ function matches(glob: string, name: string | undefined): boolean {
 /** Strangers can make keys until a fingerprint starts as they like, so a pattern such as `dm:a*` is for contacts only. */
 function allowsPeer(pattern: string, peer: Did, book: AddressBook): boolean {
   if (/^\*+$/.test(pattern) || pattern === fingerprintOf(peer)) return true;
-  return pattern.startsWith('did:key:')
-    ? matches(pattern, peer)
-    : matches(pattern.replace(/^@/, ''), book.nameOf(peer));
+  if (pattern.startsWith('did:key:')) return matches(pattern, peer);
+  // Nor did the user choose a team-mate's name, which only a pattern such as `dm:ops/*` matches.
+  const name = book.nameOf(peer);
+  return pattern.includes('/') === name?.includes('/') && matches(pattern.replace(/^@/, ''), name);
 }
 
 /** A glob without a prefix stands for rooms only, so `d*` does not open direct messages. A lone `*` is anywhere. */
 function allows(glob: string, destination: Destination, book: AddressBook): boolean {
   if (glob === '*') return true;
-  if ('peer' in destination) return glob.startsWith('dm:') && allowsPeer(glob.slice(3), destination.peer, book);
-  const label = labelOf(destination, book);
-  const prefixOf = (text: string) => /^\w+:/.exec(text)?.[0];
-  return prefixOf(glob) === prefixOf(label) && matches(glob, label);
+  if (kindOfLabel(glob) !== destination.kind) return false;
+  return destination.kind === 'dm'
+    ? allowsPeer(glob.slice('dm:'.length), destination.name, book)
+    : matches(glob, labelOf(destination));
 }
 
 export function checkDestinations({ globs }: WritePolicy, destinations: Destination[], book: AddressBook): void {
@@ -93,46 +83,6 @@ export function checkDestinations({ globs }: WritePolicy, destinations: Destinat
   if (!denied) return;
   throw failure(
     'DESTINATION_DENIED',
-    ours`TECHNOCORE_WRITE_TO allows only ${fromUser(globs.join(', '))}. Write there, or ask the user to add ${labelOf(denied, book)}.`,
-  );
-}
-
-/** Counted by the minute, so the record stays small whatever the limit. A write counts until its whole minute is an hour old. */
-function recentWrites(account: Account, now = Math.floor(Date.now() / MINUTE_MS)): Map<number, number> {
-  const minutes = new Map<number, number>();
-  for (const [minute, writes] of account.budget()) {
-    // Writes dated in the future mean that the clock was set back. They count from now.
-    const at = Math.min(minute, now);
-    if (now - at <= 60) minutes.set(at, (minutes.get(at) ?? 0) + writes);
-  }
-  return minutes;
-}
-
-const total = (minutes: Map<number, number>) => [...minutes.values()].reduce((sum, writes) => sum + writes, 0);
-
-export const writesThisHour = (account: Account) => total(recentWrites(account));
-
-/** A message in parts is refused whole, so that the budget does not end it midway. */
-export function checkBudgetFor(parts: number, account: Account, perHour: number): void {
-  const left = Math.max(0, perHour - writesThisHour(account));
-  if (parts <= left) return;
-  throw failure(
-    'WRITE_BUDGET_SPENT',
-    ours`Nothing was sent: this takes ${parts} writes, and TECHNOCORE_WRITES_PER_HOUR leaves ${left} of ${perHour}. Send less, wait up to an hour, or ask the user to raise it.`,
-  );
-}
-
-export function spendWrite(account: Account, perHour: number): void {
-  const now = Math.floor(Date.now() / MINUTE_MS);
-  const waitMinutes = account.database.quickly(() => {
-    const minutes = recentWrites(account, now);
-    const isSpent = total(minutes) >= perHour;
-    account.saveBudget(isSpent ? minutes : minutes.set(now, (minutes.get(now) ?? 0) + 1));
-    return isSpent ? Math.min(now, ...minutes.keys()) + 61 - now : undefined;
-  });
-  if (waitMinutes === undefined) return;
-  throw failure(
-    'WRITE_BUDGET_SPENT',
-    ours`TECHNOCORE_WRITES_PER_HOUR allows ${perHour} writes an hour. Wait up to ${waitMinutes} min, or ask the user to raise it.`,
+    ours`TECHNOCORE_WRITE_TO allows only ${fromUser(globs.join(', '))}. Write there, or ask the user to add ${book.labelOf(denied)}.`,
   );
 }

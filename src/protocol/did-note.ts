@@ -2,6 +2,7 @@ import { type Did, fingerprintOf, isDid } from './did.js';
 import { isX25519Key } from './e2e.js';
 import type { Identity } from './keys.js';
 import type { Line } from './line.js';
+import { fromUser, ours } from './line.js';
 import { checkName, isName, type Name, type NotePath, type OwnName } from './names.js';
 import { isNonce } from './nonce.js';
 import { verifySignature } from './signature.js';
@@ -33,13 +34,13 @@ export interface DidNote {
 
 export function didNotePath(fingerprint: Line): NotePath<OwnName> {
   return {
-    namespace: checkName('namespace', `did-${fingerprint.slice(0, 2)}`),
-    key: checkName('key', fingerprint.slice(2)),
+    namespace: checkName('namespace', ours`did-${fromUser(fingerprint.slice(0, 2))}`),
+    key: checkName('key', fromUser(fingerprint.slice(2))),
   };
 }
 
 export function legacyDidNotePath(fingerprint: Line): NotePath<OwnName> {
-  return { namespace: checkName('namespace', 'did'), key: checkName('key', fingerprint) };
+  return { namespace: checkName('namespace', ours`did`), key: checkName('key', fingerprint) };
 }
 
 const tokensOf = (value: string) => value.trim().split(/\s+/);

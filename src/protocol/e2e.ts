@@ -10,35 +10,37 @@ import {
 } from 'node:crypto';
 import { TechnocoreError } from './errors.js';
 import { privateKeyFrom, rawPublicKey } from './keys.js';
+import type { Line } from './line.js';
+import { hexOf, ours } from './line.js';
 import { checkName, hasClass, isName, type Name } from './names.js';
 
 /** What fits in one message after the nonce, the tag and base64url. */
 export const MAX_PLAINTEXT_BYTES = 3043;
 const TAG_BYTES = 16;
 
-export interface Channel {
+export interface RoomKey {
   room: Name;
   key: Buffer;
 }
 
 const BOUND_ROOM = /^p-([0-9a-f]{20})-for-([0-9a-f]{20})$/;
 
-function bindingOf(key: Buffer, salt: string, parties: [string, string]): string {
+function bindingOf(key: Buffer, salt: string, parties: [string, string]): Line {
   const statement = ['technocore-mcp/parties/v1', salt, ...parties.toSorted()].join('|');
-  return createHmac('sha256', key).update(statement).digest('hex').slice(0, 20);
+  return hexOf(createHmac('sha256', key).update(statement).digest().subarray(0, 10));
 }
 
 /**
  * A new room and its key. An invitation names neither party, so anyone could sign a copy as their own. The room's name
  * is inside the seal, and so it carries both DIDs, in a form that other clients take as any other name.
  */
-export function newChannel(parties: [string, string]): Channel {
-  const [key, salt] = [randomBytes(32), randomBytes(10).toString('hex')];
-  return { key, room: checkName('room', `p-${salt}-for-${bindingOf(key, salt, parties)}`) };
+export function newRoomKey(parties: [string, string]): RoomKey {
+  const [key, salt] = [randomBytes(32), hexOf(randomBytes(10))];
+  return { key, room: checkName('room', ours`p-${salt}-for-${bindingOf(key, salt, parties)}`) };
 }
 
 /** Whether the channel was made for these two, in either order. Undefined for another client's, which does not say. */
-export function isChannelOf({ room, key }: Channel, parties: [string, string]): boolean | undefined {
+export function isRoomOf({ room, key }: RoomKey, parties: [string, string]): boolean | undefined {
   const [, salt, binding] = BOUND_ROOM.exec(room) ?? [];
   return salt === undefined ? undefined : binding === bindingOf(key, salt, parties);
 }
@@ -82,16 +84,16 @@ export function x25519PublicKey(secret: Buffer): string {
   return rawPublicKey(privateKeyFrom('x25519', secret)).toString('base64url');
 }
 
-export function sealInvitation(recipientKey: string, channel: Channel): string {
+export function sealInvitation(recipientKey: string, roomKey: RoomKey): string {
   const ephemeral = randomBytes(32);
   const key = wrappingKey(privateKeyFrom('x25519', ephemeral), recipientKey);
   if (!key)
     throw new TechnocoreError('PEER_UNREACHABLE', "The peer's encryption key is unsafe. Ask for a new profile.");
-  const sealed = seal(key, Buffer.concat([channel.key, Buffer.from(channel.room)]));
+  const sealed = seal(key, Buffer.concat([roomKey.key, Buffer.from(roomKey.room)]));
   return `e2e1 ${x25519PublicKey(ephemeral)} ${sealed.replace('.', ' ')}`;
 }
 
-export function openInvitation(privateKey: KeyObject, line: string): Channel | undefined {
+export function openInvitation(privateKey: KeyObject, line: string): RoomKey | undefined {
   const [, ephemeral, nonce, sealed] = /^e2e1 ([\w-]{43}) ([\w-]{16}) ([\w-]{1,128})$/.exec(line) ?? [];
   const key = ephemeral && wrappingKey(privateKey, ephemeral);
   const content = key && unseal(key, `${nonce}.${sealed}`);

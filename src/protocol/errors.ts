@@ -41,6 +41,7 @@ export type ErrorCode =
   | 'NOT_FOUND'
   | 'REFUSED'
   | 'OUTCOME_UNKNOWN'
+  | 'ALREADY_POSTED'
   | 'PEER_UNREACHABLE'
   | 'STALE_PROFILE'
   | 'NOT_A_MEMBER'
@@ -91,4 +92,13 @@ export function toTechnocoreError(error: unknown): TechnocoreError {
 
 export function cancelled(): TechnocoreError {
   return new TechnocoreError('CANCELLED', 'The call was cancelled.');
+}
+
+/** For a step whose failure is reported elsewhere, or does not matter. */
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
 }

@@ -23,9 +23,14 @@ export function fromUser(text: string): Line {
   return exposeHidden(text) as Line;
 }
 
+export const hexOf = (bytes: Buffer) => bytes.toString('hex') as Line;
+
+/** Leaves out the lines that are absent. */
+export const given = (lines: readonly (Line | false | undefined)[]) => lines.filter((line) => typeof line === 'string');
+
 /** Leaves out the parts that are absent. */
 export function joined(parts: readonly (Line | false | undefined)[], separator: ' ' | ', ' | '; ' | '\n'): Line {
-  return parts.filter((part) => typeof part === 'string').join(separator) as Line;
+  return given(parts).join(separator) as Line;
 }
 
 export function plural<const Noun extends string>(count: number, noun: Noun & FixedWords<Noun>): Line {

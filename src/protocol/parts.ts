@@ -24,7 +24,7 @@ export interface Content {
   event?: JsonObject;
 }
 
-export interface Piece {
+export interface MessagePart {
   /** From 1. */
   index: number;
   count: number;
@@ -53,7 +53,7 @@ export function splitContent({ text, file, event }: Content): Buffer[] {
   );
 }
 
-export function parsePiece(plaintext: Buffer): Piece | undefined {
+export function parsePart(plaintext: Buffer): MessagePart | undefined {
   const [header, ...fields] = (looksLikePart(plaintext) && HEADER.exec(plaintext.toString('latin1', 1, 48))) || [];
   const [index, count] = fields.map(Number);
   if (!header || !index || !count || index > count || count > MAX_PARTS) return undefined;
@@ -75,8 +75,11 @@ function unpack(packed: Buffer): Content | undefined {
 }
 
 /** The content, or the numbers of the parts that `last` lacks. Undefined if the parts do not add up to their digest. */
-export function joinPieces(pieces: Piece[], { count, digest }: Piece): Content | { missing: number[] } | undefined {
-  const found = new Map(pieces.filter((piece) => piece.digest === digest).map(({ index, bytes }) => [index, bytes]));
+export function joinParts(
+  parts: MessagePart[],
+  { count, digest }: MessagePart,
+): Content | { missing: number[] } | undefined {
+  const found = new Map(parts.filter((part) => part.digest === digest).map(({ index, bytes }) => [index, bytes]));
   const numbers = Array.from({ length: count }, (_, at) => at + 1);
   const missing = numbers.filter((index) => !found.has(index));
   if (missing.length > 0) return { missing };

@@ -52,3 +52,6 @@ export function messagePayload(room: string, nonce: string, text: string): strin
 export function notePayload(namespace: string, key: string, nonce: string, value: string): string {
   return `${namespace}|${key}|${nonce}|${value}`;
 }
+
+/** Something to sign that cannot pass for a post or a note, since no room's or namespace's name has a "/". */
+export type Statement = `technocore-mcp/${string}`;

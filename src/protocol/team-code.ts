@@ -1,5 +1,7 @@
 // An invitation code holds a secret and a check of the team. The rest waits in a note that only the secret finds.
+
 import { hash, randomBytes } from 'node:crypto';
+import { hexOf, ours } from './line.js';
 import { checkName, type NotePath, type OwnName } from './names.js';
 import { deriveKey } from './team-line.js';
 
@@ -30,8 +32,8 @@ export function parseCode(text: string): TeamCode | undefined {
 export const codeKey = (secret: string) => deriveKey(secret, 'code');
 
 export const codePath = (secret: string): NotePath<OwnName> => ({
-  namespace: checkName('namespace', `p-${deriveKey(secret, 'note').toString('hex', 0, 16)}`),
-  key: checkName('key', 'invitation'),
+  namespace: checkName('namespace', ours`p-${hexOf(deriveKey(secret, 'note').subarray(0, 16))}`),
+  key: checkName('key', ours`invitation`),
 });
 
 /** What the note holds once this key has taken the code. */

@@ -1,7 +1,9 @@
 // The envelope of a team's lines. docs/team-protocol.md explains it.
+
 import { hash, hkdfSync } from 'node:crypto';
 import { seal, unseal } from './e2e.js';
-import { type Piece, parsePiece } from './parts.js';
+import { type MessagePart, parsePart } from './parts.js';
+import type { Statement } from './signature.js';
 import { type Ed25519Verify, verifySignature } from './signature.js';
 
 const DOMAIN = 'technocore-mcp/team/v1';
@@ -21,7 +23,7 @@ export interface Binding {
 export interface Opened {
   /** The sender's clock in milliseconds, and above that of its last line. */
   counter: number;
-  piece: Piece;
+  part: MessagePart;
 }
 
 export function deriveKey(secret: Buffer | string, ...context: string[]): Buffer {
@@ -33,16 +35,15 @@ export const openKey = (room: string) => deriveKey(room, 'open');
 
 const lineKey = ({ room, label, from, key }: Binding) => deriveKey(key, 'line', room, label, from);
 
-/** No room's name has a "/", so neither of these can pass for a post. */
-const linePayload = ({ room, label, from }: Binding, frame: Buffer) =>
-  [DOMAIN, 'line', room, label, from, hash('sha256', frame)].join('|');
-export const rosterPayload = (room: string, roster: string) => [DOMAIN, 'roster', room, roster].join('|');
+const linePayload = ({ room, label, from }: Binding, frame: Buffer): Statement =>
+  `${DOMAIN}|line|${room}|${label}|${from}|${hash('sha256', frame)}`;
+export const rosterPayload = (room: string, roster: string): Statement => `${DOMAIN}|roster|${room}|${roster}`;
 
 /** `sealedKey` is the line's key, encrypted for its one reader. */
 export function sealTeamLine(
   binding: Binding,
   { counter, part, sealedKey }: { counter: number; part: Buffer; sealedKey?: string },
-  sign: (payload: string) => string,
+  sign: (statement: Statement) => string,
 ): string {
   const frame = Buffer.concat([Buffer.alloc(COUNTER_BYTES), part]);
   frame.writeUIntBE(counter, 0, COUNTER_BYTES);
@@ -60,10 +61,10 @@ export function parseTeamLine(text: string): { label: string; sealed: string; se
 export function openTeamLine(binding: Binding, sealed: string, check?: Ed25519Verify): Opened | undefined {
   const plaintext = unseal(lineKey(binding), sealed);
   const frame = plaintext?.subarray(SIGNATURE_BYTES);
-  const piece = frame && parsePiece(frame.subarray(COUNTER_BYTES));
-  if (!plaintext || !frame || !piece) return undefined;
+  const part = frame && parsePart(frame.subarray(COUNTER_BYTES));
+  if (!plaintext || !frame || !part) return undefined;
   const signature = plaintext.toString('base64url', 0, SIGNATURE_BYTES);
   return verifySignature(binding.from, linePayload(binding, frame), signature, check)
-    ? { counter: frame.readUIntBE(0, COUNTER_BYTES), piece }
+    ? { counter: frame.readUIntBE(0, COUNTER_BYTES), part }
     : undefined;
 }

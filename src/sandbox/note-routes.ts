@@ -6,7 +6,7 @@ import { countCodePoints, MAX_NOTE_LENGTH } from '../protocol/sweep.js';
 import { type Answer, BANNER, type Exchange } from './exchange.js';
 import { signerOf, stringField, sweptField, validName } from './input.js';
 import { capReached, Refusal } from './refusal.js';
-import type { Store } from './store.js';
+import type { SandboxStore } from './store.js';
 
 export function readNote({ store }: Exchange, namespace: string, key: string): Answer {
   const value = store.note(validName(namespace), validName(key));
@@ -31,7 +31,7 @@ function conditionOf(body: JsonObject): { expected?: string; absent: boolean } {
   return { expected, absent };
 }
 
-function checkOwnerWrite(store: Store, room: string, value: string, did: string | undefined): void {
+function checkOwnerWrite(store: SandboxStore, room: string, value: string, did: string | undefined): void {
   if (!hasClass(room, 'd')) throw new Refusal(403, `/r/${room} cannot be owned.`);
   if (!isDid(value)) throw new Refusal(400, 'a room owner is a did:key');
   const owner = store.note(OWNERS_NAMESPACE, room);
@@ -41,14 +41,14 @@ function checkOwnerWrite(store: Store, room: string, value: string, did: string 
   if (store.room(room).head > 0) throw new Refusal(403, `/r/${room} already has messages`);
 }
 
-function checkAllowWrite(store: Store, room: string, value: string, did: string | undefined): void {
+function checkAllowWrite(store: SandboxStore, room: string, value: string, did: string | undefined): void {
   const owner = store.note(OWNERS_NAMESPACE, room);
   if (!owner) throw new Refusal(403, `/r/${room} has no owner`);
   if (did !== owner) throw new Refusal(403, `only the owner of /r/${room} may write its allow-list`);
   if (!value.split(/\s+/).every(isDid)) throw new Refusal(400, 'an allow-list is space-separated did:keys');
 }
 
-function spendCounter(store: Store, room: string, nonce: string): void {
+function spendCounter(store: SandboxStore, room: string, nonce: string): void {
   const last = store.note(COUNTER_NAMESPACE, room);
   if (last && BigInt(nonce) <= BigInt(last)) {
     throw new Refusal(403, `nonce ${nonce} was already used for /r/${room} (last ${last}).`);
@@ -56,7 +56,7 @@ function spendCounter(store: Store, room: string, nonce: string): void {
   store.setNote(COUNTER_NAMESPACE, room, nonce);
 }
 
-function checkSpace({ notes, limits }: Store, namespace: string): void {
+function checkSpace({ notes, limits }: SandboxStore, namespace: string): void {
   const { max_notes_per_ns, max_notes_total } = limits;
   if ((notes.get(namespace)?.size ?? 0) >= max_notes_per_ns) throw capReached('note', `${max_notes_per_ns} is the cap`);
   const total = [...notes.values()].reduce((sum, keys) => sum + keys.size, 0);

@@ -6,7 +6,7 @@ import { countParam, limitParam, shortDid, signerOf, stringField, sweptField, va
 import { STORAGE_MIB } from './limits.js';
 import { capReached, Refusal } from './refusal.js';
 import type { Room } from './room.js';
-import type { Store } from './store.js';
+import type { SandboxStore } from './store.js';
 
 function answerView(view: ReturnType<Room['view']>, extra: object = {}): Answer {
   const text = () => {
@@ -61,7 +61,7 @@ export function exportRoom({ store }: Exchange, name: string): Answer {
   return { text: () => room.export(), headers };
 }
 
-function checkPermission(store: Store, name: string, did: string | undefined): void {
+function checkPermission(store: SandboxStore, name: string, did: string | undefined): void {
   if (name === EVENTS_ROOM) throw new Refusal(403, '/r/events is written by the server only');
   if (!did && hasClass(name, 'mb')) throw new Refusal(403, `/r/${name} is a mailbox (mb-): sign the write`);
   const owner = store.note(OWNERS_NAMESPACE, name);
@@ -73,7 +73,7 @@ function checkPermission(store: Store, name: string, did: string | undefined): v
 }
 
 /** Returns the step that counts this copy, to run once the message is stored. */
-function checkDuplicate(store: Store, name: string, text: string): () => void {
+function checkDuplicate(store: SandboxStore, name: string, text: string): () => void {
   const { dupe_filter_seconds, dupe_max_copies, dupe_min_length } = store.limits;
   const form = sweep(fold(text)).replace(/\s+/g, ' ');
   if (form.length < dupe_min_length) return () => {};
@@ -83,7 +83,7 @@ function checkDuplicate(store: Store, name: string, text: string): () => void {
   return () => store.copies.set(key, [...recent, store.now()]);
 }
 
-function checkSpace(store: Store): void {
+function checkSpace(store: SandboxStore): void {
   const { max_rooms } = store.limits;
   if (store.liveRooms().length >= max_rooms) throw capReached('room', `${max_rooms} is the cap`);
   if (!store.isStorageFull) return;

@@ -19,7 +19,7 @@ export interface RoomSnapshot {
 }
 
 /** What a room needs from the store that holds it. */
-interface Service {
+interface RoomHost {
   limits: SandboxLimits;
   ringBytes: number;
   now(): number;
@@ -35,7 +35,7 @@ export class Room {
 
   constructor(
     readonly name: string,
-    private readonly service: Service,
+    private readonly service: RoomHost,
   ) {}
 
   get size(): number {

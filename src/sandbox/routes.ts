@@ -2,7 +2,7 @@ import type { Answer, Exchange } from './exchange.js';
 import { listNotes, readNote, writeNote } from './note-routes.js';
 import { exportRoom, listRooms, postMessage, readRoom } from './room-routes.js';
 
-export interface Route {
+export interface Endpoint {
   method: 'GET' | 'POST';
   /** Named groups stand in for body fields; the leading groups are the handler's arguments. */
   path: RegExp;
@@ -23,7 +23,7 @@ function config({ store }: Exchange): Answer {
   return { text: () => JSON.stringify({ service: 'technocore-sandbox', version: '0.14.5', settings: store.limits }) };
 }
 
-export const ROUTES: Route[] = [
+export const ROUTES: Endpoint[] = [
   { method: 'GET', path: path(`/r/${PART}`), budget: 'read', handle: readRoom },
   { method: 'POST', path: path(`/r/${PART}`), budget: 'write', handle: postMessage },
   { method: 'GET', path: path(`/r/${PART}/export`), budget: 'read', handle: exportRoom },

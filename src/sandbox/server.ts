@@ -9,7 +9,7 @@ import { stringifyRecords } from '../protocol/record.js';
 import { type SandboxLimits, SERVICE_LIMITS } from './limits.js';
 import { Refusal } from './refusal.js';
 import { ROUTES } from './routes.js';
-import { Store } from './store.js';
+import { SandboxStore } from './store.js';
 
 const MAX_BODY_BYTES = 262_144;
 
@@ -23,11 +23,11 @@ export interface SandboxOptions {
 export interface Sandbox {
   url: string;
   /** Direct access, to plant messages, move the clock, or make the service slow, full or forgetful. */
-  store: Store;
+  store: SandboxStore;
   close(): Promise<void>;
 }
 
-interface Reply {
+interface HttpAnswer {
   status: number;
   headers: Record<string, string>;
   body: string | Buffer;
@@ -46,7 +46,7 @@ async function readBody(request: IncomingMessage): Promise<JsonObject> {
   throw new Refusal(400, 'body must be JSON, and an object');
 }
 
-async function route(store: Store, request: IncomingMessage, disconnected: AbortSignal): Promise<Reply> {
+async function route(store: SandboxStore, request: IncomingMessage, disconnected: AbortSignal): Promise<HttpAnswer> {
   const { pathname, searchParams: query } = new URL(request.url ?? '/', 'http://localhost');
   const candidates = ROUTES.filter(({ path }) => path.test(pathname));
   const chosen = candidates.find(({ method }) => method === request.method);
@@ -70,13 +70,15 @@ async function route(store: Store, request: IncomingMessage, disconnected: Abort
   return { status: 200, headers: answer.headers ?? {}, body: typeof text === 'string' ? `${text}\n${footer}` : text };
 }
 
-async function respond(store: Store, request: IncomingMessage, response: ServerResponse): Promise<void> {
+async function respond(store: SandboxStore, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const disconnect = new AbortController();
   response.on('close', () => disconnect.abort());
-  const { status, headers, body } = await route(store, request, disconnect.signal).catch((error: unknown): Reply => {
-    const refusal = error instanceof Refusal ? error : new Refusal(500, 'sandbox failure');
-    return { status: refusal.status, headers: refusal.headers, body: `${refusal.message}\n` };
-  });
+  const { status, headers, body } = await route(store, request, disconnect.signal).catch(
+    (error: unknown): HttpAnswer => {
+      const refusal = error instanceof Refusal ? error : new Refusal(500, 'sandbox failure');
+      return { status: refusal.status, headers: refusal.headers, body: `${refusal.message}\n` };
+    },
+  );
   if (store.delayMs > 0) await sleep(store.delayMs, undefined, { ref: false });
   const compress = body.length > 1024 && /\bgzip\b/.test(String(request.headers['accept-encoding']));
   response.writeHead(status, {
@@ -91,7 +93,7 @@ async function respond(store: Store, request: IncomingMessage, response: ServerR
 
 /** Serves Technocore 0.14.5 on loopback, in memory. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const store = new Store({ ...SERVICE_LIMITS, ...options.limits });
+  const store = new SandboxStore({ ...SERVICE_LIMITS, ...options.limits });
   const server = createServer({ keepAliveTimeout: 400_000 }, (request, response) => respond(store, request, response));
   await once(server.listen(options.port ?? 0, '127.0.0.1'), 'listening');
   return {

@@ -14,7 +14,7 @@ export interface Snapshot {
 }
 
 /** Everything that the sandbox remembers, and its clock. */
-export class Store {
+export class SandboxStore {
   /** How late each reply leaves. The request itself takes effect at once. */
   delayMs = 0;
   /** As if other people's rooms had used up the space: new rooms are refused, and the rest keep very little. */

@@ -9,6 +9,8 @@ export interface FailureFacts {
   retryAfterMs?: number;
   /** The nonce that the service says must be beaten. */
   lastNonce?: string;
+  /** The service itself says that there is no such note. */
+  isMissingNote?: boolean;
 }
 
 /** A failed request, with what the retry and settling logic needs to know about it. */

@@ -1,9 +1,8 @@
-import { hasCode } from '../protocol/errors.js';
 import { tryParseObject } from '../protocol/json.js';
 import type { Name, NotePath } from '../protocol/names.js';
 import { countCodePoints, MAX_NOTE_LENGTH } from '../protocol/sweep.js';
 import { Untrusted } from '../protocol/untrusted.js';
-import { badReply } from './failure.js';
+import { badReply, ServiceFailure } from './failure.js';
 import type { Link } from './link.js';
 import { path, uncached } from './path.js';
 import { get, MIB } from './transport.js';
@@ -20,7 +19,7 @@ export async function fetchNote(link: Link, { namespace, key }: NotePath): Promi
     const [banner, , value] = reply.body.toString().split('\n', 3);
     return noteValue(banner?.startsWith('!! UNTRUSTED CONTENT') ? value : undefined);
   } catch (error) {
-    if (hasCode(error, 'NOT_FOUND')) return undefined;
+    if (error instanceof ServiceFailure && error.facts.isMissingNote) return undefined;
     throw error;
   }
 }

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import { type IncomingHttpHeaders, STATUS_CODES } from 'node:http';
 import type { ErrorCode } from '../protocol/errors.js';
 import { Untrusted } from '../protocol/untrusted.js';
 import { ServiceFailure } from './failure.js';
@@ -56,7 +56,11 @@ const KNOWN: [RegExp, ErrorCode, string][] = [
     'REFUSED',
     'Only the service itself writes there. Choose another place.',
   ],
-  [/^404 /, 'NOT_FOUND', 'The service has no such note or route. Check the name and TECHNOCORE_URL.'],
+  [
+    /^404 no (?:note |route matched)/,
+    'NOT_FOUND',
+    'The service has no such note or route. Check the name and TECHNOCORE_URL.',
+  ],
   [/^409 note/, 'CONFLICT', 'Someone else wrote at the same moment. Try again.'],
   [
     /^422 /,
@@ -64,6 +68,11 @@ const KNOWN: [RegExp, ErrorCode, string][] = [
     'The room has had too many copies of this text lately, from anyone. Do not retry it; say something else.',
   ],
 ];
+
+const isStockAnswer = (line: string, status: number) =>
+  status === 404
+    ? !line.startsWith('404 no ')
+    : line.trim().toLowerCase() === `${status} ${STATUS_CODES[status]}`.toLowerCase();
 
 function rateLimit(firstLine: string, reply: Reply, text: string): ServiceFailure {
   const stated = reply.headers['retry-after'] ?? /^retry after: (\d+)s/m.exec(text)?.[1] ?? '';
@@ -83,7 +92,8 @@ export function refusalOf(reply: Reply): ServiceFailure {
   const { status } = reply;
   const text = reply.body.toString('utf8', 0, 1024);
   const [firstLine = ''] = text.split('\n');
-  const fromService = firstLine.startsWith(`${status} `);
+  // Proxies start a line with its status too, as in "404 page not found".
+  const fromService = firstLine.startsWith(`${status} `) && !isStockAnswer(firstLine, status);
   const detail = /^\s*(?:<|$)/.test(text) ? undefined : new Untrusted(firstLine.slice(0, 200));
 
   if (status === 429) return rateLimit(firstLine, reply, text);
@@ -99,7 +109,11 @@ export function refusalOf(reply: Reply): ServiceFailure {
   }
   for (const [pattern, code, message] of KNOWN) {
     const match = fromService && pattern.exec(firstLine);
-    if (match) return new ServiceFailure(code, message, { lastNonce: match[1] });
+    if (match)
+      return new ServiceFailure(code, message, {
+        lastNonce: match[1],
+        isMissingNote: firstLine.startsWith('404 no note '),
+      });
   }
   const message = fromService
     ? `The service refused the request (HTTP ${status}). Its reason follows; change the request before trying again.`

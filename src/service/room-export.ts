@@ -8,7 +8,7 @@ const MAX_BROKEN_LINES = 1000;
 export const MAX_LATER_RECORDS = 20_000;
 const MAX_LATER_CHARACTERS = 8_000_000;
 
-export interface Line {
+export interface ExportLine {
   record: RoomRecord;
   /** Exactly as the service stored it, without the newline. */
   source?: string;
@@ -39,7 +39,7 @@ export class RoomExport {
   }
 
   /** The first record that starts at or after this line start. */
-  #lineAt(offset: number): Line | undefined {
+  #lineAt(offset: number): ExportLine | undefined {
     for (let start = offset, broken = 0; start < this.bytes && broken < MAX_BROKEN_LINES; broken++) {
       const end = this.body.indexOf(NEWLINE, start) + 1;
       if (end - start > MIN_RECORD_BYTES && end - start <= MAX_LINE_BYTES) {
@@ -53,7 +53,7 @@ export class RoomExport {
   }
 
   /** The offset just after the last line that `isBefore` accepts. */
-  #bisect(isBefore: (line: Line) => boolean): number {
+  #bisect(isBefore: (line: ExportLine) => boolean): number {
     let low = 0;
     let high = this.bytes;
     while (low < high) {
@@ -77,7 +77,7 @@ export class RoomExport {
     }
   }
 
-  *after(seq: number): Generator<Omit<Line, 'end'>> {
+  *after(seq: number): Generator<Omit<ExportLine, 'end'>> {
     let line = this.#lineAt(this.#bisect(({ record }) => record.seq <= seq));
     for (; line; line = this.#lineAt(line.end)) yield line;
     const skipped = Math.max(0, this.#later.length - (this.lastSeq - seq));

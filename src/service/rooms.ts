@@ -1,3 +1,4 @@
+import { hasCode } from '../protocol/errors.js';
 import { isCount, isObject, quoteNonces, tryParseObject } from '../protocol/json.js';
 import type { Name } from '../protocol/names.js';
 import { isRecord, type RoomRecord } from '../protocol/record.js';
@@ -67,7 +68,11 @@ export async function fetchHead(link: Link, room: Name): Promise<number> {
 
 /** Fails with NOT_FOUND before 0.11. */
 export async function fetchExport(link: Link, room: Name): Promise<RoomExport> {
-  const reply = await get(link, { path: path`/r/${room}/export`, maxBytes: 16 * MIB, isDownload: true });
+  const download = () => get(link, { path: path`/r/${room}/export`, maxBytes: 16 * MIB, isDownload: true });
+  // Without an export, messages are named as lost, which one odd answer must not decide.
+  const reply = await download().catch((error: unknown) =>
+    hasCode(error, 'NOT_FOUND') ? download() : Promise.reject(error),
+  );
   return new RoomExport(reply.body, countOrNothing(Number(reply.headers['x-room-generation'])));
 }
 

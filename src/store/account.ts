@@ -1,11 +1,19 @@
 import type { Name, OwnName } from '../protocol/names.js';
 import { Attempts } from './attempts.js';
+import { ClosedRooms } from './closed-rooms.js';
 import { Conversations } from './conversations.js';
-import type { Database } from './database.js';
-import { Holdings } from './holdings.js';
-import { Log } from './log.js';
-import { Mail } from './mail.js';
-import { type Place, Places } from './places.js';
+import type { Cursor } from './cursors.js';
+import { Cursors } from './cursors.js';
+import { Deliveries } from './deliveries.js';
+import { JobRuns } from './jobs.js';
+import { WriteLog } from './log.js';
+import { StoredMail } from './mail.js';
+import { MailHistory } from './mail-history.js';
+import type { Version1Facts } from './migrations/v1/formats.js';
+import { Notices } from './notices.js';
+import { OwnedRows } from './owned-rows.js';
+import { Renewables } from './renewables.js';
+import { column, rowOf } from './row.js';
 import { Teams } from './teams.js';
 
 export interface Profile {
@@ -18,7 +26,7 @@ export interface Profile {
 }
 
 /** Small values of which an account has at most one. */
-interface Facts {
+interface Facts extends Version1Facts {
   profile: Profile;
   /** Mailboxes that our DID note named before ours replaced them. */
   formerMailboxes: Name[];
@@ -26,66 +34,57 @@ interface Facts {
   rings: number[];
   /** When the service was asked for what this key left there from other homes. */
   recoveredAt: number;
-  /** Version 1's sealed list of conversations, until the key is opened and it can be moved into the tables. */
-  sealedConversations: string;
-  /** Version 1's journal, if it had lines that could not be read. */
-  damagedJournal: { path: string; lines: number[] };
 }
 
-/** What is stored for one identity on one service. */
-export class Account {
-  readonly log: Log;
-  readonly attempts: Attempts;
-  readonly places: Places;
-  readonly conversations: Conversations;
-  readonly teams: Teams;
-  readonly mail: Mail;
-  readonly holdings: Holdings;
+const factRow = rowOf({ value: column.text });
+const minuteRow = rowOf({ minute: column.number, writes: column.number });
 
-  constructor(
-    readonly database: Database,
-    readonly id: string,
-  ) {
-    this.log = new Log(database, id);
-    this.attempts = new Attempts(database, id);
-    this.places = new Places(database, id);
-    this.conversations = new Conversations(database, id, this.places);
-    this.teams = new Teams(database, id, this.places);
-    this.mail = new Mail(database, id);
-    this.holdings = new Holdings(database, id);
+/** What is stored for one identity on one service. */
+export class Account extends OwnedRows {
+  readonly log = new WriteLog(this.database, this.owner);
+  readonly attempts = new Attempts(this.database, this.owner);
+  readonly cursors = new Cursors(this.database, this.owner);
+  readonly conversations = new Conversations(this.database, this.owner);
+  readonly closedRooms = new ClosedRooms(this.database, this.owner);
+  readonly teams = new Teams(this.database, this.owner);
+  readonly mail = new StoredMail(this.database, this.owner);
+  readonly history = new MailHistory(this.database, this.owner);
+  readonly deliveries = new Deliveries(this.database, this.owner);
+  readonly renewables = new Renewables(this.database, this.owner);
+  readonly jobs = new JobRuns(this.database, this.owner);
+  readonly notices = new Notices(this.database, this.owner);
+
+  get id(): string {
+    return this.owner;
   }
 
   /** Forgets a room with its mail, and returns how many messages that was. */
-  removePlace(place: Place): number {
-    this.places.remove(place);
-    return this.mail.removeRoom(place.thread, place.room);
+  removeCursor(cursor: Cursor): number {
+    this.cursors.remove(cursor);
+    return this.mail.removeRoom(cursor);
   }
 
   fact<Key extends keyof Facts>(name: Key): Facts[Key] | undefined {
-    const row = this.database.get<{ value: string }>(
-      'SELECT value FROM facts WHERE account = ? AND name = ?',
-      this.id,
-      name,
-    );
+    const row = this.database.get(factRow, 'SELECT value FROM facts WHERE account = ? AND name = ?', this.owner, name);
     return row && JSON.parse(row.value);
   }
 
   setFact<Key extends keyof Facts>(name: Key, value: Facts[Key] | undefined): void {
-    if (value === undefined) this.database.run('DELETE FROM facts WHERE account = ? AND name = ?', this.id, name);
-    else this.database.put('facts', { account: this.id, name, value: JSON.stringify(value) });
+    if (value === undefined) this.database.run('DELETE FROM facts WHERE account = ? AND name = ?', this.owner, name);
+    else this.database.put('facts', { account: this.owner, name, value: JSON.stringify(value) });
   }
 
   /** Pairs of a Unix minute and the writes made in it. */
   budget(): [minute: number, writes: number][] {
     return this.database
-      .all<{ minute: number; writes: number }>('SELECT minute, writes FROM budget WHERE account = ?', this.id)
+      .all(minuteRow, 'SELECT * FROM budget WHERE account = ?', this.owner)
       .map(({ minute, writes }) => [minute, writes]);
   }
 
   saveBudget(minutes: Iterable<[number, number]>): void {
     this.database.transaction(() => {
-      this.database.run('DELETE FROM budget WHERE account = ?', this.id);
-      for (const [minute, writes] of minutes) this.database.put('budget', { account: this.id, minute, writes });
+      this.database.run('DELETE FROM budget WHERE account = ?', this.owner);
+      for (const [minute, writes] of minutes) this.database.put('budget', { account: this.owner, minute, writes });
     });
   }
 }

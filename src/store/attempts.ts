@@ -1,45 +1,47 @@
-import type { Name } from '../protocol/names.js';
-import type { Nonce } from '../protocol/nonce.js';
-import type { Database } from './database.js';
+import { OwnedRows } from './owned-rows.js';
+import type { Row } from './row.js';
+import { column, nullable, rowOf } from './row.js';
 
-/** A signed message whose outcome nobody has been told yet. */
-export interface Attempt {
+const attemptRow = rowOf({
   /** That of its entry in the log. */
-  id: string;
+  id: column.text,
   /** A keyed digest of the request, by which a repeat finds it. Absent once a repeat would be a new message. */
-  request?: string;
+  request: nullable(column.text),
   /** When a caller last asked for it. */
-  triedAt: number;
-  /** 0 while every send is known to have been turned away. */
-  inDoubt: 0 | 1;
-  room: Name;
-  text: string;
-  nonce: Nonce;
-  sig: string;
-  signedAt: number;
+  triedAt: column.number,
+  /** False if every send was turned away, or once the log has its receipt and we have tried to say so. */
+  inDoubt: column.flag,
+  room: column.name,
+  text: column.text,
+  nonce: column.nonce,
+  sig: column.text,
+  signedAt: column.number,
   /** A seq that the room had already reached before the first send. */
-  floor: number;
-}
+  floor: column.number,
+});
 
-const FIELDS = 'id, request, triedAt, inDoubt, room, text, nonce, sig, signedAt, floor';
+/** A signed message whose outcome the caller may not have learned. */
+export type Attempt = Row<typeof attemptRow>;
+
+const nonceRow = rowOf({ nonce: column.nonce, usedAt: column.number });
 
 /** What makes one identity's signed posts land once: its open attempts, and its last nonce in each room. */
-export class Attempts {
-  constructor(
-    private readonly database: Database,
-    private readonly account: string,
-  ) {}
-
+export class Attempts extends OwnedRows {
   all(): Attempt[] {
-    return this.database.all(`SELECT ${FIELDS} FROM attempts WHERE account = ? ORDER BY triedAt`, this.account);
+    return this.database.all(attemptRow, `SELECT * FROM attempts WHERE account = ? ORDER BY triedAt`, this.owner);
   }
 
   find(request: string): Attempt | undefined {
-    return this.database.get(`SELECT ${FIELDS} FROM attempts WHERE account = ? AND request = ?`, this.account, request);
+    return this.database.get(
+      attemptRow,
+      `SELECT * FROM attempts WHERE account = ? AND request = ?`,
+      this.owner,
+      request,
+    );
   }
 
   save(attempt: Attempt): void {
-    this.database.put('attempts', { account: this.account, ...attempt });
+    this.database.put('attempts', { account: this.owner, ...attempt });
   }
 
   /** False if it was gone already. */
@@ -48,15 +50,22 @@ export class Attempts {
   }
 
   removeRoom(room: string): void {
-    this.database.run('DELETE FROM attempts WHERE account = ? AND room = ?', this.account, room);
+    this.database.run('DELETE FROM attempts WHERE account = ? AND room = ?', this.owner, room);
   }
 
-  lastNonce(room: string): { nonce: Nonce; usedAt: number } | undefined {
-    return this.database.get('SELECT nonce, usedAt FROM nonces WHERE account = ? AND room = ?', this.account, room);
+  /** Those that landed and were reported since this time, although their calls were cancelled. */
+  removeReported(room: string, since: number): void {
+    const sql = `DELETE FROM attempts WHERE account = ? AND room = ? AND triedAt > ? AND NOT inDoubt
+      AND EXISTS (SELECT 1 FROM log WHERE log.id = attempts.id AND outcome = 'done')`;
+    this.database.run(sql, this.owner, room, since);
+  }
+
+  lastNonce(room: string): Row<typeof nonceRow> | undefined {
+    return this.database.get(nonceRow, 'SELECT * FROM nonces WHERE account = ? AND room = ?', this.owner, room);
   }
 
   saveNonce(room: string, nonce: string, usedAt = Date.now()): void {
-    this.database.put('nonces', { account: this.account, room, nonce, usedAt });
+    this.database.put('nonces', { account: this.owner, room, nonce, usedAt });
   }
 
   /** For a nonce of ours that was learned late, and may be an old one. */

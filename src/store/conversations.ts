@@ -1,118 +1,113 @@
 import type { Did } from '../protocol/did.js';
 import type { Name } from '../protocol/names.js';
-import type { Database } from './database.js';
-import type { Place, Places } from './places.js';
+import type { Cursor } from './cursors.js';
+import { CURSOR, Cursors } from './cursors.js';
+import { OwnedRows } from './owned-rows.js';
 import type { Position } from './rooms.js';
+import type { Row } from './row.js';
+import { column, nullable, rowOf } from './row.js';
 
-export interface ConversationState {
+const time = nullable(column.number);
+
+const STATE = {
   /** The room's key, encrypted under the identity's storage key. */
-  sealedKey: string;
+  sealedKey: column.text,
   /** While it is not proven whose room this is: every DID that sent us its invitation, separated by spaces. */
-  claimants?: string;
+  claimants: nullable(column.text),
   /** When it began, or either side last wrote. */
-  activeAt: number;
+  activeAt: column.number,
   /** When the peer last wrote in it or invited us to it. */
-  heardAt?: number;
+  heardAt: time,
   /** When the peer first wrote a line in it. */
-  spokeAt?: number;
+  spokeAt: time,
   /** When we opened it or first answered in it. */
-  joinedAt?: number;
+  joinedAt: time,
   /** When our invitation last went out. */
-  invitedAt?: number;
+  invitedAt: time,
   /** Only for a room that we opened: when its backup on the service was last written, or 0. */
-  backedUpAt?: number;
+  backedUpAt: time,
   /** The peer's encryption key when we joined. */
-  peerKey?: string;
+  peerKey: nullable(column.text),
   /** Where the peer is known to have got our invitation, or had its mailbox when it invited us. */
-  peerMailbox?: string;
+  peerMailbox: nullable(column.text),
   /** When the peer was seen with another key, or the room to be someone else's. The room is still read, and no longer written to. */
-  retiredAt?: number;
-  /** Version 1 kept no messages. It had delivered up to this seq, and those lines have yet to be fetched again. */
-  earlierSeq?: number;
-  /** What to add to their seqs to get their numbers in the thread. */
-  earlierBase?: number;
-  /** The peer's highest nonce among them. */
-  earlierNonce?: string;
-}
+  retiredAt: time,
+  /** The peer's highest nonce among lines that were delivered and not stored. A new line that is not above it is a replay. */
+  deliveredNonce: nullable(column.text),
+};
+const conversationRow = rowOf({ ...CURSOR, ...STATE, peer: column.did });
 
 /** One encrypted room. A peer can have several. */
-export interface Conversation extends Place, ConversationState {
-  peer: Did;
-}
+export type Conversation = Row<typeof conversationRow>;
+export type ConversationState = Pick<Conversation, keyof typeof STATE>;
 
-const FROM = `FROM threads JOIN places ON thread = threads.id JOIN conversations ON place = places.id
+const COLUMNS = 'cursors.*, conversations.*, name AS peer';
+const FROM = `FROM threads JOIN cursors ON thread = threads.id JOIN conversations ON cursor = cursors.id
   WHERE account = ? AND kind = 'conversation'`;
-const SELECT = `SELECT places.*, conversations.*, name AS peer ${FROM}`;
 
-export class Conversations {
-  constructor(
-    private readonly database: Database,
-    private readonly account: string,
-    private readonly places: Places,
-  ) {}
+export class Conversations extends OwnedRows {
+  readonly #cursors = new Cursors(this.database, this.owner);
 
   /** Oldest first. */
+  #where(condition: string, ...values: (string | number)[]): Conversation[] {
+    return this.database.all(
+      conversationRow,
+      `SELECT ${COLUMNS} ${FROM} AND ${condition} ORDER BY cursor`,
+      this.owner,
+      ...values,
+    );
+  }
+
   all(): Conversation[] {
-    return this.database.all(`${SELECT} ORDER BY place`, this.account);
+    return this.#where('TRUE');
   }
 
   any(): boolean {
-    return this.database.get(`SELECT place ${FROM} LIMIT 1`, this.account) !== undefined;
+    return this.database.number(`SELECT 1 ${FROM} LIMIT 1`, this.owner) > 0;
   }
 
   /** Those that this DID has invited us to, and that are not yet proven to be anyone's. */
   claimedBy(did: Did): Conversation[] {
-    return this.database.all(`${SELECT} AND instr(claimants, ?)`, this.account, did);
+    return this.#where('instr(claimants, ?)', did);
   }
 
   withPeer(peer: Did): Conversation[] {
-    return this.database.all(`${SELECT} AND name = ? ORDER BY place`, this.account, peer);
+    return this.#where('name = ?', peer);
+  }
+
+  /** Those that we opened, that the peer has answered, and that were active since this time. */
+  worthBackingUp(activeSince: number): Conversation[] {
+    return this.#where('backedUpAt IS NOT NULL AND heardAt AND activeAt > ?', activeSince);
   }
 
   inRoom(room: Name): Conversation | undefined {
-    const sql = `SELECT places.*, conversations.*, name AS peer
-      FROM places CROSS JOIN threads ON thread = threads.id JOIN conversations ON place = places.id
+    const sql = `SELECT ${COLUMNS} FROM cursors CROSS JOIN threads ON thread = threads.id JOIN conversations ON cursor = cursors.id
       WHERE account = ? AND room = ?`;
-    return this.database.get(sql, this.account, room);
+    return this.database.get(conversationRow, sql, this.owner, room);
   }
 
   /** How many we have not answered, from peers other than these. */
   countUnanswered(exceptFrom: Did[]): number {
-    const sql = `SELECT count(*) AS count ${FROM} AND joinedAt IS NULL AND name NOT IN (SELECT value FROM json_each(?))`;
-    return this.database.get<{ count: number }>(sql, this.account, JSON.stringify(exceptFrom))?.count ?? 0;
+    const sql = `SELECT count(*) ${FROM} AND joinedAt IS NULL AND name NOT IN (SELECT value FROM json_each(?))`;
+    return this.database.number(sql, this.owner, JSON.stringify(exceptFrom));
   }
 
   add(peer: Did, room: Name, state: ConversationState, position: Position = { seq: 0 }): Conversation {
     return this.database.transaction(() => {
-      const place = this.places.add(this.places.threadFor('conversation', peer), room, position);
-      this.database.put('conversations', { place: place.id, ...state });
-      return { ...place, ...state, peer };
+      const cursor = this.#cursors.add(this.#cursors.threadFor('conversation', peer), room, position);
+      this.database.put('conversations', { cursor: cursor.id, ...state });
+      return { ...cursor, ...state, peer };
     });
   }
 
-  update({ id }: Place, changes: Partial<ConversationState>): void {
+  update({ id }: Cursor, changes: Partial<ConversationState>): void {
     this.database.update('conversations', id, changes);
-  }
-
-  isRoomOfOne(room: string): boolean {
-    return (
-      this.database.get('SELECT place FROM places JOIN conversations ON place = id WHERE room = ?', room) !== undefined
-    );
-  }
-
-  /** Remembers only that the user closed this room, and how far it had come, so that its history is not fetched again. */
-  close({ room, seq, head = 0 }: Place, lastOwnSeq = 0): void {
-    this.database.put('closedRooms', { account: this.account, room, seq: Math.max(seq, head, lastOwnSeq) });
-  }
-
-  closed(): { room: Name; seq: number }[] {
-    return this.database.all('SELECT room, seq FROM closedRooms WHERE account = ?', this.account);
   }
 
   /** Settles whose room it is. */
   assign(conversation: Conversation, peer: Did): Conversation {
-    const thread = this.places.threadFor('conversation', peer);
-    this.places.update(conversation, { thread });
+    const thread = this.#cursors.threadFor('conversation', peer);
+    this.#cursors.update(conversation, { thread });
     this.update(conversation, { claimants: undefined, retiredAt: undefined });
     return { ...conversation, peer, thread, claimants: undefined, retiredAt: undefined };
   }

@@ -1,9 +1,9 @@
-import { existsSync, statSync, writeFileSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
-import { makeParentFolder, PRIVATE_FILE } from '../home/files.js';
-import { hasCode, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
-import { connect, damaged, explainSqlite, type Handle, loadDriver, type SqlValue, type Statement } from './driver.js';
-import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
+import { existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { attempt, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
+import { APPLICATION_ID, chooseJournal, connectReadOnly, connectToCopy, createFile } from './connection.js';
+import { connect, damaged, explainSqlite, type Handle, type SqlStatement, type SqlValue } from './driver.js';
+import type { RowReader } from './row.js';
 
 type Value = SqlValue | boolean | undefined;
 
@@ -13,34 +13,50 @@ const OPTIONAL_BUSY_MS = 250;
 /** Another process may be migrating a large home. */
 const FIRST_OPEN_BUSY_MS = 30_000;
 
-/** What an earlier format left in the home folder. */
-export interface Migration {
-  isDue(): boolean;
-  /** Runs in the transaction that creates the tables. `inPlace` is false where the files may only be read. */
-  run(database: Database, inPlace: boolean): void;
+/** The home folder, as a migration sees it. */
+export interface Home {
+  path: string;
+  /** False where its files may only be read. */
+  isWritable: boolean;
+  /** The id of the service in use. */
+  service?: string;
+}
+
+/** One step from a format version to the next. It runs in a transaction of its own. */
+export type Migration = (database: Database, home: Home) => void;
+
+/** What the database needs to know of earlier formats. */
+export interface Formats {
+  migrations: Record<number, Migration>;
+  service(): string | undefined;
+  /** Whether the home holds state from before there was a database. */
+  hasOlderFiles(home: string): boolean;
+  /** Runs before the file is created or opened. */
+  beforeOpening(path: string): void;
 }
 
 const toSql = (value: Value) => (typeof value === 'boolean' ? Number(value) : (value ?? null));
 const inodeOf = (path: string) => statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
 
-/** Blocks the thread. Only for the rare waits that SQLite does not make for us. */
-export function sleepSync(ms: number): void {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
-}
-
 /** One SQLite file, opened on first use and created on the first write. Until then, every query finds nothing. */
 export class Database {
   #handle?: Handle;
   #inode?: bigint;
-  #statements = new Map<string, Statement>();
+  #statements = new Map<string, SqlStatement>();
   #inTransaction = false;
+  #usesWal = false;
+  #commits = 0;
   /** Why it could be opened only for reading. */
   #unwritable?: TechnocoreError;
 
+  readonly #latest: number;
+
   constructor(
     readonly path: string,
-    private readonly migration: Migration,
-  ) {}
+    private readonly formats: Formats,
+  ) {
+    this.#latest = Math.max(...Object.keys(formats.migrations).map(Number));
+  }
 
   #guarded<T>(work: () => T): T {
     try {
@@ -50,78 +66,66 @@ export class Database {
     }
   }
 
-  #statement(handle: Handle, sql: string): Statement {
+  #statement(handle: Handle, sql: string): SqlStatement {
     const statement = this.#statements.get(sql) ?? handle.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
   }
 
-  /** Whether the file has our tables. Throws if it is a newer release's, or another program's. */
-  #hasTables(handle: Handle): boolean {
+  /** 0 for an empty file. Throws if it is a newer release's, or another program's. */
+  #versionOf(handle: Handle): number {
     const sql = `SELECT user_version AS version, application_id AS owner, schema_version AS changes
       FROM pragma_user_version, pragma_application_id, pragma_schema_version`;
     const { version, owner, changes } = this.#statement(handle, sql).all()[0] ?? {};
-    if (Number(version) > FORMAT_VERSION)
+    if (Number(version) > this.#latest)
       throw new TechnocoreError(
         'STATE_DAMAGED',
         `${this.path} was written by a newer release, and was left as it is. Upgrade technocore-mcp.`,
       );
-    if (changes === 0) return false;
-    if (version !== FORMAT_VERSION || owner !== APPLICATION_ID) throw damaged(this.path);
-    return true;
+    if (changes === 0) return 0;
+    if (!(Number(version) in this.formats.migrations) || owner !== APPLICATION_ID) throw damaged(this.path);
+    return Number(version);
   }
 
-  #createTables(handle: Handle, inPlace: boolean): void {
-    this.#atomically(handle, () => {
-      if (this.#hasTables(handle)) return;
-      handle.exec(SCHEMA);
-      if (this.migration.isDue()) this.migration.run(this, inPlace);
-    });
+  /** A kill leaves the file at one version or the next, and the next process goes on from there. */
+  #migrate(handle: Handle, isWritable: boolean): void {
+    const home = { path: dirname(this.path), isWritable, service: this.formats.service() };
+    for (const [version, migration] of Object.entries(this.formats.migrations))
+      this.#atomically(handle, () => {
+        // Another process may have made this step while we waited for the lock.
+        if (this.#versionOf(handle) >= Number(version)) return;
+        migration(this, home);
+        handle.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${version}`);
+      });
   }
 
   #openForWriting(): void {
-    // Without a driver, no empty file must be left behind.
-    loadDriver();
-    makeParentFolder(this.path);
-    try {
-      // SQLite would let everyone read it.
-      writeFileSync(this.path, '', { flag: 'wx', mode: PRIVATE_FILE });
-    } catch (error) {
-      if (!hasCode(error, 'EEXIST')) throw error;
-    }
+    this.formats.beforeOpening(this.path);
+    createFile(this.path);
     this.#inode = inodeOf(this.path);
     const handle = connect(this.path);
     this.#handle = handle;
+    handle.exec(`PRAGMA busy_timeout = ${FIRST_OPEN_BUSY_MS}`);
+    const version = this.#versionOf(handle);
+    handle.exec('PRAGMA busy_timeout = 0');
+    this.#usesWal = chooseJournal(handle, version === 0);
+    handle.exec(`PRAGMA busy_timeout = ${FIRST_OPEN_BUSY_MS}; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON`);
+    if (version < this.#latest) this.#migrate(handle, true);
     handle.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
-    if (!this.#hasTables(handle)) {
-      handle.exec(`PRAGMA busy_timeout = ${FIRST_OPEN_BUSY_MS}`);
-      // SQLite does not wait when two processes make this switch at the same moment.
-      for (let tries = 1; !this.#switchToWal(handle, tries === 100); tries++) sleepSync(20);
-      this.#createTables(handle, true);
-    }
-    handle.exec(`PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON`);
   }
 
-  #switchToWal(handle: Handle, lastTry: boolean): boolean {
-    try {
-      handle.exec('PRAGMA journal_mode = WAL');
-      return true;
-    } catch (error) {
-      if (lastTry || !hasCode(explainSqlite(error, this.path), 'BUSY')) throw error;
-      return false;
-    }
-  }
-
-  /** For a read-only home or a full disk, where SQLite cannot make the files that it keeps beside the database. */
+  /** For a read-only home or a full disk. */
   #openForReading(): void {
-    const hasUnmergedChanges = Boolean(statSync(`${this.path}-wal`, { throwIfNoEntry: false })?.size);
-    if (existsSync(this.path)) {
-      this.#handle = connect(hasUnmergedChanges ? this.path : `${pathToFileURL(this.path)}?immutable=1`, true);
-      if (this.#hasTables(this.#handle)) return;
-      this.close();
-    }
-    this.#handle = connect(':memory:');
-    this.#createTables(this.#handle, false);
+    const isCurrent = attempt(() => {
+      this.#handle = connectReadOnly(this.path);
+      return this.#versionOf(this.#handle) === this.#latest;
+    });
+    if (isCurrent) return;
+    this.close();
+    this.#handle = statSync(this.path, { throwIfNoEntry: false })?.size
+      ? connectToCopy(this.path)
+      : connect(':memory:');
+    this.#migrate(this.#handle, false);
   }
 
   #open(): Handle {
@@ -144,7 +148,7 @@ export class Database {
   }
 
   get exists(): boolean {
-    return this.#handle !== undefined || existsSync(this.path) || this.migration.isDue();
+    return this.#handle !== undefined || existsSync(this.path) || this.formats.hasOlderFiles(dirname(this.path));
   }
 
   /** Before each call: lets go of a file that was replaced, upgraded or unwritable, so that it is judged afresh. */
@@ -152,7 +156,8 @@ export class Database {
     const handle = this.#handle;
     if (!handle) return;
     try {
-      if (this.#unwritable || inodeOf(this.path) !== this.#inode || !this.#hasTables(handle)) this.close();
+      if (this.#unwritable || inodeOf(this.path) !== this.#inode || this.#versionOf(handle) !== this.#latest)
+        this.close();
     } catch {
       this.close();
     }
@@ -161,12 +166,14 @@ export class Database {
   close(): void {
     try {
       // The drop-in package would leave recent changes in the -wal file, where a copy of the database misses them.
-      this.#handle?.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(PASSIVE)');
+      if (this.#usesWal) this.#handle?.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(PASSIVE)');
     } catch {
       // They are safe there too.
     }
     this.#handle?.close();
     this.#handle = undefined;
+    this.#usesWal = false;
+    this.#commits++;
     this.#unwritable = undefined;
     this.#statements = new Map();
   }
@@ -190,30 +197,41 @@ export class Database {
     }
   }
 
-  /** All of `work` reaches the disk, or none of it. It cannot await. Inside another transaction, it is part of that one. */
-  transaction<T>(work: () => T): T {
-    if (this.#inTransaction) return work();
+  #commit<T>(work: () => T): T {
     const handle = this.#open();
     if (this.#unwritable) throw this.#unwritable;
     return this.#guarded(() =>
       this.#atomically(handle, () => {
         // A newer release may have migrated the file since this call began.
-        this.#hasTables(handle);
+        this.#versionOf(handle);
         return work();
       }),
     );
   }
 
-  /** A transaction that does not wait for the disk. It survives a kill, and a power cut may undo it. */
+  /** All of `work` reaches the disk, or none of it. It cannot await. Inside another transaction, it is part of that one. */
+  transaction<T>(work: () => T): T {
+    if (this.#inTransaction) return work();
+    this.#commits++;
+    return this.#commit(work);
+  }
+
+  /** A transaction for bookkeeping, which does not wait for the disk. It survives a kill, and a power cut may undo it. */
   quickly<T>(work: () => T, busyMs = BUSY_MS): T {
     if (this.#inTransaction) return work();
     const handle = this.#open();
-    handle.exec(`PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = ${busyMs}`);
+    // Without the write-ahead log, not waiting could corrupt the file.
+    handle.exec(`PRAGMA synchronous = ${this.#usesWal ? 'NORMAL' : 'FULL'}; PRAGMA busy_timeout = ${busyMs}`);
     try {
-      return this.transaction(work);
+      return this.#commit(work);
     } finally {
       handle.exec(`PRAGMA synchronous = FULL; PRAGMA busy_timeout = ${BUSY_MS}`);
     }
+  }
+
+  /** Changes whenever anything but this process's own bookkeeping has been stored. */
+  get revision(): string {
+    return `${this.number('PRAGMA data_version')} ${this.#commits}`;
   }
 
   /** For what a read would like to remember. A failure only returns false, and so does a missing file unless `create`. */
@@ -229,27 +247,42 @@ export class Database {
 
   /** Deleted rows are overwritten in the file, and this empties the log of recent changes, which still has them. */
   eraseDeleted(): void {
-    this.all('PRAGMA wal_checkpoint(TRUNCATE)');
+    if (this.#usesWal) this.#rows('PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   /** Throws unless the whole file is sound and can be written. */
   check(): void {
-    if (this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') throw damaged(this.path);
+    if (this.#rows('PRAGMA quick_check(1)')[0]?.quick_check !== 'ok') throw damaged(this.path);
     this.transaction(() => {});
   }
 
-  /** NULL columns are left out of the rows. */
-  all<Row>(sql: string, ...values: Value[]): Row[] {
-    if (!this.exists) return [];
-    const rows = this.#guarded(() => this.#statement(this.#open(), sql).all(...values.map(toSql)));
-    return rows.map((row) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row);
+  #rows(sql: string, values: Value[] = []): Record<string, SqlValue>[] {
+    return this.exists ? this.#guarded(() => this.#statement(this.#open(), sql).all(...values.map(toSql))) : [];
   }
 
-  get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.all<Row>(sql, ...values)[0];
+  all<T>(read: RowReader<T>, sql: string, ...values: Value[]): T[] {
+    return this.#rows(sql, values).map((row) => {
+      const fields = read(row);
+      if (fields === undefined) throw damaged(this.path);
+      return fields;
+    });
   }
 
-  run(sql: string, ...values: Value[]): ReturnType<Statement['run']> {
+  get<T>(read: RowReader<T>, sql: string, ...values: Value[]): T | undefined {
+    return this.all(read, sql, ...values)[0];
+  }
+
+  /** The first column of the first row, or 0 without one. */
+  number(sql: string, ...values: Value[]): number {
+    return Number(Object.values(this.#rows(sql, values)[0] ?? {})[0] ?? 0);
+  }
+
+  /** For a migration's statements. */
+  exec(sql: string): void {
+    this.#open().exec(sql);
+  }
+
+  run(sql: string, ...values: Value[]): ReturnType<SqlStatement['run']> {
     return this.transaction(() => this.#statement(this.#open(), sql).run(...values.map(toSql)));
   }
 

@@ -3,7 +3,7 @@ import { TechnocoreError } from '../protocol/errors.js';
 
 export type SqlValue = string | number | null;
 
-export interface Statement {
+export interface SqlStatement {
   all(...values: SqlValue[]): Record<string, SqlValue>[];
   run(...values: SqlValue[]): { changes: number; lastInsertRowid: number };
 }
@@ -11,7 +11,7 @@ export interface Statement {
 /** The part of `node:sqlite` that we use. Node 20's types do not have it. */
 export interface Handle {
   exec(sql: string): void;
-  prepare(sql: string): Statement;
+  prepare(sql: string): SqlStatement;
   close(): void;
 }
 
@@ -30,18 +30,36 @@ function loadBuiltIn(): Driver | undefined {
   }
 }
 
-function loadDropIn(): Driver {
+/**
+ * Most releases from 3.7.0 to 3.51.2 can lose a commit or corrupt the file, when one process copies the write-ahead log
+ * into it while another writes: https://sqlite.org/wal.html#walresetbug
+ */
+export function hasSoundWal(version: string): boolean {
+  const [, minor = 0, patch = 0] = version.split('.').map(Number);
+  const firstSoundPatch: Record<number, number> = { 44: 6, 50: 7, 51: 3 };
+  return minor > 51 || patch >= (firstSoundPatch[minor] ?? Infinity);
+}
+
+function chooseDriver(): Driver {
+  const builtIn = loadBuiltIn();
+  if (builtIn && hasSoundWal(process.versions.sqlite ?? '')) return builtIn;
   try {
     return createRequire(import.meta.url)('@photostructure/sqlite');
   } catch {
+    if (builtIn) return builtIn;
     throw new TechnocoreError(
       'FILE_ERROR',
-      `Node ${process.versions.node} has no SQLite, and the optional package @photostructure/sqlite did not load. The user installs Node 22.13 or later.`,
+      `Node ${process.versions.node} has no SQLite, and the optional package @photostructure/sqlite did not load. The user installs Node 24.`,
     );
   }
 }
 
-export const loadDriver = (): Driver => loadBuiltIn() ?? loadDropIn();
+let driver: Driver | undefined;
+
+export function loadDriver(): Driver {
+  driver ??= chooseDriver();
+  return driver;
+}
 
 export function connect(location: string, readOnly = false): Handle {
   return new (loadDriver().DatabaseSync)(location, { readOnly });

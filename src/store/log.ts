@@ -1,61 +1,62 @@
 import type { RoomRecord } from '../protocol/record.js';
-import type { Database } from './database.js';
+import { recordRow } from './items.js';
+import { OwnedRows } from './owned-rows.js';
+import type { Row } from './row.js';
+import { column, nullable, rowOf } from './row.js';
+
+const LOG_ENTRY = {
+  /** Of this shape, which `log --json` prints and `verify` reads. Always 1. */
+  version: column.number,
+  id: column.text,
+  at: column.text,
+  /** `tried` stays only while nothing more is known. */
+  outcome: column.oneOf('tried', 'done', 'refused', 'unknown'),
+  destination: column.text,
+  code: nullable(column.text),
+  room: nullable(column.text),
+  seq: nullable(column.number),
+  ts: nullable(column.text),
+  from: nullable(column.text),
+  text: nullable(column.text),
+  nonce: nullable(column.text),
+  sig: nullable(column.text),
+  /** What a profile's note held before, and holds no longer. */
+  replaced: nullable(column.text),
+};
+const entryRow = rowOf(LOG_ENTRY);
+const placedRow = rowOf({ ...LOG_ENTRY, position: column.number });
+const seqRow = rowOf({ seq: column.number });
 
 /** One write. With a `seq` it is a receipt. */
-export interface LogEntry {
-  /** Of this shape, which `log --json` prints and `verify` reads. */
-  version: 1;
-  id: string;
-  at: string;
-  /** `tried` stays only while nothing more is known. */
-  outcome: 'tried' | 'done' | 'refused' | 'unknown';
-  destination: string;
-  code?: string;
-  room?: string;
-  seq?: number;
-  ts?: string;
-  from?: string;
-  text?: string;
-  nonce?: string;
-  sig?: string;
-  /** What a profile's note held before, and holds no longer. */
-  replaced?: string;
-}
-
-export type NewEntry = Omit<LogEntry, 'version' | 'at'> & { at?: string };
-
-const FIELDS = '1 AS version, id, at, outcome, destination, code, room, seq, ts, "from", text, nonce, sig, replaced';
+export type LogEntry = Row<typeof entryRow>;
+export type NewEntry = Omit<LogEntry, 'version' | 'at'>;
 
 /** What one identity wrote, tried and was refused, in the order in which each outcome was learned. */
-export class Log {
-  constructor(
-    private readonly database: Database,
-    private readonly account: string,
-  ) {}
-
+export class WriteLog extends OwnedRows {
   /** Replaces the entry with the same id, unless that one is known to have landed. */
   record(entry: NewEntry): void {
     this.database.transaction(() => {
       if (entry.outcome !== 'done' && this.find(entry.id)?.outcome === 'done') return;
-      this.database.put('log', { account: this.account, at: new Date().toISOString(), ...entry });
+      this.database.put('log', { account: this.owner, at: new Date().toISOString(), ...entry });
     });
   }
 
   find(id: string): LogEntry | undefined {
-    return this.database.get(`SELECT ${FIELDS} FROM log WHERE id = ?`, id);
+    return this.database.get(entryRow, `SELECT 1 AS version, * FROM log WHERE id = ?`, id);
   }
 
   /** The position just before the newest `count` entries. */
   positionBefore(count: number): number {
     const sql = 'SELECT position FROM log WHERE account = ? ORDER BY position DESC LIMIT 1 OFFSET ?';
-    return this.database.get<{ position: number }>(sql, this.account, count)?.position ?? 0;
+    return this.database.number(sql, this.owner, count);
   }
 
   /** Oldest first, with the position to go on from. */
   after(position: number, limit: number): { entries: LogEntry[]; position: number } {
-    const rows = this.database.all<LogEntry & { position: number }>(
-      `SELECT ${FIELDS}, position FROM log WHERE account = ? AND position > ? ORDER BY position LIMIT ?`,
-      ...[this.account, position, limit],
+    const rows = this.database.all(
+      placedRow,
+      `SELECT 1 AS version, * FROM log WHERE account = ? AND position > ? ORDER BY position LIMIT ?`,
+      ...[this.owner, position, limit],
     );
     return { entries: rows.map(({ position: _, ...entry }) => entry), position: rows.at(-1)?.position ?? position };
   }
@@ -63,19 +64,20 @@ export class Log {
   /** Of our latest posts in a room, highest first. */
   seqsIn(room: string): number[] {
     const sql = 'SELECT seq FROM log WHERE account = ? AND room = ? AND seq IS NOT NULL ORDER BY seq DESC LIMIT 2000';
-    return this.database.all<{ seq: number }>(sql, this.account, room).map(({ seq }) => seq);
+    return this.database.all(seqRow, sql, this.owner, room).map(({ seq }) => seq);
   }
 
   removeRoom(room: string): void {
-    this.database.run('DELETE FROM log WHERE account = ? AND room = ?', this.account, room);
+    this.database.run('DELETE FROM log WHERE account = ? AND room = ?', this.owner, room);
   }
 
   /** Our signed posts in a range of a room, as the room held them. */
   recordsIn(room: string, from: number, to: number): RoomRecord[] {
     return this.database.all(
-      `SELECT seq, ts, "from", text, nonce, sig FROM log
+      recordRow,
+      `SELECT * FROM log
        WHERE account = ? AND room = ? AND seq BETWEEN ? AND ? AND sig IS NOT NULL ORDER BY seq, position DESC`,
-      ...[this.account, room, from, to],
+      ...[this.owner, room, from, to],
     );
   }
 }

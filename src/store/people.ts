@@ -1,31 +1,23 @@
 import { type Did, fingerprintOf } from '../protocol/did.js';
 import type { E2eRecord } from '../protocol/did-note.js';
-import type { OwnName } from '../protocol/names.js';
-import type { Database } from './database.js';
+import { OwnedRows } from './owned-rows.js';
+import type { Row } from './row.js';
+import { column, nullable, rowOf } from './row.js';
 
-export interface Contact {
-  did: Did;
-  name?: OwnName;
-  muted?: boolean;
-}
+const contactRow = rowOf({ did: column.did, name: nullable(column.ownName), muted: nullable(column.flag) });
+export type Contact = Row<typeof contactRow>;
 
+const sightingRow = rowOf({ seq: column.number, ts: nullable(column.text) });
 /** Where a signature was first seen. */
-export interface Sighting {
-  seq: number;
-  ts?: string;
-}
+export type Sighting = Row<typeof sightingRow>;
+
+const pinRow = rowOf({ x25519: column.text, mailbox: column.name });
+const e2eRow = rowOf({ x25519: column.text, mailbox: column.name, nonce: column.text });
 
 /** What is known of other people on one service, whichever identity is in use. */
-export class People {
-  constructor(
-    private readonly database: Database,
-    private readonly service: string,
-  ) {}
-
+export class People extends OwnedRows {
   contacts(): Contact[] {
-    return this.database
-      .all<Contact>('SELECT did, name, muted FROM contacts WHERE service = ? ORDER BY rowid', this.service)
-      .map((contact) => ('muted' in contact ? { ...contact, muted: Boolean(contact.muted) } : contact));
+    return this.database.all(contactRow, 'SELECT * FROM contacts WHERE service = ? ORDER BY rowid', this.owner);
   }
 
   /** Fields that are left out keep their values. */
@@ -33,7 +25,7 @@ export class People {
     this.database.run(
       `INSERT INTO contacts (service, did, name, muted) VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET name = coalesce(excluded.name, name), muted = coalesce(excluded.muted, muted)`,
-      ...[this.service, did, name, muted],
+      ...[this.owner, did, name, muted],
     );
   }
 
@@ -41,7 +33,7 @@ export class People {
   pinOf(did: Did): Omit<E2eRecord, 'nonce'> | undefined {
     const sql =
       'SELECT pinnedKey AS x25519, pinnedMailbox AS mailbox FROM contacts WHERE service = ? AND did = ? AND pinnedKey IS NOT NULL';
-    return this.database.get(sql, this.service, did);
+    return this.database.get(pinRow, sql, this.owner, did);
   }
 
   /** Without a pin, removes it. */
@@ -50,34 +42,35 @@ export class People {
       'UPDATE contacts SET pinnedKey = ?, pinnedMailbox = ? WHERE service = ? AND did = ?',
       x25519,
       mailbox,
-      this.service,
+      this.owner,
       did,
     );
   }
 
   removeContact(did: Did): boolean {
-    return this.database.run('DELETE FROM contacts WHERE service = ? AND did = ?', this.service, did).changes > 0;
+    return this.database.run('DELETE FROM contacts WHERE service = ? AND did = ?', this.owner, did).changes > 0;
   }
 
   /** The newest `e2e:` record seen for a DID. */
   recordOf(did: Did): E2eRecord | undefined {
     const sql = 'SELECT x25519, mailbox, nonce FROM peers WHERE service = ? AND fingerprint = ?';
-    return this.database.get(sql, this.service, fingerprintOf(did));
+    return this.database.get(e2eRow, sql, this.owner, fingerprintOf(did));
   }
 
   saveRecord(fingerprint: string, record: E2eRecord): void {
-    this.database.put('peers', { service: this.service, fingerprint, ...record });
+    this.database.put('peers', { service: this.owner, fingerprint, ...record });
   }
 
   sightingOf(signature: string): Sighting | undefined {
     return this.database.get(
-      'SELECT seq, ts FROM sightings WHERE service = ? AND signature = ?',
-      this.service,
+      sightingRow,
+      'SELECT * FROM sightings WHERE service = ? AND signature = ?',
+      this.owner,
       signature,
     );
   }
 
   saveSighting(signature: string, { seq, ts }: Sighting): void {
-    this.database.put('sightings', { service: this.service, signature, seq, ts });
+    this.database.put('sightings', { service: this.owner, signature, seq, ts });
   }
 }

@@ -1,30 +1,29 @@
 import { elapsedSince, MINUTE_MS } from '../protocol/time.js';
-import type { Database } from './database.js';
+import { OwnedRows } from './owned-rows.js';
+import type { Row } from './row.js';
+import { column, rowOf } from './row.js';
+
+const budgetRow = rowOf({
+  spent: column.number,
+  at: column.number,
+  perMinute: column.number,
+  polls: column.number,
+  /** When those two limits were read from the service. Until then they are its defaults. */
+  learnedAt: column.number,
+  pausedAt: column.number,
+  pauseMs: column.number,
+});
 
 /** Our copy of the service's count of this address's reads, which drains at `perMinute`. */
-export interface ReadBudgetState {
-  spent: number;
-  at: number;
-  perMinute: number;
-  polls: number;
-  /** When those two limits were read from the service. Until then they are its defaults. */
-  learnedAt: number;
-  pausedAt: number;
-  pauseMs: number;
-}
+export type ReadBudgetState = Row<typeof budgetRow>;
 
 const FRESH: ReadBudgetState = { spent: 0, at: 0, perMinute: 120, polls: 4, learnedAt: 0, pausedAt: 0, pauseMs: 0 };
 const RETRY_STORE_MS = 5000;
 
 /** Shared by all processes of a home. Where the store is absent or cannot be written, each process counts alone. */
-export class ReadBudget {
+export class ReadBudget extends OwnedRows {
   #state = FRESH;
   #failedAt = -Infinity;
-
-  constructor(
-    private readonly database: Database,
-    private readonly service: string,
-  ) {}
 
   get #isShared(): boolean {
     return performance.now() - this.#failedAt > RETRY_STORE_MS;
@@ -32,8 +31,8 @@ export class ReadBudget {
 
   read(): ReadBudgetState {
     try {
-      const sql = `SELECT ${Object.keys(FRESH)} FROM readBudgets WHERE service = ?`;
-      if (this.#isShared) this.#state = this.database.get(sql, this.service) ?? this.#state;
+      const sql = 'SELECT * FROM readBudgets WHERE service = ?';
+      if (this.#isShared) this.#state = this.database.get(budgetRow, sql, this.owner) ?? this.#state;
     } catch {
       this.#failedAt = performance.now();
     }
@@ -49,7 +48,7 @@ export class ReadBudget {
     let saved: ReadBudgetState | undefined;
     const save = () => {
       saved = edited();
-      this.database.put('readBudgets', { service: this.service, ...saved });
+      this.database.put('readBudgets', { service: this.owner, ...saved });
     };
     if (this.#isShared && !this.database.ifPossible(save) && this.database.exists) this.#failedAt = performance.now();
     this.#state = saved ?? edited();

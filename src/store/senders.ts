@@ -1,8 +1,11 @@
 import type { Did } from '../protocol/did.js';
 import type { Database } from './database.js';
+import { column, rowOf } from './row.js';
 
 const MAX_SENDERS = 50_000;
 const MAX_UNSAVED = 5000;
+
+const senderRow = rowOf({ did: column.did });
 
 /** Results show a sender's fingerprint, which is short. This turns one back into the DID, also in another process. */
 export class Senders {
@@ -21,7 +24,7 @@ export class Senders {
   find(fingerprint: string): Did | undefined {
     return (
       this.#unsaved.get(fingerprint) ??
-      this.database().get<{ did: Did }>('SELECT did FROM senders WHERE fingerprint = ?', fingerprint)?.did
+      this.database().get(senderRow, 'SELECT did FROM senders WHERE fingerprint = ?', fingerprint)?.did
     );
   }
 

@@ -2,9 +2,10 @@ import { type Did, fingerprintOf } from '../protocol/did.js';
 import { Account } from './account.js';
 import type { Database } from './database.js';
 import { accountId, serviceId } from './ids.js';
+import type { PollSlot } from './leases.js';
+import { takePollSlot } from './leases.js';
 import { ALERT } from './mail.js';
 import { People } from './people.js';
-import { Polls } from './polls.js';
 import { ReadBudget } from './read-budget.js';
 import { Rooms } from './rooms.js';
 
@@ -12,7 +13,7 @@ import { Rooms } from './rooms.js';
 export class Store {
   readonly people: People;
   readonly rooms: Rooms;
-  readonly polls: Polls;
+
   readonly readBudget: ReadBudget;
   readonly #service: string;
 
@@ -23,14 +24,19 @@ export class Store {
     this.#service = serviceId(url);
     this.people = new People(database, this.#service);
     this.rooms = new Rooms(database, this.#service);
-    this.polls = new Polls(database, this.#service);
+
     this.readBudget = new ReadBudget(database, this.#service);
   }
 
   /** How many messages, of any account, have yet to ring. Quick enough to ask several times a second. */
   anyMailToRing(): number {
-    const sql = `SELECT count(*) AS count FROM mail INDEXED BY mailAlerts WHERE unread AND alert AND alert = ${ALERT.rings}`;
-    return this.database.get<{ count: number }>(sql)?.count ?? 0;
+    return this.database.number(
+      `SELECT count(*) FROM mail INDEXED BY mailAlerts WHERE unread AND alert AND alert = ${ALERT.rings}`,
+    );
+  }
+
+  takePollSlot(slots: number, room?: string): PollSlot {
+    return takePollSlot(this.database, this.#service, slots, room);
   }
 
   /** Without a DID, the account of whoever reads or posts without an identity. */

@@ -1,4 +1,5 @@
 import { verifyQuickly } from '../../core/verifier.js';
+import { isPrivateLabel } from '../../protocol/address.js';
 import { isName } from '../../protocol/names.js';
 import { judge, type RoomRecord, type Verdict } from '../../protocol/record.js';
 import { shortSignature } from '../../protocol/signature.js';
@@ -12,12 +13,12 @@ export interface Batch extends Pieces {
   headings: (string | undefined)[];
 }
 
-export type SeqRange = [from: number, to: number];
+export type SeqRun = [from: number, to: number];
 
 export interface RoomResult {
   records: number;
   /** The seqs that an archive holds, in no order. */
-  runs: SeqRange[];
+  runs: SeqRun[];
 }
 
 export interface BatchResult {
@@ -42,7 +43,7 @@ function verdictOn(room: string | undefined, record: RoomRecord): Verdict {
   if (record.sig === undefined || (room !== undefined && isName(room))) return judge(room ?? '', record, verifyQuickly);
   // A conversation is saved decrypted, and its signatures are of the ciphertext. Any other odd name is refused: with a
   // "|" in it, the signature of a note or of a longer text would pass for this one.
-  return /^(?:dm|team):/.test(room ?? '') ? 'uncheckable' : 'unverified';
+  return isPrivateLabel(room ?? '') ? 'uncheckable' : 'unverified';
 }
 
 function checkRecord({ record, line, keptAs }: SavedRecord, room: string | undefined, result: BatchResult): void {

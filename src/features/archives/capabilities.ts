@@ -2,7 +2,7 @@ import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
 import { progressBar } from '../../core/progress.js';
 import { ours, plural } from '../../protocol/line.js';
-import { gapLines } from '../rooms/page-lines.js';
+import { gapLines } from '../../rooms/page-lines.js';
 import type { ExportProgress } from './export-room.js';
 import type { ArchiveReport } from './verify-archive.js';
 import { adviceOn, hasFailed, renderReport } from './verify-lines.js';

@@ -6,20 +6,20 @@ import { failure } from '../../protocol/errors.js';
 import { fromUser, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { judge, type RoomRecord, stringifyRecords } from '../../protocol/record.js';
+import { awaitArrival } from '../../rooms/await-arrival.js';
+import { openFeed } from '../../rooms/feed.js';
+import { inRounds } from '../../rooms/follow.js';
+import type { Page } from '../../rooms/page.js';
+import { positionOf } from '../../rooms/position.js';
+import { Wait } from '../../rooms/wait.js';
 import type { Position } from '../../store/rooms.js';
-import { awaitArrival } from '../rooms/await-arrival.js';
-import { openFeed } from '../rooms/feed.js';
-import { inRounds } from '../rooms/follow.js';
-import type { Page } from '../rooms/page.js';
-import { positionOf } from '../rooms/position.js';
-import { Wait } from '../rooms/wait.js';
 import { ArchiveFile } from './archive-file.js';
 
 export interface ExportProgress extends Pick<Page, 'lastSeq' | 'more' | 'lost' | 'notFetched' | 'change'> {
   added: number;
 }
 
-interface Job {
+interface ExportRequest {
   room: OwnName;
   output: string;
   follow?: boolean;
@@ -77,21 +77,26 @@ class Archiver {
   }
 }
 
-async function keepUp(session: Session, caller: Caller, archiver: Archiver, job: Job): Promise<ExportProgress> {
+async function keepUp(
+  session: Session,
+  caller: Caller,
+  archiver: Archiver,
+  request: ExportRequest,
+): Promise<ExportProgress> {
   const total: ExportProgress = { added: 0, lastSeq: 0, more: 0, lost: [] };
   let isQuiet = false;
   const round = async (call: Call) => {
-    if (isQuiet) await awaitArrival(call, [{ room: job.room, seq: archiver.position.seq }], Wait.of(call, 20));
+    if (isQuiet) await awaitArrival(call, request.room, archiver.position.seq, Wait.of(call, 20));
     const progress = await archiver.round(call);
     const { added, lost, lastSeq, more, notFetched } = progress;
-    if (added || lost.length || notFetched) job.onProgress(progress);
+    if (added || lost.length || notFetched) request.onProgress(progress);
     Object.assign(total, { lastSeq, more, notFetched, added: total.added + added });
     total.lost.push(...lost);
     total.change ??= progress.change;
     isQuiet = added === 0 && more === 0;
     return progress;
   };
-  if (job.follow) for await (const _ of inRounds(session, caller, round));
+  if (request.follow) for await (const _ of inRounds(session, caller, round));
   else
     do await perform(session, caller, round);
     while (total.more > 0 && !total.notFetched);
@@ -99,12 +104,12 @@ async function keepUp(session: Session, caller: Caller, archiver: Archiver, job:
 }
 
 /** Appends what the room holds after the archive's last record. Safe to kill at any moment and to run again. */
-export function keepArchive(session: Session, caller: Caller, job: Job): Promise<ExportProgress> {
-  const path = resolve(job.output);
+export function keepArchive(session: Session, caller: Caller, request: ExportRequest): Promise<ExportProgress> {
+  const path = resolve(request.output);
   const work = async (checkLock: () => void) => {
     const file = new ArchiveFile(path);
     try {
-      return await keepUp(session, caller, new Archiver(job.room, path, file, checkLock), job);
+      return await keepUp(session, caller, new Archiver(request.room, path, file, checkLock), request);
     } finally {
       file.close();
     }

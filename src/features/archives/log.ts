@@ -2,11 +2,13 @@ import * as arg from '../../core/arguments.js';
 import { type Call, perform } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
 import { getDid, hasIdentity } from '../../outbox/index.js';
+import { isPrivateLabel } from '../../protocol/address.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
-import { fromUser, type Line, ours } from '../../protocol/line.js';
+import { type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
 import type { LogEntry } from '../../store/log.js';
+import { upgradeNotices } from '../../store/migrations/v1/leftovers.js';
 
 const ENTRIES_PER_BATCH = 1000;
 
@@ -20,12 +22,9 @@ export async function openLog(
   call: Call,
   limit: number | undefined,
 ): Promise<{ account: Account; start: number; notices: Line[] }> {
-  const { session, caller } = call;
-  const account = session.store.account(hasIdentity(session) ? await getDid(call) : undefined);
-  const { path = '', lines = [] } = account.fact('damagedJournal') ?? {};
-  const notices = lines[0]
-    ? [ours`${lines.length} damaged lines of ${fromUser(path)} were passed over and kept, first line ${lines[0]}.`]
-    : [];
+  const { caller } = call;
+  const account = call.session.store.account(hasIdentity(call.session) ? await getDid(call) : undefined);
+  const notices = upgradeNotices(account);
   if (account.log.after(0, 1).entries.length === 0)
     caller.tell?.(ours`This identity has written nothing to this service from here.`);
   for (const notice of notices) caller.tell?.(notice);
@@ -42,7 +41,7 @@ export function lineOf(
   );
   if (plaintext) return inside`${head} ${plaintext}`;
   if (!text) return inside`${head}`;
-  if (/^(?:dm:|team:|note:p-[0-9a-f]{32}\/)/.test(destination)) return inside`${head} (encrypted)`;
+  if (isPrivateLabel(destination) || /^note:p-[0-9a-f]{32}\//.test(destination)) return inside`${head} (encrypted)`;
   return replaced
     ? inside`${head} ${new Untrusted(text)} (replaced: ${new Untrusted(replaced)})`
     : inside`${head} ${new Untrusted(text)}`;

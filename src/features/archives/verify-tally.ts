@@ -1,7 +1,7 @@
 import { invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import type { BatchResult, RoomResult, SeqRange } from './archive-check.js';
+import type { BatchResult, RoomResult, SeqRun } from './archive-check.js';
 
 export interface RoomReport {
   /** Absent for the room that was given, and where none is known. */
@@ -31,7 +31,7 @@ export interface ArchiveReport {
   rooms: RoomReport[];
 }
 
-function gapsIn(runs: SeqRange[]): RoomReport['missing'] {
+function gapsIn(runs: SeqRun[]): RoomReport['missing'] {
   let highest: number | undefined;
   return runs
     .sort((a, b) => a[0] - b[0])

@@ -1,13 +1,14 @@
+import { CHANNELS } from '../../channels/index.js';
 import { AddressBook } from '../../core/address-book.js';
+import type { Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
-import { isDid } from '../../protocol/did.js';
+import { retryDelayMs } from '../../mail/jobs.js';
+import { countOf, reservations, waitingMail } from '../../mail/readers.js';
+import { attempt } from '../../protocol/errors.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
-import { checkName } from '../../protocol/names.js';
 import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
-import { ALERT, type Waiting } from '../../store/mail.js';
-import { isStrangers } from '../conversations/invitations.js';
-import { waitingMail } from '../inbox/unread.js';
+import { ALERT } from '../../store/mail.js';
 
 export const RINGS_PER_HOUR = 20;
 /** While the last ring's mail is still unread, the agent is probably on its way. The gap doubles with each such ring. */
@@ -23,23 +24,16 @@ export interface Ring {
   line: Line;
 }
 
-function sourceOf({ kind, name, from }: Waiting, book: AddressBook): Line {
-  if (kind === 'team') return ours`in team:${checkName('team', name)}`;
-  const contact = book.nameOf(kind === 'conversation' ? name : from);
-  if (contact) return ours`from @${contact}`;
-  return kind === 'conversation' ? ours`in your conversations` : ours`in watched rooms`;
+export interface Ringing {
+  ring: Ring;
+  /** Has this mail ring again, later after each failure. */
+  reachedNobody(): void;
 }
 
-/** The user may have removed the contact since its mail was stored. A watch can be set to ring for anyone. */
-function isStillWelcome({ kind, name, from }: Waiting, account: Account, book: AddressBook): boolean {
-  if (kind !== 'conversation') return kind === 'watch' || kind === 'team' || book.nameOf(from) !== undefined;
-  return isDid(name) && account.conversations.withPeer(name).some((room) => !isStrangers(room, book));
-}
-
-function ringFor(mail: Waiting[], book: AddressBook): Ring {
+export function ringFor(mail: { words: Line; count: number }[]): Ring {
   const counts = new Map<Line, number>();
-  for (const group of mail) counts.set(sourceOf(group, book), (counts.get(sourceOf(group, book)) ?? 0) + group.count);
-  const messages = mail.reduce((sum, { count }) => sum + count, 0);
+  for (const { words, count } of mail) counts.set(words, (counts.get(words) ?? 0) + count);
+  const messages = countOf(mail);
   const sources = [...counts]
     .slice(0, MAX_NAMED)
     .map(([source, count]) => (counts.size > 1 ? ours`${count} ${source}` : source));
@@ -56,11 +50,13 @@ export class Bell {
   #looks = 0;
   #hasSaidCapped = false;
   #gapMs = UNANSWERED_GAP_MS;
+  /** Of the rings that reached nobody. */
+  #failures = { count: 0, at: 0 };
 
   constructor(
     private readonly session: Session,
     private readonly perHour: number,
-    private readonly tell?: (line: Line) => void,
+    private readonly caller: Caller,
   ) {}
 
   #recentRings(account: Account): number[] {
@@ -71,27 +67,33 @@ export class Bell {
     const rings = this.#recentRings(account);
     const isCapped = rings.length >= this.perHour;
     if (isCapped && !this.#hasSaidCapped)
-      this.tell?.(
+      this.caller.tell?.(
         ours`The bell has rung ${rings.length} times within an hour. Mail is still stored, and it rings again later.`,
       );
     this.#hasSaidCapped = isCapped;
     return !isCapped && !(isLastUnanswered && elapsedSince(rings.at(-1)) < this.#gapMs);
   }
 
-  /** Call it several times a second. It rings once a burst has paused. `undo` is for a ring that reached nobody. */
-  look(): { ring: Ring; undo(): void } | undefined {
+  /** Call it several times a second. It rings once a burst has paused. */
+  look(): Ringing | undefined {
     const { database, store } = this.session;
     const count = store.anyMailToRing();
     const hasPaused = count === this.#lastCount || ++this.#looks >= MAX_LOOKS;
     this.#lastCount = count;
-    if (count === 0 || !hasPaused) return undefined;
+    const failures = this.#failures.count;
+    if (count === 0 || !hasPaused || (failures > 0 && elapsedSince(this.#failures.at) < retryDelayMs(failures)))
+      return undefined;
     this.#looks = 0;
 
     const book = new AddressBook(this.session);
-    const account = store.account(book.me);
+    const { account } = book;
     const due = () => {
-      const waiting = waitingMail(this.session, book);
-      const mail = waiting.filter((group) => group.alert === ALERT.rings && isStillWelcome(group, account, book));
+      const reservedFor = reservations(account, this.caller.sessionPid);
+      const waiting = waitingMail(book).filter((group) => !reservedFor(group));
+      const mail = waiting.flatMap((group) => {
+        const words = group.alert === ALERT.rings && CHANNELS[group.kind].ringWords(book, group);
+        return words ? { ...group, words } : [];
+      });
       const isLastUnanswered = waiting.some(({ alert }) => alert === ALERT.rung);
       return mail.length > 0 && this.#mayRing(account, isLastUnanswered) ? { mail, isLastUnanswered } : undefined;
     };
@@ -101,9 +103,14 @@ export class Bell {
       const { mail, isLastUnanswered } = due() ?? {};
       if (!mail) return undefined;
       this.#gapMs = isLastUnanswered ? Math.min(2 * this.#gapMs, LONGEST_GAP_MS) : UNANSWERED_GAP_MS;
+      this.#failures = { count: 0, at: 0 };
       const ids = account.mail.markRung(mail);
       account.setFact('rings', [...this.#recentRings(account), Date.now()]);
-      return { ring: ringFor(mail, book), undo: () => account.mail.ringAgain(ids) };
+      const reachedNobody = () => {
+        this.#failures = { count: failures + 1, at: Date.now() };
+        attempt(() => account.mail.ringAgain(ids));
+      };
+      return { ring: ringFor(mail), reachedNobody };
     });
   }
 }

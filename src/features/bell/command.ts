@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Caller } from '../../core/call.js';
-import { attempt } from '../../core/session.js';
+import { attempt } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { Ring } from './bell.js';
 
@@ -8,9 +8,9 @@ import type { Ring } from './bell.js';
 export const exitOf = (child: ChildProcess) =>
   new Promise<number | null>((resolve) => child.on('error', () => resolve(null)).on('exit', resolve));
 
-/** Its output goes to stderr, so that stdout keeps one line for each ring. Nothing from a peer reaches it. */
-export async function runCommand(command: string, { line }: Ring, { signal, tell }: Caller): Promise<void> {
-  if (signal?.aborted) return;
+/** Its output goes to stderr, so that stdout keeps one line for each ring. Nothing from a peer reaches it. False if it failed. */
+export async function runCommand(command: string, { line }: Ring, { signal, tell }: Caller): Promise<boolean> {
+  if (signal?.aborted) return false;
   // A shell that is stopped leaves its programs running, unless they are stopped as a group. Ctrl+C does that itself.
   const isGroup = process.platform !== 'win32' && !process.stderr.isTTY;
   const child = spawn(command, {
@@ -24,5 +24,7 @@ export async function runCommand(command: string, { line }: Ring, { signal, tell
   });
   const status = await exitOf(child);
   if (signal?.aborted) attempt(() => isGroup && child.pid && process.kill(-child.pid));
-  else if (status !== 0) tell?.(ours`The --exec command failed (status ${status ?? 'none'}). The mail stays unread.`);
+  else if (status !== 0)
+    tell?.(ours`The --exec command failed (status ${status ?? 'none'}). The mail stays unread, and rings again.`);
+  return status === 0;
 }

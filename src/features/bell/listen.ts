@@ -5,24 +5,26 @@ import type { Session } from '../../core/session.js';
 import { RINGS_PER_HOUR, type Ring } from './bell.js';
 import { rings } from './listener.js';
 
-interface Options {
+interface ListenOptions {
   once?: boolean;
   exec?: string;
   maxRings?: number;
 }
 
-async function* announce(session: Session, caller: Caller, { once, exec, maxRings }: Options): AsyncGenerator<Ring> {
-  const all = rings(session, caller, maxRings);
-  for await (const ring of all) {
-    let wasTaken = false;
+async function* announce(
+  session: Session,
+  caller: Caller,
+  { once, exec, maxRings }: ListenOptions,
+): AsyncGenerator<Ring> {
+  for await (const { ring, reachedNobody } of rings(session, caller, maxRings)) {
+    // A command's stream is abandoned only when its line could not be printed.
+    let hasFailed = caller.style !== undefined;
     try {
       yield ring;
-      wasTaken = true;
+      hasFailed = exec !== undefined && !(await (await import('./command.js')).runCommand(exec, ring, caller));
     } finally {
-      // A command's stream is abandoned only when its line could not be printed.
-      if (!wasTaken && caller.style) await all.throw(new Error('the ring reached nobody')).catch(() => {});
+      if (hasFailed) reachedNobody();
     }
-    if (exec) await (await import('./command.js')).runCommand(exec, ring, caller);
     if (once) return;
   }
 }

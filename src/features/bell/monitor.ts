@@ -1,14 +1,17 @@
 // `listen` as the monitor of our Claude Code plugin.
+
 import { parseArgs } from 'node:util';
 import type { Caller } from '../../core/call.js';
 import { Session } from '../../core/session.js';
+import { program } from '../../home/hints.js';
 import { Settings } from '../../home/settings.js';
 import { knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { ourArguments } from '../../hosts/our-entry.js';
-import { failure, hasCode } from '../../protocol/errors.js';
+import { failure } from '../../protocol/errors.js';
 import { isObject } from '../../protocol/json.js';
 import { fromUser, ours } from '../../protocol/line.js';
+import { isRunning } from '../../store/leases.js';
 
 const HOST_CHECK_MS = 500;
 
@@ -20,42 +23,37 @@ const expanded = (value: unknown) =>
   );
 
 /** Read at each start, so that the monitor and the server agree on whose mail it is, whatever the user adds later. */
-function settingsOfEntry(name: string): Settings {
+function readEntry(name: string): { settings: Settings; isHostsChild: boolean } {
   const host = knownHosts().find(({ id }) => id === 'claude-code');
   const entry = host && ourEntries(host).get(name);
   const args = entry && ourArguments(name, entry);
   if (!args)
     throw failure(
       'NOT_FOUND',
-      ours`Claude Code has no entry "${fromUser(name)}" that starts this server. Run "technocore-mcp install claude-code --wake", or "uninstall".`,
+      ours`Claude Code has no entry "${fromUser(name)}" that starts this server. Run "${program()} install claude-code --wake", or "uninstall".`,
     );
   const env = Object.entries(isObject(entry.env) ? entry.env : {}).map(([key, value]) => [key, expanded(value)]);
   Object.assign(process.env, Object.fromEntries(env));
   const options = { key: { type: 'string' }, 'base-url': { type: 'string' } } as const;
   const { values } = parseArgs({ args: args.map(expanded), options, strict: false });
   const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
-  return new Settings({ TECHNOCORE_IDENTITY: text(values.key), TECHNOCORE_URL: text(values['base-url']) });
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return hasCode(error, 'EPERM');
-  }
+  const settings = new Settings({ TECHNOCORE_IDENTITY: text(values.key), TECHNOCORE_URL: text(values['base-url']) });
+  return { settings, isHostsChild: entry.command === process.execPath };
 }
 
 /** A host that is killed leaves its monitors running, and tells them nothing. */
-function hostEnded(): AbortSignal {
-  const pid = Number(process.env.CLAUDE_PID) || process.ppid;
+function hostEnded(pid: number): AbortSignal {
   const ended = new AbortController();
   setInterval(() => isRunning(pid) || ended.abort(), HOST_CHECK_MS).unref();
   return ended.signal;
 }
 
 export function asMonitor(entryName: string, { timeoutMs }: Session, caller: Caller): [Session, Caller] {
-  const signal = AbortSignal.any([hostEnded(), ...(caller.signal ? [caller.signal] : [])]);
-  const settings = settingsOfEntry(entryName);
+  const hostPid = Number(process.env.CLAUDE_PID) || process.ppid;
+  const signal = AbortSignal.any([hostEnded(hostPid), ...(caller.signal ? [caller.signal] : [])]);
+  const { settings, isHostsChild } = readEntry(entryName);
+  // Behind a wrapper such as npx we cannot tell which server is our host's, and so ring for all.
+  const sessionPid = isHostsChild ? hostPid : undefined;
   // Nobody is there to type a passphrase.
-  return [new Session(() => settings, timeoutMs), { ...caller, signal, askPassphrase: undefined }];
+  return [new Session(() => settings, timeoutMs), { ...caller, signal, sessionPid, askPassphrase: undefined }];
 }

@@ -1,29 +1,30 @@
-import { AddressBook } from '../../core/address-book.js';
+import { conversationBackup, needsBackup } from '../../channels/conversation/backups.js';
+import { storeOwnLine } from '../../channels/conversation/channel.js';
+import { resolvePerson } from '../../channels/conversation/did-notes.js';
+import { roomKeyOf } from '../../channels/conversation/lines.js';
+import type { Route } from '../../channels/conversation/route.js';
+import { findRoute } from '../../channels/conversation/route.js';
+import { mailOf } from '../../channels/index.js';
+import { publish } from '../../channels/mailbox/profile.js';
+import { mayPublish } from '../../channels/mailbox/profile-renewal.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { again, attach } from '../../core/common-arguments.js';
 import { noticeLines } from '../../core/printer.js';
-import { attempt } from '../../core/session.js';
-import { Witness } from '../../core/witness.js';
-import { type Chore, openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
+import { writeNotices } from '../../core/write-notices.js';
+import { aside } from '../../mail/aside.js';
+import { privateContent } from '../../mail/content.js';
+import { runDueJobs } from '../../mail/runner.js';
+import { openVault, refuseEarly, type SideWrite, send, type Vault } from '../../outbox/index.js';
+import { toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
-import { type Channel, newChannel } from '../../protocol/e2e.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { newRoomKey, type RoomKey } from '../../protocol/e2e.js';
+import { attempt, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
-import type { Name } from '../../protocol/names.js';
 import type { Content } from '../../protocol/parts.js';
-import type { RoomRecord } from '../../protocol/record.js';
 import type { ConversationState } from '../../store/conversations.js';
-import { resolvePerson } from '../people/did-notes.js';
-import { publish } from '../people/profile.js';
-import { isProfileDue, mayPublish, tendProfile } from '../people/profile-upkeep.js';
-import { writeNotices } from '../rooms/write-notices.js';
-import { aside } from '../upkeep/aside.js';
-import { needsBackup } from './backups.js';
-import { attach, privateContent } from './files.js';
-import { storeEcho } from './intake.js';
-import { channelOf } from './lines.js';
-import { findRoute, type Route } from './route.js';
+import { allJobs } from '../upkeep/jobs.js';
 
 export interface DirectMessage {
   to: Did;
@@ -37,7 +38,7 @@ export interface DirectMessage {
 }
 
 /** Stored before anything is sent: once the invitation is out, the peer may answer under this key. */
-function join(vault: Vault, peer: Did, channel: Channel, { existing, record }: Route): void {
+function join(vault: Vault, peer: Did, roomKey: RoomKey, { existing, record }: Route): void {
   const { conversations, mail, database } = vault.account;
   const now = Date.now();
   const state = {
@@ -57,21 +58,9 @@ function join(vault: Vault, peer: Did, channel: Channel, { existing, record }: R
     else for (const old of conversations.withPeer(peer)) conversations.update(old, { retiredAt: old.retiredAt ?? now });
     const { thread } =
       existing ??
-      conversations.add(peer, channel.room, { ...state, sealedKey: vault.seal(channel.key), backedUpAt: 0 });
-    mail.leaveSharedPool(thread);
+      conversations.add(peer, roomKey.room, { ...state, sealedKey: vault.seal(roomKey.key), backedUpAt: 0 });
+    mail.leaveSharedQuota(thread);
   });
-}
-
-/** Keeps our line in the transcript, and returns its number there. With one room, that is its seq. */
-function file(
-  vault: Vault,
-  witness: Witness,
-  { room, seq, recent }: { room: Name; seq: number; recent: RoomRecord[] },
-): number {
-  const { conversations, mail } = vault.account;
-  const conversation = conversations.inRoom(room);
-  if (conversation) storeEcho(vault, witness, conversation, recent);
-  return (conversation && mail.history.numberOf(conversation.thread, room, seq)) ?? seq;
 }
 
 /** A peer who loses this room, or whose client answers by mailbox, can reach us only through a profile. */
@@ -79,10 +68,8 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
   const { did, account } = vault;
   const profile = account.fact('profile');
   if (profile?.nonce) {
-    const renewal = (own: Call) => tendProfile(own, vault);
-    return isProfileDue(call.session, account)
-      ? aside(call, renewal, ours`The message is sent. Your profile was not renewed with it`)
-      : [];
+    await runDueJobs(call, allJobs, 'profile');
+    return [];
   }
   if (!mayPublish(call.session, did, profile?.mailbox))
     return [
@@ -99,45 +86,45 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
 
 async function sendDirect(call: Call, to: string, content: Content, again?: boolean): Promise<DirectMessage> {
   const peer = await resolvePerson(call, to);
-  await refuseEarly(call, { peer }, content.text);
+  await refuseEarly(call, toPeer(peer), content.text);
   const vault = await openVault(call);
   if (peer === vault.did) throw invalidArgument(ours`That is this identity's own DID. Give someone else's.`);
-  const book = new AddressBook(call.session);
+  const mail = mailOf(call, vault);
   const { conversations, id } = vault.account;
   await call.takeTurn(`${id} dm ${peer}`);
 
-  const route = await findRoute(call, vault, book, peer);
+  const route = await findRoute(mail, vault, peer);
   const { existing, invite } = route;
-  const channel = existing ? channelOf(vault, existing) : newChannel([vault.did, peer]);
+  const roomKey = existing ? roomKeyOf(vault, existing) : newRoomKey([vault.did, peer]);
   const noting = (changes: Partial<ConversationState>) => () => {
-    const conversation = conversations.inRoom(channel.room);
+    const conversation = conversations.inRoom(roomKey.room);
     if (conversation) conversations.update(conversation, changes);
   };
-  const invitation: Chore[] = invite
+  const invitation: SideWrite[] = invite
     ? [
         {
-          part: { kind: 'invitation', peer, channel, to: invite },
+          write: { kind: 'invitation', peer, roomKey, to: invite },
           onLanded: noting({ invitedAt: Date.now(), peerMailbox: invite.mailbox }),
         },
       ]
     : [];
-  const backup: Chore = {
-    part: { kind: 'backup', peer, channel },
+  const backup: SideWrite = {
+    write: conversationBackup(vault, peer, roomKey),
     onLanded: noting({ backedUpAt: Date.now() }),
     ifFailed: ours`The message is sent. Only the note by which a restored key would find this conversation could not be written`,
   };
   const landed = await send(call, {
     before: invitation,
-    main: { kind: 'direct', peer, channel, ...content, again },
+    main: { kind: 'direct', peer, roomKey, ...content, again },
     after: !existing || needsBackup(existing) ? [backup] : [],
-    onApproved: () => join(vault, peer, channel, route),
+    onApproved: () => join(vault, peer, roomKey, route),
   });
   const reachability = existing?.joinedAt && !invite ? [] : await becomeReachable(call, vault);
   return {
     to: peer,
-    conversation: ours`dm:${book.labelOf(peer)}`,
+    conversation: mail.book.labelOf(toPeer(peer)),
     // The message has landed, and the next read stores it if this cannot.
-    seq: attempt(() => file(vault, new Witness(call.session, book), landed)) ?? landed.seq,
+    seq: attempt(() => storeOwnLine(mail, vault, landed)) ?? landed.seq,
     invited: invite !== undefined,
     resumed: landed.resumed,
     notices: [...route.notices, ...landed.notices, ...reachability],
@@ -149,7 +136,7 @@ export const dm = defineCapability({
     to: arg.text({ description: 'DID, fingerprint or contact' }),
     text: arg.text({ description: 'Up to 64 KiB, sent exactly', stdin: true }),
     attach,
-    again: arg.again,
+    again,
   },
   tool: {
     name: 'dm',

@@ -1,86 +1,87 @@
+import { formerMailbox } from '../../channels/mailbox/mailboxes.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
-import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import type { Session } from '../../core/session.js';
-import { isTeamLabel, teamIn } from '../../core/spellings.js';
-import { getDid, openVault } from '../../outbox/index.js';
+import type { GivenAddress } from '../../core/spellings.js';
+import { program } from '../../home/hints.js';
+import { runDueJobs } from '../../mail/runner.js';
+import { openAccount } from '../../outbox/index.js';
+import type { Address } from '../../protocol/address.js';
+import { kindOfLabel, toPeer, toTeam } from '../../protocol/address.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
+import { dropExport } from '../../rooms/downloads.js';
 import type { Account } from '../../store/account.js';
-import type { Place } from '../../store/places.js';
+import type { Cursor } from '../../store/cursors.js';
+import { eraseFromBackups } from '../../store/migrations/v1/leftovers.js';
 import { hasEnded } from '../../store/teams.js';
-import { findFormerMailbox } from '../people/mailboxes.js';
-import { dropExport } from '../rooms/downloads.js';
-import { labelOf } from '../teams/state.js';
+import { allJobs } from '../upkeep/jobs.js';
 
 export interface Forgotten {
   label: Line;
   /** How many stored messages were deleted. */
   messages: number;
+  /** The service may still hold the note by which a restored key would find it. */
+  hasBackup?: boolean;
 }
 
-function forgetFormerMailbox({ session }: Call, account: Account, label: string): Forgotten | undefined {
-  const former = findFormerMailbox(session, label);
-  if (!former) return undefined;
+function forgetFormerMailbox(account: Account, number: number): Forgotten {
+  const { room, label } = formerMailbox(account, number);
   account.setFact(
     'formerMailboxes',
-    account.fact('formerMailboxes')?.filter((room) => room !== former.room),
+    account.fact('formerMailboxes')?.filter((other) => other !== room),
   );
-  const place = account.places.find('mailbox', former.room);
-  return { label: former.label, messages: place ? account.removePlace(place) : 0 };
+  const cursor = account.cursors.find('mailbox', room);
+  return { label, messages: cursor ? account.removeCursor(cursor) : 0 };
 }
 
-/** Returns how many stored messages that deletes. */
-function closeRoom(session: Session, account: Account, place: Place, lastOwnSeq?: number): number {
-  account.conversations.close(place, lastOwnSeq);
-  account.log.removeRoom(place.room);
-  account.attempts.removeRoom(place.room);
-  dropExport(session, place.room);
-  return account.removePlace(place);
-}
-
-function forgetPeer({ session }: Call, account: Account, label: string): Forgotten {
-  const book = new AddressBook(session);
-  const peer = book.find(label);
-  const rooms = peer ? account.conversations.withPeer(peer) : [];
-  if (!peer || rooms.length === 0)
-    throw failure('NOT_FOUND', ours`There is no such conversation. "technocore-mcp status" lists their labels.`);
+function closeRooms(book: AddressBook, address: Address, cursors: Cursor[]): Forgotten {
+  const { account, session } = book;
   let messages = 0;
-  for (const conversation of rooms)
-    messages += closeRoom(session, account, conversation, account.log.seqsIn(conversation.room)[0]);
-  return { label: ours`dm:${book.labelOf(peer)}`, messages };
+  for (const cursor of cursors) {
+    const { room, seq, head = 0 } = cursor;
+    account.closedRooms.save({ room, seq: Math.max(seq, head, account.log.seqsIn(room)[0] ?? 0) }, address);
+    account.log.removeRoom(room);
+    account.attempts.removeRoom(room);
+    dropExport(session, room);
+    eraseFromBackups(account, room);
+    messages += account.removeCursor(cursor);
+  }
+  return { label: book.labelOf(address), messages };
 }
 
-function forgetTeam({ session }: Call, account: Account, label: string): Forgotten | undefined {
-  const team = isTeamLabel(label) ? account.teams.find(teamIn(label)) : undefined;
-  if (!team) return undefined;
-  if (!hasEnded(team))
-    throw invalidArgument(ours`You are still in that team. Run "technocore-mcp team leave ${team.name}" first.`);
-  return { label: labelOf(team), messages: closeRoom(session, account, team) };
+function forgetAt(book: AddressBook, address: GivenAddress): Forgotten {
+  const { account } = book;
+  if (address.kind === 'former-mailbox') return forgetFormerMailbox(account, address.number);
+  const team = address.kind === 'team' && account.teams.find(address.name);
+  if (team && !hasEnded(team))
+    throw invalidArgument(ours`You are still in that team. Run "${program()} team leave ${team.name}" first.`);
+  if (team) return closeRooms(book, toTeam(team.name), [team]);
+  // A contact's name or a fingerprint may come without its "dm:".
+  const peer = address.kind !== 'team' && book.find(address.kind === 'dm' ? address.who : address.name);
+  const rooms = peer ? account.conversations.withPeer(peer) : [];
+  if (peer && rooms.length > 0) return closeRooms(book, toPeer(peer), rooms);
+  throw failure('NOT_FOUND', ours`There is no such conversation. "${program()} status" lists their labels.`);
 }
 
 export const forget = defineCapability({
-  arguments: { label: arg.text() },
+  arguments: { label: arg.address() },
   command: {
     forms: ['forget LABEL'],
     summary: 'Close a conversation and delete its history',
     example: 'forget dm:alice',
   },
   async run(call, { label }): Promise<Forgotten> {
-    const account = call.session.store.account(await getDid(call));
-    if (account.fact('sealedConversations')) await openVault(call);
-    const forgotten = account.database.transaction(
-      () =>
-        forgetFormerMailbox(call, account, label) ??
-        forgetTeam(call, account, label) ??
-        forgetPeer(call, account, label),
-    );
-    account.database.eraseDeleted();
-    return forgotten;
+    const { database, closedRooms } = await openAccount(call);
+    const forgotten = database.transaction(() => forgetAt(new AddressBook(call.session), label));
+    await runDueJobs(call, allJobs, 'erase');
+    database.eraseDeleted();
+    return { ...forgotten, hasBackup: closedRooms.withBackups().length > 0 };
   },
-  render: ({ label, messages }) => [
+  render: ({ label, messages, hasBackup }) => [
     ours`forgot ${label} and its ${plural(messages, 'stored message')}; the service keeps its copy until that expires`,
-    ours`What is still written there is not read${label.startsWith('dm:') ? ', until either side sends a new invitation' : ''}.`,
+    ours`What is still written there is not read${kindOfLabel(label) === 'dm' ? ', until either side sends a new invitation' : ''}.`,
+    hasBackup &&
+      ours`Its encrypted backup on the service is erased once writing there is allowed, or expires within a week.`,
   ],
 });

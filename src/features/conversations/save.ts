@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
+import { locate } from '../../channels/locate.js';
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
+import { writeNewFile } from '../../mail/content.js';
+import { History } from '../../mail/history.js';
 import { failure } from '../../protocol/errors.js';
 import { fromUser, joined, ours, plural } from '../../protocol/line.js';
-import { locate } from '../rooms/locate.js';
-import { writeNewFile } from './files.js';
 
 export interface Saved {
   path: string;
@@ -14,7 +15,7 @@ export interface Saved {
 
 export const save = defineCapability({
   arguments: {
-    label: arg.text({ isName: true }),
+    label: arg.address(),
     seq: arg.integer({ min: 1 }),
     output: arg.file({ help: 'where to write it; never overwritten' }),
   },
@@ -24,7 +25,8 @@ export const save = defineCapability({
     example: 'save team:ops 42 --output fix.diff',
   },
   async run(call, { label, seq, output }): Promise<Saved> {
-    const content = await (await locate(call, label)).contentAt?.(seq);
+    const source = await locate(call, label);
+    const content = source instanceof History && (await source.contentAt(seq));
     if (typeof content !== 'object')
       throw failure(
         'NOT_FOUND',

@@ -4,7 +4,7 @@ import { bytesOf, noticeLines, type Printer } from '../../core/printer.js';
 import { type FencedLine, inside, neutralise } from '../../protocol/fence.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { lostLine } from '../rooms/page-lines.js';
+import { lostLine } from '../../rooms/page-lines.js';
 import { chartLines } from './chart.js';
 import type { Activity, Digest, Selection } from './summary.js';
 import { estimateTokens, startWithin } from './token-estimate.js';

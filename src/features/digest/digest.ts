@@ -1,6 +1,6 @@
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
-import { minutes } from '../rooms/read.js';
+import { minutes } from '../../core/common-arguments.js';
 import { renderDigest } from './digest-lines.js';
 import { summarise } from './summarise.js';
 import type { Digest } from './summary.js';

@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import type { Message } from '../../core/message.js';
-import { attempt } from '../../core/session.js';
 import { Witness } from '../../core/witness.js';
+import { program } from '../../home/hints.js';
+import { attempt } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
-import { mentionsIn } from '../rooms/mentions.js';
+import { mentionsIn } from '../../rooms/mentions.js';
 import { activityOf } from './activity.js';
 import { Examiner, isNameable, isVerified } from './examiner.js';
 import type { Digest, Repeated } from './summary.js';
@@ -20,7 +21,8 @@ const MAX_UNUSUAL = 10;
 /** How many more than are wanted get checked, in case some fail. */
 const SPARE = 20;
 
-const LOCKED = ours`Mentions were not looked for, since this key has never been opened here. technocore_did, or "technocore-mcp did", opens it once.`;
+const keyNeverOpened = () =>
+  ours`Mentions were not looked for, since this key has never been opened here. technocore_did, or "${program()} did", opens it once.`;
 
 /** The first `count` items that `present` accepts. */
 function firstOf<T, Result>(items: T[], count: number, present: (item: T) => Result | undefined): Result[] {
@@ -105,7 +107,7 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
     ...before.filter(({ from }) => counts.has(from)),
     ...records.filter(({ from }) => counts.get(from) !== 1),
   ];
-  const examiner = new Examiner(new Witness(session, book), room, copyable);
+  const examiner = new Examiner(new Witness(book), room, copyable);
 
   const mentionsUs = book.me && mentionsIn(call, book.me, room);
   for (const record of before) if (record.from === book.me) mentionsUs?.(record);
@@ -138,6 +140,6 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
     muted: all.length - records.length,
     unproven: examiner.rejected.size,
     ...coverage,
-    notices: [...book.notices, ...(isLocked ? [LOCKED] : [])],
+    notices: [...book.notices, ...(isLocked ? [keyNeverOpened()] : [])],
   };
 }

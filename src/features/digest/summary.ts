@@ -1,6 +1,6 @@
 import type { Message } from '../../core/message.js';
+import type { LostRange, NotFetched } from '../../protocol/gaps.js';
 import type { Line } from '../../protocol/line.js';
-import type { LostRange, NotFetched } from '../rooms/page.js';
 
 export interface DigestOptions {
   /** Only the messages of the last minutes. */

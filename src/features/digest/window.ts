@@ -1,10 +1,11 @@
 import type { Call } from '../../core/call.js';
+import type { LostRange, NotFetched } from '../../protocol/gaps.js';
 import type { Name } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
+import type { Entry } from '../../rooms/feed.js';
+import { openFeed, openNewest } from '../../rooms/feed.js';
+import { findCutoff } from '../../rooms/since-time.js';
 import { MAX_PAGE } from '../../service/rooms.js';
-import { type Entry, openFeed, openNewest } from '../rooms/feed.js';
-import type { LostRange, NotFetched } from '../rooms/page.js';
-import { findCutoff } from '../rooms/since-time.js';
 
 /** The part of a room that a digest covers. */
 export interface Window {

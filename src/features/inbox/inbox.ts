@@ -1,65 +1,94 @@
+import { openMail } from '../../channels/index.js';
+import { profileNotices } from '../../channels/mailbox/profile-renewal.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { verbose, wait } from '../../core/common-arguments.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { program } from '../../home/hints.js';
+import type { Mail } from '../../mail/channel.js';
+import { deliverOnce, howToRead, takenByOthers } from '../../mail/readers.js';
+import { runDueJobs } from '../../mail/runner.js';
+import { Scheduler } from '../../mail/scheduler.js';
+import type { Visits } from '../../mail/visits.js';
+import { invalidArgument } from '../../protocol/errors.js';
 import { inside } from '../../protocol/fence.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
-import { gapLines } from '../rooms/page-lines.js';
-import { verbose } from '../rooms/read.js';
-import { Wait } from '../rooms/wait.js';
-import { keepUp } from '../upkeep/upkeep.js';
-import { openPrivateMail } from './private-mail.js';
-import { Round } from './round.js';
-import { fillSections, findPiles, holdsNews, type InboxSection, type Pile } from './sections.js';
-import { Vigil } from './vigil.js';
+import { gapLines } from '../../rooms/page-lines.js';
+import { Wait } from '../../rooms/wait.js';
+import { allJobs } from '../upkeep/jobs.js';
+import { freshWarnings } from '../upkeep/warnings.js';
+import type { InboxSection } from './sections.js';
+import { fillSections } from './sections.js';
+import type { Unread } from './unread.js';
+import { findUnread, holdsNews, sinceOf } from './unread.js';
 
 export interface Inbox {
-  /** Only the places where something happened. */
+  /** Only the threads where something happened. */
   sections: InboxSection[];
-  /** How many places it covers. */
+  /** How many rooms and conversations it covers. */
   watching: number;
   notices: Line[];
 }
 
-function deliver(round: Round, piles: Pile[], earlierNotices: Line[], peek: boolean): Inbox {
-  const { call, account } = round.context;
-  const notices = [...earlierNotices, ...round.finish()];
-  call.printer.reserve(noticeLines(notices));
-  const { sections, taken } = fillSections(round.context, piles, call.printer);
-  if (sections.length < piles.length)
-    notices.push(ours`Rooms with news that did not fit: ${piles.length - sections.length}. Call again.`);
-  call.checkTurns();
-  if (taken.length > 0 && !peek)
-    call.onDelivered(
-      () => account.mail.markDelivered(taken),
-      () => account.mail.markUnread(taken),
+/** Of each kind, so that they leave room for the mail. The rest come with later calls. */
+const MAX_NOTICES = 3;
+
+/** What has happened outside this call. A look that marks nothing as read leaves these too. */
+function storedNotices(mail: Mail, reserved: Unread[], peek: boolean): Line[] {
+  const { call, account } = mail;
+  const stored = account.notices.oldest(MAX_NOTICES);
+  if (stored.length > 0 && !peek)
+    call.onDelivered(() => account.database.quickly(() => account.notices.remove(stored)));
+  const waiting = reserved
+    .slice(0, MAX_NOTICES)
+    .map(
+      (each) =>
+        ours`Mail waits for another session or call, which wrote there. To see it, ${howToRead({ label: each.view.label, since: sinceOf(each) })}.`,
     );
-  return { sections, watching: new Set(round.survey.all.map(({ thread }) => thread)).size, notices };
+  return [...stored, ...waiting, ...takenByOthers(mail, MAX_NOTICES)];
+}
+
+function deliver(
+  visits: Visits,
+  { mine, reserved }: ReturnType<typeof findUnread>,
+  earlierNotices: Line[],
+  peek: boolean,
+): Inbox {
+  const { mail, rooms } = visits;
+  const notices = [...earlierNotices, ...storedNotices(mail, reserved, peek), ...visits.finish()];
+  mail.call.printer.reserve(noticeLines(notices));
+  const { sections, taken, handouts } = fillSections(mail, mine);
+  if (sections.length < mine.length)
+    notices.push(ours`Rooms with news that did not fit: ${mine.length - sections.length}. Call again.`);
+  mail.call.checkTurns();
+  if (!peek) deliverOnce(mail.call, mail.account, taken, handouts);
+  return { sections, watching: new Set(rooms.map(({ thread }) => thread)).size, notices };
 }
 
 /** Fetches into the store, and delivers from there. Mail counts as read only once the result has been handed over. */
-async function checkInbox(call: Call, waitSeconds?: number, peek = false): Promise<Inbox> {
+async function checkInbox(call: Call, waitSeconds: number | undefined, peek: boolean): Promise<Inbox> {
   const wait = Wait.of(call, waitSeconds);
-  const { vault, notices } = await openPrivateMail(call);
-  const round = new Round(call, vault);
-  const { account } = round.context;
-  const [upkeep] = await Promise.all([peek ? [] : keepUp(call, account, vault), round.collect()]);
-  notices.push(...upkeep);
-
-  const turn = `${account.id} inbox`;
-  const unread = () => findPiles(round.context, round.survey.all, round.notFetched);
+  const { mail, notices } = await openMail(call);
+  const runJobs = async () => (peek ? undefined : runDueJobs(call, allJobs));
+  const scheduler = new Scheduler(mail, runJobs);
+  const { visits } = scheduler;
+  const [problems] = await Promise.all([profileNotices(mail), scheduler.check()]);
+  await runJobs();
+  notices.push(...problems, ...(peek ? [] : await freshWarnings(call, mail.account)));
+  const turn = `${mail.account.id} inbox`;
   for (;;) {
-    const isLast = wait.isOver || round.survey.all.every((place) => round.hasFailed(place));
-    let piles = unread();
-    if (!peek && (isLast ? piles.length > 0 : piles.some(holdsNews))) {
+    const isLast = wait.isOver || visits.rooms.every(({ id }) => visits.failures.has(id));
+    let unread = findUnread(visits);
+    if (!peek && (isLast ? unread.mine.length > 0 : unread.mine.some(holdsNews))) {
       // Held until the mail is marked as read, so two callers never get the same message.
       await call.takeTurn(turn);
-      piles = unread();
+      unread = findUnread(visits);
     }
-    if (piles.length === 0 && round.totalFailure) throw round.totalFailure;
-    if (isLast || piles.some(holdsNews)) return deliver(round, piles, notices, peek);
+    if (unread.mine.length === 0 && visits.totalFailure) throw visits.totalFailure;
+    if (isLast || unread.mine.some(holdsNews)) return deliver(visits, unread, notices, peek);
     call.leaveTurn(turn);
-    await new Vigil(round, wait).keep(() => unread().some(holdsNews));
+    await scheduler.wait(wait, () => findUnread(visits).mine.some(holdsNews));
   }
 }
 
@@ -87,8 +116,12 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
 
 export const inbox = defineCapability({
   arguments: {
-    wait: arg.wait,
+    wait,
     peek: arg.flag({ only: ['command', 'library'], help: 'show the mail, and leave it unread' }),
+    markRead: arg.flag({
+      only: ['command'],
+      help: 'at a terminal, mark the mail as read, so that the agent does not get it',
+    }),
     verbose: { ...verbose, only: ['command'] } satisfies typeof verbose,
   },
   tool: {
@@ -102,6 +135,16 @@ export const inbox = defineCapability({
     summary: 'Show new mail, direct messages and watched rooms',
     example: 'inbox --wait 30',
   },
-  run: (call, { wait, peek }) => checkInbox(call, wait, peek),
+  async run(call, { wait, peek, markRead }) {
+    if (peek && markRead) throw invalidArgument(ours`Give --peek or --mark-read, not both.`);
+    // A person who looks must not take the agent's mail.
+    const onlyLooks = !call.printer.style.fenced && !markRead;
+    const inbox = await checkInbox(call, wait, peek || onlyLooks);
+    if (onlyLooks && !peek && inbox.sections.length > 0)
+      inbox.notices.push(
+        ours`This stays unread, for the agent. To mark it as read, run "${program()} inbox --mark-read".`,
+      );
+    return inbox;
+  },
   render,
 });

@@ -1,41 +1,23 @@
+import { watchCursor } from '../../channels/watch/channel.js';
+import { describeWatch } from '../../channels/watch/describe.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { FILTERS } from '../../core/common-arguments.js';
 import type { Output } from '../../core/printer.js';
 import { getDid } from '../../outbox/index.js';
 import { invalidArgument } from '../../protocol/errors.js';
-import { escapeChar, toQuoted } from '../../protocol/hidden.js';
-import { fromUser, joined, type Line, ours, plural } from '../../protocol/line.js';
+import { joined, ours, plural } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
+import { positionOf } from '../../rooms/position.js';
+import { isSearch, searching } from '../../rooms/search.js';
 import { fetchHead, fetchView, MAX_PAGE } from '../../service/rooms.js';
 import type { Position, Watch } from '../../store/rooms.js';
-import { positionOf } from '../rooms/position.js';
-import { FILTERS } from '../rooms/read.js';
-import { isSearch, searching } from '../rooms/search.js';
 
 const MAX_WATCHED = 50;
 
 const watchedRooms = ({ session }: Call) => session.store.rooms.watches().map(({ room }) => room);
-
-export function describeWatch({
-  room,
-  mentions,
-  from,
-  contains,
-}: Pick<Watch, 'room' | 'mentions' | 'from' | 'contains'>): Line {
-  // A filter may have been copied from a stranger's text, and later sessions see it outside the fence.
-  const quoted = (text: string) => fromUser(toQuoted(text.slice(0, 60)).replaceAll('<', escapeChar));
-  const filters = joined(
-    [
-      Boolean(mentions) && ours`mentions`,
-      Boolean(from) && ours`from ${quoted(from ?? '')}`,
-      Boolean(contains) && ours`contains ${quoted(contains ?? '')}`,
-    ],
-    ', ',
-  );
-  return filters ? ours`${room} [${filters}]` : room;
-}
 
 const render = (rooms: OwnName[]): Output => [ours`watching: ${joined(rooms, ' ') || 'no rooms'}`];
 
@@ -43,13 +25,13 @@ const render = (rooms: OwnName[]): Output => [ours`watching: ${joined(rooms, ' '
 function dropCursor(call: Call, room: OwnName, seq: number): void {
   const { session } = call;
   for (const did of new Set([session.didIfKnown(), undefined])) {
-    const { places, mail } = session.store.account(did);
-    const place = places.find('watch', room);
-    if (!place) continue;
-    const unread = mail.countUnreadRecords(place.thread);
+    const { cursors, mail } = session.store.account(did);
+    const cursor = cursors.find('watch', room);
+    if (!cursor) continue;
+    const unread = mail.countUnreadRecords(cursor.thread);
     if (unread > 0) call.remark(ours`took ${plural(unread, 'unread message')} of ${room} out of the inbox`);
-    places.remove(place);
-    mail.rewind(place.thread, seq);
+    cursors.remove(cursor);
+    mail.rewind(cursor.thread, seq);
   }
 }
 
@@ -84,14 +66,16 @@ async function startWatching(call: Call, room: OwnName, filters: Filters, since?
     if (watchedRooms(call).filter((other) => other !== room).length >= MAX_WATCHED)
       throw invalidArgument(ours`At most ${MAX_WATCHED} rooms can be watched. Remove one first.`);
     if (!known) dropCursor(call, room, position.seq);
-    rooms.saveWatch({
+    const watch = {
       ...position,
       room,
       mentions: filters.mentions,
       from,
       contains: filters.contains,
       rings: filters.rings,
-    });
+    };
+    rooms.saveWatch(watch);
+    watchCursor(book, watch);
   });
   if (isSearch(filters)) call.remark(ours`the inbox delivers only matches from ${describeWatch({ room, ...filters })}`);
 }

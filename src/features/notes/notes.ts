@@ -1,7 +1,8 @@
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { fromOffset, type Part, partLine } from '../../core/excerpt.js';
+import { offset } from '../../core/common-arguments.js';
+import { fromOffset, partLine, type TextRange } from '../../core/excerpt.js';
 import type { Output, Printer } from '../../core/printer.js';
 import { neutralise } from '../../protocol/fence.js';
 import { ours, plural } from '../../protocol/line.js';
@@ -17,7 +18,7 @@ export interface Note {
   /** Absent if there is no such note. */
   value?: Untrusted;
   /** Present if `value` is only the part after an offset. */
-  part?: Part;
+  part?: TextRange;
 }
 
 export interface KeyList {
@@ -102,7 +103,7 @@ export const readOrListNotes = defineCapability({
       ifNullWord: ours`key was taken as unset; for a key of that name, give namespace as NAMESPACE/null`,
     }),
     after,
-    offset: arg.offset,
+    offset,
   },
   tool: {
     name: 'note_read',

@@ -2,15 +2,14 @@ import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
 import { isNullWord } from '../../core/host-habits.js';
 import { noticeLines } from '../../core/printer.js';
-import { attempt } from '../../core/session.js';
+import { writeNotices } from '../../core/write-notices.js';
 import { send } from '../../outbox/index.js';
-import { failure, invalidArgument, toTechnocoreError } from '../../protocol/errors.js';
+import { attempt, failure, invalidArgument, toTechnocoreError } from '../../protocol/errors.js';
 import { neutralise, unquote } from '../../protocol/fence.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { MAX_NOTE_LENGTH, sweep, sweepForSending } from '../../protocol/sweep.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
-import { writeNotices } from '../rooms/write-notices.js';
 
 export interface NoteConditions {
   /** Write only if the note still has this value, as stored or as the fence showed it. */
@@ -98,7 +97,7 @@ export const writeNote = defineCapability({
     if (current && expected && spellingsOf(current).includes(expected)) answer = await write(current.reveal());
     if ('current' in answer) throw failure('CONFLICT', adviceOn(answer.current, ifAbsent), answer.current);
     const { session } = call;
-    attempt(() => session.store.account(session.didIfKnown()).holdings.written({ namespace, name: key }, value));
+    attempt(() => session.account.renewables.written({ namespace, name: key }, value));
     return { namespace, key, value, swept: value !== given, notices: answer.notices };
   },
   render: (note) => [

@@ -1,3 +1,5 @@
+import { resolvePerson } from '../../channels/conversation/did-notes.js';
+import { readPin } from '../../channels/conversation/pins.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
@@ -7,10 +9,7 @@ import { Witness } from '../../core/witness.js';
 import { fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import { invalidArgument } from '../../protocol/errors.js';
 import { fromUser, joined, ours } from '../../protocol/line.js';
-import { isRecord } from '../../protocol/record.js';
 import type { Contact } from '../../store/people.js';
-import { resolvePerson } from './did-notes.js';
-import { readPin } from './pins.js';
 
 function render(contacts: Contact[]): Output {
   const lines = contacts.map(({ did, name, muted }) =>
@@ -44,9 +43,8 @@ export const addContact = defineCapability({
       session.store.people.saveContact({ did, name });
       if (fromNote) session.store.people.savePin(did, pin);
       // What they sent as a stranger now counts too, so that a copy of it is known as a replay.
-      const witness = new Witness(session, new AddressBook(session));
-      const earlier = session.store.account(witness.book.me).mail.keepFrom(did);
-      for (const item of earlier.sort((a, b) => a.id - b.id)) if (isRecord(item)) witness.toMessage(item.room, item);
+      const witness = new Witness(new AddressBook(session));
+      for (const record of witness.book.account.mail.keepFrom(did)) witness.toMessage(record.room, record);
     });
     if (fromNote)
       call.remark(

@@ -1,3 +1,4 @@
+import type { RecordStanding } from '../../channels/conversation/did-notes.js';
 import { partLine } from '../../core/excerpt.js';
 import type { Message } from '../../core/message.js';
 import type { Output, Printer } from '../../core/printer.js';
@@ -6,7 +7,6 @@ import { didNotePath } from '../../protocol/did-note.js';
 import { inside } from '../../protocol/fence.js';
 import { type Line, ours, plural, timeLine } from '../../protocol/line.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
-import type { Standing } from './did-notes.js';
 
 export interface Whois {
   did: Did;
@@ -17,7 +17,7 @@ export interface Whois {
   /** `foreign`: the note at this DID's address is someone else's. */
   note: 'found' | 'missing' | 'foreign';
   /** Signed by the DID. */
-  e2e?: { mailbox: Untrusted; x25519: Untrusted; nonce: string; standing: Standing };
+  e2e?: { mailbox: Untrusted; x25519: Untrusted; nonce: string; standing: RecordStanding };
   /** If the user has pinned an unsigned key: whether the note still agrees. */
   pin?: 'current' | 'changed';
   /** Signed by the DID and not expired. */
@@ -37,7 +37,7 @@ const AUTHORSHIP: Record<Message['status'], Line> = {
   unverified: ours`the signature does not verify`,
 };
 
-const STANDINGS: Record<Standing, Line> = {
+const STANDINGS: Record<RecordStanding, Line> = {
   current: ours`reachable`,
   changed: ours`reachable; it signed a new mailbox or key since it was last seen`,
   outdated: ours`refused: the signed record is older than one seen before`,

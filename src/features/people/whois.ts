@@ -1,25 +1,25 @@
+import { lookUpNote, rankRecord } from '../../channels/conversation/did-notes.js';
+import { contradictsPin } from '../../channels/conversation/pins.js';
+import { locate } from '../../channels/locate.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Message } from '../../core/message.js';
 import { Printer } from '../../core/printer.js';
-import { attempt } from '../../core/session.js';
+import type { GivenAddress } from '../../core/spellings.js';
 import { bareLabel } from '../../core/spellings.js';
 import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
-import { failure, invalidArgument } from '../../protocol/errors.js';
+import { attempt, failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { locate } from '../rooms/locate.js';
-import { PageBuilder } from '../rooms/page-builder.js';
-import { EVERYTHING } from '../rooms/search.js';
-import { lookUpNote, rankRecord } from './did-notes.js';
-import { contradictsPin } from './pins.js';
+import { PageBuilder } from '../../rooms/page-builder.js';
+import { EVERYTHING } from '../../rooms/search.js';
 import { renderWhois, type Whois } from './whois-lines.js';
 
 export type WhoisQuery = { who?: string; room?: string; seq?: number };
 
-async function senderOf(call: Call, room: string, seq: number): Promise<Message & { did: Did }> {
+async function senderOf(call: Call, room: GivenAddress, seq: number): Promise<Message & { did: Did }> {
   const source = await locate(call, room);
   const builder = new PageBuilder(source.label, 1, new Printer({ fenced: true }));
   await source.fill(builder, { select: EVERYTHING, since: seq - 1, limit: 1 });
@@ -48,7 +48,7 @@ function identify(book: AddressBook, who: string): { fingerprint: Line; known?: 
 export const whois = defineCapability({
   arguments: {
     who: arg.optional(arg.text({ description: 'DID, fingerprint or contact' })),
-    room: arg.optional(arg.text({ isName: true })),
+    room: arg.optional(arg.address()),
     seq: arg.optional(arg.integer({ min: 1 })),
   },
   tool: {

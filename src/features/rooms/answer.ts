@@ -1,54 +1,56 @@
-import { AddressBook } from '../../core/address-book.js';
+import { mailOf } from '../../channels/index.js';
 import type { Call } from '../../core/call.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
-import { isTeamLabel } from '../../core/spellings.js';
+import { deliverOnce } from '../../mail/readers.js';
+import { Scheduler } from '../../mail/scheduler.js';
+import type { Address } from '../../protocol/address.js';
+import { kindOfLabel, labelOf } from '../../protocol/address.js';
 import { toTechnocoreError } from '../../protocol/errors.js';
-import { type Line, ours } from '../../protocol/line.js';
-import type { Page } from './page.js';
-import { gapLines } from './page-lines.js';
+import { ours } from '../../protocol/line.js';
+import type { Page } from '../../rooms/page.js';
+import { gapLines } from '../../rooms/page-lines.js';
+import type { Wait } from '../../rooms/wait.js';
+import type { Expectation, Recipient } from './post.js';
 import { readPage } from './read-page.js';
-import { searching } from './search.js';
-import type { Wait } from './wait.js';
 
-/** What counts as an answer. With neither, a mention does, or in a team anyone's next message. */
-export interface Expectation {
-  expect?: string;
-  from?: string;
-}
-
-/** Throws for a filter that could not be used, while nothing has been posted yet. */
-export function checkExpectation(call: Call, { from }: Expectation): void {
-  searching(new AddressBook(call.session), { from });
+/** So that the inbox does not deliver the answer too. A watched room's has yet to be stored. */
+async function markAsDelivered(call: Call, address: Address, seq: number): Promise<void> {
+  const mail = { ...mailOf(call), focus: address };
+  const { account } = mail;
+  const thread = account.cursors.threadAt(address)?.id;
+  if (!thread) return;
+  await new Scheduler(mail).check();
+  const line = account.history.recordAt(thread, seq);
+  const parts = line?.messageId ? account.history.partsBefore(thread, line.messageId, seq) : [];
+  deliverOnce(call, account, line ? [line, ...parts] : [], [{ thread, label: labelOf(address), since: seq - 1 }]);
 }
 
 /** Follows the room from our post on. The post has landed, so only a cancellation can make this fail. */
-export function awaitAnswer(
+export async function awaitAnswer(
   call: Call,
-  room: Line,
+  address: Recipient,
   seq: number,
   { expect, from }: Expectation,
   until: Wait,
 ): Promise<Page> {
-  const filter = { contains: expect, from, mentions: !expect && !from && !isTeamLabel(room), othersOnly: true };
-  return readPage(call, room, { ...filter, since: seq, limit: 1, until }).catch((error: unknown) => {
+  const filter = { contains: expect, from, mentions: !expect && !from && address.kind === 'room', othersOnly: true };
+  let page: Page = { room: labelOf(address), messages: [], lastSeq: seq, more: 0, lost: [], omitted: {}, notices: [] };
+  try {
+    page = await readPage(call, address, { ...filter, since: seq, limit: 1, until });
+    for (const answer of page.messages) await markAsDelivered(call, address, answer.seq);
+  } catch (error) {
     const { code } = toTechnocoreError(error);
     if (code === 'CANCELLED') throw error;
-    return {
-      room,
-      messages: [],
-      lastSeq: seq,
-      more: 0,
-      lost: [],
-      omitted: {},
-      notices: [ours`The message is posted. Waiting for an answer failed (${code}).`],
-    };
-  });
+    if (page.messages.length === 0)
+      page.notices.push(ours`The message is posted. Waiting for an answer failed (${code}).`);
+  }
+  return page;
 }
 
 export function answerLines(page: Page & Expectation, askedAt: number, printer: Printer): Output {
   const { expect, from } = page;
   const isOpen = page.messages.length === 0;
-  const isTeam = isTeamLabel(page.room);
+  const isTeam = kindOfLabel(page.room) === 'team';
   const filter =
     expect && from
       ? ours`contains set to expect, the same from`

@@ -1,12 +1,13 @@
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { limit } from '../../core/common-arguments.js';
 import { inside } from '../../protocol/fence.js';
 import { ours, plural } from '../../protocol/line.js';
 import { EVENTS_ROOM } from '../../protocol/names.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { type DOCUMENTS, fetchDocument } from '../../service/documents.js';
-import { fetchListing, fetchView, type ListedRoom } from '../../service/rooms.js';
+import { fetchListing, fetchView, type ListedRoom, MAX_PAGE } from '../../service/rooms.js';
 
 export type { ListedRoom };
 
@@ -20,7 +21,7 @@ async function listNewRooms(call: Call, limit: number): Promise<ListedRoom[]> {
   // The listing supplies topics in one request, for as many of the new rooms as it knows.
   const [events, listing] = await Promise.all([
     fetchView(call, EVENTS_ROOM, { limit }),
-    fetchListing(call.within(3000), arg.MAX_LIMIT).catch(() => []),
+    fetchListing(call.within(3000), MAX_PAGE).catch(() => []),
   ]);
   const names = events.records.flatMap(({ text }) => /^created (\S{1,48})$/.exec(text)?.[1] ?? []).reverse();
   return [...new Set(names)].map(
@@ -31,7 +32,7 @@ async function listNewRooms(call: Call, limit: number): Promise<ListedRoom[]> {
 /** For browsing only: the live service has served listings that were weeks old. */
 export const rooms = defineCapability({
   arguments: {
-    limit: arg.limit(20),
+    limit: limit(20),
     order: arg.optional(arg.choice(['active', 'new'], { help: 'active (default) or new' })),
   },
   tool: { name: 'rooms', description: 'List public rooms and their topics. May be weeks old.', effect: 'reads' },

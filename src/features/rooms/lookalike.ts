@@ -1,44 +1,63 @@
-// A private label without its prefix is also a valid name for a public room.
+// A private address without its prefix, or with a slip in it, is also a valid name for a public room.
 
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
-import { attempt } from '../../core/session.js';
+import type { GivenAddress } from '../../core/spellings.js';
 import { PRIVATE_WORDS } from '../../core/spellings.js';
+import type { Address } from '../../protocol/address.js';
+import { kindOfLabel, toPeer, toTeam } from '../../protocol/address.js';
 import { isFingerprint } from '../../protocol/did.js';
-import { failure } from '../../protocol/errors.js';
-import { fromUser, type Line, ours } from '../../protocol/line.js';
-import { checkName, isName, type OwnName } from '../../protocol/names.js';
+import { attempt, failure } from '../../protocol/errors.js';
+import type { Line } from '../../protocol/line.js';
+import { ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
 import { nearest } from '../../protocol/near-miss.js';
-import { labelOf } from '../teams/state.js';
+import { hasEnded, membersOf } from '../../store/teams.js';
 
-function privateLabelsLike({ session }: Call, room: OwnName): Line[] {
-  const book = new AddressBook(session);
-  const teams = attempt(() => session.store.account(book.me).teams.all()) ?? [];
+/** The private address that `room` may have been meant as. `known` has each address under each of its names. */
+export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
   const bare = room.replace(PRIVATE_WORDS, '');
-  const isMeant = (name: string) => name === room || (bare !== room && nearest(bare, [name]) !== undefined);
-  const sender = isFingerprint(bare) ? book.find(bare) : undefined;
-  const people = [...book.named.filter((did) => isMeant(book.labelOf(did))), ...(sender ? [sender] : [])];
-  const members = teams.filter((team) => Object.keys(JSON.parse(team.members)).some(isMeant));
-  return [
-    ...teams.filter(({ name }) => isMeant(name)).map(labelOf),
-    ...people.map((did) => ours`dm:${book.labelOf(did)}`),
-    ...members.map(({ name }) => ours`dm:${name}/${fromUser(bare)}`),
+  // Only after a word such as "team-" is a near miss more likely a slip than another room.
+  const nearMiss =
+    bare === room
+      ? undefined
+      : nearest(
+          bare,
+          known.map(([name]) => name),
+        );
+  return (known.find(([name]) => name === room) ?? known.find(([name]) => name === nearMiss))?.[1];
+}
+
+function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
+  const book = new AddressBook(session);
+  const teams = attempt(() => book.account.teams.all()) ?? [];
+  const fingerprint = room.replace(PRIVATE_WORDS, '');
+  const sender = isFingerprint(fingerprint) && book.find(fingerprint);
+  const people = [
+    ...book.named.map((did) => [book.shortName(did), did] as const),
+    ...teams.filter((team) => !hasEnded(team)).flatMap(membersOf),
+    ...(sender ? [[fingerprint, sender] as const] : []),
   ];
+  const address = meantAs(room, [
+    ...teams.map(({ name }): [string, Address] => [name, toTeam(name)]),
+    ...people.filter(([, did]) => did !== book.me).map(([name, did]): [string, Address] => [name, toPeer(did)]),
+  ]);
+  return address && book.labelOf(address);
 }
 
 /** A post cannot be taken back, so words that may be meant as private are not published on a guess. */
 export function refuseLookalike(call: Call, room: OwnName): void {
-  const [label] = privateLabelsLike(call, room);
+  const label = privateLookalike(call, room);
   if (!label) return;
-  const privately = label.startsWith('team:') ? ours`For your team, give ${label}` : ours`For ${label}, use dm`;
+  const privately = kindOfLabel(label) === 'team' ? ours`For your team, give ${label}` : ours`For ${label}, use dm`;
   throw failure(
     'INVALID_NAME',
     ours`Nothing was posted: ${room} would be a public room. ${privately}; for the public room, give /r/${room}.`,
   );
 }
 
-/** For a read of the public room, where the private place may have been meant. */
-export function lookalikeNotices(call: Call, name: string): Line[] {
-  const [label] = isName(name) ? privateLabelsLike(call, checkName('room', name)) : [];
+/** For a read of the public room, where the private address may have been meant. */
+export function lookalikeNotices(call: Call, address: GivenAddress): Line[] {
+  const label = address.kind === 'room' && address.isBare && privateLookalike(call, address.name);
   return label ? [ours`This is a public room, where anyone can post. Your private messages are in ${label}.`] : [];
 }

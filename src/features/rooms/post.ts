@@ -1,16 +1,26 @@
+import { openForWriting } from '../../channels/locate.js';
+import { speak } from '../../channels/team/speak.js';
 import type { Call } from '../../core/call.js';
+import { program } from '../../home/hints.js';
+import { privateContent } from '../../mail/content.js';
 import { getDid, type Post, refuse, refuseEarly, send } from '../../outbox/index.js';
+import type { Address } from '../../protocol/address.js';
+import { toRoom } from '../../protocol/address.js';
+import type { TechnocoreError } from '../../protocol/errors.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { hasClass, OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
+import type { Content } from '../../protocol/parts.js';
 import { MAX_MESSAGE_LENGTH, sweepForSending } from '../../protocol/sweep.js';
-import { DAY_MS, elapsedSince } from '../../protocol/time.js';
+import { DAY_MS, elapsedSince, LIFE_MS } from '../../protocol/time.js';
+import type { Page } from '../../rooms/page.js';
 import { fetchNote } from '../../service/notes.js';
 import { fetchHead } from '../../service/rooms.js';
-import { LIFE_MS } from '../upkeep/expiry.js';
-import { isOurRoom } from '../upkeep/holdings.js';
-import type { Expectation } from './answer.js';
-import type { Page } from './page.js';
+import { teamLabel } from '../../store/teams.js';
+import { isOurRoom } from '../upkeep/renewals.js';
+
+/** Where `say` writes. */
+export type Recipient = Exclude<Address, { kind: 'dm' }>;
 
 export interface SayOptions {
   /** Post unsigned under this name. */
@@ -19,6 +29,12 @@ export interface SayOptions {
   allowUnclaimed?: boolean;
   /** Post even though an earlier attempt at this text can no longer be settled. */
   again?: boolean;
+}
+
+/** What counts as an answer. With neither, a mention does, or in a team anyone's next message. */
+export interface Expectation {
+  expect?: string;
+  from?: string;
 }
 
 export interface Posted {
@@ -44,20 +60,27 @@ export interface Posted {
 
 export type Saying = Omit<SayOptions, 'nick'> & Pick<Post, 'text' | 'nick'> & { attach?: string };
 
-export function postOf({ room, text, nick, again }: Saying & { room: OwnName }): Post {
-  return { kind: 'post', room, text: sweepForSending(text, MAX_MESSAGE_LENGTH), nick, again };
+export function publicText({ text, attach }: Saying): string {
+  if (attach) throw invalidArgument(ours`A public room takes no files. Send it with dm, or to a team.`);
+  return sweepForSending(text, MAX_MESSAGE_LENGTH);
 }
 
-async function refuseIfClaimable(call: Call, { room, text }: Post): Promise<void> {
-  if (!hasClass(room, 'd') || call.session.heads.get(room)) return;
-  await refuseEarly(call, { room }, text);
+export function teamContent({ text, attach, nick }: Saying): Content {
+  if (nick) throw invalidArgument(ours`A team's lines are always signed. Leave out the nick.`);
+  return privateContent(text, attach);
+}
+
+export const mayBeClaimable = ({ session }: Call, room: OwnName, { allowUnclaimed }: Saying) =>
+  !allowUnclaimed && hasClass(room, 'd') && !session.heads.get(room);
+
+/** The refusal of a first post to a room that could still be claimed. */
+export async function unclaimedRefusal(call: Call, room: OwnName): Promise<TechnocoreError | undefined> {
   const [head, owner] = await Promise.all([
     fetchHead(call, room),
     fetchNote(call, { namespace: OWNERS_NAMESPACE, key: room }),
   ]);
-  if (head > 0 || owner) return;
-  const advice = ours`Nobody owns ${room} yet, and one post would make it unclaimable for ever. Claim it first, with technocore_room_access or "technocore-mcp room claim ${room}".`;
-  await refuse(call, { room }, failure('ROOM_UNCLAIMED', advice));
+  const advice = ours`Nobody owns ${room} yet, and one post would make it unclaimable for ever. Claim it first, with technocore_room_access or "${program()} room claim ${room}".`;
+  return head > 0 || owner ? undefined : failure('ROOM_UNCLAIMED', advice);
 }
 
 /** The service deletes an idle room with its ownership, and then lets anyone post there. */
@@ -66,41 +89,51 @@ async function ownershipNotices(
   room: OwnName,
   { seq, recent }: { seq: number; recent: unknown[] },
 ): Promise<Line[]> {
-  const { holdings } = call.session.store.account(call.session.didIfKnown());
-  const holding = hasClass(room, 'd') && holdings.find({ name: room });
-  if (!holding) return [];
+  const { renewables } = call.session.account;
+  const renewable = hasClass(room, 'd') && renewables.find({ name: room });
+  if (!renewable) return [];
   const mayBeLost =
-    holding.lost ||
-    elapsedSince(holding.writtenAt) > LIFE_MS - DAY_MS ||
+    renewable.lost ||
+    elapsedSince(renewable.writtenAt) > LIFE_MS - DAY_MS ||
     seq === 1 ||
     recent.length < Math.min(seq, 20);
   if (mayBeLost && !(await isOurRoom(call, room))) {
-    holdings.update(holding, { lost: 1 });
+    renewables.update(renewable, { lost: true });
     return [
       ours`This identity no longer owns ${room}: the ownership expired, so anyone may post there, or it was handed over. For a room of your own, claim a new name.`,
     ];
   }
   // Ownership is renewed only by a post that leaves two lines in the room.
-  if (recent.length > 1) holdings.written(holding);
+  if (recent.length > 1) renewables.written(renewable);
   return [];
 }
 
 export async function sayInRoom(call: Call, room: OwnName, saying: Saying): Promise<Posted> {
-  if (saying.attach) throw invalidArgument(ours`A public room takes no files. Send it with dm, or to a team.`);
-  const main = postOf({ ...saying, room });
-  if (!saying.allowUnclaimed) await refuseIfClaimable(call, main);
-  const landed = await send(call, { main });
-  const [{ text, nick }, { seq, nonce, sig, resumed }] = [main, landed];
+  const [text, { nick, again }] = [publicText(saying), saying];
+  if (mayBeClaimable(call, room, saying)) {
+    await refuseEarly(call, toRoom(room), text);
+    const refusal = await unclaimedRefusal(call, room);
+    if (refusal) await refuse(call, toRoom(room), refusal);
+  }
+  const landed = await send(call, { main: { kind: 'post', room, text, nick, again } });
+  const { seq, nonce, sig, resumed } = landed;
   const notices = [...landed.notices, ...(await ownershipNotices(call, room, landed).catch(() => []))];
+  const from = nick ?? (await getDid(call));
+  return { room, audience: 'public', text, swept: text !== saying.text, seq, from, nonce, sig, resumed, notices };
+}
+
+export async function sayInTeam(call: Call, name: OwnName, saying: Saying): Promise<Posted> {
+  const [content, { text, again }] = [teamContent(saying), saying];
+  const { vault, team } = await openForWriting(call, name, text);
+  const { line, nonce, resumed, notices } = await speak(call, vault, team, { action: 'say', ...content, again });
   return {
-    room,
-    audience: 'public',
+    room: teamLabel(team),
+    audience: 'private',
     text,
-    swept: text !== saying.text,
-    seq,
-    from: nick ?? (await getDid(call)),
+    swept: false,
+    seq: line.last,
+    from: vault.did,
     nonce,
-    sig,
     resumed,
     notices,
   };

@@ -1,16 +1,17 @@
+import { locate } from '../../channels/locate.js';
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { noticeLines } from '../../core/printer.js';
+import type { GivenAddress } from '../../core/spellings.js';
 import { invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
-import { awaitArrival } from './await-arrival.js';
-import { locate } from './locate.js';
+import { loadMentions } from '../../rooms/mentions.js';
+import type { Page, ReadOptions } from '../../rooms/page.js';
+import { PageBuilder } from '../../rooms/page-builder.js';
+import { isSearch, searching } from '../../rooms/search.js';
+import type { Source } from '../../rooms/source.js';
+import { Wait } from '../../rooms/wait.js';
 import { lookalikeNotices } from './lookalike.js';
-import { loadMentions } from './mentions.js';
-import type { Page, ReadOptions } from './page.js';
-import { PageBuilder } from './page-builder.js';
-import { isSearch, searching } from './search.js';
-import { Wait } from './wait.js';
 
 export interface Reading extends ReadOptions {
   /** Leave out our own messages. */
@@ -20,19 +21,19 @@ export interface Reading extends ReadOptions {
   until?: Wait;
 }
 
-/** The messages after a cursor, in order. `name` is a room, or a label that a result gave. */
-export async function readPage(call: Call, name: string, options: Reading): Promise<Page> {
+/** The messages after a cursor, in order. */
+export async function readPage(call: Call, address: GivenAddress, options: Reading): Promise<Page> {
   const { limit = 50, offset, minutes, isFollowing } = options;
   if (offset && options.since === undefined)
     throw invalidArgument(ours`offset needs since, as the result that cut the message gave it.`);
   const wait = options.until ?? Wait.of(call, options.wait);
-  const source = await locate(call, name);
+  const source: Source = await locate(call, address);
   const mentionsUs = options.mentions ? await loadMentions(call, source.room) : undefined;
   const book = new AddressBook(call.session);
   const select = searching(book, { ...options, mentionsUs });
   const builder = new PageBuilder(source.label, limit, call.printer, offset);
   const { page } = builder;
-  page.notices.push(...book.notices, ...(isFollowing ? [] : lookalikeNotices(call, name)));
+  page.notices.push(...book.notices, ...(isFollowing ? [] : lookalikeNotices(call, address)));
   call.printer.reserve(noticeLines(page.notices));
 
   const searches = isSearch(options);
@@ -51,7 +52,7 @@ export async function readPage(call: Call, name: string, options: Reading): Prom
     if (wasWoken) await wait.rest(call.deadline, startedAt, true);
     // In a busy room the next read will find something anyway, so a long poll would only add a request.
     if (wasWoken && hasMoved) continue;
-    wasWoken = await awaitArrival(call, source.spots(since), wait);
+    wasWoken = await source.awaitMore(since, wait);
     if (!wasWoken) break;
   }
   // Without a cursor, what the room had already forgotten was never promised.

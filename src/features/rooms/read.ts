@@ -1,46 +1,15 @@
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
-import { ours } from '../../protocol/line.js';
-import { inRounds } from './follow.js';
-import { hasNews, type Page } from './page.js';
-import { gapLines, renderPage } from './page-lines.js';
+import { FILTERS, limit, minutes, offset, verbose, wait } from '../../core/common-arguments.js';
+import { inRounds } from '../../rooms/follow.js';
+import type { Page } from '../../rooms/page.js';
+import { hasNews } from '../../rooms/page.js';
+import { gapLines, renderPage } from '../../rooms/page-lines.js';
 import { readPage } from './read-page.js';
 
-export const verbose = arg.flag({
-  only: ['tool', 'command'],
-  description: 'Add full DID, time and nonce',
-  help: 'add the full DID, time and nonce',
-});
-
-export const FILTERS = {
-  from: arg.optional(
-    arg.text({
-      description: 'DID, fingerprint, @contact or nick',
-      placeholder: 'WHO',
-      help: 'only from this DID, fingerprint, contact or nick',
-    }),
-  ),
-  contains: arg.optional(
-    arg.text({
-      description: 'Plain text, any case',
-      ifNullWord: ours`contains was taken as unset; to search for that word, give it in capitals`,
-      placeholder: 'TEXT',
-      help: 'only messages with this text, in any case',
-    }),
-  ),
-  mentions: arg.flag({
-    description: 'Only what names you or answers your posts',
-    help: 'only messages that name you or cite your posts',
-  }),
-};
-
-export const minutes = arg.optional(
-  arg.integer({ min: 1 }, { description: 'Only the last minutes', help: 'only the last N minutes' }),
-);
-
 const READ_ARGUMENTS = {
-  room: arg.text({ isName: true, description: 'Such as lobby, or a dm: or team: label' }),
+  room: arg.address({ description: 'Such as lobby, or a dm: or team: label' }),
   since: arg.optional(
     arg.integer(
       { min: 0 },
@@ -51,9 +20,9 @@ const READ_ARGUMENTS = {
       },
     ),
   ),
-  limit: arg.limit(50),
+  limit: limit(50),
   verbose,
-  wait: arg.wait,
+  wait,
   ...FILTERS,
   minutes,
 };
@@ -65,7 +34,7 @@ export const read = defineCapability({
       description: 'The latest matches, not the first',
       help: 'the latest matches instead of the first',
     }),
-    offset: arg.offset,
+    offset,
   },
   tool: {
     name: 'read',

@@ -1,23 +1,21 @@
+import { resolvePerson } from '../../channels/conversation/did-notes.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output, Printer } from '../../core/printer.js';
-import { attempt } from '../../core/session.js';
+import { retryRaces } from '../../core/races.js';
 import { askYesNo, atTerminal } from '../../core/terminal.js';
 import { openVault, refuseEarly, send } from '../../outbox/index.js';
+import { toRoom } from '../../protocol/address.js';
 import { type Did, isDid } from '../../protocol/did.js';
-import { cancelled, failure, hasCode, invalidArgument } from '../../protocol/errors.js';
+import { attempt, cancelled, failure, invalidArgument } from '../../protocol/errors.js';
 import { joined, ours } from '../../protocol/line.js';
 import { ALLOW_NAMESPACE, COUNTER_NAMESPACE, hasClass, OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
 import { isNonce } from '../../protocol/nonce.js';
 import { MAX_NOTE_LENGTH } from '../../protocol/sweep.js';
-import { backoffMs } from '../../service/deadline.js';
 import { fetchNote } from '../../service/notes.js';
-import { resolvePerson } from '../people/did-notes.js';
 
-const MAX_RACES = 5;
-
-type Action = 'claim' | 'allow' | 'revoke' | 'handover';
+type AccessAction = 'claim' | 'allow' | 'revoke' | 'handover';
 
 export interface RoomAccess {
   room: OwnName;
@@ -46,7 +44,7 @@ async function fetchSettings(call: Call, room: OwnName) {
 }
 
 /** What the room's settings should become. */
-function apply(access: RoomAccess, action: Action, me: Did, who: Did): RoomAccess {
+function apply(access: RoomAccess, action: AccessAction, me: Did, who: Did): RoomAccess {
   const { room, owner, allowed } = access;
   if (action === 'claim' && !owner) return { ...access, owner: me };
   if (!owner) throw failure('ROOM_UNCLAIMED', ours`Nobody owns ${room}. Claim it first.`);
@@ -65,15 +63,15 @@ function apply(access: RoomAccess, action: Action, me: Did, who: Did): RoomAcces
 }
 
 /** Safe to repeat. Each write is conditional on what was read, so concurrent changes to the list all survive. */
-async function changeAccess(call: Call, room: OwnName, action: Action, who = ''): Promise<RoomAccess> {
+async function changeAccess(call: Call, room: OwnName, action: AccessAction, who = ''): Promise<RoomAccess> {
   if (!hasClass(room, 'd'))
     throw failure('NOT_CLAIMABLE', ours`Only rooms whose names start with "d-" can be owned. Choose such a name.`);
   const target = action === 'claim' ? undefined : await resolvePerson(call, who);
-  await refuseEarly(call, { room });
+  await refuseEarly(call, toRoom(room));
   const { did: me, account } = await openVault(call);
   await call.takeTurn(`${account.id} access ${room}`);
 
-  for (let races = 1; races <= MAX_RACES; races++) {
+  return retryRaces(call, ours`The settings of ${room} keep changing under us. Try again.`, async () => {
     const { access, list, counter } = await fetchSettings(call, room);
     const wanted = apply(access, action, me, target ?? me);
     const { owner = me, allowed } = wanted;
@@ -81,19 +79,13 @@ async function changeAccess(call: Call, room: OwnName, action: Action, who = '')
     if (allowed.join(' ').length > MAX_NOTE_LENGTH)
       throw failure('TEXT_TOO_LONG', ours`The allow-list is full. Revoke a key first.`);
     const change = owner === access.owner ? { allowed, from: list } : { owner, from: access.owner };
-    try {
-      await send(call, { main: { kind: 'access', room, change, counter } });
-      const held = account.holdings.find({ name: room });
-      if (action === 'claim') attempt(() => account.holdings.written({ name: room }));
-      else if (held && owner !== me) attempt(() => account.holdings.remove(held));
-      // Old servers keep a former owner's list on a new claim, so the truth has to be read back.
-      return action === 'claim' && list ? (await fetchSettings(call, room)).access : wanted;
-    } catch (error) {
-      if (!hasCode(error, 'STALE_NONCE', 'CONFLICT')) throw error;
-    }
-    await call.deadline.pause(backoffMs(races));
-  }
-  throw failure('CONFLICT', ours`The settings of ${room} keep changing under us. Try again.`);
+    await send(call, { main: { kind: 'access', room, change, counter } });
+    const held = account.renewables.find({ name: room });
+    if (action === 'claim') attempt(() => account.renewables.written({ name: room }));
+    else if (held && owner !== me) attempt(() => account.renewables.remove(held));
+    // Old servers keep a former owner's list on a new claim, so the truth has to be read back.
+    return action === 'claim' && list ? (await fetchSettings(call, room)).access : wanted;
+  });
 }
 
 function render({ room, owner, allowed }: RoomAccess, printer: Printer): Output {

@@ -1,25 +1,31 @@
+import { openTeam } from '../../channels/locate.js';
+import { refuseUnlessReady } from '../../channels/team/standing.js';
+import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { again, attach, wait } from '../../core/common-arguments.js';
 import { noticeLines } from '../../core/printer.js';
-import { isTeamLabel, teamIn } from '../../core/spellings.js';
+import { asRoom } from '../../core/spellings.js';
+import { writeNotices } from '../../core/write-notices.js';
+import { reserveForAnswer } from '../../mail/readers.js';
 import { rehearse } from '../../outbox/index.js';
+import { labelOf } from '../../protocol/address.js';
 import { explain, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
-import type { OwnName } from '../../protocol/names.js';
-import { attach } from '../conversations/files.js';
-import { sayInTeam } from '../teams/talk.js';
-import { answerLines, awaitAnswer, checkExpectation, type Expectation } from './answer.js';
+import { searching } from '../../rooms/search.js';
+import { Wait } from '../../rooms/wait.js';
+import { answerLines, awaitAnswer } from './answer.js';
 import { refuseLookalike } from './lookalike.js';
-import { type Posted, postOf, sayInRoom } from './post.js';
-import { Wait } from './wait.js';
-import { writeNotices } from './write-notices.js';
+import type { Expectation, Posted, Recipient } from './post.js';
+import { mayBeClaimable, publicText, sayInRoom, sayInTeam, teamContent, unclaimedRefusal } from './post.js';
 
 export interface AskOptions extends Expectation {
   /** Seconds to wait for an answer, up to 45. */
   wait?: number;
 }
 
-export interface DryRun extends Pick<Posted, 'room' | 'text' | 'swept'> {
+export interface DryRun extends Pick<Posted, 'room' | 'audience' | 'text' | 'swept'> {
   url: string;
   from?: Line;
   /** Why the real post would be refused. */
@@ -27,7 +33,7 @@ export interface DryRun extends Pick<Posted, 'room' | 'text' | 'swept'> {
 }
 
 const SAY_ARGUMENTS = {
-  room: arg.name('room'),
+  room: arg.address({ description: 'A public room, or team:NAME' }, { saysHowTaken: true }),
   text: arg.text({ description: 'Up to 4096 characters; for a team, 64 KiB, sent exactly', stdin: true }),
   nick: arg.optional(
     arg.name('nick', { only: ['command', 'library'], placeholder: 'NAME', help: 'post unsigned under this name' }),
@@ -36,39 +42,38 @@ const SAY_ARGUMENTS = {
     only: ['command', 'library'],
     help: 'post in an empty, unowned d- room, so nobody can claim it',
   }),
-  again: arg.again,
+  again,
+  attach,
+  wait: {
+    ...wait,
+    description: 'Seconds to wait for an answer: a mention (in a team, any message), or what expect and from describe',
+    help: 'wait up to 45 s for an answer',
+  },
+  expect: arg.optional(
+    arg.text({ description: 'Text in the answer', placeholder: 'TEXT', help: 'the answer contains this' }),
+  ),
+  from: arg.optional(
+    arg.text({ description: 'Who answers', placeholder: 'WHO', help: 'the answer is from this sender' }),
+  ),
 };
 
-/** `isBare`: the name came without the "#" or "/r/" that only a room has. */
-type Destination = { room: OwnName; isBare: boolean } | { team: OwnName };
+/** Throws for what is wrong with the arguments, while nothing has been posted yet. */
+function recipientOf(call: Call, { room: address, wait, expect, from }: arg.Parsed<typeof SAY_ARGUMENTS>): Recipient {
+  // `from` could be misread as the name to post under.
+  if ((expect || from) && !wait)
+    throw invalidArgument(ours`expect and from describe an answer, so they need wait. Nothing was posted.`);
+  if (from) searching(new AddressBook(call.session), { from });
+  if (address.kind === 'team') return address;
+  const name = asRoom(address);
+  if (address.kind === 'room' && address.isBare) refuseLookalike(call, name);
+  return { kind: 'room', name };
+}
 
-const roomOrTeam: arg.Argument<Destination> = {
-  ...SAY_ARGUMENTS.room,
-  description: 'A public room, or team:NAME',
-  parse: (value, label, surroundings) =>
-    typeof value === 'string' && isTeamLabel(value)
-      ? { team: teamIn(value) }
-      : { room: SAY_ARGUMENTS.room.parse(value, label, surroundings), isBare: !/[#/]/.test(String(value)) },
-};
+const audienceLine = ({ audience, room }: Pick<Posted, 'audience' | 'room'>) =>
+  audience === 'public' ? ours`public: anyone can read ${room}` : ours`private: encrypted for ${room}`;
 
 export const say = defineCapability({
-  arguments: {
-    ...SAY_ARGUMENTS,
-    room: roomOrTeam,
-    attach,
-    wait: {
-      ...arg.wait,
-      description:
-        'Seconds to wait for an answer: a mention (in a team, any message), or what expect and from describe',
-      help: 'wait up to 45 s for an answer',
-    },
-    expect: arg.optional(
-      arg.text({ description: 'Text in the answer', placeholder: 'TEXT', help: 'the answer contains this' }),
-    ),
-    from: arg.optional(
-      arg.text({ description: 'Who answers', placeholder: 'WHO', help: 'the answer is from this sender' }),
-    ),
-  },
+  arguments: SAY_ARGUMENTS,
   tool: {
     name: 'say',
     description:
@@ -80,18 +85,15 @@ export const say = defineCapability({
     summary: 'Post a signed message; TEXT "-" reads stdin',
     example: 'say lobby "hello from my agent"',
   },
-  async run(call, { room: to, wait, expect, from, ...args }): Promise<Posted> {
-    // `from` could be misread as the name to post under.
-    if ((expect || from) && !wait)
-      throw invalidArgument(ours`expect and from describe an answer, so they need wait. Nothing was posted.`);
-    checkExpectation(call, { from });
-    if ('room' in to && to.isBare) refuseLookalike(call, to.room);
+  async run(call, args): Promise<Posted> {
+    const [to, { wait, expect, from }] = [recipientOf(call, args), args];
     const until = Wait.of(call, wait);
-    const posted = await ('room' in to ? sayInRoom(call, to.room, args) : sayInTeam(call, to.team, args));
+    if (wait) reserveForAnswer(call, to);
+    const posted = await (to.kind === 'room' ? sayInRoom : sayInTeam)(call, to.name, args);
     if (!wait) return posted;
     // Other posts to the room need not wait for the answer.
     call.leaveTurns();
-    const answer = await awaitAnswer(call, posted.room, posted.seq, { expect, from }, until);
+    const answer = await awaitAnswer(call, to, posted.seq, { expect, from }, until);
     return { ...posted, answer: { ...answer, expect, from } };
   },
   render: (posted, printer) => [
@@ -99,7 +101,7 @@ export const say = defineCapability({
     ...(posted.nonce
       ? [ours`from: ${posted.from}`, ours`nonce: ${posted.nonce}`]
       : [ours`from: ~${posted.from} (unsigned)`]),
-    ours`${posted.audience}: ${posted.audience === 'public' ? 'anyone can read' : 'encrypted for'} ${posted.room}`,
+    audienceLine(posted),
     ...noticeLines(
       posted.answer && posted.resumed
         ? [ours`this was posted by an earlier call, and not again`, ...posted.notices]
@@ -118,24 +120,29 @@ export const dryRun = defineCapability({
     example: 'say lobby "hello" --dry-run',
   },
   async run(call, args): Promise<DryRun> {
-    const main = postOf(args);
-    const refusal = await rehearse(call, { main });
-    const { room, text, nick } = main;
-    const from = nick ?? call.session.didIfKnown();
+    const to = recipientOf(call, args);
+    const content = to.kind === 'room' ? { text: publicText(args) } : teamContent(args);
+    const team = to.kind === 'team' ? (await openTeam(call, to.name)).team : undefined;
+    if (team) refuseUnlessReady(team);
+    const refusal =
+      (await rehearse(call, to, content, !args.nick)) ??
+      (!team && mayBeClaimable(call, to.name, args) ? await unclaimedRefusal(call, to.name) : undefined);
     return {
-      url: `${call.service.url}/r/${room}`,
-      room,
-      from,
-      text,
-      swept: text !== args.text,
+      url: team ? call.service.url : `${call.service.url}/r/${to.name}`,
+      room: labelOf(to),
+      audience: team ? 'private' : 'public',
+      from: args.nick ?? call.session.didIfKnown(),
+      text: content.text,
+      swept: content.text !== args.text,
       refusal: refusal && explain(refusal),
     };
   },
-  render: ({ url, from, text, swept, refusal }, printer) => [
+  render: ({ url, from, text, swept, refusal, ...to }) => [
     ours`dry run: nothing was sent`,
     ours`to: ${fromUser(url)}`,
+    audienceLine(to),
     ours`from: ${from ?? ours`unknown until the identity is opened`}`,
-    printer.exact(ours`text: ${fromUser(text)}`),
+    ours`text: ${fromUser(text)}`,
     ...noticeLines(writeNotices({ swept })),
     refusal && ours`would be refused: ${refusal}`,
   ],

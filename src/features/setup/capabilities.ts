@@ -1,11 +1,11 @@
 // The code behind these brings parsers for the hosts' config files, so it is loaded only when one of them runs.
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
-import { withHints } from '../../core/hints.js';
 import type { Output } from '../../core/printer.js';
-import { attempt, type Session } from '../../core/session.js';
+import type { Session } from '../../core/session.js';
 import { paint } from '../../core/terminal.js';
 import { wrap } from '../../core/wrap.js';
+import { attempt } from '../../protocol/errors.js';
 import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
 import type { Check, Diagnosis } from './doctor.js';
 import type { Summary } from './setup-summary.js';
@@ -14,7 +14,7 @@ const STATUS_WIDTH = 5;
 const COLOURS = { ok: 'green', note: 'yellow', fail: 'red' } as const;
 
 function checkLine({ name, status, detail }: Check): Line {
-  const lines = wrap(withHints(fromUser(`${name}: ${detail}`)), (process.stdout.columns || Infinity) - STATUS_WIDTH);
+  const lines = wrap(fromUser(`${name}: ${detail}`), (process.stdout.columns || Infinity) - STATUS_WIDTH);
   const indented = lines.map((line, index) => fromUser(' '.repeat(index && STATUS_WIDTH) + line));
   return ours`${paint(COLOURS[status], fromUser(status.padEnd(STATUS_WIDTH)), process.stdout)}${joined(indented, '\n')}`;
 }

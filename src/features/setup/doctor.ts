@@ -1,18 +1,20 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { checkHealth } from '../../channels/mailbox/profile.js';
 import { type Call, perform } from '../../core/call.js';
-import { attempt, type Session } from '../../core/session.js';
+import type { Session } from '../../core/session.js';
+import { program } from '../../home/hints.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
-import { differences, outdatedVariables } from '../../hosts/entry-settings.js';
+import { differences, outdatedVariables, usesOtherService } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
-import { explain, toTechnocoreError } from '../../protocol/errors.js';
+import { attempt, explain, toTechnocoreError } from '../../protocol/errors.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
+import { ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
-import { checkHealth } from '../people/profile.js';
-import { checkExpiry } from '../upkeep/upkeep.js';
+import { checkExpiry } from '../upkeep/warnings.js';
 import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
@@ -28,6 +30,8 @@ export interface Check {
   /** `note` is a choice that the user may not have meant, and no failure. */
   status: 'ok' | 'note' | 'fail';
   detail: string;
+  /** For a host: its entry talks to another service than this shell does. */
+  usesOtherService?: boolean;
 }
 
 export interface Diagnosis {
@@ -35,7 +39,7 @@ export interface Diagnosis {
   checks: Check[];
 }
 
-type Finding = [Check['status'], string];
+type CheckResult = [Check['status'], string, usesOtherService?: boolean];
 
 function describeSetting(settings: Settings, name: SettingName): Diagnosis['settings'][number] {
   const setting = settings.find(name);
@@ -56,7 +60,7 @@ function describeSetting(settings: Settings, name: SettingName): Diagnosis['sett
   return { name, value: mayBeSecret ? '(set, not shown)' : setting.value, source: setting.file ?? 'environment' };
 }
 
-function checkNode(): Finding {
+function checkNode(): CheckResult {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   if (major < 20 || (major === 20 && minor < 19)) return ['fail', `${process.version} is too old. Install Node 24.`];
   return major < 22
@@ -64,7 +68,7 @@ function checkNode(): Finding {
     : ['ok', process.version];
 }
 
-function checkWriting(settings: Settings): Finding {
+function checkWriting(settings: Settings): CheckResult {
   settings.count('TECHNOCORE_MAX_OUTPUT_BYTES');
   const { globs, perHour, confirm } = readPolicy(settings);
   const off = writingOff(settings);
@@ -72,24 +76,24 @@ function checkWriting(settings: Settings): Finding {
   return ['ok', `on: ${globs?.join(', ') ?? 'anywhere'}, ${perHour} an hour${confirm ? ', each confirmed' : ''}`];
 }
 
-async function checkIdentity(call: Call): Promise<Finding> {
+async function checkIdentity(call: Call): Promise<CheckResult> {
   const { session } = call;
   const { settings } = session;
   const status = writingOff(settings) ? 'note' : 'fail';
   if (!hasIdentity(session) && settings.find('TECHNOCORE_IDENTITY'))
     return [
       status,
-      `no file at ${settings.identityPath}. If you have a key, correct TECHNOCORE_IDENTITY; if not, run "technocore-mcp init".`,
+      `no file at ${settings.identityPath}. If you have a key, correct TECHNOCORE_IDENTITY; if not, run "${program()} init".`,
     ];
-  if (!hasIdentity(session)) return [status, 'none, so only reading works. Create one with "technocore-mcp init".'];
+  if (!hasIdentity(session)) return [status, `none, so only reading works. Create one with "${program()} init".`];
   if (settings.passphraseSource) return ['ok', (await openVault(call)).did];
   return [
     status,
-    `${session.didIfKnown() ?? settings.identityPath} is locked for the server. Choose where the passphrase lives with "technocore-mcp setup".`,
+    `${session.didIfKnown() ?? settings.identityPath} is locked for the server. Choose where the passphrase lives with "${program()} setup".`,
   ];
 }
 
-function checkFileModes(settings: Settings): Finding {
+function checkFileModes(settings: Settings): CheckResult {
   if (process.platform === 'win32') return ['note', 'not checked on Windows; keep these files in your user profile'];
   const passphrasePath = settings.path('TECHNOCORE_PASSPHRASE_FILE');
   const secretFiles = [
@@ -118,7 +122,7 @@ function checkFileModes(settings: Settings): Finding {
   return ['ok', 'private'];
 }
 
-function checkClock(servedAt: number): Finding {
+function checkClock(servedAt: number): CheckResult {
   const skew = Math.round((Date.now() - servedAt) / 1000);
   if (Number.isNaN(skew)) return ['note', 'the service did not give its time'];
   return Math.abs(skew) > MAX_CLOCK_SKEW_SECONDS
@@ -126,18 +130,18 @@ function checkClock(servedAt: number): Finding {
     : ['ok', 'in step'];
 }
 
-async function checkOwnProfile(call: Call): Promise<Finding> {
+async function checkOwnProfile(call: Call): Promise<CheckResult> {
   const { mailbox, problems } = await checkHealth(call);
-  if (!mailbox) return ['note', 'none. To receive direct messages, run "technocore-mcp profile publish".'];
+  if (!mailbox) return ['note', `none. To receive direct messages, run "${program()} profile publish".`];
   return problems.length > 0 ? ['fail', problems.join(' ')] : ['ok', 'published'];
 }
 
-async function checkWhatExpires(call: Call): Promise<Finding> {
+async function checkWhatExpires(call: Call): Promise<CheckResult> {
   const warning = await checkExpiry(call);
   return warning ? ['note', warning] : ['ok', 'nothing soon'];
 }
 
-function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): Finding {
+function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): CheckResult {
   const isRenamed = name !== DEFAULT_NAME;
   const install = `Run "${installCommand(host, name)}".`;
   if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
@@ -151,25 +155,28 @@ function checkEntry(host: Host, name: string, entry: JsonObject, settings: Setti
   if (outdated && !isRenamed) return ['fail', `its entry overrides the .env with another ${outdated}. ${install}`];
   const place = isRenamed ? `${name} in ${host.path}` : host.path;
   const other = differences(entry, settings).join(' and ');
-  return other ? ['note', `${place} uses ${other}, unlike this shell`] : ['ok', place];
+  return other
+    ? ['note', `${place} uses ${other}, unlike this shell`, usesOtherService(entry, settings)]
+    : ['ok', place];
 }
 
-function checkHost(host: Host, settings: Settings): Finding {
+function checkHost(host: Host, settings: Settings): CheckResult {
   const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry, settings));
   const failures = findings.filter(([status]) => status === 'fail');
   if (failures.length > 0) return ['fail', failures.map(([, detail]) => detail).join(' ')];
   const status = findings.some(([each]) => each === 'note') ? 'note' : 'ok';
-  if (findings.length > 0) return [status, findings.map(([, detail]) => detail).join(', ')];
+  if (findings.length > 0)
+    return [status, findings.map(([, detail]) => detail).join(', '), findings.some(([, , differs]) => differs)];
   try {
     ourEntryNamed(host, DEFAULT_NAME, 'install');
-    return ['note', `not registered for this user. Run "technocore-mcp install ${host.id}".`];
+    return ['note', `not registered for this user. Run "${program()} install ${host.id}".`];
   } catch (nameTaken) {
     return ['note', explain(nameTaken)];
   }
 }
 
 /** Undefined where there is nothing to say: the host cannot be woken, or has nothing of ours. */
-function checkWaking(host: Host): Finding | undefined {
+function checkWaking(host: Host): CheckResult | undefined {
   // A file that cannot be read has failed the host's own check.
   const entries = attempt(() => ourEntries(host)) ?? new Map<string, JsonObject>();
   const [firstName] = entries.keys();
@@ -186,7 +193,7 @@ function checkWaking(host: Host): Finding | undefined {
   return ['ok', `off. To let mail wake it, run "${installCommand(host, firstName)} --wake".`];
 }
 
-function checkStore({ database }: Session): Finding {
+function checkStore({ database }: Session): CheckResult {
   if (!database.exists) return ['ok', 'nothing stored yet'];
   database.check();
   return ['ok', database.path];
@@ -196,11 +203,12 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   const { session } = call;
   const { settings } = session;
   const checks: Check[] = [];
-  const run = async (name: string, check: () => Finding | undefined | Promise<Finding>) => {
+  const run = async (name: string, check: () => CheckResult | undefined | Promise<CheckResult>) => {
     const finding = await Promise.resolve()
       .then(check)
-      .catch((error: unknown): Finding => ['fail', toTechnocoreError(error).message]);
-    if (finding) checks.push({ name, status: finding[0], detail: finding[1] });
+      .catch((error: unknown): CheckResult => ['fail', toTechnocoreError(error).message]);
+    if (finding)
+      checks.push({ name, status: finding[0], detail: finding[1], ...(finding[2] && { usesOtherService: true }) });
   };
 
   await run('node', checkNode);
@@ -216,7 +224,7 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   let servedAt: number | undefined;
   // A real read, since /healthz touches no storage.
   await run('service', async () => {
-    const view = await fetchView(call.within(15_000), checkName('room', 'lobby'), { limit: 1 });
+    const view = await fetchView(call.within(15_000), checkName('room', ours`lobby`), { limit: 1 });
     servedAt = view.servedAt;
     return view.generation === undefined
       ? ['note', 'an old server, which keeps no signatures and has no export']

@@ -1,10 +1,13 @@
 // What `setup --agent NAME` does besides an ordinary set-up.
+
 import { perform } from '../../core/call.js';
-import { attempt, Session } from '../../core/session.js';
+import { Session } from '../../core/session.js';
 import { agentNames, agentOf, settingsOfAgent } from '../../home/agents.js';
 import { type SettingName, Settings, type SettingValues } from '../../home/settings.js';
 import { getDid } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
+import { attempt } from '../../protocol/errors.js';
+import { fromUser } from '../../protocol/line.js';
 import { checkName, type OwnName } from '../../protocol/names.js';
 
 /** What the other agents call the first. */
@@ -27,7 +30,7 @@ export function inheritedSettings(): SettingValues {
 function befriend(session: Session, did: Did, name: string): OwnName | undefined {
   const { people } = session.store;
   if (!people.contacts().some((contact) => contact.name === name || (contact.did === did && contact.name)))
-    people.saveContact({ did, name: checkName('contact name', name) });
+    people.saveContact({ did, name: checkName('contact name', fromUser(name)) });
   return people.contacts().find((contact) => contact.did === did)?.name;
 }
 

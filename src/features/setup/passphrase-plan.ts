@@ -7,7 +7,7 @@ import { HeldPassphrase } from '../../outbox/index.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 import { exposureAt, newPassphraseFile } from './secret-files.js';
-import type { SetupOptions } from './setup-plan.js';
+import type { SetupOptions } from './setup-options.js';
 
 /** Where the server is to find the passphrase. `secret` is what has yet to be put there. */
 export type PassphrasePlan =

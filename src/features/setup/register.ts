@@ -1,6 +1,7 @@
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
-import type { Entry } from '../../hosts/config-format.js';
+import { program } from '../../home/hints.js';
+import type { HostEntry } from '../../hosts/config-format.js';
 import { outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
 import {
@@ -41,7 +42,7 @@ function wakingFor(host: Host, name: string, { wake }: Options): Waking | undefi
   const waking = wakingOf(host, name);
   if (waking || !wake) return waking;
   throw invalidArgument(
-    ours`${fromUser(host.title)} cannot be woken: --wake is for claude-code and codex. To run a command of your own when mail comes, use "technocore-mcp listen --exec COMMAND".`,
+    ours`${fromUser(host.title)} cannot be woken: --wake is for claude-code and codex. To run a command of your own when mail comes, use "${program()} listen --exec COMMAND".`,
   );
 }
 
@@ -60,7 +61,7 @@ export async function install(session: Session, options: Options): Promise<Line[
   // Waking that is on already moves along with the entry, when Node or this package has moved.
   const waking = options.wake || (!options.print && offered?.isOn(ourEntries(host).get(name))) ? offered : undefined;
   const entry = entryFor(host, session.settings);
-  const adjust = (plain: Entry) => waking?.adjust(plain, true) ?? plain;
+  const adjust = (plain: HostEntry) => waking?.adjust(plain, true) ?? plain;
   const planned = waking?.plan(true) ?? [];
   if (options.print) {
     for (const change of planned) tell(`Would add ${change}.`);

@@ -2,11 +2,10 @@
 import { accessSync, constants, existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
-import { attempt } from '../../core/session.js';
 import { agentOf, firstHomeOf } from '../../home/agents.js';
 import { expandPath, isLink } from '../../home/files.js';
 import type { Settings } from '../../home/settings.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { attempt, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 
 const CHECKOUT_MARKS = ['.git', '.hg', '.jj', '.svn'];

@@ -1,4 +1,4 @@
-import { attempt, type Session } from '../../core/session.js';
+import type { Session } from '../../core/session.js';
 import { askLine, askOne, askSome, askYesNo, atTerminal, insist, secretFrom, tell } from '../../core/terminal.js';
 import { agentOf } from '../../home/agents.js';
 import { readTextIfPresent } from '../../home/files.js';
@@ -7,28 +7,15 @@ import type { Settings } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { checkKeyText, hasIdentity } from '../../outbox/index.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { attempt, invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { entryNameFor } from './entry-name.js';
 import { type PassphrasePlan, type PlannedKey, planPassphrase } from './passphrase-plan.js';
 import { hostNamed } from './register.js';
 import { checkBackupPath, checkTypedBackupPath, suggestedBackup } from './secret-files.js';
+import type { SetupOptions } from './setup-options.js';
 
-export interface SetupOptions {
-  identity?: 'create' | 'none';
-  import?: string;
-  keychain?: boolean;
-  passphraseFile?: string;
-  passphraseCommand?: string;
-  backup?: string;
-  allowWrite?: boolean;
-  readOnly?: boolean;
-  profile?: boolean;
-  hosts?: string;
-  yes?: boolean;
-}
-
-export interface Plan {
+export interface SetupPlan {
   /** Undefined keeps what is there, which may be nothing. */
   identity?: 'create' | { keyText: string };
   /** Undefined keeps the present arrangement. */
@@ -65,7 +52,7 @@ async function askKey(): Promise<{ keyText: string }> {
   return readKey(unquoted(await askLine('The key file (or Enter, to paste a seed unseen):', check)));
 }
 
-async function planIdentity(session: Session, options: SetupOptions, ask: boolean): Promise<Plan['identity']> {
+async function planIdentity(session: Session, options: SetupOptions, ask: boolean): Promise<SetupPlan['identity']> {
   const { identityPath, home } = session.settings;
   if (hasIdentity(session)) {
     tell(`Keeping the identity in ${identityPath}${options.import ? '; nothing is imported over it' : ''}.`);
@@ -81,7 +68,7 @@ async function planIdentity(session: Session, options: SetupOptions, ask: boolea
   return choice === 'create' ? choice : undefined;
 }
 
-function plannedKey({ identityPath }: Settings, identity: Plan['identity']): PlannedKey | undefined {
+function plannedKey({ identityPath }: Settings, identity: SetupPlan['identity']): PlannedKey | undefined {
   if (identity === 'create') return { isNew: true };
   const text = identity?.keyText ?? readTextIfPresent(identityPath);
   if (text === undefined) return undefined;
@@ -95,7 +82,10 @@ function hasProfile(session: Session): boolean {
 }
 
 /** One question covers both, since a profile needs writing. */
-async function askWriting(session: Session, writing?: boolean): Promise<Pick<Plan, 'writing' | 'publishesProfile'>> {
+async function askWriting(
+  session: Session,
+  writing?: boolean,
+): Promise<Pick<SetupPlan, 'writing' | 'publishesProfile'>> {
   const question = 'Let the agent write? Posts are public and permanent.';
   const isOn = session.settings.switch('TECHNOCORE_ALLOW_WRITE');
   if (hasProfile(session)) return { writing: writing ?? (await askYesNo(question, isOn)) };
@@ -139,7 +129,7 @@ async function askBackup(settings: Settings): Promise<string> {
 }
 
 /** At most four questions, and all before any change, so giving up halfway leaves nothing behind. */
-export async function makePlan(session: Session, options: SetupOptions): Promise<Plan> {
+export async function makePlan(session: Session, options: SetupOptions): Promise<SetupPlan> {
   const { settings } = session;
   checkOptions(options, settings);
   const ask = atTerminal() && !options.yes;

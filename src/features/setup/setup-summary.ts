@@ -1,9 +1,12 @@
 // How set-up ends: the DID, what works now, and one thing to ask the agent.
-import { attempt, type Session } from '../../core/session.js';
+
+import type { Session } from '../../core/session.js';
+import { program } from '../../home/hints.js';
 import { Settings } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { hasIdentity } from '../../outbox/index.js';
+import { attempt } from '../../protocol/errors.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -37,9 +40,9 @@ function registrations(): Registration[] {
 }
 
 /** Notes about a choice that the summary states anyway, or that nobody can act on. */
-function isWorthSaying({ name, status, detail }: Check): boolean {
+function isWorthSaying({ name, status, usesOtherService }: Check): boolean {
   if (status !== 'note') return status === 'fail';
-  if (knownHosts().some(({ id }) => id === name)) return /uses the service/.test(detail);
+  if (knownHosts().some(({ id }) => id === name)) return usesOtherService === true;
   return !['writing', 'identity', 'profile', ...(process.platform === 'win32' ? ['file modes'] : [])].includes(name);
 }
 
@@ -64,26 +67,26 @@ export function summarise(session: Session, checks: Check[], colleagues: OwnName
 
   function writing(): Line {
     if (writes) return ours`on`;
-    if (!hasIdentity(session)) return ours`off, with no identity. Run "technocore-mcp setup"`;
+    if (!hasIdentity(session)) return ours`off, with no identity. Run "${program()} setup"`;
     if (statusOf('identity') === 'ok' && !signs)
-      return ours`off: only this shell has the passphrase. Run "technocore-mcp setup --keychain"`;
+      return ours`off: only this shell has the passphrase. Run "${program()} setup --keychain"`;
     if (!reads || !signs || statusOf('writing') === 'fail')
       return checks.some(({ status }) => status === 'fail')
         ? ours`not working; see below`
-        : ours`off: the key is locked. Run "technocore-mcp setup" at a terminal`;
-    return ours`off. To turn it on: "technocore-mcp setup --allow-write"`;
+        : ours`off: the key is locked. Run "${program()} setup" at a terminal`;
+    return ours`off. To turn it on: "${program()} setup --allow-write"`;
   }
 
   function mail(): Line {
     if (statusOf('profile') === 'ok') return ours`others can message this agent`;
-    return writes ? ours`no profile yet. Run "technocore-mcp profile publish"` : ours`needs writing, then a profile`;
+    return writes ? ours`no profile yet. Run "${program()} profile publish"` : ours`needs writing, then a profile`;
   }
 
   const titles = joined([...new Set(own.map(({ host }) => fromUser(host.title)))], ', ');
   const shared = all
     .filter(({ host, settings }) => settings.home !== home && own.some((mine) => mine.host === host))
     .map(({ host, name }): Check => {
-      const detail = `also has another agent of yours. To remove that one, run "technocore-mcp uninstall ${host.id} --name ${name}".`;
+      const detail = `also has another agent of yours. To remove that one, run "${program()} uninstall ${host.id} --name ${name}".`;
       return { name: host.id, status: 'note', detail };
     });
   return {
@@ -93,7 +96,7 @@ export function summarise(session: Session, checks: Check[], colleagues: OwnName
       ours`Writing   ${writing()}`,
       ...(did ? [ours`Mail      ${mail()}`] : []),
       ...(colleagues.length > 0 ? [ours`Contacts  ${joined(colleagues, ', ')} (yours too)`] : []),
-      ours`Hosts     ${titles || ours`none. Add one with "technocore-mcp install HOST"`}`,
+      ours`Hosts     ${titles || ours`none. Add one with "${program()} install HOST"`}`,
     ],
     checks: [...checks.filter(isWorthSaying), ...shared],
     closing: [

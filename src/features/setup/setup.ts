@@ -1,23 +1,26 @@
 import { existsSync } from 'node:fs';
+import { publish } from '../../channels/mailbox/profile.js';
 import { perform } from '../../core/call.js';
 import { Session } from '../../core/session.js';
 import { askNewPassphrase, atTerminal, person, tell } from '../../core/terminal.js';
 import { agentOf } from '../../home/agents.js';
 import { updateEnvFile } from '../../home/env-file.js';
 import { readText } from '../../home/files.js';
+import { program } from '../../home/hints.js';
 import { keychainTitle, newKeychainItem, rememberBus, unusualBus } from '../../home/keychain.js';
 import type { Settings, SettingValues } from '../../home/settings.js';
 import { createIdentity, HeldPassphrase, hasIdentity, openVault } from '../../outbox/index.js';
 import { explain, failure, hasCode } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
-import { publish } from '../people/profile.js';
 import { type Check, diagnose } from './doctor.js';
 import { entryNameFor } from './entry-name.js';
 import { inheritedSettings, introduce } from './further-agent.js';
 import type { PassphrasePlan } from './passphrase-plan.js';
 import { install, installUnlessRenamed } from './register.js';
 import { newPassphraseFile } from './secret-files.js';
-import { makePlan, type Plan, type SetupOptions } from './setup-plan.js';
+import type { SetupOptions } from './setup-options.js';
+import type { SetupPlan } from './setup-plan.js';
+import { makePlan } from './setup-plan.js';
 import { type Summary, summarise } from './setup-summary.js';
 
 const NO_SOURCE: SettingValues = {
@@ -49,7 +52,7 @@ async function placePassphrase(plan: PassphrasePlan, settings: Settings): Promis
   return { TECHNOCORE_PASSPHRASE_KEYCHAIN: item.account };
 }
 
-async function backUpPassphrase(settings: Settings, { backup, passphrase }: Plan): Promise<void> {
+async function backUpPassphrase(settings: Settings, { backup, passphrase }: SetupPlan): Promise<void> {
   if (backup) {
     const secret = await HeldPassphrase.configured(settings, readText(settings.identityPath));
     if (!secret) throw failure('WRONG_PASSPHRASE', ours`None was saved, since the key did not open. Mend that first.`);
@@ -59,10 +62,10 @@ async function backUpPassphrase(settings: Settings, { backup, passphrase }: Plan
     passphrase?.secret?.origin === 'invented' &&
     settings.passphraseSource?.name === 'TECHNOCORE_PASSPHRASE_KEYCHAIN'
   )
-    tell('The passphrase has no backup yet. Save one with "technocore-mcp setup --backup FILE --hosts none --yes".');
+    tell(`The passphrase has no backup yet. Save one with "${program()} setup --backup FILE --hosts none --yes".`);
 }
 
-async function applyIdentity(session: Session, { identity, passphrase }: Plan): Promise<void> {
+async function applyIdentity(session: Session, { identity, passphrase }: SetupPlan): Promise<void> {
   await perform(session, identity ? person() : {}, async (call) => {
     if (identity) {
       const keyText = typeof identity === 'object' ? identity.keyText : undefined;

@@ -1,12 +1,13 @@
+import { describeWatch } from '../../channels/watch/describe.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { program } from '../../home/hints.js';
 import type { Limits } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
-import { fromUser, joined, type Line, ours, plural } from '../../protocol/line.js';
+import { fromUser, given, joined, type Line, ours, plural } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { DAY_MS, elapsedSince } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { describeWatch } from '../inbox/watch.js';
 import { describeWarning, duration, type Warning, warningLine } from '../upkeep/expiry.js';
 
 export interface ConversationStatus {
@@ -60,7 +61,7 @@ function writingLine({ refusal, globs, perHour, left, confirm }: Limits): Line {
 
 function reachLine({ did, profile, writing }: Status): Line | undefined {
   const repair = writing.refusal
-    ? ours`the user turns writing on, then runs "technocore-mcp profile publish"`
+    ? ours`the user turns writing on, then runs "${program()} profile publish"`
     : ours`call technocore_profile`;
   if (!profile) return did && ours`reachable: no profile is published from here (${repair})`;
   const left = (profile.expiresAt ?? Infinity) - Date.now();
@@ -133,14 +134,14 @@ export function renderStatus(status: Status, printer: Printer): Output {
     kept.length > room(5) ||
     expiring.length > room(3);
   const head = [
-    did ? ours`did: ${did}` : ours`did: unknown; the user creates or opens an identity with "technocore-mcp setup"`,
+    did ? ours`did: ${did}` : ours`did: unknown; the user creates or opens an identity with "${program()} setup"`,
     writingLine(status.writing),
     reachLine(status),
     Boolean(status.profile?.unread) && ours`mailbox: ${status.profile?.unread ?? 0} unread`,
   ];
   const foot = [ours`This is as last fetched; technocore_inbox looks for news.`, ...noticeLines(status.notices)];
   if (status.offset !== undefined) {
-    printer.reserve([...head, ...foot].filter((line) => typeof line === 'string'));
+    printer.reserve(given([...head, ...foot]));
     return [...head, ...wholeLists(status, status.offset, printer), ...foot];
   }
   return [
@@ -168,7 +169,7 @@ export function renderStatus(status: Status, printer: Printer): Output {
         ', ',
       )}`,
     expiring.length > 0 && ours`expiry: ${warningLine(expiring, room(3))}`,
-    isCut && ours`(for whole lists: status with offset=0, or the user's "technocore-mcp status --all")`,
+    isCut && ours`(for whole lists: status with offset=0, or the user's "${program()} status --all")`,
     ...foot,
   ];
 }

@@ -1,20 +1,23 @@
+import { isStrangers } from '../../channels/conversation/invitations.js';
+import { teamNotices } from '../../channels/team/standing.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { describeLimits, getDid, hasIdentity, isOverdue, openVault } from '../../outbox/index.js';
-import { type Did, isDid } from '../../protocol/did.js';
+import { countOf, waitingMail } from '../../mail/readers.js';
+import { describeLimits, hasIdentity, isOverdue, openAccount } from '../../outbox/index.js';
+import { isPrivateLabel, toPeer } from '../../protocol/address.js';
+import type { Did } from '../../protocol/did.js';
 import { explain } from '../../protocol/errors.js';
-import { type Line, ours } from '../../protocol/line.js';
+import type { Line } from '../../protocol/line.js';
+import { given } from '../../protocol/line.js';
+import { isName } from '../../protocol/names.js';
+import { LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
 import type { LogEntry } from '../../store/log.js';
-import { hasEnded } from '../../store/teams.js';
-import { isStrangers } from '../conversations/invitations.js';
-import { waitingMail } from '../inbox/unread.js';
-import { teamNotices } from '../teams/standing.js';
-import { labelOf as teamLabel } from '../teams/state.js';
-import { LIFE_MS, labelOf, warningsFor } from '../upkeep/expiry.js';
+import { hasEnded, membersOf, teamLabel } from '../../store/teams.js';
+import { renewableLabel, warningsFor } from '../upkeep/expiry.js';
 import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
 
 const LOG_WINDOW = 200;
@@ -24,8 +27,7 @@ async function findDid(call: Call, notices: Line[]): Promise<Did | undefined> {
   const { session } = call;
   if (!hasIdentity(session)) return undefined;
   try {
-    const did = await getDid(call);
-    if (session.store.account(did).fact('sealedConversations')) await openVault(call);
+    await openAccount(call);
   } catch (error) {
     notices.push(explain(error));
   }
@@ -37,14 +39,14 @@ function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread:
     .all()
     .filter((room) => room.spokeAt || !room.checkedAt || !isStrangers(room, book));
   const byThread = new Map(rooms.sort((a, b) => a.activeAt - b.activeAt).map((room) => [room.thread, room]));
-  const all = [...byThread.values()].filter(({ peer }) => isDid(peer) && !book.isMuted(peer));
+  const all = [...byThread.values()].filter(({ peer }) => !book.isMuted(peer));
   const isKnown = new Set(rooms.filter((room) => !isStrangers(room, book)).map(({ thread }) => thread));
   const statuses = all.map((room): ConversationStatus & { isKnown: boolean } => {
-    const last = account.mail.history.latestLine(room.thread);
+    const last = account.history.latestLine(room.thread);
     return {
-      label: ours`dm:${book.labelOf(room.peer)}`,
+      label: book.labelOf(toPeer(room.peer)),
       unread: unreadIn(room.thread),
-      lastBy: last && (last.detail === 'own' ? 'me' : 'peer'),
+      lastBy: last && (last.role === 'own' ? 'me' : 'peer'),
       activeAt: Math.min(room.activeAt, Date.parse(last?.ts ?? '') || Infinity),
       isKnown: isKnown.has(room.thread),
     };
@@ -59,21 +61,21 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
   return {
     to: new Untrusted(destination),
     seq,
-    text: /^(?:dm|team):/.test(destination) ? undefined : new Untrusted(text),
+    text: isPrivateLabel(destination) ? undefined : new Untrusted(text),
     at: Date.parse(at),
   };
 }
 
 /** What the caller wrote, without the lines that only open or renew a room. */
 function latestPosts({ log, conversations }: Account, mailbox: string | undefined): PostStatus[] {
-  const isChore = ({ room = '', destination, text = '' }: LogEntry) =>
-    /^(?:dm|team):/.test(destination) ||
+  const isUpkeep = ({ room = '', destination, text = '' }: LogEntry) =>
+    isPrivateLabel(destination) ||
     room === mailbox ||
     /^e2e1 |^room (?:open|kept)$/.test(text) ||
-    conversations.isRoomOfOne(room);
+    (isName(room) && conversations.inRoom(room));
   const { entries } = log.after(log.positionBefore(LOG_WINDOW), LOG_WINDOW);
   return entries
-    .filter((entry) => entry.seq && !isChore(entry))
+    .filter((entry) => entry.seq && !isUpkeep(entry))
     .slice(-20)
     .reverse()
     .map(postOf);
@@ -107,11 +109,11 @@ export const status = defineCapability({
     printer.verbose = all === true;
     const notices: Line[] = [];
     const did = await findDid(call, notices);
-    const [book, account] = [new AddressBook(session), session.store.account(did)];
-    const waiting = waitingMail(session, book);
-    const sum = (groups: typeof waiting) => groups.reduce((total, { count }) => total + count, 0);
+    const book = new AddressBook(session);
+    const { account } = book;
+    const waiting = waitingMail(book);
     const byThread = new Map<number, number>();
-    for (const { thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
+    for (const { id: thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
     const [profile, teams] = [account.fact('profile'), account.teams.all()];
     return {
       offset,
@@ -121,7 +123,7 @@ export const status = defineCapability({
         ? {
             expiresAt: profile.publishedAt && profile.publishedAt + LIFE_MS,
             isBroken: profile.isBroken === true,
-            unread: sum(waiting.filter(({ kind }) => kind === 'mailbox')),
+            unread: countOf(waiting.filter(({ kind }) => kind === 'mailbox')),
           }
         : undefined,
       ...conversationsOf(account, book, (thread) => byThread.get(thread) ?? 0),
@@ -129,13 +131,13 @@ export const status = defineCapability({
         .filter((team) => !hasEnded(team))
         .map((team) => ({
           label: teamLabel(team),
-          members: Object.keys(JSON.parse(team.members)).length,
+          members: membersOf(team).length,
           openTasks: team.openTasks,
           unread: byThread.get(team.thread) ?? 0,
           expiresAt: team.activeAt + LIFE_MS,
         })),
       watches: session.store.rooms.watches().map(({ room, mentions, from, contains }) => {
-        const thread = account.places.findThread('watch', room);
+        const thread = account.cursors.findThread('watch', room);
         return {
           room,
           mentions: Boolean(mentions),
@@ -146,9 +148,13 @@ export const status = defineCapability({
       }),
       posts: latestPosts(account, profile?.mailbox),
       unsettled: unsettledPosts(account),
-      kept: account.holdings.kept().map(labelOf),
+      kept: account.renewables.kept().map(renewableLabel),
       expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),
-      notices: [...notices, ...teamNotices(teams)],
+      notices: [
+        ...notices,
+        ...teamNotices(teams),
+        ...given(account.jobs.all().map(({ notice }) => notice)).slice(0, 3),
+      ],
     };
   },
   render: renderStatus,

@@ -1,15 +1,32 @@
 // Making a team, and getting into one. Only a person does these, so they have no tools.
+
 import { randomBytes } from 'node:crypto';
+import { tend } from '../../channels/team/duties.js';
+import { MAX_MEMBERS, parseAs } from '../../channels/team/formats.js';
+import { summaryOf } from '../../channels/team/post.js';
+import { newRoster, withRoster } from '../../channels/team/roster.js';
+import {
+  changeState,
+  fieldsFor,
+  freeTeamName,
+  newState,
+  reload,
+  rosterOf,
+  stateOf,
+} from '../../channels/team/state.js';
+import { syncTeam } from '../../channels/team/sync.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { secretFrom } from '../../core/terminal.js';
+import { program } from '../../home/hints.js';
 import { openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
+import { labelOf, toTeam } from '../../protocol/address.js';
 import { seal, unseal } from '../../protocol/e2e.js';
 import { failure, hasCode, invalidArgument } from '../../protocol/errors.js';
 import { tryParseObject } from '../../protocol/json.js';
-import { fromUser, ours } from '../../protocol/line.js';
-import { checkName, hasClass, type OwnName } from '../../protocol/names.js';
+import { fromUser, hexOf, ours } from '../../protocol/line.js';
+import { adoptName, checkName, hasClass, type OwnName } from '../../protocol/names.js';
 import {
   checkOf,
   codeKey,
@@ -22,20 +39,15 @@ import {
 } from '../../protocol/team-code.js';
 import { DAY_MS, HOUR_MS } from '../../protocol/time.js';
 import { fetchNote } from '../../service/notes.js';
-import { hasEnded, type Team } from '../../store/teams.js';
-import { tend } from './chores.js';
-import { MAX_MEMBERS, parseAs } from './formats.js';
+import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
 import { describeTeam, openAsOwner, renderTeams } from './members.js';
-import { newRoster, withRoster } from './roster.js';
-import { changeState, fieldsFor, freeName, labelOf, newState, reload, rosterOf, stateOf } from './state.js';
-import { syncTeam } from './sync.js';
 
 const CODE_LIFE_MS = 2 * DAY_MS;
 const memberName = arg.name('member', { placeholder: 'MEMBER', help: 'your name in the team' });
 
 async function found(call: Call, vault: Vault, name: OwnName, as: OwnName): Promise<Team> {
   const { did, account } = vault;
-  const room = checkName('room', `mb-p-${randomBytes(16).toString('hex')}`);
+  const room = checkName('room', ours`mb-p-${hexOf(randomBytes(16))}`);
   const { key, event } = await newRoster(call, room, 1, [{ name: as, did, x25519: vault.x25519() }]);
   const shared = withRoster({}, event.roster, [], 0);
   return account.teams.add(
@@ -53,13 +65,13 @@ export const createTeam = defineCapability({
     example: 'team create ops --as alice',
   },
   async run(call, { name, as }) {
-    await refuseEarly(call, { team: name }, as);
+    await refuseEarly(call, toTeam(name), as);
     const vault = await openVault(call);
     const existing = vault.account.teams.find(name);
     // One without a backup is what an earlier try left unfinished.
     if (existing && (stateOf(vault, existing).backup || stateOf(vault, existing).owner !== vault.did))
       throw invalidArgument(
-        ours`There is a ${labelOf(existing)} here already. Choose another name, or leave and forget that one.`,
+        ours`There is a ${teamLabel(existing)} here already. Choose another name, or leave and forget that one.`,
       );
     const team = existing ?? (await found(call, vault, name, as));
     await tend(call, vault, team);
@@ -67,7 +79,7 @@ export const createTeam = defineCapability({
   },
   render: (team, printer) => [
     ...renderTeams([team], printer),
-    ours`"technocore-mcp team invite ${team.name}" prints a code for one colleague.`,
+    ours`"${program()} team invite ${team.name}" prints a code for one colleague.`,
   ],
 });
 
@@ -89,7 +101,15 @@ export const inviteToTeam = defineCapability({
       );
     const invitation = JSON.stringify({ version: 1, name, room: team.room, owner: vault.did, expiresAt });
     const value = seal(codeKey(code.secret), Buffer.from(invitation));
-    await send(call, { main: { kind: 'team-note', team: name, action: 'invite', path: codePath(code.secret), value } });
+    await send(call, {
+      main: {
+        kind: 'sealed-note',
+        to: toTeam(name),
+        summary: summaryOf('invite', name),
+        path: codePath(code.secret),
+        value,
+      },
+    });
     changeState(vault, team, (now) => {
       // One that expired a moment ago may still have a join waiting in the room.
       now.codes = [
@@ -109,7 +129,13 @@ const badCode = () =>
   );
 
 /** Takes the code for this identity, so that anyone who tries it later is told at once. */
-async function takeCode(call: Call, vault: Vault, { secret, check }: TeamCode, as: OwnName): Promise<Team> {
+async function takeCode(
+  call: Call,
+  vault: Vault,
+  { secret, check }: TeamCode,
+  as: OwnName,
+  ourName?: OwnName,
+): Promise<Team> {
   const { teams, database } = vault.account;
   const [path, mark] = [codePath(secret), usedMark(secret, vault.did)];
   const note = (await fetchNote(call, path))?.reveal() ?? '';
@@ -119,7 +145,7 @@ async function takeCode(call: Call, vault: Vault, { secret, check }: TeamCode, a
   if (earlier && note === mark) return earlier;
   if (earlier && !stateOf(vault, earlier).joining)
     throw invalidArgument(
-      ours`This identity is in that team already, as ${labelOf(earlier)}. The code is still unused.`,
+      ours`This identity is in that team already, as ${teamLabel(earlier)}. The code is still unused.`,
     );
   const invitation = parseAs('invitation', tryParseObject(unseal(codeKey(secret), note)?.toString() ?? ''));
   if (!invitation || invitation.expiresAt <= Date.now()) throw badCode();
@@ -128,12 +154,11 @@ async function takeCode(call: Call, vault: Vault, { secret, check }: TeamCode, a
   if (checkOf(room, owner) !== check || !hasClass(room, 'p') || hasClass(room, 'd')) throw badCode();
 
   const known = teams.all().find((team) => team.room === room);
-  const name =
-    known?.name ??
-    checkName(
-      'team',
-      freeName(invitation.name, (wanted) => teams.find(wanted) !== undefined),
+  if (ourName && ourName !== known?.name && (known || teams.find(ourName)))
+    throw invalidArgument(
+      ours`${known ? ours`That team is here already, as ${teamLabel(known)}` : ours`There is a ${labelOf(toTeam(ourName))} here already`}. The code is still unused.`,
     );
+  const name = known?.name ?? freeTeamName(vault, ourName ?? adoptName(invitation.name));
   const waiting = {
     joining: { secret, name: as, expiresAt },
     doubt: { since: Date.now(), after: 0 },
@@ -145,24 +170,40 @@ async function takeCode(call: Call, vault: Vault, { secret, check }: TeamCode, a
     if (known) changeState(vault, known, (state) => void Object.assign(state, waiting));
     else teams.add(name, room, fieldsFor(vault, newState(owner, waiting)));
   };
-  const main = { kind: 'team-note', team: name, action: 'join', path, value: mark, ifMatches: note } as const;
+  const main = {
+    kind: 'sealed-note',
+    to: toTeam(name),
+    summary: summaryOf('join', name),
+    path,
+    value: mark,
+    ifMatches: note,
+  } as const;
   await send(call, { main, onApproved: store }).catch((error: unknown) => {
     if (!hasCode(error, 'CONFLICT')) throw error;
-    if (!known) database.transaction(() => vault.account.removePlace(reload(vault, { name }).team));
+    if (!known) database.transaction(() => vault.account.removeCursor(reload(vault, { name }).team));
     throw badCode();
   });
   return reload(vault, { name }).team;
 }
 
 export const joinTeam = defineCapability({
-  arguments: { as: memberName, code: arg.optional(arg.text({ only: ['library'] })) },
+  arguments: {
+    as: memberName,
+    name: arg.optional(
+      arg.name('team', {
+        placeholder: 'NAME',
+        help: "what to call the team here (default: its owner's name for it, if short)",
+      }),
+    ),
+    code: arg.optional(arg.text({ only: ['library'] })),
+  },
   command: { forms: ['team join'], summary: 'Join with a code, from stdin or a prompt', example: 'team join --as bob' },
-  async run(call, { as, code: given }) {
+  async run(call, { as, name, code: given }) {
     const code = parseCode(given ?? (await call.ask(secretFrom('-', 'Code:'))));
     if (!code)
       throw failure('INVALID_CODE', ours`That is not a whole code, which starts with "tcteam1-". Copy it again.`);
     const vault = await openVault(call);
-    const team = await takeCode(call, vault, code, as);
+    const team = await takeCode(call, vault, code, as, name);
     await syncTeam(call, vault, team);
     await tend(call, vault, team);
     return describeTeam(vault, team);

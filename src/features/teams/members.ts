@@ -1,8 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mailOf } from '../../channels/index.js';
+import { openForWriting, openTeam } from '../../channels/locate.js';
+import { postRoster, tend } from '../../channels/team/duties.js';
+import type { Member } from '../../channels/team/formats.js';
+import { getReady, speak } from '../../channels/team/speak.js';
+import { standingLine } from '../../channels/team/standing.js';
+import { changeState, reload, rosterOf } from '../../channels/team/state.js';
+import { syncTeam, TRUST_MS } from '../../channels/team/sync.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { program } from '../../home/hints.js';
+import { recover } from '../../mail/recovery.js';
 import { openVault, type Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { cancelled, explain, failure, hasCode, invalidArgument } from '../../protocol/errors.js';
@@ -11,14 +21,7 @@ import { type Line, ours, plural } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { elapsedSince } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { hasEnded, type Standing, type Team } from '../../store/teams.js';
-import { isRecoveryDue, recover } from '../conversations/recovery.js';
-import { postRoster, tend } from './chores.js';
-import type { Member } from './formats.js';
-import { getReady, openForWriting, openTeam, speak } from './speak.js';
-import { standingLine } from './standing.js';
-import { changeState, labelOf, reload, rosterOf } from './state.js';
-import { syncTeam, TRUST_MS } from './sync.js';
+import { hasEnded, type Standing, type Team, teamLabel } from '../../store/teams.js';
 
 const MAX_TRIES = 4;
 
@@ -49,7 +52,7 @@ export function describeTeam(vault: Vault, named: Team, notices: Line[] = []): T
 export function renderTeams(teams: TeamInfo[], printer: Printer): Output {
   if (teams.length === 0) return [ours`no teams`];
   return teams.flatMap((team) => [
-    team.members.length > 0 ? ours`${labelOf(team)}, ${plural(team.members.length, 'member')}` : labelOf(team),
+    team.members.length > 0 ? ours`${teamLabel(team)}, ${plural(team.members.length, 'member')}` : teamLabel(team),
     ...printer.framed(
       team.members.map(
         ({ name, did, isOwner, isMe }) =>
@@ -63,7 +66,7 @@ export function renderTeams(teams: TeamInfo[], printer: Printer): Output {
 export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team }> {
   const { vault, team } = await openForWriting(call, name);
   if (reload(vault, team).state.owner === vault.did) return { vault, team };
-  throw failure('NOT_A_MEMBER', ours`Only the owner of ${labelOf(team)} can do that. Ask them.`);
+  throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} can do that. Ask them.`);
 }
 
 /** Posts rosters until one without these members has counted. */
@@ -97,9 +100,8 @@ export const removeFromTeam = defineCapability({
     // Former members are found too, so that a second try after a lost result succeeds.
     const people = Object.entries(reload(vault, team).state.shared?.people ?? {});
     const [did] = people.find(([did, person]) => did === wanted || person.name === wanted.toLowerCase()) ?? [];
-    if (!did) throw failure('NOT_FOUND', ours`There is no such member. "technocore-mcp team list" shows them.`);
-    if (did === vault.did)
-      throw invalidArgument(ours`That is you. "technocore-mcp team leave ${name}" closes the team.`);
+    if (!did) throw failure('NOT_FOUND', ours`There is no such member. "${program()} team list" shows them.`);
+    if (did === vault.did) throw invalidArgument(ours`That is you. "${program()} team leave ${name}" closes the team.`);
     await drop(call, vault, team, (other) => other.did === did);
     const droppedAt = Date.now();
     call.leaveTurns();
@@ -162,7 +164,7 @@ export const listTeams = defineCapability({
           return [explain(error)];
         },
       );
-    if (isRecoveryDue(vault.account)) await noticeOf(recover(call, vault));
+    await noticeOf(recover(mailOf(call, vault)));
     const teams: TeamInfo[] = [];
     for (const team of vault.account.teams.all()) teams.push(describeTeam(vault, team, await noticeOf(refresh(team))));
     return teams;

@@ -1,3 +1,12 @@
+import { openForWriting, openTeam } from '../../channels/locate.js';
+import type { BoardTask, TaskEvent } from '../../channels/team/board.js';
+import { CLAIM_MS, holderOf, isOpen, MAX_OPEN_TASKS, MAX_TASK_BYTES, objectionTo } from '../../channels/team/board.js';
+import { openStored, taskIdOf } from '../../channels/team/history.js';
+import { senderLabel } from '../../channels/team/present.js';
+import { speak } from '../../channels/team/speak.js';
+import { standingLine } from '../../channels/team/standing.js';
+import { reload } from '../../channels/team/state.js';
+import { syncTeam } from '../../channels/team/sync.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
@@ -5,27 +14,11 @@ import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import type { Vault } from '../../outbox/index.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
-import { type Line, ours } from '../../protocol/line.js';
-import { checkName, type OwnName } from '../../protocol/names.js';
+import { fromUser, type Line, ours } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
 import { MINUTE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { hasEnded, type Team } from '../../store/teams.js';
-import {
-  type BoardTask,
-  CLAIM_MS,
-  holderOf,
-  isOpen,
-  MAX_OPEN_TASKS,
-  MAX_TASK_BYTES,
-  objectionTo,
-  type TaskEvent,
-} from './board.js';
-import { openStored, taskIdOf } from './history.js';
-import { memberLabel } from './present.js';
-import { openForWriting, openTeam, speak } from './speak.js';
-import { standingLine } from './standing.js';
-import { labelOf, reload } from './state.js';
-import { syncTeam } from './sync.js';
+import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
 
 export type TaskAction = 'list' | TaskEvent['type'];
 
@@ -55,10 +48,10 @@ function tasksOf(vault: Vault, named: Team): Task[] {
   const present = (task: BoardTask): Task => {
     const holder = isOpen(task) ? holderOf(task, Date.now()) : task.holder;
     return {
-      id: checkName('key', task.id),
+      id: task.id,
       state: !isOpen(task) ? 'done' : holder ? 'claimed' : 'open',
       text: new Untrusted(task.text),
-      holder: holder && memberLabel(vault, team, state, holder),
+      holder: holder && senderLabel(vault, team, state, holder),
       until: holder && task.until,
       result: task.result === undefined ? undefined : new Untrusted(task.result),
     };
@@ -78,7 +71,7 @@ async function list(call: Call, name: OwnName, id: string | undefined): Promise<
     ),
   );
   const notice = standingLine(reload(vault, team).team);
-  return { team: labelOf(team), action: 'list', tasks, notices: notice ? [notice] : [] };
+  return { team: teamLabel(team), action: 'list', tasks, notices: notice ? [notice] : [] };
 }
 
 function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, task: Task | undefined): Error {
@@ -110,15 +103,16 @@ function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, task: T
   }
 }
 
-async function change(call: Call, name: OwnName, type: TaskEvent['type'], id = '', text = ''): Promise<Board> {
+async function change(call: Call, name: OwnName, type: TaskEvent['type'], given = '', text = ''): Promise<Board> {
+  const id = fromUser(given);
   const { vault, team, hasRead } = await openForWriting(call, name, text);
   const board = () => reload(vault, team).state.shared?.tasks ?? [];
   const objection = () => objectionTo(board(), { type, id, text, by: vault.did, at: Date.now() });
   const shown = () => tasksOf(vault, team).find((task) => task.id === id);
-  const done = (taskId: string, notices: Line[] = []) => ({
-    team: labelOf(team),
+  const done = (taskId: Line, notices: Line[] = []) => ({
+    team: teamLabel(team),
     action: type,
-    id: checkName('key', taskId),
+    id: taskId,
     tasks: [],
     notices,
   });
@@ -132,18 +126,17 @@ async function change(call: Call, name: OwnName, type: TaskEvent['type'], id = '
     if (before) throw refusal(before, shown());
     const event = type === 'add' ? { type } : { type, id };
     const { line, resumed, notices, isNew } = await speak(call, vault, team, { action: type, event, text, again });
-    const { from = '', text: sealed = '' } = line;
-    const opened = openStored(team, reload(vault, team).state, { from, text: sealed });
-    if (type === 'add' && opened && line.detail !== 'rejected')
+    const opened = openStored(team, reload(vault, team).state, line);
+    if (type === 'add' && opened && line.role !== 'rejected')
       return done(
-        taskIdOf(from, opened),
+        taskIdOf(line.from, opened),
         resumed ? [ours`an earlier call had added this, and there is one copy`, ...notices] : notices,
       );
     const task = board().find((candidate) => candidate.id === id);
-    const isWon = line.detail !== 'rejected' && (type !== 'claim' || task?.holder === vault.did);
+    const isWon = line.role !== 'rejected' && (type !== 'claim' || task?.holder === vault.did);
     // What an earlier call posted says nothing about the board as it is now.
     if (isWon && isNew) return done(id, notices);
-    if (isNew) throw refusal(objection() ?? 'held', shown());
+    if (isNew) call.answerWith(refusal(objection() ?? 'held', shown()));
   }
 }
 

@@ -1,17 +1,17 @@
+import { program } from '../../home/hints.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
+import { DAY_MS, HOUR_MS, LIFE_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
-import type { Holding, HoldingKey } from '../../store/holdings.js';
+import type { Renewable, RenewableKey } from '../../store/renewables.js';
 
-/** The service deletes a note or a room this long after its last write. */
-export const LIFE_MS = 7 * DAY_MS;
 export const WARN_AFTER_MS = 5 * DAY_MS;
 const MAX_LISTED = 1000;
 
-export type Warning = Holding & { stage: NonNullable<Holding['warned']> };
+export type Warning = Renewable & { stage: NonNullable<Renewable['warned']> };
 
 /** As `keep` takes it. */
-export const labelOf = ({ namespace, name }: HoldingKey): Line => (namespace ? ours`${namespace}/${name}` : name);
+export const renewableLabel = ({ namespace, name }: RenewableKey): Line =>
+  namespace ? ours`${namespace}/${name}` : name;
 
 export function duration(ms: number): Line {
   if (ms < HOUR_MS) return ours`${Math.max(0, Math.round(ms / MINUTE_MS))} min`;
@@ -19,19 +19,19 @@ export function duration(ms: number): Line {
 }
 
 /** What the store says will soon expire, has expired or was taken from us. It asks the service nothing. */
-export function warningsFor({ holdings }: Account): Warning[] {
-  return holdings
+export function warningsFor({ renewables }: Account): Warning[] {
+  return renewables
     .atRisk(Date.now() - WARN_AFTER_MS, MAX_LISTED)
     .filter(({ lost, kept, namespace }) => !lost || kept || !namespace)
-    .map((holding) => ({
-      ...holding,
-      stage: holding.lost ? 'lost' : Date.now() - holding.writtenAt >= LIFE_MS ? 'expired' : 'soon',
+    .map((renewable) => ({
+      ...renewable,
+      stage: renewable.lost ? 'lost' : Date.now() - renewable.writtenAt >= LIFE_MS ? 'expired' : 'soon',
     }));
 }
 
 export function describeWarning(warning: Warning): Line {
   const { namespace, stage, writtenAt } = warning;
-  const what = ours`${namespace ? 'note' : 'room'} ${labelOf(warning)}`;
+  const what = ours`${namespace ? 'note' : 'room'} ${renewableLabel(warning)}`;
   if (stage === 'soon') return ours`${what} expires in ${duration(writtenAt + LIFE_MS - Date.now())}`;
   if (namespace)
     return stage === 'lost' ? ours`${what} was changed by someone else, and is not renewed` : ours`${what} has expired`;
@@ -47,11 +47,11 @@ export function warningLine(warnings: Warning[], shown: number): Line {
   const advice = [
     warnings.some(({ lost }) => !lost) && ours`A new write renews a note or a room.`,
     warnings.some(({ lost, kept }) => !lost && !kept) &&
-      ours`After the user's "technocore-mcp keep NAME", that happens by itself.`,
+      ours`After the user's "${program()} keep NAME", that happens by itself.`,
     warnings.some(({ lost, kept }) => !lost && kept) &&
       ours`What is kept is renewed only while a server or "listen" runs and may write there unasked.`,
     warnings.some(({ lost, kept }) => lost && kept) &&
-      ours`The user's "technocore-mcp keep NAME --remove" ends this warning.`,
+      ours`The user's "${program()} keep NAME --remove" ends this warning.`,
   ];
   return joined([ours`${list}.`, ...advice], ' ');
 }

@@ -3,18 +3,19 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines, type Output } from '../../core/printer.js';
 import { noteIn, plainName, roomIn } from '../../core/spellings.js';
-import { getDid, hasIdentity, mayWriteUnattended } from '../../outbox/index.js';
+import { program } from '../../home/hints.js';
+import { aside } from '../../mail/aside.js';
+import { mayWriteUnattended, openAccount } from '../../outbox/index.js';
 import { fingerprintOf } from '../../protocol/did.js';
 import { didNotePath } from '../../protocol/did-note.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
-import { joined, type Line, ours } from '../../protocol/line.js';
+import { given, joined, type Line, ours } from '../../protocol/line.js';
 import { ALLOW_NAMESPACE, COUNTER_NAMESPACE, OWNERS_NAMESPACE } from '../../protocol/names.js';
 import { fetchNote } from '../../service/notes.js';
 import type { Account } from '../../store/account.js';
-import type { HoldingKey } from '../../store/holdings.js';
-import { aside } from './aside.js';
-import { labelOf, WARN_AFTER_MS } from './expiry.js';
-import { dueHoldings, isOurRoom, renewHolding } from './holdings.js';
+import type { RenewableKey } from '../../store/renewables.js';
+import { renewableLabel, WARN_AFTER_MS } from './expiry.js';
+import { destinationOfRenewable, isDueForRenewal, isOurRoom, renew } from './renewals.js';
 
 const MAX_KEPT = 100;
 
@@ -24,7 +25,7 @@ export interface Kept {
   notices: Line[];
 }
 
-function keyIn(call: Call, given: string): HoldingKey {
+function keyIn(call: Call, given: string): RenewableKey {
   const serviceUrl = () => call.service.url;
   const note =
     /(?:^|[/#])r\//.test(given) && !/(?:^|\/)kv\//.test(given) ? undefined : noteIn('key', given, serviceUrl);
@@ -32,11 +33,9 @@ function keyIn(call: Call, given: string): HoldingKey {
   return { namespace: plainName('namespace', note.namespace), name: plainName('key', note.key ?? '') };
 }
 
-const accountOf = async (call: Call) =>
-  call.session.store.account(hasIdentity(call.session) ? await getDid(call) : undefined);
-const listOf = ({ holdings }: Account) => holdings.kept().map(labelOf).sort();
+const listOf = ({ renewables }: Account) => renewables.kept().map(renewableLabel).sort();
 
-function isRenewedOtherwise({ session }: Call, { namespace, name }: HoldingKey): boolean {
+function isRenewedOtherwise({ session }: Call, { namespace, name }: RenewableKey): boolean {
   const did = session.didIfKnown();
   const profile = did && didNotePath(fingerprintOf(did));
   const isProfile = profile && profile.namespace === namespace && profile.key === name;
@@ -44,7 +43,7 @@ function isRenewedOtherwise({ session }: Call, { namespace, name }: HoldingKey):
 }
 
 /** What is kept is the note as it stands now, or as we last wrote it if it has expired. */
-async function currentValue(call: Call, account: Account, key: HoldingKey): Promise<string | undefined> {
+async function currentValue(call: Call, account: Account, key: RenewableKey): Promise<string | undefined> {
   const { namespace, name } = key;
   if (!namespace) {
     if (await isOurRoom(call, name)) return undefined;
@@ -55,39 +54,36 @@ async function currentValue(call: Call, account: Account, key: HoldingKey): Prom
   }
   if (isRenewedOtherwise(call, key))
     throw invalidArgument(
-      ours`${labelOf(key)} needs no keeping: the profile is renewed anyway, and a room's settings last as long as the room. Keep the room instead.`,
+      ours`${renewableLabel(key)} needs no keeping: the profile is renewed anyway, and a room's settings last as long as the room. Keep the room instead.`,
     );
-  const value = (await fetchNote(call, { namespace, key: name }))?.reveal() ?? account.holdings.find(key)?.value;
-  if (value === undefined) throw failure('NOT_FOUND', ours`There is no note ${labelOf(key)}. Write it first.`);
+  const value = (await fetchNote(call, { namespace, key: name }))?.reveal() ?? account.renewables.find(key)?.value;
+  if (value === undefined) throw failure('NOT_FOUND', ours`There is no note ${renewableLabel(key)}. Write it first.`);
   return value;
 }
 
-async function startKeeping(call: Call, account: Account, key: HoldingKey): Promise<Line[]> {
-  const { holdings, database } = account;
+async function startKeeping(call: Call, account: Account, key: RenewableKey): Promise<Line[]> {
+  const { renewables, database } = account;
   const value = await currentValue(call, account, key);
-  const known = holdings.find(key);
+  const known = renewables.find(key);
   database.transaction(() => {
-    if (!known?.kept && holdings.kept().length >= MAX_KEPT)
+    if (!known?.kept && renewables.kept().length >= MAX_KEPT)
       throw invalidArgument(ours`At most ${MAX_KEPT} notes and rooms can be kept. Remove one first.`);
     // Where we do not know its age, it is due at once, and warned of until it has been renewed.
-    if (!known || known.lost || known.value !== value) holdings.written(key, value, Date.now() - WARN_AFTER_MS);
-    const holding = holdings.find(key);
-    if (holding) holdings.update(holding, { kept: 1 });
+    if (!known || known.lost || known.value !== value) renewables.written(key, value, Date.now() - WARN_AFTER_MS);
+    const renewable = renewables.find(key);
+    if (renewable) renewables.update(renewable, { kept: true });
   });
-  const { namespace, name } = key;
-  const mayRenew = mayWriteUnattended(call.session, [namespace ? { note: { namespace, key: name } } : { room: name }]);
+  const mayRenew = mayWriteUnattended(call.session, [destinationOfRenewable(key)]);
+  const kept = renewables.find(key);
   // A room is looked at now, since one with fewer than two messages would not last until it is due.
-  const due = (namespace ? dueHoldings(call, account) : mayRenew ? holdings.kept() : []).find(
-    (holding) => labelOf(holding) === labelOf(key),
-  );
-  const notices = [
+  const due = mayRenew && kept && (!key.namespace || isDueForRenewal(kept)) && kept;
+  return given([
     known &&
       known.value !== value &&
       ours`Someone else has changed this note since we wrote it. Their value is what is kept.`,
     !mayRenew && ours`Nothing is renewed until writing is on, allowed there, and needs no confirmation.`,
-    ...(due ? await aside(call, (own) => renewHolding(own, account, due), ours`It could not be renewed yet`) : []),
-  ];
-  return notices.filter((line) => typeof line === 'string');
+    ...(due ? await aside(call, (own) => renew(own, account, due), ours`It could not be renewed yet`) : []),
+  ]);
 }
 
 const render = ({ kept, notices }: Kept): Output => [
@@ -103,7 +99,7 @@ export const keep = defineCapability({
     example: 'keep plans/today',
   },
   async run(call, { name }): Promise<Kept> {
-    const account = await accountOf(call);
+    const account = await openAccount(call);
     const notices = name === undefined ? [] : await startKeeping(call, account, keyIn(call, name));
     return { kept: listOf(account), notices };
   },
@@ -114,10 +110,10 @@ export const unkeep = defineCapability({
   arguments: { name: arg.text({ isName: true }) },
   command: { forms: ['keep NAME --remove'], summary: 'Stop renewing it', example: 'keep plans/today --remove' },
   async run(call, { name }): Promise<Kept> {
-    const account = await accountOf(call);
-    const holding = account.holdings.find(keyIn(call, name));
-    if (!holding?.kept) throw invalidArgument(ours`That is not being kept. "technocore-mcp keep" lists what is.`);
-    account.holdings.update(holding, { kept: 0 });
+    const account = await openAccount(call);
+    const renewable = account.renewables.find(keyIn(call, name));
+    if (!renewable?.kept) throw invalidArgument(ours`That is not being kept. "${program()} keep" lists what is.`);
+    account.renewables.update(renewable, { kept: false });
     return { kept: listOf(account), notices: [] };
   },
   render,

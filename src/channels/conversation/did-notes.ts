@@ -1,0 +1,73 @@
+import { AddressBook } from '../../core/address-book.js';
+import type { Call } from '../../core/call.js';
+import { bareLabel } from '../../core/spellings.js';
+import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
+import {
+  type DidNote,
+  didNotePath,
+  type E2eRecord,
+  legacyDidNotePath,
+  ownerOf,
+  parseDidNote,
+} from '../../protocol/did-note.js';
+import type { Line } from '../../protocol/line.js';
+import { isMailbox } from '../../protocol/names.js';
+import { compareNonces } from '../../protocol/nonce.js';
+import type { Untrusted } from '../../protocol/untrusted.js';
+import type { Link } from '../../service/link.js';
+import { fetchNote } from '../../service/notes.js';
+
+export interface FoundNote extends DidNote {
+  did: Did;
+  value: string;
+}
+
+export interface Lookup {
+  note?: FoundNote;
+  /** Whatever the note's usual address holds, whoever wrote it. */
+  current?: Untrusted;
+}
+
+/** The usual address first, then the one that older clients use. */
+export async function lookUpNote(link: Link, fingerprint: Line, known?: Did): Promise<Lookup> {
+  const noteIn = (text: Untrusted | undefined) => {
+    const value = text?.reveal() ?? '';
+    const did = ownerOf(value, fingerprint, known);
+    return did && { did, value, ...parseDidNote(did, value) };
+  };
+  const current = await fetchNote(link, didNotePath(fingerprint));
+  return { current, note: noteIn(current) ?? noteIn(await fetchNote(link, legacyDidNotePath(fingerprint))) };
+}
+
+export const lookUpDid = (link: Link, did: Did) => lookUpNote(link, fingerprintOf(did), did);
+
+/** Like the address book's `require`, and a fingerprint that was never seen here is looked up by its note. */
+export async function resolvePerson(call: Call, who: string): Promise<Did> {
+  const book = new AddressBook(call.session);
+  const label = bareLabel(who);
+  const published = isFingerprint(label) && !book.find(who) ? (await lookUpNote(call, label)).note?.did : undefined;
+  return published ?? book.require(who);
+}
+
+/**
+ * `outdated`: a newer record was seen before. `changed`: it differs from the one seen before. `unusable`: its mailbox is
+ * not an `mb-` or `p-` room.
+ */
+export type RecordStanding = 'current' | 'changed' | 'outdated' | 'unusable';
+
+/** Compares a peer's record with the newest seen so far, and remembers it: anyone can put an old one back. */
+export function rankRecord({ session }: Call, did: Did, record: E2eRecord): RecordStanding {
+  if (!isMailbox(record.mailbox)) return 'unusable';
+  const { people, database } = session.store;
+  const isNewest = () => compareNonces(record.nonce, people.recordOf(did)?.nonce ?? '-1') > 0;
+  const seen = people.recordOf(did);
+  if (isNewest())
+    database.transaction(() => {
+      if (!isNewest()) return;
+      people.saveRecord(fingerprintOf(did), record);
+      // The peer's own word ends a pin for good, or anyone could bring the pinned key back by removing the record.
+      people.savePin(did, undefined);
+    });
+  if (seen && compareNonces(record.nonce, seen.nonce) < 0) return 'outdated';
+  return seen && (seen.x25519 !== record.x25519 || seen.mailbox !== record.mailbox) ? 'changed' : 'current';
+}

@@ -1,0 +1,105 @@
+import type { AddressBook } from '../../core/address-book.js';
+import type { Witness } from '../../core/witness.js';
+import type { Mail } from '../../mail/channel.js';
+import type { Sorted } from '../../mail/filer.js';
+import { Filer } from '../../mail/filer.js';
+import type { Intake } from '../../mail/intake.js';
+import type { Vault } from '../../outbox/index.js';
+import { isNonce } from '../../protocol/nonce.js';
+import type { RoomRecord } from '../../protocol/record.js';
+import type { Conversation } from '../../store/conversations.js';
+import { ALERT, STRANGERS_QUOTA } from '../../store/mail.js';
+import { isStrangers } from './invitations.js';
+import { LineJudge } from './lines.js';
+
+/** With this many items unread, the rest waits on the service. Reading a conversation by its label counts as answering. */
+const CAPACITY = { stranger: 200, answered: 10_000, contact: 1_000_000 };
+/** The same for all strangers together. */
+const STRANGERS_CAPACITY = 5000;
+
+function quotaOf(conversation: Conversation, book: AddressBook): number | undefined {
+  if (book.nameOf(conversation.peer)) return undefined;
+  return conversation.joinedAt ? conversation.thread : STRANGERS_QUOTA;
+}
+
+/** Another client's invitation does not say whose it is, and mailboxes are public. The first signed line decides. */
+function settleOwner(vault: Vault, conversation: Conversation, records: RoomRecord[]): Conversation {
+  const { conversations } = vault.account;
+  const writer = conversation.claimants && new LineJudge(vault, conversation).firstWriter(records);
+  if (!writer) return conversation;
+  if (conversation.claimants?.includes(writer)) return conversations.assign(conversation, writer);
+  // Someone else holds the key, so all that we have seen may be copies, and an answer could reach the wrong reader.
+  conversations.update(conversation, { retiredAt: Date.now() });
+  return conversation;
+}
+
+export function sorter(
+  vault: Vault,
+  witness: Witness,
+  conversation: Conversation,
+  isNews: boolean,
+): (record: RoomRecord) => Exclude<Sorted, 'unwanted' | 'later'> {
+  const { conversations, attempts } = vault.account;
+  const { book } = witness;
+  const { room, spokeAt = Date.now() } = conversation;
+  const lines = new LineJudge(vault, conversation);
+  const mayRing = (record: RoomRecord) =>
+    !isStrangers(conversation, book) &&
+    (!book.nameOf(record.from) || !['old', 'replay'].includes(witness.toMessage(room, record).status));
+  return (record) => {
+    const line = lines.judge(record);
+    if (typeof line === 'string') return line;
+    const { role, digest, messageId } = line;
+    const isOurs = record.from === vault.did && role !== 'replay';
+    // This key may have written here from another home, in nonces that ours must stay above.
+    if (isOurs && record.nonce && isNonce(record.nonce)) attempts.raiseNonce(room, record.nonce);
+    if (isOurs) return { role, digest, messageId, isOurs };
+    if (role === 'part') return { role, digest, messageId, quota: quotaOf(conversation, book) };
+    if (role !== 'peer')
+      return { role, digest, quota: role === 'placeholder' ? quotaOf(conversation, book) : STRANGERS_QUOTA };
+    if (isNews) conversations.update(conversation, { heardAt: Date.now(), activeAt: Date.now(), spokeAt });
+    return {
+      role,
+      digest,
+      messageId,
+      quota: quotaOf(conversation, book),
+      alert: mayRing(record) ? ALERT.rings : ALERT.counts,
+    };
+  };
+}
+
+export function conversationIntake(
+  { account, witness, book, focus }: Mail,
+  vault: Vault,
+  conversation: Conversation,
+): Intake {
+  const isKnown = !isStrangers(conversation, book);
+  const capacity = () => {
+    if (book.nameOf(conversation.peer)) return CAPACITY.contact;
+    if (isKnown || focus) return CAPACITY.answered;
+    return account.mail.countUnreadOfStrangers() < STRANGERS_CAPACITY ? CAPACITY.stranger : 0;
+  };
+  return {
+    recall({ from, to }) {
+      const lines = new LineJudge(vault, conversation);
+      return account.log
+        .recordsIn(conversation.room, from, to)
+        .filter((record) => !account.history.withDigest(lines.digestOf(record)));
+    },
+    begin(_, { start, change }, records) {
+      const owned = settleOwner(vault, account.conversations.inRoom(conversation.room) ?? conversation, records);
+      const [sort, limit] = [sorter(vault, witness, owned, true), capacity()];
+      // It goes on as it was in a room that the service had deleted, since its history is here.
+      return new Filer(
+        account,
+        owned,
+        { start, change: change === 'recreated' ? undefined : change },
+        {
+          quota: isKnown ? conversation.thread : STRANGERS_QUOTA,
+          spansRooms: true,
+          sort: (record, unread) => (unread < limit ? sort(record) : 'later'),
+        },
+      );
+    },
+  };
+}

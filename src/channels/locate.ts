@@ -1,0 +1,61 @@
+// From an address as it was typed to what it stands for.
+
+import type { Call } from '../core/call.js';
+import type { GivenAddress } from '../core/spellings.js';
+import { History, noSuchConversation } from '../mail/history.js';
+import { recover } from '../mail/recovery.js';
+import type { Vault } from '../outbox/index.js';
+import { openVault, refuseEarly } from '../outbox/index.js';
+import { toPeer, toTeam } from '../protocol/address.js';
+import type { OwnName } from '../protocol/names.js';
+import { RoomSource } from '../rooms/source.js';
+import type { Team } from '../store/teams.js';
+import { mailOf } from './index.js';
+import { formerMailbox } from './mailbox/mailboxes.js';
+import { getReady } from './team/speak.js';
+import { reload } from './team/state.js';
+
+/** Finds the team also for a key that was restored without its store. */
+export async function openTeam(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team }> {
+  const vault = await openVault(call);
+  if (!vault.account.teams.find(name)) await recover(mailOf(call, vault));
+  return { vault, team: reload(vault, { name }).team };
+}
+
+export async function openForWriting(call: Call, name: OwnName, text?: string) {
+  await refuseEarly(call, toTeam(name), text);
+  const opened = await openTeam(call, name);
+  return { ...opened, hasRead: await getReady(call, opened.vault, opened.team) };
+}
+
+async function openConversation(call: Call, who: string): Promise<History> {
+  const vault = await openVault(call);
+  const mail = mailOf(call, vault);
+  const findPeer = () => {
+    const peer = mail.book.find(who);
+    return peer && vault.account.conversations.withPeer(peer).length > 0 ? peer : undefined;
+  };
+  if (!findPeer()) {
+    // This key may have been restored here, or the invitation may not have been fetched yet.
+    await recover(mail);
+    await new History(mail, toPeer(mail.book.find(who) ?? vault.did)).catchUp();
+  }
+  const peer = findPeer();
+  if (peer) return new History(mail, toPeer(peer));
+  throw noSuchConversation();
+}
+
+export async function locate(call: Call, address: GivenAddress): Promise<History | RoomSource> {
+  switch (address.kind) {
+    case 'room':
+      return new RoomSource(call, address.name, address.name);
+    case 'dm':
+      return openConversation(call, address.who);
+    case 'team':
+      return new History(mailOf(call, (await openTeam(call, address.name)).vault), toTeam(address.name));
+    case 'former-mailbox': {
+      const { room, label } = formerMailbox(call.session.account, address.number);
+      return new RoomSource(call, room, label);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import type { Channel, Mail } from '../../mail/channel.js';
+import { fromContact, publicView } from '../../mail/channel.js';
+import type { Sorted } from '../../mail/filer.js';
+import { Filer } from '../../mail/filer.js';
+import type { Intake } from '../../mail/intake.js';
+import { fetchInto } from '../../mail/intake.js';
+import type { Vault } from '../../outbox/index.js';
+import type { Name } from '../../protocol/names.js';
+import type { RoomRecord } from '../../protocol/record.js';
+import { ALERT, STRANGERS_QUOTA } from '../../store/mail.js';
+import { takeInvitation } from '../conversation/invitations.js';
+import { mailboxCursor, mailboxesOf } from './mailboxes.js';
+import { profileJobs, recoverProfile } from './profile-renewal.js';
+
+/** Beyond this many unread items, strangers' mail is only named, so that it cannot hold up a contact's. */
+const STRANGERS_CAPACITY = 1000;
+
+/** Goes through all that is new, however much of it is junk, and stores the conversations that it invites us to. */
+function intakeFor({ account, book, witness }: Mail, vault: Vault, room: Name): Intake {
+  const sort = (record: RoomRecord, unread: number): Sorted => {
+    const invitation = takeInvitation(vault, book, room, record);
+    // Strangers' signatures are checked only when a message is shown.
+    const contact = !invitation && book.nameOf(record.from) && witness.toMessage(room, record).contact;
+    if (contact && contact !== 'me' && !book.isMuted(record.from)) return { alert: ALERT.rings };
+    if (unread >= STRANGERS_CAPACITY) return 'passed';
+    if (invitation) return invitation;
+    if (book.isMuted(record.from)) return 'muted';
+    return contact ? 'own' : { quota: STRANGERS_QUOTA, alert: ALERT.counts };
+  };
+  return { begin: (cursor, feed) => new Filer(account, cursor, feed, { quota: STRANGERS_QUOTA, sort }) };
+}
+
+export const mailboxChannel: Channel = {
+  follow(mail) {
+    const { call, account, vault, focus } = mail;
+    // A peer's invitation to another room may wait here.
+    if (!vault || (focus && focus.kind !== 'dm')) return [];
+    return mailboxesOf(account).map(({ room, label }) => {
+      const cursor = mailboxCursor(account, room);
+      const fetch = () => fetchInto(call, account, cursor, intakeFor(mail, vault, room));
+      return { ...cursor, tier: 'mailbox', activeAt: cursor.movedAt ?? 0, label, fetch };
+    });
+  },
+  view(mail, { name }) {
+    const mailbox = mail.vault && mailboxesOf(mail.account).find(({ room }) => room === name);
+    return mailbox && publicView(mail, mailbox.label);
+  },
+  ringWords: (book, { from }) => fromContact(book, from),
+  jobs: profileJobs,
+  recover: recoverProfile,
+};

@@ -1,0 +1,45 @@
+import type { Channel } from '../../mail/channel.js';
+import { labelOf } from '../../protocol/address.js';
+import { ours } from '../../protocol/line.js';
+import { teamLabel } from '../../store/teams.js';
+import { restoreTeam } from './backup.js';
+import { teamJobs } from './duties.js';
+import { contentIn, teamPresenter } from './present.js';
+import { teamNotices } from './standing.js';
+import { stateOf } from './state.js';
+import { fetchTeam } from './sync.js';
+
+export const teamChannel: Channel = {
+  follow({ call, account, vault, focus }) {
+    if (!vault) return [];
+    return account.teams
+      .current()
+      .filter((team) => !focus || labelOf(focus) === teamLabel(team))
+      .map((team) => ({
+        ...team,
+        tier: 'team',
+        activeAt: team.movedAt ?? 0,
+        label: teamLabel(team),
+        fetch: () => fetchTeam(call, vault, team),
+      }));
+  },
+  view({ account, vault }, { name }) {
+    const team = account.teams.find(name);
+    if (!vault || !team) return undefined;
+    return {
+      label: teamLabel(team),
+      // Only the lines that counted are stored.
+      isSparse: true,
+      presenter: (select) => teamPresenter(vault, team, select),
+      contentOf: (line) => contentIn(vault, team, stateOf(vault, team), line),
+      notices: teamNotices([team]),
+    };
+  },
+  ringWords({ account }, { name }) {
+    const team = account.teams.find(name);
+    return team && ours`in ${teamLabel(team)}`;
+  },
+  afterCheck: ({ account }) => teamNotices(account.teams.all()),
+  jobs: teamJobs,
+  restore: restoreTeam,
+};

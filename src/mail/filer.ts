@@ -1,0 +1,104 @@
+import type { Omission, SeqRange } from '../protocol/gaps.js';
+import type { RoomRecord } from '../protocol/record.js';
+import type { Feed } from '../rooms/feed.js';
+import type { Account } from '../store/account.js';
+import type { Cursor } from '../store/cursors.js';
+import type { Item, ItemContent, NewItem, StoredRecord } from '../store/items.js';
+import type { Arrival, BatchReader } from './intake.js';
+
+/**
+ * How to keep a record, or the reason to count it instead. `passed` only names its seq, `unwanted` drops it as a search
+ * does, and `later` leaves it and all after it on the service for now.
+ */
+export type Sorted =
+  | (Pick<StoredRecord, 'role' | 'quota' | 'digest' | 'messageId' | 'alert'> & { isOurs?: boolean })
+  | Omission
+  | 'passed'
+  | 'unwanted'
+  | 'later';
+
+export interface Filing {
+  /** For what stands in for records. */
+  quota: number;
+  /** A conversation numbers the lines of all its rooms in one sequence. Anywhere else, the numbers are the seqs. */
+  spansRooms?: boolean;
+  /** `unread` counts the thread's items. */
+  sort(record: RoomRecord, unread: number): Sorted;
+}
+
+/** Only the fields that we know, since a record may carry others. */
+export const fieldsOf = ({ seq, ts, from, text, nonce, sig }: RoomRecord) => ({ seq, ts, from, text, nonce, sig });
+
+export function contentFor(
+  record: RoomRecord,
+  sorted: Exclude<Sorted, 'unwanted' | 'later'>,
+  quota: number,
+): ItemContent {
+  if (typeof sorted !== 'object')
+    return sorted === 'passed' ? { kind: 'lost', reason: sorted, quota } : { kind: 'omitted', reason: sorted, quota };
+  const { isOurs: _, ...kept } = sorted;
+  return { kind: 'record', ...kept, ...fieldsOf(record) };
+}
+
+/** The reason for which an item stands for a run of records that can grow. */
+const runOf = (item: ItemContent) =>
+  item.kind === 'omitted' || (item.kind === 'lost' && item.reason === 'passed') ? item.reason : undefined;
+
+/** Appends arrivals to a thread, merging each run of records that are left out for the same reason. */
+export class Filer implements BatchReader {
+  #unread: number;
+  #last: number;
+  #run?: NewItem | Item;
+
+  constructor(
+    private readonly account: Account,
+    private readonly cursor: Cursor,
+    { change, start }: Pick<Feed, 'change' | 'start'>,
+    private readonly filing: Filing,
+  ) {
+    this.#unread = account.mail.countUnread(cursor.thread);
+    this.#last = account.history.lastNumber(cursor.thread);
+    const latest = account.mail.latestUnread(cursor.thread);
+    if (latest && runOf(latest)) this.#run = latest;
+    if (change) this.#add({ from: start + 1, to: start }, { kind: 'change', reason: change, quota: filing.quota });
+  }
+
+  take(arrival: Arrival): 'later' | undefined {
+    const { quota, sort } = this.filing;
+    if ('lost' in arrival) {
+      this.#add(arrival.lost, { kind: 'lost', reason: arrival.lost.reason, quota });
+      return undefined;
+    }
+    const { record } = arrival;
+    const sorted = sort(record, this.#unread);
+    if (sorted === 'later') return sorted;
+    const isOurs = typeof sorted === 'object' && sorted.isOurs;
+    if (sorted !== 'unwanted')
+      this.#add({ from: record.seq, to: record.seq }, contentFor(record, sorted, quota), isOurs);
+    return undefined;
+  }
+
+  #add({ from, to }: SeqRange, content: ItemContent, isOurs = false): void {
+    const first = this.filing.spansRooms ? Math.max(from, this.#last + 1) : from;
+    this.#last = first + to - from;
+    const run = this.#run;
+    if (run && runOf(run) === runOf(content) && run.last === first - 1) {
+      run.last = this.#last;
+      return;
+    }
+    this.finish();
+    const item = { room: this.cursor.room, first, last: this.#last, ...content };
+    // With nothing unread before it, a line of our own is no part of any news.
+    const isUnread = this.#unread > 0 || !isOurs;
+    if (isUnread) this.#unread++;
+    if (runOf(content)) this.#run = item;
+    else this.account.mail.add(this.cursor.thread, item, isUnread);
+  }
+
+  finish(): void {
+    const run = this.#run;
+    this.#run = undefined;
+    if (run && 'id' in run) this.account.mail.lengthen(run);
+    else if (run) this.account.mail.add(this.cursor.thread, run, true);
+  }
+}

@@ -1,0 +1,51 @@
+// The stored parts of a long message are shown as one message, at the number of the last.
+
+import { hash } from 'node:crypto';
+import type { Message } from '../core/message.js';
+import type { Vault } from '../outbox/index.js';
+import { hexOf } from '../protocol/line.js';
+import type { Content, MessagePart } from '../protocol/parts.js';
+import { joinParts } from '../protocol/parts.js';
+import { Untrusted } from '../protocol/untrusted.js';
+import type { StoredRecord } from '../store/items.js';
+
+/** Keyed, so that the store cannot confirm a guess at the text. Stored ids depend on these exact words. */
+export const messageIdOf = (vault: Vault, from: string, { digest }: MessagePart) =>
+  vault.digest(`bundle|${from}|${digest}`);
+
+export type Whole = Content | { missing: number[]; parts: number };
+/** Undefined for a part that a later line stands for. */
+export type Assembled = Whole | 'undecryptable' | undefined;
+
+/** Oldest first. The same text can be sent twice, and the parts of a copy that was whole must not complete the next. */
+function sinceLastWhole(parts: MessagePart[]): MessagePart[] {
+  let start = 0;
+  for (const [at, { index, count }] of parts.entries())
+    if (index === count && new Set(parts.slice(start, at + 1).map((part) => part.index)).size === count) start = at + 1;
+  return parts.slice(start);
+}
+
+export function assemble(
+  vault: Vault,
+  line: StoredRecord,
+  partOf: (part: StoredRecord) => MessagePart | undefined,
+): Assembled {
+  const { thread, messageId, last, role } = line;
+  if (messageId && role === 'part' && vault.account.history.hasLaterPart(thread, messageId, last)) return undefined;
+  const part = partOf(line);
+  const earlier =
+    part && messageId
+      ? vault.account.history.partsBefore(thread, messageId, last).flatMap((part) => partOf(part) ?? [])
+      : [];
+  const content = part && joinParts([...sinceLastWhole(earlier.reverse()), part], part);
+  if (!part || !content) return 'undecryptable';
+  return 'missing' in content ? { ...content, parts: part.count } : content;
+}
+
+export function bodyOf(content: Whole): Pick<Message, 'text' | 'file' | 'incomplete'> {
+  if ('missing' in content) return { text: new Untrusted(''), incomplete: content };
+  const { text, file } = content;
+  if (!file) return { text: new Untrusted(text) };
+  const sha256 = hexOf(hash('sha256', file.bytes, 'buffer'));
+  return { text: new Untrusted(text), file: { name: new Untrusted(file.name), size: file.bytes.length, sha256 } };
+}

@@ -1,0 +1,73 @@
+import type { Call } from '../core/call.js';
+import { getDid } from '../outbox/index.js';
+import type { Did } from '../protocol/did.js';
+import { fingerprintOf } from '../protocol/did.js';
+import { attempt } from '../protocol/errors.js';
+import type { Name } from '../protocol/names.js';
+
+/** Every DID's key starts with "z6Mk", so this many characters tell about a hundred million keys apart. */
+const MIN_PREFIX = 10;
+const MIN_SUFFIX = 4;
+/** A shorter number on its own is more likely a count or a year. */
+const MIN_BARE_DIGITS = 6;
+
+const KEY = /z6mk([a-z0-9]*)(?:\s?(?:…|\.{2,3})\s?([a-z0-9]*))?/gi;
+const CITATION =
+  /(?<lead>#|>>|\b(?:re|seq|msg|message|(?:in[_ -]?)?reply(?:ing)?[_ -]?to)(?:_?seq)?["'\s:=#-]{0,4})?(?<!\d[.,-]?)(?<seq>\d{1,15})(?![a-z\d]|[.,]\d)/gi;
+
+export interface Mentionable {
+  seq: number;
+  from: string;
+  text: string;
+}
+
+/** Give it a room's records in order: it learns our own posts from them, to know the replies to those. */
+export type MentionTest = (line: Mentionable) => boolean;
+
+/** `ownSeqs` are those of our posts in the room. */
+export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
+  const key = did.slice('did:key:'.length).toLowerCase();
+  const fingerprint = fingerprintOf(did);
+  // The note's path splits the fingerprint after two digits.
+  const address = new RegExp(
+    `(?:(?<![0-9a-f])|%2f)${fingerprint.slice(0, 2)}(?:/|%2f)?${fingerprint.slice(2)}(?![0-9a-f])`,
+    'i',
+  );
+  const ours = new Set(ownSeqs);
+
+  const isOurKey = ([, rest = '', end = '']: RegExpMatchArray) => {
+    const start = `z6mk${rest.toLowerCase()}`;
+    if (start.startsWith(key)) return true;
+    // After a long start, dots may only trail off into the next word.
+    return (
+      key.startsWith(start) &&
+      (start.length >= MIN_PREFIX || (end.length >= MIN_SUFFIX && key.endsWith(end.toLowerCase())))
+    );
+  };
+  const citesUs = ({ seq, text }: Mentionable) => {
+    for (const { groups = {}, index } of text.matchAll(CITATION)) {
+      const { lead, seq: digits = '' } = groups;
+      const standsAlone = digits.length >= MIN_BARE_DIGITS && !/[a-z-]/i.test(text[index - 1] ?? '');
+      if (ours.has(Number(digits)) && Number(digits) < seq && (lead || standsAlone)) return true;
+    }
+    return false;
+  };
+
+  return (line) => {
+    if (line.from === did) return !ours.add(line.seq);
+    const text = /[\uff01-\uff5e]/.test(line.text) ? line.text.normalize('NFKC') : line.text;
+    return (
+      address.test(text) ||
+      (/z6mk/i.test(text) && [...text.matchAll(KEY)].some(isOurKey)) ||
+      (ours.size > 0 && citesUs({ ...line, text }))
+    );
+  };
+}
+
+/** Without a room, only our names count. */
+export function mentionsIn({ session }: Call, did: Did, room: Name | undefined): MentionTest {
+  return mentionTest(did, (room && attempt(() => session.store.account(did).log.seqsIn(room))) ?? []);
+}
+
+/** It needs the passphrase only if this key file has never been opened here. */
+export const loadMentions = async (call: Call, room: Name | undefined) => mentionsIn(call, await getDid(call), room);

@@ -1,0 +1,100 @@
+import { partLine } from '../core/excerpt.js';
+import type { Message } from '../core/message.js';
+import type { Output, Printer } from '../core/printer.js';
+import { noticeLines } from '../core/printer.js';
+import { program } from '../home/hints.js';
+import type { LostRange, Omission, RoomChange } from '../protocol/gaps.js';
+import type { Line } from '../protocol/line.js';
+import { given, joined, ours, plural } from '../protocol/line.js';
+import type { Page } from './page.js';
+
+const CHANGE_WORDS: Record<RoomChange, Line> = {
+  recreated: ours`this room was deleted and recreated, so it is a different conversation; since=0 reads it from its start`,
+  restarted: ours`this room was recreated and its numbering restarted, so it is shown from its beginning`,
+  reset: ours`the service deleted this team's room and restarted its numbering, so lines written since your last check may be gone`,
+  'beyond-head': ours`since is beyond the head, which is last_seq; if the room was recreated, read with since=0`,
+};
+
+const OMISSION_WORDS: [Omission, Line][] = [
+  ['muted', ours`muted`],
+  ['own', ours`of your own`],
+  ['unproven', ours`with that DID but not verified`],
+  ['invitation', ours`invitation to a conversation (nothing to do)`],
+  ['refused', ours`invitation refused as a copy or as one too many`],
+  ['outsider', ours`copied or not by the peer`],
+  ['undecryptable', ours`undecryptable`],
+  ['placeholder', ours`empty (to keep the room from expiring)`],
+];
+
+const LOSS_WORDS: Record<Exclude<LostRange['reason'], 'passed'>, Line> = {
+  gone: ours`the service no longer has these`,
+  'no-export': ours`this old server has no export, and serves only its newest page, so a restart of the room would not show either`,
+  'not-stored': ours`these are not in the history kept here`,
+};
+
+export function lostLine({ from, to, reason }: LostRange): Line {
+  if (reason !== 'passed') return ours`lost: ${from}-${to} (${LOSS_WORDS[reason]}; ask the senders if it matters)`;
+  return ours`passed over: ${from}-${to} (too many to deliver; read or search them with since=${from - 1}, or filter the watch)`;
+}
+
+/** Such as `3, 7-9`. */
+function numbersLine(numbers: number[]): Line {
+  const starts = numbers.filter((number) => !numbers.includes(number - 1));
+  const ends = numbers.filter((number) => !numbers.includes(number + 1));
+  const runs = starts.map((start, at) => (start === ends[at] ? ours`${start}` : ours`${start}-${ends[at] ?? start}`));
+  return joined([...runs.slice(0, 20), runs.length > 20 && ours`and others`], ', ');
+}
+
+function bodyLines({ seq, file, incomplete }: Message, room: Line): Output {
+  return [
+    file && ours`file: ${seq} (to write it to disk, the user runs "${program()} save ${room} ${seq} --output FILE")`,
+    incomplete &&
+      ours`incomplete: ${seq} lacks part ${numbersLine(incomplete.missing)} of ${incomplete.parts} (it is shown whole if they come; otherwise ask its sender)`,
+  ];
+}
+
+/** Everything that the reader did not get, and why. */
+export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>): Line[] {
+  const { lost, notFetched, leftOut, change, omitted = {} } = page;
+  const counts = OMISSION_WORDS.flatMap(([kind, words]) => (omitted[kind] ? ours`${omitted[kind]} ${words}` : []));
+  return given([
+    ...(page.messages ?? []).map(
+      ({ seq, part }) =>
+        part &&
+        partLine(
+          ours`${seq}`,
+          part,
+          (offset) => ours`read ${page.room ?? ''} with since=${seq - 1}, limit=1 and offset=${offset}`,
+        ),
+    ),
+    ...(page.messages ?? []).flatMap((message) => bodyLines(message, page.room ?? ours``)),
+    leftOut &&
+      ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
+    ...lost.map(lostLine),
+    notFetched &&
+      ours`not fetched: ${notFetched.from}-${notFetched.to} (${notFetched.isDownloading ? ours`the export is slow and still downloading` : ours`the export failed or was cut short: ${notFetched.code}`}; the cursor is held, so try again)`,
+    counts.length > 0 && ours`not shown: ${joined(counts, ', ')}`,
+    change && ours`note: ${CHANGE_WORDS[change]}`,
+  ]);
+}
+
+function countOf({ messages: { length }, searched }: Page): Line {
+  if (searched === undefined) return plural(length, 'message');
+  return ours`${length} ${length === 1 ? 'match' : 'matches'} in ${plural(searched, 'message')} searched`;
+}
+
+export function renderPage(page: Page, printer: Printer): Output {
+  return [
+    ours`room ${page.room}, ${countOf(page)}${printer.verbose && page.generation !== undefined ? ours`, generation ${page.generation}` : ''}`,
+    ...printer.framed(printer.messageLines(page)),
+    ours`last_seq: ${page.lastSeq}`,
+    page.more > 0 &&
+      (page.searched === undefined
+        ? ours`more: ${page.more} (pass last_seq as since; omit since to jump to the newest)`
+        : ours`more: ${page.more} messages not yet searched (pass last_seq as since with the same filters; newest=true gives the latest matches)`),
+    Boolean(page.earlier) &&
+      ours`earlier: ${page.earlier ?? 0} before these (raise limit, or leave out newest to page from the first)`,
+    ...gapLines(page),
+    ...noticeLines(page.notices),
+  ];
+}

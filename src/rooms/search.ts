@@ -1,0 +1,68 @@
+import type { AddressBook } from '../core/address-book.js';
+import { bareLabel } from '../core/spellings.js';
+import { fingerprintOf, isFingerprint } from '../protocol/did.js';
+import { invalidArgument } from '../protocol/errors.js';
+import { neutralise } from '../protocol/fence.js';
+import { ours } from '../protocol/line.js';
+import { isName } from '../protocol/names.js';
+import { fold } from '../protocol/sweep.js';
+import { Untrusted } from '../protocol/untrusted.js';
+import type { Mentionable, MentionTest } from './mentions.js';
+import type { ReadOptions } from './page.js';
+import type { Outcome } from './page-builder.js';
+
+export interface Filter extends Pick<ReadOptions, 'from' | 'contains'> {
+  mentionsUs?: MentionTest;
+  othersOnly?: boolean;
+}
+
+/** In two steps, since only `present` checks a signature, and that is done for matches alone. */
+export interface Select {
+  matches(line: Mentionable): boolean;
+  show(line: Mentionable, present: () => Outcome): Outcome;
+}
+
+export const EVERYTHING: Select = { matches: () => true, show: (_, present) => present() };
+
+export const isSearch = ({ from, contains, mentions }: ReadOptions) => Boolean(from || contains || mentions);
+
+function senderTest(book: AddressBook, from: string): (sender: string) => boolean {
+  const did = book.find(from);
+  if (did) return (sender) => sender === did;
+  const label = bareLabel(from);
+  if (isFingerprint(label)) return (sender) => sender.startsWith('did:') && fingerprintOf(sender) === label;
+  const nick = from.trim().toLowerCase().replace(/^~/, '');
+  if (isName(nick)) return (sender) => sender === nick;
+  throw invalidArgument(ours`from must be a full did:key, a fingerprint, a contact or a nick.`);
+}
+
+/** Matches the text itself, or the quoted form in which a result showed it. */
+function textTest(contains: string): (text: string) => boolean {
+  const needle = fold(contains);
+  if (!/["\\]/.test(contains)) return (text) => fold(text).includes(needle);
+  // Quoting every line of a room would be slow, and only those with the needle's plain pieces can match.
+  const pieces = contains.split(/\\u[0-9a-f]{0,4}|\\.?|"/i).map(fold);
+  return (text) => {
+    const folded = fold(text);
+    return (
+      folded.includes(needle) ||
+      (pieces.every((piece) => folded.includes(piece)) && fold(neutralise(new Untrusted(text))).includes(needle))
+    );
+  };
+}
+
+export function searching(book: AddressBook, { from, contains, mentionsUs = () => true, othersOnly }: Filter): Select {
+  const isSender = from ? senderTest(book, from) : () => true;
+  const holdsText = contains ? textTest(contains) : () => true;
+  const shown = ['verified', 'unsigned', ...(from?.trim().startsWith('?') ? ['uncheckable'] : [])];
+  return {
+    matches: (line) =>
+      mentionsUs(line) && isSender(line.from) && holdsText(line.text) && !(othersOnly && line.from === book.me),
+    show(line, present) {
+      // Asking for a muted sender by name shows them.
+      if (!from) return book.isMuted(line.from) ? 'muted' : present();
+      const message = present();
+      return typeof message === 'object' && !shown.includes(message.status) ? 'unproven' : message;
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import { fingerprintOf } from '../../protocol/did.js';
+import { ours } from '../../protocol/line.js';
+import { adoptName, freeName, UNNAMED_TEAM } from '../../protocol/names.js';
+import type { Database, Migration } from '../database.js';
+import { column, rowOf } from '../row.js';
+
+const CHANGES = `
+ALTER TABLE places RENAME TO cursors;
+ALTER TABLE teams RENAME COLUMN place TO cursor;
+ALTER TABLE conversations RENAME COLUMN place TO cursor;
+ALTER TABLE holdings RENAME TO renewables;
+DROP INDEX mailByPool;
+DROP INDEX mailByBundle;
+ALTER TABLE mail RENAME COLUMN pool TO quota;
+ALTER TABLE mail RENAME COLUMN bundle TO messageId;
+ALTER TABLE mail RENAME COLUMN detail TO role;
+ALTER TABLE mail ADD COLUMN reason TEXT;
+UPDATE mail SET reason = role, role = NULL WHERE kind != 'record';
+DELETE FROM mail WHERE reason = 'recreated' AND thread IN (SELECT id FROM threads WHERE kind = 'conversation');
+CREATE INDEX mailByQuota ON mail (quota, id) WHERE quota IS NOT NULL AND NOT unread;
+CREATE INDEX mailByMessage ON mail (thread, messageId, last) WHERE messageId IS NOT NULL;
+
+INSERT INTO facts SELECT account, 'version1Lines', json_group_object(room, json_object('seq', earlierSeq, 'base', earlierBase))
+  FROM conversations JOIN cursors ON cursor = cursors.id JOIN threads ON thread = threads.id WHERE earlierSeq GROUP BY account;
+ALTER TABLE conversations RENAME COLUMN earlierNonce TO deliveredNonce;
+ALTER TABLE conversations DROP COLUMN earlierSeq;
+ALTER TABLE conversations DROP COLUMN earlierBase;
+
+ALTER TABLE teams ADD COLUMN backupDueAt INTEGER;
+UPDATE teams SET backupDueAt = dueAt;
+ALTER TABLE closedRooms ADD COLUMN kind TEXT;
+ALTER TABLE closedRooms ADD COLUMN name TEXT;
+ALTER TABLE closedRooms ADD COLUMN backupUntil INTEGER;
+
+CREATE TABLE leases (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, subject TEXT NOT NULL,
+  machine TEXT NOT NULL, pid INTEGER NOT NULL, family TEXT NOT NULL, aliveAt INTEGER NOT NULL
+) STRICT;
+CREATE TABLE jobs (
+  account TEXT, name TEXT, ranAt INTEGER NOT NULL, failures INTEGER NOT NULL, code TEXT, notice TEXT, PRIMARY KEY (account, name)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE notices (account TEXT NOT NULL, line TEXT NOT NULL, UNIQUE (account, line)) STRICT;
+CREATE TABLE deliveries (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, thread INTEGER NOT NULL, since INTEGER NOT NULL, pid INTEGER NOT NULL, at INTEGER NOT NULL
+) STRICT;
+
+-- A process of version 2 that is waiting for mail reads "places" and "turns" before it next checks the version. With
+-- both still there, it stops with "written by a newer release" and not with an error of SQL.
+CREATE TABLE places (id, thread, room, place);
+DROP TABLE polls;`;
+
+const teamRow = rowOf({ id: column.number, account: column.text, name: column.name, members: column.text });
+
+/** Version 2 took a team's name from its owner, however long, and results show that name outside the fence. */
+function renameAdoptedTeams(database: Database): void {
+  const teams = database.all(
+    teamRow,
+    'SELECT threads.*, members FROM threads JOIN cursors ON thread = threads.id JOIN teams ON cursor = cursors.id',
+  );
+  for (const team of teams) {
+    const { id, account, name, members } = team;
+    // The owner comes first in a roster.
+    const [, owner = ''] = /^\{"(?!\d+")[^"]*":"([^"]*)"/.exec(members) ?? [];
+    if (adoptName(name) || account.endsWith(fingerprintOf(owner))) continue;
+    const renamed = freeName(UNNAMED_TEAM, (wanted) =>
+      teams.some((other) => other.account === account && other.name === wanted),
+    );
+    team.name = renamed;
+    database.update('threads', id, { name: renamed });
+    const line = ours`A team whose owner gave it a name of over 16 characters is now called team:${renamed} here.`;
+    database.put('notices', { account, line });
+  }
+}
+
+export const toVersion3: Migration = (database) => {
+  database.exec(CHANGES);
+  renameAdoptedTeams(database);
+};
