@@ -8,6 +8,8 @@ const WAITING = [
   'month-alone',
   'unseen-results',
   'retries',
+  'right-reader',
+  'background',
   'upkeep',
   'nothing-skipped',
   'slow-links',

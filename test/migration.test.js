@@ -331,3 +331,49 @@ describe('the migration', () => {
     ]);
   });
 });
+
+describe('once the database is lost', () => {
+  const lose = ({ home }) => {
+    for (const path of filesUnder(home).filter((each) => basename(each).startsWith('state.db'))) unlinkSync(path);
+  };
+
+  it('brings back neither a removed contact nor a forgotten conversation', async () => {
+    const user = restore(world);
+    const [{ room }] = conversationsOf(user);
+    await user.json('inbox');
+    await user.json('forget', 'dm:bob');
+    await user.json('contact', 'remove', 'bob');
+    expect(JSON.stringify(stateUnder(join(user.home, 'backup-v1')))).not.toMatch(
+      new RegExp(`${room}|conversations.json`),
+    );
+    lose(user);
+    expect([
+      await user.json('contact', 'list'),
+      (await user.json('inbox')).sections.flatMap(({ messages }) => messages),
+    ]).toEqual([[], []]);
+    expect(await user.json('status')).toMatchObject({ conversations: [], strangers: [] });
+  });
+
+  it('does not find a forgotten conversation by its backup on the service, even if writing was off at first', async () => {
+    const [alice, other] = [world.user(), world.user().library()];
+    const { did } = await other.publishProfile();
+    await alice.json('dm', did, 'hello');
+    expect((await alice.cli(['forget', `dm:${did}`], { env: { TECHNOCORE_ALLOW_WRITE: '0' } })).stdout).toContain(
+      'backup on the service',
+    );
+    await alice.json('inbox');
+    lose(alice);
+    expect((await alice.cli(['read', `dm:${did}`])).stderr).toContain('no such conversation');
+  });
+
+  it('upgrades again for a user who puts the old files back', async () => {
+    const user = restore(world);
+    const original = stateUnder(user.home);
+    await user.json('contact', 'list');
+    lose(user);
+    await user.json('contact', 'list');
+    lose(user);
+    for (const [path, content] of Object.entries(original)) writeFileSync(join(user.home, path), content, 'latin1');
+    await expectWhole(user, original);
+  });
+});

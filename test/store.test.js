@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { restore, serviceFolder, writeV1 } from './support/home-v1.js';
+import { bob, restore, serviceFolder, writeV1 } from './support/home-v1.js';
 import {
   COMMAND,
   everythingStoredBy,
@@ -30,6 +30,7 @@ import {
 } from './support/index.js';
 import { derivedKey, readInvitation } from './support/sealing.js';
 import { friend, settledIn, withStore } from './support/store.js';
+import { restore as restoreDatabase } from './support/stored-homes.js';
 
 const world = useWorld();
 const settled = () => settledIn(world);
@@ -174,10 +175,17 @@ const BECOME_NOBODY = 'if (process.getuid() === 0) process.setuid(65534)';
 const modesApply =
   onPosix && succeeds(process.execPath, '-e', `${BECOME_NOBODY}; fs.accessSync(process.argv[1], 4)`, COMMAND);
 
+function withVersion2() {
+  const user = restoreDatabase(world, 2);
+  world.store.room('team').append(bob.record('team', 'hello', String(Date.now())));
+  return user;
+}
+
 describe.runIf(modesApply)('a read-only home', () => {
   it.each([
     ['with a database', settled, '@friend hello'],
     ['of version 1', () => restore(world), '@bob after'],
+    ['of version 2', withVersion2, '@bob hello'],
   ])('%s still reads with contact names, and refuses to post', async (_, prepare, line) => {
     const user = await prepare();
     const before = filesUnder(user.home);
@@ -189,6 +197,7 @@ describe.runIf(modesApply)('a read-only home', () => {
     try {
       const { call, fail } = await server();
       expect(messageLines(await call('read', { room: 'team' })).at(-1)).toContain(line);
+      expect(await call('status')).toMatch(/^did: did:key/);
       expect(await fail('say', { room: 'team', text: 'hi' })).toMatch(/FILE_ERROR.*permissions/);
       expect([filesUnder(user.home), world.proxy.requests.filter(isPost)]).toEqual([before, []]);
     } finally {

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { filesUnder, onPosix, PASSPHRASE, ROOT, until, useWorld } from './support/index.js';
+import { quietSpell, stored } from './support/listening.js';
 import { DAY, reachableUser } from './support/peers.js';
 
 const world = useWorld();
@@ -223,6 +224,20 @@ describe.runIf(onPosix)("Claude Code's monitor", () => {
     expect(await wakingCheck(user, 'claude-code')).toMatch(/^ok on/);
   });
 
+  it('rings in the session that asked, and not in another', async () => {
+    const { user, write } = await userWithContact();
+    await user.cli(['install', 'claude-code', '--wake']);
+    const monitorOf = (pid) => user.start(['listen', '--monitor', 'technocore'], { env: { CLAUDE_PID: String(pid) } });
+    // This process is the host of the server that asks.
+    await (await user.mcp()).call('dm', { to: 'bob', text: 'which build?' });
+    const other = monitorOf(process.ppid);
+    await write('the green one');
+    await stored(user, 1);
+    await quietSpell();
+    const own = monitorOf(process.pid);
+    expect([await until(() => own.stdout), other.stdout]).toEqual([RING, '']);
+  });
+
   it('does not listen without its entry', async () => {
     const { code, stdout, stderr } = await world.user().cli(['listen', '--monitor', 'technocore']);
     expect([code, stdout, stderr]).toEqual([1, '', expect.stringContaining('install claude-code --wake')]);
@@ -256,6 +271,19 @@ describe.runIf(onPosix)('the server under Codex', () => {
     // The client would follow up with a signal, which a killed host does not.
     client.transport._process.stdin.end();
     await until(() => !isRunning(pid));
+  });
+
+  it('wakes the thread that asked, and not another', async () => {
+    const { user, write } = await userWithContact();
+    const [asker, other] = [await startServer(user), await startServer(user)];
+    await other.callFrom('other');
+    await asker.client.callTool({ name: 'technocore_dm', arguments: { to: 'bob', text: 'which build?' } });
+    await write('the green one');
+    await stored(user, 1);
+    await quietSpell();
+    expect(other.queued()).toEqual([]);
+    await asker.callFrom('asker');
+    expect(await until(() => asker.queued()[0])).toContain('--thread asker');
   });
 
   it('rings again for mail that could not be queued', async () => {

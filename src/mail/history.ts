@@ -59,7 +59,8 @@ export class History implements Source {
 
   async awaitMore(cursor: number, wait: Wait): Promise<boolean> {
     const { id } = this.#open();
-    const hasMore = () => this.mail.account.history.lastNumber(id) > cursor;
+    // The first parts of a long message are no news until its last has come.
+    const hasMore = () => this.mail.account.history.numberBefore(id, 0) > cursor;
     await this.#fetch(this.#scheduler.wait(wait, hasMore));
     this.#isFresh = true;
     return hasMore() || this.#fault !== undefined;

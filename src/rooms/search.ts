@@ -13,7 +13,8 @@ import type { Outcome } from './page-builder.js';
 
 export interface Filter extends Pick<ReadOptions, 'from' | 'contains'> {
   mentionsUs?: MentionTest;
-  othersOnly?: boolean;
+  /** Leaves out our own messages, and those whose parts are still arriving. */
+  answersOnly?: boolean;
 }
 
 /** In two steps, since only `present` checks a signature, and that is done for matches alone. */
@@ -51,18 +52,20 @@ function textTest(contains: string): (text: string) => boolean {
   };
 }
 
-export function searching(book: AddressBook, { from, contains, mentionsUs = () => true, othersOnly }: Filter): Select {
+export function searching(book: AddressBook, { from, contains, mentionsUs = () => true, answersOnly }: Filter): Select {
   const isSender = from ? senderTest(book, from) : () => true;
   const holdsText = contains ? textTest(contains) : () => true;
   const shown = ['verified', 'unsigned', ...(from?.trim().startsWith('?') ? ['uncheckable'] : [])];
   return {
     matches: (line) =>
-      mentionsUs(line) && isSender(line.from) && holdsText(line.text) && !(othersOnly && line.from === book.me),
+      mentionsUs(line) && isSender(line.from) && holdsText(line.text) && !(answersOnly && line.from === book.me),
     show(line, present) {
       // Asking for a muted sender by name shows them.
-      if (!from) return book.isMuted(line.from) ? 'muted' : present();
+      if (!from && book.isMuted(line.from)) return 'muted';
       const message = present();
-      return typeof message === 'object' && !shown.includes(message.status) ? 'unproven' : message;
+      if (typeof message !== 'object') return message;
+      if (from && !shown.includes(message.status)) return 'unproven';
+      return answersOnly && message.incomplete ? undefined : message;
     },
   };
 }

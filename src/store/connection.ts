@@ -87,15 +87,17 @@ export function connectToCopy(path: string): Handle {
       chmodSync(copy + end, PRIVATE_FILE);
     }
     const handle = connect(copy);
-    const close = handle.close.bind(handle);
+
     process.once('exit', remove);
-    return Object.assign(handle, {
+    return {
+      exec: (sql) => handle.exec(sql),
+      prepare: (sql) => handle.prepare(sql),
       close() {
-        close();
+        handle.close();
         remove();
         process.off('exit', remove);
       },
-    });
+    };
   } catch (error) {
     remove();
     throw error;

@@ -67,10 +67,15 @@ function deliver(
 }
 
 /** Fetches into the store, and delivers from there. Mail counts as read only once the result has been handed over. */
-async function checkInbox(call: Call, waitSeconds: number | undefined, peek: boolean): Promise<Inbox> {
+async function checkInbox(
+  call: Call,
+  waitSeconds: number | undefined,
+  peek: boolean,
+  mayWrite: boolean,
+): Promise<Inbox> {
   const wait = Wait.of(call, waitSeconds);
   const { mail, notices } = await openMail(call);
-  const runJobs = async () => (peek ? undefined : runDueJobs(call, allJobs));
+  const runJobs = async () => (mayWrite ? runDueJobs(call, allJobs) : undefined);
   const scheduler = new Scheduler(mail, runJobs);
   const { visits } = scheduler;
   const [problems] = await Promise.all([profileNotices(mail), scheduler.check()]);
@@ -117,7 +122,7 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
 export const inbox = defineCapability({
   arguments: {
     wait,
-    peek: arg.flag({ only: ['command', 'library'], help: 'show the mail, and leave it unread' }),
+    peek: arg.flag({ only: ['command', 'library'], help: 'leave the mail unread, and renew nothing' }),
     markRead: arg.flag({
       only: ['command'],
       help: 'at a terminal, mark the mail as read, so that the agent does not get it',
@@ -139,7 +144,7 @@ export const inbox = defineCapability({
     if (peek && markRead) throw invalidArgument(ours`Give --peek or --mark-read, not both.`);
     // A person who looks must not take the agent's mail.
     const onlyLooks = !call.printer.style.fenced && !markRead;
-    const inbox = await checkInbox(call, wait, peek || onlyLooks);
+    const inbox = await checkInbox(call, wait, peek || onlyLooks, !peek);
     if (onlyLooks && !peek && inbox.sections.length > 0)
       inbox.notices.push(
         ours`This stays unread, for the agent. To mark it as read, run "${program()} inbox --mark-read".`,

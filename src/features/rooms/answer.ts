@@ -33,7 +33,7 @@ export async function awaitAnswer(
   { expect, from }: Expectation,
   until: Wait,
 ): Promise<Page> {
-  const filter = { contains: expect, from, mentions: !expect && !from && address.kind === 'room', othersOnly: true };
+  const filter = { contains: expect, from, mentions: !expect && !from && address.kind === 'room', answersOnly: true };
   let page: Page = { room: labelOf(address), messages: [], lastSeq: seq, more: 0, lost: [], omitted: {}, notices: [] };
   try {
     page = await readPage(call, address, { ...filter, since: seq, limit: 1, until });

@@ -8,14 +8,13 @@ import { ours } from '../../protocol/line.js';
 import { loadMentions } from '../../rooms/mentions.js';
 import type { Page, ReadOptions } from '../../rooms/page.js';
 import { PageBuilder } from '../../rooms/page-builder.js';
+import type { Filter } from '../../rooms/search.js';
 import { isSearch, searching } from '../../rooms/search.js';
 import type { Source } from '../../rooms/source.js';
 import { Wait } from '../../rooms/wait.js';
 import { lookalikeNotices } from './lookalike.js';
 
-export interface Reading extends ReadOptions {
-  /** Leave out our own messages. */
-  othersOnly?: boolean;
+export interface Reading extends ReadOptions, Pick<Filter, 'answersOnly'> {
   isFollowing?: boolean;
   /** In place of `wait`, for a wait that began earlier in the call. */
   until?: Wait;
