@@ -26,7 +26,7 @@ const LIVELY_MS = 10 * MINUTE_MS;
 
 /** During a wait: the rest after news, and the least and the most time between two reads of a room that has no long poll. */
 export type Pace = Record<'afterNews' | 'soonest' | 'latest', number>;
-const CONVERSATION_PACE = { afterNews: 250, soonest: 3000, latest: LONGEST_DELAY_MS };
+const CONVERSATION_PACE = { afterNews: 250, soonest: 6000, latest: LONGEST_DELAY_MS };
 const PACES: Partial<Record<Tier, Pace>> = {
   team: { afterNews: 250, soonest: 2000, latest: 15_000 },
   mailbox: { afterNews: 1000, soonest: 2000, latest: 5000 },
