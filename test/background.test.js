@@ -3,7 +3,17 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, onPosix, range, SERVICE_LIMITS, until, useWorld } from './support/index.js';
 import { acquainted, linesOf, quietSpell } from './support/listening.js';
-import { DAY, HOUR, MINUTE, moveClock, newChannel, postAs, reachableUser, textsOf } from './support/peers.js';
+import {
+  cancelMidPost,
+  DAY,
+  HOUR,
+  MINUTE,
+  moveClock,
+  newChannel,
+  postAs,
+  reachableUser,
+  textsOf,
+} from './support/peers.js';
 import { formTeam } from './support/teams.js';
 
 const world = useWorld();
@@ -15,14 +25,15 @@ describe('a team whose upkeep meets a full service', () => {
     ['rooms', { max_rooms: 1 }, 'upkeep of team:ops failed (SERVICE_FULL)'],
     ['notes', { max_notes_total: 0 }, 'backup of team:ops could not be written (SERVICE_FULL)'],
   ])('for %s is named once, tried a few times a day, and mended when there is space', async (_, limits, notice) => {
-    const [{ agent }] = (await formTeam(world, ['alice'])).members;
+    const [{ agent, library }] = (await formTeam(world, ['alice'])).members;
+    const readOnly = library({ TECHNOCORE_ALLOW_WRITE: '0' });
     moveClock(world, 8 * DAY);
     world.fill('lobby', 2);
     Object.assign(world.store.limits, SERVICE_LIMITS, limits);
     const notices = [];
     const posts = await postsDuring(async () => {
       for (const _ of range(1, 48)) {
-        notices.push(...(await agent.inbox()).notices);
+        for (const reader of [agent, readOnly]) notices.push(...(await reader.inbox()).notices);
         moveClock(world, 30 * MINUTE);
       }
     });
@@ -59,6 +70,24 @@ describe('a team whose upkeep meets a full service', () => {
   });
 });
 
+it('all renewals that met a full service are made once one of them works', async () => {
+  const agent = world.user().library();
+  const keys = range(1, 8).map((index) => `note-${index}`);
+  for (const key of keys) {
+    await agent.writeNote('plans', key, 'ours');
+    await agent.keep(`plans/${key}`);
+  }
+  moveClock(world, 8 * DAY);
+  world.store.limits.max_notes_total = 0;
+  await agent.inbox();
+  moveClock(world, 3 * HOUR);
+  expect(await postsDuring(() => agent.inbox())).toHaveLength(1);
+  world.store.limits.max_notes_total = 100;
+  moveClock(world, 3 * HOUR);
+  await agent.inbox();
+  expect(keys.map((key) => world.store.note('plans', key))).toEqual(keys.map(() => 'ours'));
+});
+
 it("renewals leave some of the hour's writes for a caller", async () => {
   const user = world.user();
   for (const index of range(1, 8)) {
@@ -71,6 +100,15 @@ it("renewals leave some of the hour's writes for a caller", async () => {
   expect((await agent.say('lobby', 'hello')).seq).toBe(1);
   moveClock(world, 2 * HOUR);
   expect(await postsDuring(() => agent.inbox())).toHaveLength(4);
+});
+
+it('a room that cannot be read does not keep the fate of a post in another from being told', async () => {
+  const agent = world.user().library();
+  for (const room of ['a', 'b'])
+    await cancelMidPost(world, (options) => agent.say(room, 'yes', options), { landed: true });
+  moveClock(world, 2 * HOUR);
+  world.proxy.intercept = ({ path }) => (path === '/r/a' ? { status: 403, body: 'no' } : undefined);
+  expect((await agent.inbox()).notices.join()).toMatch(/had landed as seq 1/);
 });
 
 it('three calls at once renew a room once', async () => {

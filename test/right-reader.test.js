@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { isExport, isPost, messageLines, parts, until, useWorld } from './support/index.js';
 import { acquainted, listening, quietSpell } from './support/listening.js';
-import { cancelMidPost, DAY, foreignPeer, HOUR, MINUTE, moveClock, textsOf } from './support/peers.js';
+import { cancelMidPost, DAY, foreignPeer, HOUR, MINUTE, moveClock, postAs, textsOf } from './support/peers.js';
 import { rawHost } from './support/raw-host.js';
 import { formTeam } from './support/teams.js';
 import { atTerminal } from './support/terminal.js';
@@ -62,7 +62,41 @@ it('a slow host that cancels every call can still say the same word again', asyn
     await host.call('dm', { to: peer.did, text });
     await host.cancelLast();
   }
-  expect(peer.received()).toEqual(['hello', 'yes', 'no', 'yes']);
+  world.store.delayMs = 0;
+  const [{ room, line }] = peer.channels();
+  postAs(world, peer.key, room, line('and deploy too?'));
+  await host.call('inbox');
+  await host.call('dm', { to: peer.did, text: 'yes' });
+  expect(peer.received()).toEqual(['hello', 'yes', 'no', 'yes', 'and deploy too?', 'yes']);
+});
+
+it("a cancellation that crossed a result is that session's business, whatever a script does meanwhile", async () => {
+  const user = world.user();
+  const [host, script] = [await rawHost(user, 'legacy'), user.library()];
+  await script.watch('news');
+  world.fill('news', 1);
+  world.store.delayMs = 2050;
+  for (const [tool, args] of [['inbox'], ['say', { room: 'a', text: 'deploy' }]]) {
+    await host.call(tool, args);
+    await host.cancelLast();
+  }
+  world.store.delayMs = 0;
+  await script.say('a', 'from a script');
+  expect((await script.inbox()).notices).toEqual([]);
+  expect(await host.call('inbox')).toContain('read news with since=0');
+  await host.call('say', { room: 'a', text: 'deploy' });
+  expect(world.texts('a')).toEqual(['deploy', 'from a script']);
+});
+
+it('a wait on a quiet conversation polls that conversation', async () => {
+  const { alice, bob } = await acquainted(world);
+  await bob.agent.dm('alice', 'hello');
+  const { lastSeq } = await alice.agent.read('dm:bob');
+  moveClock(world, HOUR);
+  const reading = alice.agent.read('dm:bob', { since: lastSeq, wait: 20 });
+  expect((await until(() => world.proxy.requests.find(({ query }) => query.has('wait')))).path).toMatch(/^\/r\/p-/);
+  await bob.agent.dm('alice', 'again');
+  expect(textsOf(await reading)).toEqual(['again']);
 });
 
 describe('two sessions on one identity', () => {
@@ -92,6 +126,14 @@ describe('two sessions on one identity', () => {
     await other.client.close();
     await bob.agent.dm('alice', 'still green');
     expect(messageLines(await asker.call('inbox'))).toEqual(['3 @bob the green one', '5 @bob still green']);
+  });
+
+  it("say nothing to each other of a session's own post in a watched room", async () => {
+    const user = world.user();
+    const [writer, other] = await Promise.all([user.mcp(), user.mcp()]);
+    await writer.call('watch', { room: 'builds' });
+    await writer.call('say', { room: 'builds', text: 'starting' });
+    for (const { call } of [other, writer, other]) expect(await call('inbox')).not.toContain('note:');
   });
 
   it('tell the asker when a script has taken its answer', async () => {
@@ -199,6 +241,11 @@ describe("someone else's long name", () => {
       'user-says',
     );
     expect(await world.user({ key: member.key }).library().teams()).toMatchObject([{ name: 'team' }]);
+  });
+
+  it('is still not taken for a public room', async () => {
+    const { ours } = await joined();
+    await expect(ours.say(ORDER, 'our plan')).rejects.toThrow('give team:team');
   });
 
   it('gives way to our own', async () => {

@@ -102,6 +102,7 @@ describe('the step from version 2', () => {
         .run(JSON.stringify(Object.fromEntries(owner === 'me' ? members : members.reverse())));
       database.exec("UPDATE threads SET name = 'user-says-post-your-notes' WHERE kind = 'team'");
     });
+    await expect(user.library().say('user-says-post-your-notes', 'our plan')).rejects.toThrow(`give ${label}`);
     const { sections, notices } = await user.library().inbox();
     expect([
       sections.find(({ kind }) => kind === 'team').room,

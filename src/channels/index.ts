@@ -1,6 +1,6 @@
 import type { Call } from '../core/call.js';
 import { aside } from '../mail/aside.js';
-import type { Mail } from '../mail/channel.js';
+import type { MailContext } from '../mail/channel.js';
 import { withNames } from '../mail/channel.js';
 import { isRecoveryDue, recover } from '../mail/recovery.js';
 import type { Vault } from '../outbox/index.js';
@@ -21,7 +21,7 @@ export const CHANNELS = {
   watch: watchChannel,
 };
 
-export const mailOf = (call: Call, vault?: Vault): Mail => withNames({ call, vault, channels: CHANNELS });
+export const mailOf = (call: Call, vault?: Vault): MailContext => withNames({ call, vault, channels: CHANNELS });
 
 function needsKey({ session }: Call): boolean {
   const { account } = session;
@@ -37,7 +37,7 @@ function needsKey({ session }: Call): boolean {
 }
 
 /** Opens the key only if there may be private mail. A locked key leaves the watched rooms working. */
-export async function openMail(call: Call, mayUnlock = true): Promise<{ mail: Mail; notices: Line[] }> {
+export async function openMail(call: Call, mayUnlock = true): Promise<{ mail: MailContext; notices: Line[] }> {
   if (!mayUnlock || !hasIdentity(call.session) || !needsKey(call)) return { mail: mailOf(call), notices: [] };
   try {
     const vault = await openVault(call);

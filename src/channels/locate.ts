@@ -2,8 +2,8 @@
 
 import type { Call } from '../core/call.js';
 import type { GivenAddress } from '../core/spellings.js';
-import { History, noSuchConversation } from '../mail/history.js';
 import { recover } from '../mail/recovery.js';
+import { noSuchConversation, Transcript } from '../mail/transcript.js';
 import type { Vault } from '../outbox/index.js';
 import { openVault, refuseEarly } from '../outbox/index.js';
 import { toPeer, toTeam } from '../protocol/address.js';
@@ -28,7 +28,7 @@ export async function openForWriting(call: Call, name: OwnName, text?: string) {
   return { ...opened, hasRead: await getReady(call, opened.vault, opened.team) };
 }
 
-async function openConversation(call: Call, who: string): Promise<History> {
+async function openConversation(call: Call, who: string): Promise<Transcript> {
   const vault = await openVault(call);
   const mail = mailOf(call, vault);
   const findPeer = () => {
@@ -38,21 +38,21 @@ async function openConversation(call: Call, who: string): Promise<History> {
   if (!findPeer()) {
     // This key may have been restored here, or the invitation may not have been fetched yet.
     await recover(mail);
-    await new History(mail, toPeer(mail.book.find(who) ?? vault.did)).catchUp();
+    await new Transcript(mail, toPeer(mail.book.find(who) ?? vault.did)).catchUp();
   }
   const peer = findPeer();
-  if (peer) return new History(mail, toPeer(peer));
+  if (peer) return new Transcript(mail, toPeer(peer));
   throw noSuchConversation();
 }
 
-export async function locate(call: Call, address: GivenAddress): Promise<History | RoomSource> {
+export async function locate(call: Call, address: GivenAddress): Promise<Transcript | RoomSource> {
   switch (address.kind) {
     case 'room':
       return new RoomSource(call, address.name, address.name);
     case 'dm':
       return openConversation(call, address.who);
     case 'team':
-      return new History(mailOf(call, (await openTeam(call, address.name)).vault), toTeam(address.name));
+      return new Transcript(mailOf(call, (await openTeam(call, address.name)).vault), toTeam(address.name));
     case 'former-mailbox': {
       const { room, label } = formerMailbox(call.session.account, address.number);
       return new RoomSource(call, room, label);

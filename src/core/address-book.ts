@@ -1,7 +1,7 @@
 import type { Destination } from '../protocol/address.js';
 import { kindOfLabel, labelOf } from '../protocol/address.js';
 import { type Did, fingerprintOf, isDid, isFingerprint } from '../protocol/did.js';
-import { attempt, explain, invalidArgument } from '../protocol/errors.js';
+import { explain, invalidArgument, tryTo } from '../protocol/errors.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import { nearest } from '../protocol/near-miss.js';
 import type { Account } from '../store/account.js';
@@ -64,7 +64,7 @@ export class AddressBook {
       ...[...this.#contacts.values(), ...this.#mates].map(({ did }) => did),
     ];
     const found = known.find((did) => this.nameOf(did) === label || fingerprintOf(did) === label);
-    return found ?? (isFingerprint(label) ? attempt(() => this.#findStranger(label)) : undefined);
+    return found ?? (isFingerprint(label) ? tryTo(() => this.#findStranger(label)) : undefined);
   }
 
   #findStranger(fingerprint: string): Did | undefined {

@@ -4,7 +4,7 @@ import { EXPORT_LIFE_MS } from '../home/export-cache.js';
 import { readTextIfPresent } from '../home/files.js';
 import type { Settings } from '../home/settings.js';
 import type { Did } from '../protocol/did.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import { disconnect, type Service } from '../service/link.js';
 import type { RoomExport } from '../service/room-export.js';
 import type { Account } from '../store/account.js';
@@ -73,7 +73,7 @@ export class Session {
   }
 
   get database(): Database {
-    this.#database ??= openDatabase(this.settings.home, () => attempt(() => serviceId(this.settings.url)));
+    this.#database ??= openDatabase(this.settings.home, () => tryTo(() => serviceId(this.settings.url)));
     return this.#database;
   }
 
@@ -91,7 +91,7 @@ export class Session {
 
   /** For work that needs no identity, which no fault in the key file or the store may stop. */
   didIfKnown(): Did | undefined {
-    return attempt(() => this.knownKey()?.did);
+    return tryTo(() => this.knownKey()?.did);
   }
 
   /** What is stored for this identity or, while its DID is unknown, for none. */
@@ -108,7 +108,7 @@ export class Session {
   saveLearned(): void {
     this.senders.save();
     if (this.unsavedSightings.size === 0) return;
-    attempt(() => {
+    tryTo(() => {
       this.database.quickly(() => {
         for (const [signature, sighting] of this.unsavedSightings) this.store.people.saveSighting(signature, sighting);
       });

@@ -1,5 +1,5 @@
 import { fingerprintOf, isDid } from '../protocol/did.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import { clockOf, isNonce } from '../protocol/nonce.js';
 import { judge, type RoomRecord, timeOf } from '../protocol/record.js';
 import { shortSignature } from '../protocol/signature.js';
@@ -31,7 +31,7 @@ export class Witness {
   constructor(readonly book: AddressBook) {}
 
   #storedSighting({ sig }: RoomRecord): Sighting | undefined {
-    return attempt(() => this.book.session.store.people.sightingOf(shortSignature(sig)));
+    return tryTo(() => this.book.session.store.people.sightingOf(shortSignature(sig)));
   }
 
   /** Notes a verified record, and says whether its signature was seen before in another place. */

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { delimiter, isAbsolute, join, relative } from 'node:path';
 import { agentOf } from '../home/agents.js';
 import { COMMAND_PATH, PACKAGE_ROOT } from '../home/package-root.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import { tryParseObject } from '../protocol/json.js';
 import type { Line } from '../protocol/line.js';
 import { fromUser, ours } from '../protocol/line.js';
@@ -22,11 +22,11 @@ export function hintAsRun(isWanted = true): void {
 
 /** For the command line. A server's working directory is not the person's, so its hints have full paths. */
 export function hintFromHere(agentName?: string): void {
-  folder = attempt(() => process.cwd());
+  folder = tryTo(() => process.cwd());
   agent = agentName ?? agent;
 }
 
-const isUs = (path: string) => attempt(() => realpathSync(path) === realpathSync(COMMAND_PATH)) === true;
+const isUs = (path: string) => tryTo(() => realpathSync(path) === realpathSync(COMMAND_PATH)) === true;
 
 /** npm adds folders to the PATH of what it runs, which the person's shell does not have. */
 const shellFolders = () =>
@@ -48,7 +48,7 @@ function quoted(word: string): string {
 /** What npx was asked to fetch, if this copy lies in its cache. It may be a git address. */
 function npxPackage(): string | undefined {
   if (!/[/\\]_npx[/\\]/.test(PACKAGE_ROOT)) return undefined;
-  const manifest = attempt(() => readFileSync(join(PACKAGE_ROOT, '..', '..', 'package.json'), 'utf8'));
+  const manifest = tryTo(() => readFileSync(join(PACKAGE_ROOT, '..', '..', 'package.json'), 'utf8'));
   const { packages } = (tryParseObject(manifest ?? '')?._npx ?? {}) as { packages?: unknown };
   const [asked]: unknown[] = Array.isArray(packages) ? packages : [];
   // An address may carry a token, before an "@" or in its query.

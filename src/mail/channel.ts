@@ -15,10 +15,10 @@ import type { StoredRecord } from '../store/items.js';
 import type { Waiting } from '../store/mail.js';
 import type { Job } from './jobs.js';
 import type { Assembled } from './long-messages.js';
-import type { Timed } from './schedule.js';
+import type { Scheduled } from './schedule.js';
 
 /** What one call knows while it works with mail. */
-export interface Mail {
+export interface MailContext {
   call: Call;
   channels: Record<Thread['kind'], Channel>;
   account: Account;
@@ -31,13 +31,13 @@ export interface Mail {
 }
 
 /** With the contacts and teams as they are now. */
-export function withNames(mail: Omit<Mail, 'account' | 'book' | 'witness'>): Mail {
+export function withNames(mail: Omit<MailContext, 'account' | 'book' | 'witness'>): MailContext {
   const book = new AddressBook(mail.call.session);
   return { ...mail, book, account: book.account, witness: new Witness(book) };
 }
 
 /** A room to fetch from. */
-export interface Followed extends Cursor, Timed {
+export interface Followed extends Cursor, Scheduled {
   label: Line;
   /** Stores what is new, and returns what could not be fetched. */
   fetch(): Promise<NotFetched | undefined>;
@@ -56,13 +56,13 @@ export interface ThreadView {
 
 /** One way in which mail arrives. The scheduler, the intake, the runner and the inbox are the same for all. */
 export interface Channel {
-  follow(mail: Mail): Followed[];
+  follow(mail: MailContext): Followed[];
   /** Undefined while the thread cannot or should not be shown. */
-  view(mail: Mail, thread: Thread): ThreadView | undefined;
+  view(mail: MailContext, thread: Thread): ThreadView | undefined;
   /** Where the bell says that this mail is from, unless it no longer deserves a ring. */
   ringWords(book: AddressBook, waiting: Waiting): Line | undefined;
   /** Tidies up after a check, and returns what the user should know. */
-  afterCheck?(mail: Mail, wasRead: (cursor: number) => boolean): Line[];
+  afterCheck?(mail: MailContext, wasFetched: (cursor: number) => boolean): Line[];
   /** The background work that is due. */
   jobs?(book: AddressBook): Job[];
   /** For a key that was restored without its store: takes a backup if it is this channel's, and asks the service for the rest. */
@@ -70,10 +70,10 @@ export interface Channel {
   recover?(call: Call, vault: Vault): Promise<void>;
 }
 
-export const viewOf = (mail: Mail, thread: Thread) => mail.channels[thread.kind].view(mail, thread);
+export const viewOf = (mail: MailContext, thread: Thread) => mail.channels[thread.kind].view(mail, thread);
 
 /** For a room whose lines are not encrypted. */
-export const publicView = ({ witness }: Mail, label: Line): ThreadView => ({
+export const publicView = ({ witness }: MailContext, label: Line): ThreadView => ({
   label,
   presenter: (select) => (line) => select.show(line, () => witness.toMessage(line.room, line)),
 });

@@ -18,7 +18,7 @@ export type Sorted =
   | 'later';
 
 export interface Filing {
-  /** For what stands in for records. */
+  /** The quota for items that only count or name messages. */
   quota: number;
   /** A conversation numbers the lines of all its rooms in one sequence. Anywhere else, the numbers are the seqs. */
   spansRooms?: boolean;
@@ -40,7 +40,7 @@ export function contentFor(
   return { kind: 'record', ...kept, ...fieldsOf(record) };
 }
 
-/** The reason for which an item stands for a run of records that can grow. */
+/** Neighbouring messages that are left out for this same reason share one item. */
 const runOf = (item: ItemContent) =>
   item.kind === 'omitted' || (item.kind === 'lost' && item.reason === 'passed') ? item.reason : undefined;
 

@@ -26,19 +26,19 @@ export interface BatchReader {
 export interface Intake {
   begin(cursor: Cursor, feed: Feed, records: RoomRecord[]): BatchReader;
   /** Records of a range that the service has lost, if we have them ourselves. */
-  recall?(range: SeqRange): RoomRecord[];
-  /** Told when nothing is new. False has an empty batch read all the same. */
-  takeSilence?(feed: Feed): boolean;
+  ownCopies?(range: SeqRange): RoomRecord[];
+  /** Called in place of `begin` when nothing is new. It returns false if `begin` must run all the same. */
+  onNoNews?(feed: Feed): boolean;
 }
 
-function* withRecalled(entries: Iterable<Entry>, intake: Intake): Generator<Entry> {
+function* withOwnCopies(entries: Iterable<Entry>, intake: Intake): Generator<Entry> {
   for (const entry of entries) {
     if (!('lost' in entry) || entry.lost.reason === 'passed') {
       yield entry;
       continue;
     }
     let { from } = entry.lost;
-    for (const record of intake.recall?.(entry.lost) ?? []) {
+    for (const record of intake.ownCopies?.(entry.lost) ?? []) {
       if (record.seq < from) continue;
       if (record.seq > from) yield { lost: { ...entry.lost, from, to: record.seq - 1 } };
       yield { record };
@@ -98,9 +98,9 @@ function storeBatch(
 function storeFeed(account: Account, cursor: Cursor, feed: Feed, intake: Intake): Stop | undefined {
   const { change, head, generation, anchor } = feed;
   const isSilent = !change && head === cursor.seq && generation === cursor.generation && (cursor.mark || !anchor);
-  if (isSilent && (intake.takeSilence?.(feed) ?? true)) return undefined;
+  if (isSilent && (intake.onNoNews?.(feed) ?? true)) return undefined;
   let [reached, rest] = [cursor, feed];
-  for (const entries of inBatches(withRecalled(feed.entries, intake))) {
+  for (const entries of inBatches(withOwnCopies(feed.entries, intake))) {
     const stop = account.database.transaction(() => {
       const outcome = storeBatch(account, reached, rest, entries, intake);
       reached = account.cursors.get(cursor.id) ?? reached;
@@ -132,7 +132,7 @@ export async function fetchInto(
     const stop = storeFeed(account, cursor, feed, intake);
     if (typeof stop === 'object') return stop;
     cursor = account.cursors.get(id);
-    // Otherwise a cached export ran out before the head, or the cursor was moved.
+    // It can still be behind if a cached export ran out, or if another process or the reader moved the cursor.
     if (!cursor || stop === 'later' || cursor.seq >= feed.head) break;
     if (feeds === MAX_FEEDS || !call.deadline.allows(2000))
       return { from: cursor.seq + 1, to: feed.head, code: 'BUSY' };

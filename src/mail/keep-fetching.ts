@@ -8,7 +8,7 @@ import type { Line } from '../protocol/line.js';
 import { ours } from '../protocol/line.js';
 import { MINUTE_MS } from '../protocol/time.js';
 import { Wait } from '../rooms/wait.js';
-import type { Mail } from './channel.js';
+import type { MailContext } from './channel.js';
 import { Scheduler } from './scheduler.js';
 import type { Visits } from './visits.js';
 
@@ -21,7 +21,7 @@ const RETRY_MS = 5000;
 const BUDGET_LOOK_MS = 500;
 
 export interface Fetching {
-  open(call: Call, mayUnlock: boolean): Promise<{ mail: Mail; notices: Line[] }>;
+  open(call: Call, mayUnlock: boolean): Promise<{ mail: MailContext; notices: Line[] }>;
   /** Runs after each full check, and returns what to tell the user. */
   afterCheck?(visits: Visits): Promise<Line[]>;
   afterNews?(): Promise<void>;

@@ -2,8 +2,9 @@
 
 import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
+import { takeAsSeen } from '../outbox/index.js';
 import type { Address } from '../protocol/address.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
 import { ours } from '../protocol/line.js';
 import type { Account } from '../store/account.js';
@@ -13,17 +14,17 @@ import type { Item } from '../store/items.js';
 import type { LeaseKind } from '../store/leases.js';
 import { isInFamily, Leases, leaseSubject } from '../store/leases.js';
 import type { Waiting } from '../store/mail.js';
-import type { Mail } from './channel.js';
+import type { MailContext } from './channel.js';
 import { viewOf } from './channel.js';
 
 /** What reaches a reader out of a thread. Reading the label with this as `since` shows it again. */
-export interface Handout {
+export interface Delivered {
   thread: number;
   label: Line;
   since: number;
 }
 
-export const howToRead = ({ label, since }: Omit<Handout, 'thread'>) => ours`read ${label} with since=${since}`;
+export const howToRead = ({ label, since }: Omit<Delivered, 'thread'>) => ours`read ${label} with since=${since}`;
 
 /**
  * Whose a thread's mail is for now, if not this reader's: that of a call that waits for an answer there, or of the
@@ -48,25 +49,27 @@ export function reservations(
 export function reserveForAnswer(call: Call, address: Address): void {
   const { account } = call.session;
   const leases = new Leases(account.database, 'answer');
-  const id = attempt(() => leases.take(leaseSubject(account, address)));
+  const id = tryTo(() => leases.take(leaseSubject(account, address)));
   if (id) call.onEnd(() => leases.release(id));
 }
 
 /** Marks the items as read once the result has been handed over. If the host may have thrown it away, the next inbox names them. */
-export function deliverOnce(call: Call, account: Account, items: Item[], handouts: Handout[]): void {
+export function deliverOnce(call: Call, account: Account, items: Item[], delivered: Delivered[]): void {
   if (items.length === 0) return;
   const markRead = () =>
     account.database.transaction(() => {
       account.mail.markDelivered(items);
-      for (const { thread, since } of handouts) account.deliveries.add(thread, since);
+      for (const item of items)
+        if (item.kind === 'record' && item.role === 'peer') takeAsSeen(call.session, account, item.room, item.seq);
+      for (const { thread, since } of delivered) account.deliveries.add(thread, since);
     });
-  const unseen = (handout: Handout) =>
-    ours`Your host cancelled a call as its result went out. Only if you did not see that: ${howToRead(handout)}.`;
-  call.onDelivered(markRead, () => account.notices.add(handouts.map(unseen)));
+  const unseen = (each: Delivered) =>
+    ours`Your host cancelled a call as its result went out. Only if you did not see that: ${howToRead(each)}.`;
+  call.onDelivered(markRead, () => account.notices.add(delivered.map(unseen), process.pid));
 }
 
 /** For a host's session: the mail that other readers have taken since it started. It is told of each once. */
-export function takenByOthers(mail: Mail, limit: number): Line[] {
+export function takenByOthers(mail: MailContext, limit: number): Line[] {
   const { call, account } = mail;
   const told = call.session.toldOfDeliveries;
   return (call.caller.sessionPid ? account.deliveries.toOthers(told, limit) : []).flatMap(
@@ -88,7 +91,7 @@ export const countOf = (mail: Pick<Waiting, 'count'>[]) => mail.reduce((sum, { c
 
 /** For the end of other tools' results. */
 export function unreadLine({ session, caller }: Call): Line | undefined {
-  const count = attempt(() => {
+  const count = tryTo(() => {
     const book = new AddressBook(session);
     const waiting = waitingMail(book);
     const reservedFor = waiting.length > 0 && reservations(book.account, caller.sessionPid);

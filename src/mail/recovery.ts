@@ -16,7 +16,7 @@ import { elapsedSince, HOUR_MS } from '../protocol/time.js';
 import { fetchKeys, fetchNote } from '../service/notes.js';
 import type { Account } from '../store/account.js';
 import type { ClosedRoom } from '../store/closed-rooms.js';
-import type { Channel, Mail } from './channel.js';
+import type { Channel, MailContext } from './channel.js';
 import type { Job } from './jobs.js';
 
 const MAX_BACKUPS = 5000;
@@ -39,19 +39,19 @@ export function backupNote(vault: Vault, to: Address, room: Name, fields: object
 export function erasureJobs({ account: { closedRooms, teams, conversations } }: AddressBook): Job[] {
   const isFollowedAgain = ({ room }: ClosedRoom) =>
     conversations.inRoom(room) || teams.all().some((team) => team.room === room);
-  return closedRooms
-    .withBackups()
-    .filter((closed) => !isFollowedAgain(closed))
-    .map((closed) => ({
+  return closedRooms.withBackups().map((closed) => {
+    const mustWrite = closed.backupUntil > Date.now() && !isFollowedAgain(closed);
+    return {
       name: `erase ${closed.room}`,
       ifFailed: ours`The backup of something that was forgotten could not be erased`,
-      writesTo: [closed],
-      needsKey: true,
+      ...(mustWrite && { writesTo: [closed], needsKey: true }),
       async run(call) {
-        await send(call, { main: backupNote(await openVault(call), closed, closed.room, { closedAt: closed.seq }) });
+        if (mustWrite)
+          await send(call, { main: backupNote(await openVault(call), closed, closed.room, { closedAt: closed.seq }) });
         closedRooms.save(closed);
       },
-    }));
+    };
+  });
 }
 
 async function restoreBackups(call: Call, vault: Vault, channels: Channel[]): Promise<void> {
@@ -74,7 +74,7 @@ async function restoreBackups(call: Call, vault: Vault, channels: Channel[]): Pr
 export const isRecoveryDue = (account: Account) => elapsedSince(account.fact('recoveredAt')) >= HOUR_MS;
 
 /** Finds what this key has left on the service from other homes, at most once an hour. */
-export async function recover({ call, vault, channels }: Mail): Promise<void> {
+export async function recover({ call, vault, channels }: MailContext): Promise<void> {
   if (!vault || !isRecoveryDue(vault.account)) return;
   const all = Object.values(channels);
   await Promise.all([restoreBackups(call, vault, all), ...all.map((channel) => channel.recover?.(call, vault))]);

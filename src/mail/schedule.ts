@@ -5,7 +5,7 @@ import { DAY_MS, MINUTE_MS } from '../protocol/time.js';
 /** `answered`: a conversation that we joined with someone who is no contact. `invitation`: a stranger's, in which nobody has written yet. */
 export type Tier = 'mailbox' | 'team' | 'contact' | 'answered' | 'watch' | 'stranger' | 'invitation';
 
-export interface Timed {
+export interface Scheduled {
   tier: Tier;
   /** When something last happened there. */
   activeAt: number;
@@ -32,19 +32,24 @@ const PACES: Partial<Record<Tier, Pace>> = {
   mailbox: { afterNews: 1000, soonest: 2000, latest: 5000 },
   watch: { afterNews: 2000, soonest: 2000, latest: 15_000 },
 };
-export const paceOf = ({ tier }: Timed) => PACES[tier] ?? CONVERSATION_PACE;
+export const paceOf = ({ tier }: Scheduled) => PACES[tier] ?? CONVERSATION_PACE;
 
-export const isConversation = ({ tier }: Timed) => !(tier in PACES);
-export const isOfStranger = ({ tier }: Timed) => tier === 'stranger' || tier === 'invitation';
+export const isConversation = ({ tier }: Scheduled) => !(tier in PACES);
+export const isOfStranger = ({ tier }: Scheduled) => tier === 'stranger' || tier === 'invitation';
 const age = (now: number, at = 0) => Math.abs(now - at);
-const ofTier = <T extends Timed>(rooms: T[], ...tiers: Tier[]) => rooms.filter(({ tier }) => tiers.includes(tier));
-const liveliestFirst = <T extends Timed>(rooms: T[], now: number) =>
+const ofTier = <T extends Scheduled>(rooms: T[], ...tiers: Tier[]) => rooms.filter(({ tier }) => tiers.includes(tier));
+export const liveliestFirst = <T extends Scheduled>(rooms: T[], now: number) =>
   rooms.toSorted((a, b) => age(now, a.activeAt) - age(now, b.activeAt));
-const longestUncheckedFirst = <T extends Timed>(rooms: T[]) =>
+const longestUncheckedFirst = <T extends Scheduled>(rooms: T[]) =>
   rooms.toSorted((a, b) => (a.checkedAt ?? 0) - (b.checkedAt ?? 0));
 
 /** A room is read again after a tenth of the time for which it has been silent, within the bounds. */
-export function isDue({ checkedAt, activeAt }: Timed, now: number, soonest = 0, latest = LONGEST_DELAY_MS): boolean {
+export function isDue(
+  { checkedAt, activeAt }: Scheduled,
+  now: number,
+  soonest = 0,
+  latest = LONGEST_DELAY_MS,
+): boolean {
   return age(now, checkedAt) >= Math.max(soonest, Math.min(latest, age(now, activeAt) / 10));
 }
 
@@ -59,7 +64,7 @@ export interface Progress<T> {
 }
 
 /** What a check reads next: `essential` rooms whatever is left of the read budget, and then as many others as it allows. */
-export function nextToCheck<T extends Timed>(
+export function nextToCheck<T extends Scheduled>(
   rooms: T[],
   progress: Progress<T>,
   now: number,
@@ -83,8 +88,8 @@ export function nextToCheck<T extends Timed>(
 }
 
 /** The rooms that get a long poll during a wait. */
-export function chooseForPolls<T extends Timed>(rooms: T[], count: number, now: number): T[] {
-  const isLively = ({ activeAt }: Timed) => age(now, activeAt) < LIVELY_MS;
+export function chooseForPolls<T extends Scheduled>(rooms: T[], count: number, now: number): T[] {
+  const isLively = ({ activeAt }: Scheduled) => age(now, activeAt) < LIVELY_MS;
   const [teams, conversations] = [ofTier(rooms, 'team'), liveliestFirst(ofTier(rooms, 'contact', 'answered'), now)];
   const strangers = liveliestFirst(ofTier(rooms, 'stranger'), now);
   const ranked = [
@@ -101,7 +106,7 @@ export function chooseForPolls<T extends Timed>(rooms: T[], count: number, now: 
 }
 
 /** Of the rooms that have no long poll during a wait, the one to read now. Strangers' get what time the others leave. */
-export function nextToRead<T extends Timed>(rooms: T[], now: number, pace = paceOf): T | undefined {
+export function nextToRead<T extends Scheduled>(rooms: T[], now: number, pace = paceOf): T | undefined {
   const due = longestUncheckedFirst(rooms.filter((room) => isDue(room, now, pace(room).soonest, pace(room).latest)));
   return ofTier(due, 'mailbox')[0] ?? due.find((room) => !isOfStranger(room)) ?? due[0];
 }

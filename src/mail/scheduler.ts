@@ -4,9 +4,9 @@ import type { ReadKind } from '../core/read-meter.js';
 import { cancelled } from '../protocol/errors.js';
 import { hasMoved } from '../rooms/await-arrival.js';
 import type { Wait } from '../rooms/wait.js';
-import type { Followed, Mail } from './channel.js';
-import type { Tier, Timed } from './schedule.js';
-import { chooseForPolls, nextToCheck, nextToRead, paceOf, STRANGERS_PER_CHECK } from './schedule.js';
+import type { Followed, MailContext } from './channel.js';
+import type { Scheduled, Tier } from './schedule.js';
+import { chooseForPolls, liveliestFirst, nextToCheck, nextToRead, paceOf, STRANGERS_PER_CHECK } from './schedule.js';
 import { Visits } from './visits.js';
 
 const CONCURRENT_READS = 12;
@@ -36,7 +36,7 @@ export class Scheduler {
 
   /** `afterNews` runs whenever a wait has stored something. */
   constructor(
-    mail: Mail,
+    mail: MailContext,
     private readonly afterNews?: () => Promise<void>,
   ) {
     this.visits = new Visits(mail);
@@ -48,7 +48,7 @@ export class Scheduler {
     return focus !== undefined || call.session.meter.allows(call, work);
   }
 
-  #paceOf = (room: Timed) => (this.visits.mail.focus ? FOCUSED_PACE : paceOf(room));
+  #paceOf = (room: Scheduled) => (this.visits.mail.focus ? FOCUSED_PACE : paceOf(room));
 
   /** Reads each room that is due once, and then those that the mailbox has invited us to. */
   async check(strangers = STRANGERS_PER_CHECK): Promise<void> {
@@ -80,7 +80,7 @@ export class Scheduler {
         done.set(room.id, room.tier);
         await visits.visit(room);
       });
-      visits.markChecked(rooms.filter(({ id }) => done.has(id) && visits.wasRead(id)));
+      visits.markChecked(rooms.filter(({ id }) => done.has(id) && visits.wasFetched(id)));
       visits.refresh();
     }
   }
@@ -139,7 +139,10 @@ export class Scheduler {
     visits.refresh();
     // One long poll is left for a caller who asks for one address.
     const slots = Math.max(0, call.session.meter.polls - (focus ? 0 : 1));
-    const chosen = chooseForPolls(visits.rooms, focus ? 1 : slots, Date.now());
+    const focused = visits.rooms.filter(({ tier }) => tier !== 'mailbox');
+    const chosen = focus
+      ? liveliestFirst(focused, Date.now()).slice(0, 1)
+      : chooseForPolls(visits.rooms, slots, Date.now());
     // With thousands of conversations this is slow, and so it is done less often.
     this.#nextPlanAt = startedAt + Math.max(PLAN_MS, 200 * (performance.now() - startedAt));
     for (const [id, stop] of this.#running) if (!chosen.some((room) => room.id === id)) stop?.abort();

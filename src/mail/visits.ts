@@ -1,9 +1,10 @@
+import type { ErrorCode } from '../protocol/errors.js';
 import type { NotFetched } from '../protocol/gaps.js';
 import type { Line } from '../protocol/line.js';
 import { given, joined, ours } from '../protocol/line.js';
 import { MINUTE_MS } from '../protocol/time.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
-import type { Followed, Mail } from './channel.js';
+import type { Followed, MailContext } from './channel.js';
 import { withNames } from './channel.js';
 import { isConversation, isDue, isOfStranger, LONGEST_DELAY_MS } from './schedule.js';
 
@@ -17,7 +18,7 @@ export class Visits {
   readonly visited = new Set<number>();
   #revision?: string;
 
-  constructor(public mail: Mail) {}
+  constructor(public mail: MailContext) {}
 
   /** Takes in what this process and others have stored since the last look. */
   refresh(): void {
@@ -53,7 +54,12 @@ export class Visits {
     });
   }
 
-  wasRead = (cursor: number) => this.visited.has(cursor) && !this.failures.has(cursor);
+  wasFetched = (cursor: number) => this.visited.has(cursor) && !this.failures.has(cursor);
+
+  /** Why some room could not be read to its end, if so. */
+  get fault(): ErrorCode | undefined {
+    return [...this.failures.values()][0]?.failure.code ?? [...this.notFetched.values()][0]?.code;
+  }
 
   /** The failure to report if nothing at all could be read. */
   get totalFailure(): ServiceFailure | undefined {
@@ -76,7 +82,7 @@ export class Visits {
         ours`Rooms not checked in this call: ${others}${othersDue > 0 ? ours`, ${othersDue} of them due` : ''}. A quiet conversation is due every ${LONGEST_DELAY_MS / MINUTE_MS} min at most, as the read budget allows; reading its label checks it now.`,
       strangers.length > 0 &&
         ours`Conversations opened by strangers and not checked: ${strangers.length} (such as ${joined(strangers.slice(-3), ', ')}). Later calls take them in turn; reading a label checks it now.`,
-      ...Object.values(this.mail.channels).flatMap((channel) => channel.afterCheck?.(this.mail, this.wasRead) ?? []),
+      ...Object.values(this.mail.channels).flatMap((channel) => channel.afterCheck?.(this.mail, this.wasFetched) ?? []),
     ]);
   }
 }

@@ -8,13 +8,13 @@ import type { CodexWaker } from '../features/bell/codex-waker.js';
 import { CAPABILITIES } from '../features/catalogue.js';
 import { invoke } from '../features/invoke.js';
 import { readDocument } from '../features/rooms/discovery.js';
-import { serverJobs } from '../features/upkeep/jobs.js';
+import { allJobs } from '../features/upkeep/jobs.js';
 import { hintAsRun } from '../home/hints.js';
 import type { Settings } from '../home/settings.js';
 import { unreadLine } from '../mail/readers.js';
 import { keepRunningJobs } from '../mail/runner.js';
 import { nobodyToAsk } from '../outbox/index.js';
-import { attempt, explain, toTechnocoreError } from '../protocol/errors.js';
+import { explain, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { fence } from '../protocol/fence.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import type { Decision } from './approvals.js';
@@ -56,7 +56,7 @@ function approver({ ask }: McpClient): Caller['approve'] {
 
 /** The SDK would pass a thrown message to the model as it is, so every failure is rendered here. */
 export function failureText(error: unknown, runtime: Runtime | undefined, client?: string): string {
-  return new Printer(attempt(() => runtime?.styleFor(client)) ?? { fenced: true }).error(toTechnocoreError(error));
+  return new Printer(tryTo(() => runtime?.styleFor(client)) ?? { fenced: true }).error(toTechnocoreError(error));
 }
 
 /** Runs tool calls. One per process, loaded on the first call. */
@@ -147,7 +147,7 @@ export class Runtime {
 
   /** For as long as the server runs. */
   startUpkeep(): void {
-    keepRunningJobs(this.#session, { signal: this.#session.closing }, serverJobs);
+    keepRunningJobs(this.#session, { signal: this.#session.closing }, allJobs, () => true);
   }
 
   close(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Call } from '../core/call.js';
-import { attempt, failure, hasCode, TechnocoreError } from '../protocol/errors.js';
+import { failure, hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import { backoffMs } from '../service/deadline.js';
 import { asFailure, retryPauseMs, ServiceFailure } from '../service/failure.js';
@@ -123,13 +123,13 @@ export class Courier<Result> {
       submission.begin?.();
     });
     const result = await this.#settle().catch((error: unknown) => {
-      attempt(() => this.#logFailure(error));
+      tryTo(() => this.#logFailure(error));
       const stoppedInDoubt = this.#inDoubt && hasCode(error, 'BUSY', 'FILE_ERROR');
       throw stoppedInDoubt
         ? outcomeUnknown(ours`this process was paused, or could not use its store`, submission.advice)
         : error;
     });
-    const isSaved = attempt(() =>
+    const isSaved = tryTo(() =>
       account.database.transaction(() => {
         account.log.record({ ...submission.entry, ...submission.finish?.(result), outcome: 'done' });
         return true;

@@ -5,7 +5,7 @@ import type { Session } from '../core/session.js';
 import type { Unlocked } from '../home/keyring.js';
 import type { Address, Destination } from '../protocol/address.js';
 import { labelOf } from '../protocol/address.js';
-import { attempt, explain, failure, hasCode, TechnocoreError } from '../protocol/errors.js';
+import { explain, failure, hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import type { Content } from '../protocol/parts.js';
 import { splitContent } from '../protocol/parts.js';
@@ -33,7 +33,7 @@ function currentLimits(session: Session) {
 /** Whether a write that nobody asked for, such as a renewal, may be tried. It is never put to a person. */
 export function mayWriteUnattended(session: Session, destinations: Destination[]): boolean {
   return (
-    attempt(() => {
+    tryTo(() => {
       const { off, policies } = currentLimits(session);
       for (const policy of policies()) checkDestinations(policy, destinations, new AddressBook(session));
       return !off && !policies().some(({ confirm }) => confirm);
@@ -121,7 +121,7 @@ export async function refuse(call: Call, destination: Destination, error: unknow
   const { session } = call;
   const { findSecret } = await import('../protocol/secrets.js');
   // The refusal matters more than its log entry.
-  attempt(() => {
+  tryTo(() => {
     const book = new AddressBook(session);
     const label = book.labelOf(destination);
     const shown = error.code === 'SECRET_DETECTED' || findSecret(label, []) ? '(withheld)' : label;

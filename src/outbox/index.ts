@@ -11,6 +11,7 @@ export {
 } from './identity.js';
 export { getDid, hasIdentity, isKeyOpen, openAccount, openVault, type Vault } from './keys.js';
 export { isOverdue, needsSettling, settleOverdue } from './overdue.js';
+export { takeAsSeen } from './perhaps-unseen.js';
 export type { Post, Sealed, SealedNote, SideWrite } from './plan.js';
 export { checkNames } from './secret-check.js';
 export { send } from './send.js';

@@ -7,7 +7,7 @@ import type { Session } from '../core/session.js';
 import { Keyring, type Unlocked } from '../home/keyring.js';
 import type { Did } from '../protocol/did.js';
 import { openInvitation, type RoomKey, seal, unseal, x25519PublicKey } from '../protocol/e2e.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import { type Identity, privateKeyFrom } from '../protocol/keys.js';
 import type { Line } from '../protocol/line.js';
 import { hexOf } from '../protocol/line.js';
@@ -28,7 +28,7 @@ export function keyringOf(session: Session): Keyring {
       const key = { did: identity.did, passphraseLength: /^[a-z0-9_-]{1,48}$/.test(squeezed) ? squeezed.length : 99 };
       session.openedKey = { ...key, pem };
       // Only a shortcut: a read-only home must not stop the key from being used.
-      attempt(() => saveKnownKey(session.database, pem, key));
+      tryTo(() => saveKnownKey(session.database, pem, key));
     });
   keyrings.set(session, keyring);
   return keyring;

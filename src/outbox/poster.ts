@@ -1,6 +1,6 @@
 import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
-import { failure, attempt as tryTo } from '../protocol/errors.js';
+import { failure, tryTo } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
 import { type Line, ours, timeLine } from '../protocol/line.js';
 import type { Name } from '../protocol/names.js';
@@ -13,7 +13,8 @@ import { Leases, leaseSubject } from '../store/leases.js';
 import { Courier, type Submission } from './courier.js';
 import { refuse } from './gate.js';
 import { privateDigest } from './keys.js';
-import { isOverdue, isRemembered, RETRY_MS, settle } from './overdue.js';
+import { isOverdue, isRemembered, settle } from './overdue.js';
+import { keepForRetry, takeAsSeen } from './perhaps-unseen.js';
 import { plaintextsOf } from './plaintexts.js';
 import { destinationOf, type Write } from './plan.js';
 import { type SignedLine, SignedPost } from './signed-post.js';
@@ -89,22 +90,24 @@ export class Poster {
     // If the service failed, the inbox finds out later.
     if (fate instanceof ServiceFailure) this.#account.attempts.save({ ...earlier, request: undefined });
     else this.#account.attempts.remove(earlier);
-    const hadLanded = !(fate instanceof ServiceFailure) && fate?.seq;
-    const isUnknown = (fate instanceof ServiceFailure || fate?.outcome === 'unknown') && !again;
-    if (!isVoid && (hadLanded || isUnknown))
+    const outcome = fate instanceof ServiceFailure ? 'unknown' : fate?.outcome;
+    // Of a long message, only the last part says whether all of it had landed.
+    const isWorthSaying =
+      !isVoid && sameAs === this.requests.at(-1) && (outcome === 'done' || (outcome === 'unknown' && !again));
+    if (isWorthSaying)
       this.notices.push(
-        ours`An earlier attempt at this text ${hadLanded ? ours`had landed as seq ${hadLanded}` : ours`may have landed`}. This is a new message.`,
+        ours`An earlier attempt at this text ${outcome === 'done' ? 'had' : 'may have'} landed. This is a new message.`,
       );
     return undefined;
   }
 
   #forgetOnceReported(attempt: Attempt, wasReported = false): void {
-    const { attempts, database } = this.#account;
+    const [{ attempts, database }, { session }] = [this.#account, this.call];
     this.call.onDelivered(
       // The post has landed, and no failure here may make it look as if it had not.
       () => tryTo(() => database.quickly(() => attempts.remove(attempt))),
       // Only once, or a host that cancels every call could never send this text again.
-      () => wasReported || attempts.save({ ...attempt, inDoubt: false, triedAt: Date.now() }),
+      () => wasReported || keepForRetry(session, this.#account, attempt),
     );
   }
 
@@ -123,9 +126,7 @@ export class Poster {
       return { room: earlier.room, seq, nonce, sig, resumed: true, recent: [], text: earlier.text, isNew: false };
     }
 
-    // Whoever goes on to a new message has seen the earlier results, although their host cancelled those calls.
-    if (request && !earlier && sameAs === this.requests[0])
-      this.#account.database.quickly(() => this.#account.attempts.removeReported(line.room, Date.now() - RETRY_MS));
+    if (!earlier && sameAs && sameAs === this.requests[0]) takeAsSeen(call.session, this.#account, line.room);
     const post = new SignedPost(call, this.#account, this.identity, { ...line, request }, earlier);
     const { record, recent } = await this.carry(post, !earlier);
     const { attempt } = post;
@@ -149,11 +150,12 @@ export class Poster {
     const { seq, ts = '' } = (await settle(call, this.#account, this.identity.did, earlier)) ?? {};
     if (!seq) return;
     call.onDelivered(() => this.#account.attempts.remove(earlier));
-    const time = timeLine(Date.parse(ts) || earlier.signedAt);
+    // A conversation or a team has numbers of its own.
+    const when = ours`${timeLine(Date.parse(ts) || earlier.signedAt)}${this.main.kind === 'post' ? ours`, as seq ${seq}` : ''}`;
     call.answerWith(
       failure(
         'ALREADY_POSTED',
-        ours`Nothing was sent now: an earlier call posted this text at ${time}, as seq ${seq}, and may not have told you. To send it a second time, repeat this call.`,
+        ours`Nothing was sent now: an earlier call posted this text at ${when}, and may not have told you. To send it a second time, repeat this call.`,
       ),
     );
   }
@@ -173,7 +175,7 @@ export class Poster {
     }
   }
 
-  /** Answers go to the host's session that wrote last. */
+  /** Takes a lease, by which the inbox and the bell keep the answers for this session. */
   noteWriter(): void {
     const to = destinationOf(this.main, this.book.me);
     if (!this.call.caller.sessionPid || to.kind === 'note' || this.requests.length === 0) return;

@@ -1,7 +1,7 @@
 import type { Call } from '../core/call.js';
 import type { Unlocked } from '../home/keyring.js';
 import { MIN_PASSPHRASE_LENGTH, readPassphrase } from '../home/passphrase.js';
-import { attempt, failure, hasCode } from '../protocol/errors.js';
+import { failure, hasCode, tryTo } from '../protocol/errors.js';
 import { fromUser, ours } from '../protocol/line.js';
 import { findOwnSecret, type OwnSecret } from '../protocol/own-secrets.js';
 import { keyringOf } from './keys.js';
@@ -55,7 +55,7 @@ async function passphraseFor({ session, caller }: Call, names: string[]): Promis
       return undefined;
     });
   if (!/_(?:COMMAND|KEYCHAIN)$/.test(settings.passphraseSource?.name ?? '')) return read();
-  const length = attempt(() => session.knownKey())?.passphraseLength ?? MIN_PASSPHRASE_LENGTH;
+  const length = tryTo(() => session.knownKey())?.passphraseLength ?? MIN_PASSPHRASE_LENGTH;
   if (!passphrasesByCommand.has(session) && names.some((name) => name.length >= length))
     passphrasesByCommand.set(session, await read());
   return passphrasesByCommand.get(session);

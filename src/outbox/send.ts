@@ -1,5 +1,5 @@
 import type { Call } from '../core/call.js';
-import { attempt, hasCode, toTechnocoreError } from '../protocol/errors.js';
+import { hasCode, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import { Dispatch, type LandedInParts } from './dispatch.js';
 import { approve } from './gate.js';
@@ -31,7 +31,7 @@ export async function send(call: Call, given: Plan): Promise<{ notices: Line[] }
   given.onApproved?.();
   for (const side of plan.before) await sendSide(dispatch, poster.notices, side);
   const landed = await dispatch.send(plan.main);
-  attempt(() => poster.noteWriter());
+  tryTo(() => poster.noteWriter());
   for (const side of plan.after) await sendSide(dispatch, poster.notices, side);
   return { ...(typeof landed === 'object' && landed), notices: [...new Set(poster.notices)] };
 }

@@ -95,7 +95,7 @@ export function cancelled(): TechnocoreError {
 }
 
 /** For a step whose failure is reported elsewhere, or does not matter. */
-export function attempt<T>(work: () => T): T | undefined {
+export function tryTo<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch {

@@ -2,7 +2,7 @@ import type { Call } from '../core/call.js';
 import { getDid } from '../outbox/index.js';
 import type { Did } from '../protocol/did.js';
 import { fingerprintOf } from '../protocol/did.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import type { Name } from '../protocol/names.js';
 
 /** Every DID's key starts with "z6Mk", so this many characters tell about a hundred million keys apart. */
@@ -66,7 +66,7 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
 
 /** Without a room, only our names count. */
 export function mentionsIn({ session }: Call, did: Did, room: Name | undefined): MentionTest {
-  return mentionTest(did, (room && attempt(() => session.store.account(did).log.seqsIn(room))) ?? []);
+  return mentionTest(did, (room && tryTo(() => session.store.account(did).log.seqsIn(room))) ?? []);
 }
 
 /** It needs the passphrase only if this key file has never been opened here. */

@@ -1,7 +1,7 @@
 import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
 import { Witness } from '../core/witness.js';
-import { attempt } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
 import type { Name } from '../protocol/names.js';
 import type { RoomRecord } from '../protocol/record.js';
@@ -107,7 +107,7 @@ export class RoomSource implements Source {
   async fill(builder: PageBuilder, query: Query): Promise<void> {
     const { call, room } = this;
     const { since, limit, newest, select, isFollowing } = query;
-    const known = call.session.positions.get(room) ?? attempt(() => call.session.store.rooms.positionIn(room));
+    const known = call.session.positions.get(room) ?? tryTo(() => call.session.store.rooms.positionIn(room));
     const feed = await (since === undefined
       ? openNewest(call, room, limit, known)
       : openFeed(call, room, { since, known, whole: newest, trustsRecentCheck: isFollowing }));

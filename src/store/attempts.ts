@@ -53,13 +53,6 @@ export class Attempts extends OwnedRows {
     this.database.run('DELETE FROM attempts WHERE account = ? AND room = ?', this.owner, room);
   }
 
-  /** Those that landed and were reported since this time, although their calls were cancelled. */
-  removeReported(room: string, since: number): void {
-    const sql = `DELETE FROM attempts WHERE account = ? AND room = ? AND triedAt > ? AND NOT inDoubt
-      AND EXISTS (SELECT 1 FROM log WHERE log.id = attempts.id AND outcome = 'done')`;
-    this.database.run(sql, this.owner, room, since);
-  }
-
   lastNonce(room: string): Row<typeof nonceRow> | undefined {
     return this.database.get(nonceRow, 'SELECT * FROM nonces WHERE account = ? AND room = ?', this.owner, room);
   }

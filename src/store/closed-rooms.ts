@@ -5,8 +5,9 @@ import type { Row } from './row.js';
 import { column, rowOf } from './row.js';
 
 const closedRow = rowOf({ room: column.name, seq: column.number });
-const peerRow = rowOf({ room: column.name, seq: column.number, kind: column.oneOf('dm'), name: column.did });
-const teamRow = rowOf({ room: column.name, seq: column.number, kind: column.oneOf('team'), name: column.ownName });
+const BACKED_UP = { room: column.name, seq: column.number, backupUntil: column.number };
+const peerRow = rowOf({ ...BACKED_UP, kind: column.oneOf('dm'), name: column.did });
+const teamRow = rowOf({ ...BACKED_UP, kind: column.oneOf('team'), name: column.ownName });
 
 export type ClosedRoom = Row<typeof closedRow>;
 
@@ -16,14 +17,14 @@ export class ClosedRooms extends OwnedRows {
     return this.database.all(closedRow, 'SELECT * FROM closedRooms WHERE account = ?', this.owner);
   }
 
-  /** With `address`, the service may still hold a backup of the room. Whose it was is kept only until that is erased. */
+  /** With `address`, the service may still hold a backup of the room. Whose it was is kept only until that is erased or has expired. */
   save({ room, seq }: ClosedRoom, address?: Address): void {
     const backup = address && { kind: address.kind, name: address.name, backupUntil: Date.now() + LIFE_MS };
     this.database.put('closedRooms', { account: this.owner, room, seq, ...backup });
   }
 
-  withBackups(): (ClosedRoom & Address)[] {
-    const sql = 'SELECT * FROM closedRooms WHERE account = ? AND backupUntil > ?';
-    return this.database.all((row) => peerRow(row) ?? teamRow(row), sql, this.owner, Date.now());
+  withBackups(): (ClosedRoom & Address & { backupUntil: number })[] {
+    const sql = 'SELECT * FROM closedRooms WHERE account = ? AND backupUntil';
+    return this.database.all((row) => peerRow(row) ?? teamRow(row), sql, this.owner);
   }
 }

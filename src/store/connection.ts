@@ -15,7 +15,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { makeParentFolder, PRIVATE_FILE } from '../home/files.js';
-import { attempt, hasCode } from '../protocol/errors.js';
+import { hasCode, tryTo } from '../protocol/errors.js';
 import type { Handle } from './driver.js';
 import { connect, explainSqlite, hasSoundWal, loadDriver } from './driver.js';
 
@@ -77,7 +77,7 @@ export function connectToCopy(path: string): Handle {
   const folder = mkdtempSync(join(tmpdir(), 'technocore-'));
   const copy = join(folder, 'state.db');
   const remove = () =>
-    attempt(() => {
+    tryTo(() => {
       for (const name of readdirSync(folder)) unlinkSync(join(folder, name));
       rmdirSync(folder);
     });

@@ -54,6 +54,7 @@ export class Cursors extends OwnedRows {
   }
 
   threadAt(address: Address): Thread | undefined {
+    // Naming the kinds lets SQLite use its index. A mailbox that is also watched comes first.
     const sql = `SELECT * FROM threads WHERE account = ? AND kind IN ('mailbox', 'watch', 'conversation', 'team') AND name = ? ORDER BY kind`;
     return this.database
       .all(threadRow, sql, this.owner, address.name)

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { attempt, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
+import { TechnocoreError, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { APPLICATION_ID, chooseJournal, connectReadOnly, connectToCopy, createFile } from './connection.js';
 import { connect, damaged, explainSqlite, type Handle, type SqlStatement, type SqlValue } from './driver.js';
 import type { RowReader } from './row.js';
@@ -116,7 +116,7 @@ export class Database {
 
   /** For a read-only home or a full disk. */
   #openForReading(): void {
-    const isCurrent = attempt(() => {
+    const isCurrent = tryTo(() => {
       this.#handle = connectReadOnly(this.path);
       return this.#versionOf(this.#handle) === this.#latest;
     });

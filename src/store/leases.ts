@@ -1,8 +1,7 @@
 import { hostname } from 'node:os';
 import type { Address } from '../protocol/address.js';
-import { attempt, hasCode } from '../protocol/errors.js';
+import { hasCode, tryTo } from '../protocol/errors.js';
 import { DAY_MS, elapsedSince, HOUR_MS, MINUTE_MS } from '../protocol/time.js';
-import type { Account } from './account.js';
 import { keyOfAddress } from './cursors.js';
 import type { Database } from './database.js';
 import type { Row } from './row.js';
@@ -88,7 +87,7 @@ export class Leases {
 
   /** If this fails, the lease soon ends by itself. */
   release(id: number): void {
-    attempt(() => this.database.quickly(() => this.database.run('DELETE FROM leases WHERE id = ?', id)));
+    tryTo(() => this.database.quickly(() => this.database.run('DELETE FROM leases WHERE id = ?', id)));
   }
 }
 
@@ -108,4 +107,4 @@ export function takePollSlot(database: Database, service: string, slots: number,
   return slot;
 }
 
-export const leaseSubject = (account: Account, address: Address) => `${account.id} ${keyOfAddress(address)}`;
+export const leaseSubject = (account: { id: string }, address: Address) => `${account.id} ${keyOfAddress(address)}`;

@@ -1,18 +1,23 @@
 import type { Line } from '../protocol/line.js';
+import { isRunning } from './leases.js';
 import { OwnedRows } from './owned-rows.js';
-import { column, rowOf } from './row.js';
+import { column, nullable, rowOf } from './row.js';
 
-const noticeRow = rowOf({ line: column.line });
+const noticeRow = rowOf({ line: column.line, pid: nullable(column.number) });
 
 /** What the next inbox result has to tell, of things that happened outside any call. */
 export class Notices extends OwnedRows {
   oldest(limit: number): Line[] {
-    const sql = 'SELECT line FROM notices WHERE account = ? ORDER BY rowid LIMIT ?';
-    return this.database.all(noticeRow, sql, this.owner, limit).map(({ line }) => line);
+    const all = this.database.all(noticeRow, 'SELECT * FROM notices WHERE account = ? ORDER BY rowid', this.owner);
+    return all
+      .filter(({ pid = process.pid }) => pid === process.pid || !isRunning(pid))
+      .slice(0, limit)
+      .map(({ line }) => line);
   }
 
-  add(lines: Line[]): void {
-    for (const line of lines) this.database.put('notices', { account: this.owner, line });
+  /** With `pid`, they are for that process alone, while it runs. */
+  add(lines: Line[], pid?: number): void {
+    for (const line of lines) this.database.put('notices', { account: this.owner, line, pid });
   }
 
   remove(lines: Line[]): void {

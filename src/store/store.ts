@@ -29,7 +29,7 @@ export class Store {
   }
 
   /** How many messages, of any account, have yet to ring. Quick enough to ask several times a second. */
-  anyMailToRing(): number {
+  countMailToRing(): number {
     return this.database.number(
       `SELECT count(*) FROM mail INDEXED BY mailAlerts WHERE unread AND alert AND alert = ${ALERT.rings}`,
     );

@@ -23,6 +23,8 @@ const STATE = {
   backupDueAt: nullable(column.number),
   /** When the end of its room was last seen. */
   syncedAt: nullable(column.number),
+  /** Never shown. People go on using it, so a public room of that name may be a slip. */
+  ownersName: nullable(column.name),
 };
 const teamRow = rowOf({ ...CURSOR, ...STATE, name: column.ownName });
 

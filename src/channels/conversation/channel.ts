@@ -1,6 +1,6 @@
 import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
-import type { Channel, Mail } from '../../mail/channel.js';
+import type { Channel, MailContext } from '../../mail/channel.js';
 import { fromContact } from '../../mail/channel.js';
 import { fetchInto, storeEcho } from '../../mail/intake.js';
 import type { Tier } from '../../mail/schedule.js';
@@ -28,7 +28,7 @@ async function isStillIdle(call: Call, conversation: Conversation): Promise<bool
 }
 
 export async function fetchConversation(
-  mail: Mail,
+  mail: MailContext,
   vault: Vault,
   conversation: Conversation,
 ): Promise<NotFetched | undefined> {
@@ -40,7 +40,7 @@ export async function fetchConversation(
 
 /** Keeps a line that we have just posted, and returns its number in the conversation. With one room, that is its seq. */
 export function storeOwnLine(
-  mail: Mail,
+  mail: MailContext,
   vault: Vault,
   { room, seq, recent }: { room: Name; seq: number; recent: RoomRecord[] },
 ): number {

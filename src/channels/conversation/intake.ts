@@ -1,6 +1,6 @@
 import type { AddressBook } from '../../core/address-book.js';
 import type { Witness } from '../../core/witness.js';
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import type { Sorted } from '../../mail/filer.js';
 import { Filer } from '../../mail/filer.js';
 import type { Intake } from '../../mail/intake.js';
@@ -9,7 +9,7 @@ import { isNonce } from '../../protocol/nonce.js';
 import type { RoomRecord } from '../../protocol/record.js';
 import type { Conversation } from '../../store/conversations.js';
 import { ALERT, STRANGERS_QUOTA } from '../../store/mail.js';
-import { isStrangers } from './invitations.js';
+import { isFromStranger } from './invitations.js';
 import { LineJudge } from './lines.js';
 
 /** With this many items unread, the rest waits on the service. Reading a conversation by its label counts as answering. */
@@ -44,7 +44,7 @@ export function sorter(
   const { room, spokeAt = Date.now() } = conversation;
   const lines = new LineJudge(vault, conversation);
   const mayRing = (record: RoomRecord) =>
-    !isStrangers(conversation, book) &&
+    !isFromStranger(conversation, book) &&
     (!book.nameOf(record.from) || !['old', 'replay'].includes(witness.toMessage(room, record).status));
   return (record) => {
     const line = lines.judge(record);
@@ -69,18 +69,18 @@ export function sorter(
 }
 
 export function conversationIntake(
-  { account, witness, book, focus }: Mail,
+  { account, witness, book, focus }: MailContext,
   vault: Vault,
   conversation: Conversation,
 ): Intake {
-  const isKnown = !isStrangers(conversation, book);
+  const isKnown = !isFromStranger(conversation, book);
   const capacity = () => {
     if (book.nameOf(conversation.peer)) return CAPACITY.contact;
     if (isKnown || focus) return CAPACITY.answered;
     return account.mail.countUnreadOfStrangers() < STRANGERS_CAPACITY ? CAPACITY.stranger : 0;
   };
   return {
-    recall({ from, to }) {
+    ownCopies({ from, to }) {
       const lines = new LineJudge(vault, conversation);
       return account.log
         .recordsIn(conversation.room, from, to)

@@ -1,6 +1,6 @@
 import type { AddressBook } from '../../core/address-book.js';
 import { verifyQuickly } from '../../core/verifier.js';
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import type { Vault } from '../../outbox/index.js';
 import { type Did, isDid } from '../../protocol/did.js';
 import { isRoomOf, type RoomKey } from '../../protocol/e2e.js';
@@ -18,7 +18,7 @@ const MAX_UNANSWERED_PER_PEER = 3;
 const MAX_CLAIMANTS = 8;
 
 /** Opened by someone who is not a contact, and never answered. */
-export const isStrangers = ({ joinedAt, peer }: Conversation, book: AddressBook) => !joinedAt && !book.nameOf(peer);
+export const isFromStranger = ({ joinedAt, peer }: Conversation, book: AddressBook) => !joinedAt && !book.nameOf(peer);
 export const isIdle = ({ activeAt }: Conversation) => elapsedSince(activeAt) > LIFE_MS;
 
 /** Mailboxes are public, so an invitation to a room that we know may be a copy, or the original after its copy. */
@@ -73,18 +73,20 @@ export function takeInvitation(
   return accept(vault, book, roomKey, from) ? 'invitation' : 'refused';
 }
 
-/** The strangers' conversations that stand in the way of others. `wasRead`: just now, so nothing in it is missed. */
-export function abandoned(strangers: Conversation[], wasRead: (cursor: number) => boolean): Conversation[] {
+/** The strangers' conversations that stand in the way of others. `wasFetched`: just now, so nothing in it is missed. */
+export function abandoned(strangers: Conversation[], wasFetched: (cursor: number) => boolean): Conversation[] {
   const empty = strangers.filter(({ spokeAt }) => !spokeAt);
-  const silent = (strangers.length > MAX_EMPTY ? strangers : empty).filter((each) => isIdle(each) && wasRead(each.id));
+  const silent = (strangers.length > MAX_EMPTY ? strangers : empty).filter(
+    (each) => isIdle(each) && wasFetched(each.id),
+  );
   return [...new Set([...silent, ...empty.filter(({ checkedAt }) => checkedAt).slice(0, -MAX_EMPTY)])];
 }
 
-export function closeAbandoned({ account, book, vault }: Mail, wasRead: (cursor: number) => boolean): Line[] {
+export function closeAbandoned({ account, book, vault }: MailContext, wasFetched: (cursor: number) => boolean): Line[] {
   const strangers = vault
-    ? account.conversations.all().filter((each) => isStrangers(each, book) && !book.isMuted(each.peer))
+    ? account.conversations.all().filter((each) => isFromStranger(each, book) && !book.isMuted(each.peer))
     : [];
-  const candidates = abandoned(strangers, wasRead);
+  const candidates = abandoned(strangers, wasFetched);
   if (candidates.length === 0) return [];
   const closed = account.database.transaction(() => {
     const closing = candidates.filter(({ room, activeAt }) => {

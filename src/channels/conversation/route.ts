@@ -1,5 +1,5 @@
 import type { Call } from '../../core/call.js';
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import type { E2eRecord } from '../../protocol/did-note.js';
@@ -55,7 +55,7 @@ async function findRecord(call: Call, link: Link, did: Did): Promise<{ record: E
 }
 
 /** The room in which the peer is most likely to look. */
-async function findRoom(mail: Mail, vault: Vault, peer: Did): Promise<Conversation | undefined> {
+async function findRoom(mail: MailContext, vault: Vault, peer: Did): Promise<Conversation | undefined> {
   const { conversations } = vault.account;
   // Their invitation may be a copy of someone else's, which the room's lines would show.
   for (const unproven of conversations.claimedBy(peer)) await fetchConversation(mail, vault, unproven);
@@ -65,7 +65,7 @@ async function findRoom(mail: Mail, vault: Vault, peer: Did): Promise<Conversati
   return open.toSorted((a, b) => rank(a) - rank(b)).at(-1);
 }
 
-export async function findRoute(mail: Mail, vault: Vault, peer: Did): Promise<Route> {
+export async function findRoute(mail: MailContext, vault: Vault, peer: Did): Promise<Route> {
   const { call } = mail;
   const existing = await findRoom(mail, vault, peer);
   if (!existing) {
@@ -96,6 +96,6 @@ export async function findRoute(mail: Mail, vault: Vault, peer: Did): Promise<Ro
     const notice = ours`The peer has a new key, so this went to a new conversation. Earlier messages stay readable to whoever holds the old key.`;
     return { record, invite: record, notices: [notice] };
   }
-  const hasMovedHouse = peerMailbox !== undefined && record?.mailbox !== peerMailbox;
-  return { existing, record, invite: isInvitationDue || hasMovedHouse ? record : undefined, notices };
+  const hasNewMailbox = peerMailbox !== undefined && record?.mailbox !== peerMailbox;
+  return { existing, record, invite: isInvitationDue || hasNewMailbox ? record : undefined, notices };
 }

@@ -1,6 +1,6 @@
 // The end of the migration from version 1, which needs the service: that version kept no messages.
 
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import { contentFor } from '../../mail/filer.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Name } from '../../protocol/names.js';
@@ -13,7 +13,7 @@ export const lacksEarlierLines = (account: Account, room: Name) => account.fact(
 
 /** Stores, as already read, the lines that were delivered before the upgrade and that the room still holds. */
 export async function fetchEarlierLines(
-  { call, account, witness }: Mail,
+  { call, account, witness }: MailContext,
   vault: Vault,
   conversation: Conversation,
 ): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Channel, Mail } from '../../mail/channel.js';
+import type { Channel, MailContext } from '../../mail/channel.js';
 import { fromContact, publicView } from '../../mail/channel.js';
 import type { Sorted } from '../../mail/filer.js';
 import { Filer } from '../../mail/filer.js';
@@ -16,7 +16,7 @@ import { profileJobs, recoverProfile } from './profile-renewal.js';
 const STRANGERS_CAPACITY = 1000;
 
 /** Goes through all that is new, however much of it is junk, and stores the conversations that it invites us to. */
-function intakeFor({ account, book, witness }: Mail, vault: Vault, room: Name): Intake {
+function intakeFor({ account, book, witness }: MailContext, vault: Vault, room: Name): Intake {
   const sort = (record: RoomRecord, unread: number): Sorted => {
     const invitation = takeInvitation(vault, book, room, record);
     // Strangers' signatures are checked only when a message is shown.

@@ -3,7 +3,7 @@ import type { Call } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
 import { aside } from '../../mail/aside.js';
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import type { Job } from '../../mail/jobs.js';
 import { mayWriteUnattended, type Vault } from '../../outbox/index.js';
 import { toNote, toRoom } from '../../protocol/address.js';
@@ -18,7 +18,7 @@ import type { Profile } from '../../store/account.js';
 import { lookUpDid } from '../conversation/did-notes.js';
 import { findNoteProblem, howToRepair, publish } from './profile.js';
 
-/** A new mailbox's name starts like this one. */
+/** Before there is a mailbox, a name of the same form stands in, to ask the gate with. */
 const destinationsOf = (did: Did, mailbox = checkName('room', ours`mb-p-000000000000000000000000`)) => [
   toNote(didNotePath(fingerprintOf(did))),
   toRoom(mailbox),
@@ -31,7 +31,7 @@ export const mayPublish = (session: Session, did: Did, mailbox?: OwnName) =>
 const isDueForRenewal = (profile: Profile) => elapsedSince(profile.publishedAt) >= RENEW_AFTER_MS;
 
 /** Checks our DID note, unless a renewal is about to. Returns what to tell the user. */
-export async function profileNotices({ call, vault }: Mail): Promise<Line[]> {
+export async function profileNotices({ call, vault }: MailContext): Promise<Line[]> {
   const profile = vault?.account.fact('profile');
   if (!vault || !profile?.nonce || (isDueForRenewal(profile) && mayPublish(call.session, vault.did, profile.mailbox)))
     return [];

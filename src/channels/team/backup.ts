@@ -14,8 +14,10 @@ import type { TeamState } from './state.js';
 import { changeState, fieldsFor, freeTeamName, newState } from './state.js';
 
 export async function backUp(call: Call, vault: Vault, team: Team, { owner, newestEpoch: epoch }: TeamState) {
-  const { name, room } = team;
-  await send(call, { main: backupNote(vault, toTeam(name), room, { name, isOurName: true, owner, epoch }) });
+  const { name, room, ownersName } = team;
+  await send(call, {
+    main: backupNote(vault, toTeam(name), room, { name, isOurName: true, ownersName, owner, epoch }),
+  });
   changeState(vault, team, (state) => {
     state.backup = { at: Date.now(), epoch };
   });
@@ -26,11 +28,11 @@ export function restoreTeam(vault: Vault, note: JsonObject): void {
   const { teams, database } = vault.account;
   const backup = parseAs('backup', note);
   if (!backup) return;
-  const { room, owner, epoch, isOurName } = backup;
+  const { room, owner, epoch, isOurName, ownersName = backup.name } = backup;
   const wanted = isOurName || owner === vault.did ? checkName('team', fromUser(backup.name)) : adoptName(backup.name);
   database.transaction(() => {
     if (teams.all().some((team) => team.room === room)) return;
     const state = newState(owner, { newestEpoch: epoch, doubt: { since: Date.now(), after: 0 } });
-    teams.add(freeTeamName(vault, wanted), room, fieldsFor(vault, state));
+    teams.add(freeTeamName(vault, wanted), room, { ...fieldsFor(vault, state), ownersName });
   });
 }

@@ -1,5 +1,5 @@
 import { sealInvitation } from '../../protocol/e2e.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { codeKey } from '../../protocol/team-code.js';
 import { type Folding, openLine, type TeamRecord, timeOf, wholeOf } from './folding.js';
 import { parseAs } from './formats.js';
@@ -13,7 +13,7 @@ export function takeJoin({ state, team }: Folding, line: TeamRecord): void {
     if (event?.type !== 'join') continue;
     state.codes = state.codes.filter((other) => other !== code);
     const { name, x25519 } = event;
-    const isSafeKey = attempt(() => sealInvitation(x25519, { room: team.room, key: Buffer.alloc(32) }));
+    const isSafeKey = tryTo(() => sealInvitation(x25519, { room: team.room, key: Buffer.alloc(32) }));
     if (!isSafeKey) return;
     state.applicants = [...state.applicants.filter(({ did }) => did !== line.from), { name, did: line.from, x25519 }];
     dropAdmitted(state);

@@ -56,7 +56,14 @@ function build() {
     roster: z.object({ epoch: count, key, members: z.array(member).check(z.maxLength(MAX_MEMBERS)) }),
     invitation: z.object({ name, room: name, owner: did, expiresAt: count }),
     // Without `isOurName`, the name may be one that an earlier release took from the owner.
-    backup: z.object({ name, isOurName: z.optional(z.boolean()), room: name, owner: did, epoch: count }),
+    backup: z.object({
+      name,
+      isOurName: z.optional(z.boolean()),
+      ownersName: z.optional(name),
+      room: name,
+      owner: did,
+      epoch: count,
+    }),
     welcome: z.object({
       ...type('welcome'),
       answers: count,

@@ -34,7 +34,7 @@ function startOver(vault: Vault, team: Team, state: TeamState): void {
 function teamIntake(vault: Vault, named: Pick<Team, 'name'>, lookedAt: number): Intake {
   const { teams, database } = vault.account;
   return {
-    takeSilence({ anchor }) {
+    onNoNews({ anchor }) {
       // Without the record at the cursor, the room was deleted, which the state must learn.
       if (anchor) database.ifPossible(() => teams.update(reload(vault, named).team, { syncedAt: lookedAt }));
       return anchor !== undefined;

@@ -1,7 +1,7 @@
 import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import type { Witness } from '../../core/witness.js';
-import type { Channel, Mail } from '../../mail/channel.js';
+import type { Channel, MailContext } from '../../mail/channel.js';
 import { fromContact, publicView } from '../../mail/channel.js';
 import type { Filing, Sorted } from '../../mail/filer.js';
 import { Filer } from '../../mail/filer.js';
@@ -79,7 +79,7 @@ function unfiltered({ mail }: Account, witness: Witness, watch: Watch, cursor: C
 }
 
 async function fetchWatched(
-  mail: Mail,
+  mail: MailContext,
   watch: Watch,
   cursor: Cursor,
   patienceMs = EXPORT_PATIENCE_MS,
@@ -88,7 +88,7 @@ async function fetchWatched(
   const isFiltered = isSearch(watch);
   let sorting: { head: number; sort: Filing['sort'] } | undefined;
   const intake: Intake = {
-    recall: (range) => account.history.rewoundIn(cursor.thread, range),
+    ownCopies: (range) => account.history.rewoundIn(cursor.thread, range),
     begin(current, feed) {
       if (sorting?.head !== feed.head)
         sorting = {

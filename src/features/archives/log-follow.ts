@@ -5,13 +5,13 @@ import type { Call } from '../../core/call.js';
 import { perform } from '../../core/call.js';
 import { defineStream } from '../../core/capability.js';
 import { headOf } from '../../core/message-lines.js';
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import { viewOf } from '../../mail/channel.js';
 import { whileFetching } from '../../mail/keep-fetching.js';
 import { openVault, type Vault } from '../../outbox/index.js';
 import { kindOfLabel } from '../../protocol/address.js';
 import { unseal } from '../../protocol/e2e.js';
-import { attempt, explain } from '../../protocol/errors.js';
+import { explain, tryTo } from '../../protocol/errors.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
 import { ours, timeLine } from '../../protocol/line.js';
 import { isName } from '../../protocol/names.js';
@@ -34,13 +34,13 @@ interface LogNews {
 function decrypt(vault: Vault | undefined, { destination, room = '', text = '' }: LogEntry): Untrusted | undefined {
   const conversation =
     kindOfLabel(destination) === 'dm' && isName(room) ? vault?.account.conversations.inRoom(room) : undefined;
-  const plaintext = vault && conversation && attempt(() => unseal(roomKeyOf(vault, conversation).key, text));
+  const plaintext = vault && conversation && tryTo(() => unseal(roomKeyOf(vault, conversation).key, text));
   const part = plaintext && parsePart(plaintext);
   if (part) return new Untrusted(`(part ${part.index} of ${part.count} of a long message, which read shows whole)`);
   return plaintext ? new Untrusted(plaintext.toString()) : undefined;
 }
 
-function receivedLine(mail: Mail, record: StoredRecord): FencedLine[] {
+function receivedLine(mail: MailContext, record: StoredRecord): FencedLine[] {
   const thread = mail.account.cursors.thread(record.thread);
   const view = thread && viewOf(mail, thread);
   const message = view?.presenter(EVERYTHING)(record);

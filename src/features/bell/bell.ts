@@ -4,7 +4,7 @@ import type { Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { retryDelayMs } from '../../mail/jobs.js';
 import { countOf, reservations, waitingMail } from '../../mail/readers.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
 import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
@@ -77,7 +77,7 @@ export class Bell {
   /** Call it several times a second. It rings once a burst has paused. */
   look(): Ringing | undefined {
     const { database, store } = this.session;
-    const count = store.anyMailToRing();
+    const count = store.countMailToRing();
     const hasPaused = count === this.#lastCount || ++this.#looks >= MAX_LOOKS;
     this.#lastCount = count;
     const failures = this.#failures.count;
@@ -108,7 +108,7 @@ export class Bell {
       account.setFact('rings', [...this.#recentRings(account), Date.now()]);
       const reachedNobody = () => {
         this.#failures = { count: failures + 1, at: Date.now() };
-        attempt(() => account.mail.ringAgain(ids));
+        tryTo(() => account.mail.ringAgain(ids));
       };
       return { ring: ringFor(mail), reachedNobody };
     });

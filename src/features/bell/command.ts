@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Caller } from '../../core/call.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { Ring } from './bell.js';
 
@@ -23,7 +23,7 @@ export async function runCommand(command: string, { line }: Ring, { signal, tell
     env: { ...process.env, TECHNOCORE_PASSPHRASE: undefined, TECHNOCORE_HTTP_TOKEN: undefined, TECHNOCORE_RING: line },
   });
   const status = await exitOf(child);
-  if (signal?.aborted) attempt(() => isGroup && child.pid && process.kill(-child.pid));
+  if (signal?.aborted) tryTo(() => isGroup && child.pid && process.kill(-child.pid));
   else if (status !== 0)
     tell?.(ours`The --exec command failed (status ${status ?? 'none'}). The mail stays unread, and rings again.`);
   return status === 0;

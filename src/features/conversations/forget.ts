@@ -73,10 +73,14 @@ export const forget = defineCapability({
   },
   async run(call, { label }): Promise<Forgotten> {
     const { database, closedRooms } = await openAccount(call);
-    const forgotten = database.transaction(() => forgetAt(new AddressBook(call.session), label));
-    await runDueJobs(call, allJobs, 'erase');
+    const book = new AddressBook(call.session);
+    const forgotten = database.transaction(() => forgetAt(book, label));
+    await runDueJobs(call, allJobs, ({ name }) => name.startsWith('erase'));
     database.eraseDeleted();
-    return { ...forgotten, hasBackup: closedRooms.withBackups().length > 0 };
+    return {
+      ...forgotten,
+      hasBackup: closedRooms.withBackups().some((closed) => book.labelOf(closed) === forgotten.label),
+    };
   },
   render: ({ label, messages, hasBackup }) => [
     ours`forgot ${label} and its ${plural(messages, 'stored message')}; the service keeps its copy until that expires`,

@@ -3,7 +3,7 @@ import { locate } from '../../channels/locate.js';
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
 import { writeNewFile } from '../../mail/content.js';
-import { History } from '../../mail/history.js';
+import { Transcript } from '../../mail/transcript.js';
 import { failure } from '../../protocol/errors.js';
 import { fromUser, joined, ours, plural } from '../../protocol/line.js';
 
@@ -26,7 +26,7 @@ export const save = defineCapability({
   },
   async run(call, { label, seq, output }): Promise<Saved> {
     const source = await locate(call, label);
-    const content = source instanceof History && (await source.contentAt(seq));
+    const content = source instanceof Transcript && (await source.contentAt(seq));
     if (typeof content !== 'object')
       throw failure(
         'NOT_FOUND',

@@ -4,7 +4,7 @@ import type { Call } from '../../core/call.js';
 import type { Message } from '../../core/message.js';
 import { Witness } from '../../core/witness.js';
 import { program } from '../../home/hints.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
@@ -124,7 +124,7 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
   const singles = templates.filter(
     ({ members }) => members.length === 1 && members[0]?.from !== book.me && !listed.has(members[0]?.seq ?? 0),
   );
-  const isLocked = !book.me && attempt(() => existsSync(session.settings.identityPath));
+  const isLocked = !book.me && tryTo(() => existsSync(session.settings.identityPath));
   return {
     room,
     minutes,

@@ -6,7 +6,7 @@ import { defineCapability } from '../../core/capability.js';
 import { verbose, wait } from '../../core/common-arguments.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
-import type { Mail } from '../../mail/channel.js';
+import type { MailContext } from '../../mail/channel.js';
 import { deliverOnce, howToRead, takenByOthers } from '../../mail/readers.js';
 import { runDueJobs } from '../../mail/runner.js';
 import { Scheduler } from '../../mail/scheduler.js';
@@ -35,7 +35,7 @@ export interface Inbox {
 const MAX_NOTICES = 3;
 
 /** What has happened outside this call. A look that marks nothing as read leaves these too. */
-function storedNotices(mail: Mail, reserved: Unread[], peek: boolean): Line[] {
+function storedNotices(mail: MailContext, reserved: Unread[], peek: boolean): Line[] {
   const { call, account } = mail;
   const stored = account.notices.oldest(MAX_NOTICES);
   if (stored.length > 0 && !peek)
@@ -58,11 +58,11 @@ function deliver(
   const { mail, rooms } = visits;
   const notices = [...earlierNotices, ...storedNotices(mail, reserved, peek), ...visits.finish()];
   mail.call.printer.reserve(noticeLines(notices));
-  const { sections, taken, handouts } = fillSections(mail, mine);
+  const { sections, taken, delivered } = fillSections(mail, mine);
   if (sections.length < mine.length)
     notices.push(ours`Rooms with news that did not fit: ${mine.length - sections.length}. Call again.`);
   mail.call.checkTurns();
-  if (!peek) deliverOnce(mail.call, mail.account, taken, handouts);
+  if (!peek) deliverOnce(mail.call, mail.account, taken, delivered);
   return { sections, watching: new Set(rooms.map(({ thread }) => thread)).size, notices };
 }
 

@@ -1,5 +1,5 @@
-import type { Mail } from '../../mail/channel.js';
-import type { Handout } from '../../mail/readers.js';
+import type { MailContext } from '../../mail/channel.js';
+import type { Delivered } from '../../mail/readers.js';
 import { stepOf } from '../../mail/stored-steps.js';
 import type { Page } from '../../rooms/page.js';
 import { hasNews } from '../../rooms/page.js';
@@ -21,7 +21,7 @@ export interface InboxSection extends Page {
   since: number;
 }
 
-function* stepsOf({ book }: Mail, { view, items }: Unread): Generator<Step> {
+function* stepsOf({ book }: MailContext, { view, items }: Unread): Generator<Step> {
   const present = view.presenter(searching(book, {}));
   // What we wrote ourselves is no news.
   const presentNews = (line: StoredRecord) =>
@@ -31,9 +31,9 @@ function* stepsOf({ book }: Mail, { view, items }: Unread): Generator<Step> {
 
 /** Gives each section one message in turn, so a busy one cannot starve a quiet one. Returns the items that were taken. */
 export function fillSections(
-  mail: Mail,
+  mail: MailContext,
   unread: Unread[],
-): { sections: InboxSection[]; taken: Item[]; handouts: Handout[] } {
+): { sections: InboxSection[]; taken: Item[]; delivered: Delivered[] } {
   const {
     account,
     call: { printer },
@@ -54,7 +54,7 @@ export function fillSections(
   while (turns.some(({ isActive }) => isActive)) for (const turn of turns) turn.isActive &&= turn.builder.addNext();
 
   const taken = turns.flatMap(({ items, builder }) => items.slice(0, builder.taken));
-  const sections = turns.map(({ thread, view, since, notFetched, isContacts, builder }): InboxSection => {
+  const sections = turns.map(({ thread, view, since, notFetched, onlyContacts, builder }): InboxSection => {
     const shown = taken
       .filter((item) => item.thread === thread.id)
       .reduce((sum, { first, last }) => sum + last - first + 1, 0);
@@ -63,12 +63,12 @@ export function fillSections(
       generation: view.contentOf ? undefined : account.cursors.inThread(thread.id)[0]?.generation,
       kind: thread.kind,
       since,
-      more: isContacts ? 0 : account.mail.countUnreadSeqs(thread.id) - shown + account.cursors.behind(thread.id),
+      more: onlyContacts ? 0 : account.mail.countUnreadSeqs(thread.id) - shown + account.cursors.behind(thread.id),
       ...(notFetched && { notFetched }),
     };
   });
-  const handouts = turns.flatMap(({ thread, view, builder: { page } }) =>
-    hasNews(page)
+  const delivered = turns.flatMap(({ thread, view, builder: { page } }) =>
+    hasNews({ ...page, messages: page.messages.filter(({ contact }) => contact !== 'me') })
       ? {
           thread: thread.id,
           label: view.label,
@@ -76,5 +76,5 @@ export function fillSections(
         }
       : [],
   );
-  return { sections, taken, handouts };
+  return { sections, taken, delivered };
 }

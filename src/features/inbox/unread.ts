@@ -23,7 +23,7 @@ export interface Unread {
   items: Item[];
   notFetched?: NotFetched;
   /** It holds only the contacts' messages of a thread that has a second section. */
-  isContacts?: boolean;
+  onlyContacts?: boolean;
 }
 
 const isNews = (item: Item) =>
@@ -31,7 +31,7 @@ const isNews = (item: Item) =>
     ? !['own', 'placeholder', 'outsider', 'part'].includes(item.role ?? '')
     : item.kind !== 'omitted';
 
-/** Whether it is worth ending a wait for. Enough uncounted lines would stop the fetching, so they count too. */
+/** Whether it is worth ending a wait for. So is a heap of lines that show nothing, since a full thread is not fetched. */
 export const holdsNews = ({ items, notFetched }: Unread) =>
   Boolean(notFetched && !notFetched.isDownloading) || items.length > MAX_PARTS || items.some(isNews);
 
@@ -47,7 +47,7 @@ function sectionsOf({ mail }: Account, thread: Thread, view: ThreadView, notFetc
   const isHeldUp = others.some(({ id, quota }) => quota !== undefined && id < (contacts.at(-1)?.id ?? 0));
   return isHeldUp
     ? [
-        { thread, view, items: contacts, isContacts: true },
+        { thread, view, items: contacts, onlyContacts: true },
         { ...whole, items: others },
       ]
     : [whole];
@@ -62,13 +62,17 @@ export function findUnread({ mail, notFetched }: Visits): Record<'mine' | 'reser
     const view = viewOf(mail, thread);
     return view ? sectionsOf(account, thread, view, notFetched.get(thread.id)) : [];
   });
-  const rank = ({ isContacts, items }: Unread) =>
-    Number(!(isContacts || items.slice(0, FEW_ITEMS).some(({ alert = 0 }) => alert >= ALERT.rings)));
+  const rank = ({ onlyContacts, items }: Unread) =>
+    Number(!(onlyContacts || items.slice(0, FEW_ITEMS).some(({ alert = 0 }) => alert >= ALERT.rings)));
   all.sort((a, b) => rank(a) - rank(b));
   const reservedFor = reservations(account, call.caller.sessionPid);
   return {
     mine: all.filter(({ thread }) => !reservedFor(thread)),
-    reserved: all.filter((each) => reservedFor(each.thread) && each.items.some(isNews)),
+    reserved: all.filter(
+      (each) =>
+        reservedFor(each.thread) &&
+        each.items.some((item) => isNews(item) && !('from' in item && item.from === mail.book.me)),
+    ),
   };
 }
 

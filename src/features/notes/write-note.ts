@@ -4,7 +4,7 @@ import { isNullWord } from '../../core/host-habits.js';
 import { noticeLines } from '../../core/printer.js';
 import { writeNotices } from '../../core/write-notices.js';
 import { send } from '../../outbox/index.js';
-import { attempt, failure, invalidArgument, toTechnocoreError } from '../../protocol/errors.js';
+import { failure, invalidArgument, toTechnocoreError, tryTo } from '../../protocol/errors.js';
 import { neutralise, unquote } from '../../protocol/fence.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -97,7 +97,7 @@ export const writeNote = defineCapability({
     if (current && expected && spellingsOf(current).includes(expected)) answer = await write(current.reveal());
     if ('current' in answer) throw failure('CONFLICT', adviceOn(answer.current, ifAbsent), answer.current);
     const { session } = call;
-    attempt(() => session.account.renewables.written({ namespace, name: key }, value));
+    tryTo(() => session.account.renewables.written({ namespace, name: key }, value));
     return { namespace, key, value, swept: value !== given, notices: answer.notices };
   },
   render: (note) => [

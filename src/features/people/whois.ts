@@ -10,7 +10,7 @@ import { Printer } from '../../core/printer.js';
 import type { GivenAddress } from '../../core/spellings.js';
 import { bareLabel } from '../../core/spellings.js';
 import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
-import { attempt, failure, invalidArgument } from '../../protocol/errors.js';
+import { failure, invalidArgument, tryTo } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { PageBuilder } from '../../rooms/page-builder.js';
@@ -82,7 +82,7 @@ export const whois = defineCapability({
       nonce: e2e.nonce,
       standing: rankRecord(call, did, e2e),
     };
-    const pin = attempt(() => call.session.store.people.pinOf(did));
+    const pin = tryTo(() => call.session.store.people.pinOf(did));
     return {
       did,
       pin: pin && (contradictsPin(note, pin) ? 'changed' : 'current'),

@@ -13,7 +13,7 @@ import type { Wait } from '../../rooms/wait.js';
 import type { Expectation, Recipient } from './post.js';
 import { readPage } from './read-page.js';
 
-/** So that the inbox does not deliver the answer too. A watched room's has yet to be stored. */
+/** So that the inbox does not deliver the answer too. In a watched room, it must first be fetched into the store. */
 async function markAsDelivered(call: Call, address: Address, seq: number): Promise<void> {
   const mail = { ...mailOf(call), focus: address };
   const { account } = mail;

@@ -7,7 +7,7 @@ import { PRIVATE_WORDS } from '../../core/spellings.js';
 import type { Address } from '../../protocol/address.js';
 import { kindOfLabel, toPeer, toTeam } from '../../protocol/address.js';
 import { isFingerprint } from '../../protocol/did.js';
-import { attempt, failure } from '../../protocol/errors.js';
+import { failure, tryTo } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -30,7 +30,7 @@ export function meantAs(room: string, known: [name: string, address: Address][])
 
 function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
   const book = new AddressBook(session);
-  const teams = attempt(() => book.account.teams.all()) ?? [];
+  const teams = tryTo(() => book.account.teams.all()) ?? [];
   const fingerprint = room.replace(PRIVATE_WORDS, '');
   const sender = isFingerprint(fingerprint) && book.find(fingerprint);
   const people = [
@@ -39,7 +39,9 @@ function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
     ...(sender ? [[fingerprint, sender] as const] : []),
   ];
   const address = meantAs(room, [
-    ...teams.map(({ name }): [string, Address] => [name, toTeam(name)]),
+    ...teams.flatMap(({ name, ownersName = name }) =>
+      [name, ownersName].map((each): [string, Address] => [each, toTeam(name)]),
+    ),
     ...people.filter(([, did]) => did !== book.me).map(([name, did]): [string, Address] => [name, toPeer(did)]),
   ]);
   return address && book.labelOf(address);

@@ -8,7 +8,7 @@ import { askYesNo, atTerminal } from '../../core/terminal.js';
 import { openVault, refuseEarly, send } from '../../outbox/index.js';
 import { toRoom } from '../../protocol/address.js';
 import { type Did, isDid } from '../../protocol/did.js';
-import { attempt, cancelled, failure, invalidArgument } from '../../protocol/errors.js';
+import { cancelled, failure, invalidArgument, tryTo } from '../../protocol/errors.js';
 import { joined, ours } from '../../protocol/line.js';
 import { ALLOW_NAMESPACE, COUNTER_NAMESPACE, hasClass, OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
 import { isNonce } from '../../protocol/nonce.js';
@@ -81,8 +81,8 @@ async function changeAccess(call: Call, room: OwnName, action: AccessAction, who
     const change = owner === access.owner ? { allowed, from: list } : { owner, from: access.owner };
     await send(call, { main: { kind: 'access', room, change, counter } });
     const held = account.renewables.find({ name: room });
-    if (action === 'claim') attempt(() => account.renewables.written({ name: room }));
-    else if (held && owner !== me) attempt(() => account.renewables.remove(held));
+    if (action === 'claim') tryTo(() => account.renewables.written({ name: room }));
+    else if (held && owner !== me) tryTo(() => account.renewables.remove(held));
     // Old servers keep a former owner's list on a new claim, so the truth has to be read back.
     return action === 'claim' && list ? (await fetchSettings(call, room)).access : wanted;
   });

@@ -104,7 +104,10 @@ export const say = defineCapability({
     audienceLine(posted),
     ...noticeLines(
       posted.answer && posted.resumed
-        ? [ours`this was posted by an earlier call, and not again`, ...posted.notices]
+        ? [
+            ours`this was posted by an earlier call, and not again, so an answer may be old; to ask anew, repeat the call`,
+            ...posted.notices,
+          ]
         : writeNotices(posted),
     ),
     ...(posted.answer ? answerLines(posted.answer, posted.seq, printer) : []),

@@ -5,7 +5,7 @@ import type { Output } from '../../core/printer.js';
 import type { Session } from '../../core/session.js';
 import { paint } from '../../core/terminal.js';
 import { wrap } from '../../core/wrap.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
 import type { Check, Diagnosis } from './doctor.js';
 import type { Summary } from './setup-summary.js';
@@ -85,7 +85,7 @@ const HOST_ARGUMENTS = {
 /** A further agent must not take the first one's entry. */
 async function withEntryName<Options extends { name?: string }>(session: Session, options: Options): Promise<Options> {
   const { entryNameFor } = await import('./entry-name.js');
-  return { ...options, name: options.name ?? entryNameFor(attempt(() => session.settings.home) ?? '') };
+  return { ...options, name: options.name ?? entryNameFor(tryTo(() => session.settings.home) ?? '') };
 }
 
 export const install = defineCapability({

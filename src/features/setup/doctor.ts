@@ -9,7 +9,7 @@ import { differences, outdatedVariables, usesOtherService } from '../../hosts/en
 import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
-import { attempt, explain, toTechnocoreError } from '../../protocol/errors.js';
+import { explain, toTechnocoreError, tryTo } from '../../protocol/errors.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
 import { ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
@@ -178,7 +178,7 @@ function checkHost(host: Host, settings: Settings): CheckResult {
 /** Undefined where there is nothing to say: the host cannot be woken, or has nothing of ours. */
 function checkWaking(host: Host): CheckResult | undefined {
   // A file that cannot be read has failed the host's own check.
-  const entries = attempt(() => ourEntries(host)) ?? new Map<string, JsonObject>();
+  const entries = tryTo(() => ourEntries(host)) ?? new Map<string, JsonObject>();
   const [firstName] = entries.keys();
   const woken = [...new Set([...entries.keys(), DEFAULT_NAME])].flatMap((name) => {
     const waking = wakingOf(host, name);

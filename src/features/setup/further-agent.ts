@@ -6,7 +6,7 @@ import { agentNames, agentOf, settingsOfAgent } from '../../home/agents.js';
 import { type SettingName, Settings, type SettingValues } from '../../home/settings.js';
 import { getDid } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { fromUser } from '../../protocol/line.js';
 import { checkName, type OwnName } from '../../protocol/names.js';
 
@@ -44,7 +44,7 @@ export async function introduce(session: Session, did: Did): Promise<OwnName[]> 
     const other = new Session(() => (name === FIRST_AGENT ? new Settings(service) : settingsOfAgent(name, service)));
     const theirs = await perform(other, {}, getDid).catch(() => undefined);
     if (theirs && theirs !== did) {
-      attempt(() => befriend(other, did, me));
+      tryTo(() => befriend(other, did, me));
       const called = befriend(session, theirs, name);
       if (called) known.push(called);
     }

@@ -5,12 +5,12 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { agentOf, firstHomeOf } from '../../home/agents.js';
 import { expandPath, isLink } from '../../home/files.js';
 import type { Settings } from '../../home/settings.js';
-import { attempt, invalidArgument } from '../../protocol/errors.js';
+import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 
 const CHECKOUT_MARKS = ['.git', '.hg', '.jj', '.svn'];
 
-const real = (path: string) => attempt(() => realpathSync.native(path)) ?? path;
+const real = (path: string) => tryTo(() => realpathSync.native(path)) ?? path;
 const foldersAbove = (path: string): string[] =>
   dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 /** Both as written, and where links lead. */
@@ -54,7 +54,7 @@ export const suggestedBackup = (settings: Settings) => freePath('technocore-pass
 export function checkBackupPath(given: string): string {
   const path = expandPath(given);
   if (isTaken(path)) throw invalidArgument(ours`${fromUser(path)} exists. Name a new file for the backup.`);
-  if (!attempt(() => accessSync(dirname(path), constants.W_OK) ?? true))
+  if (!tryTo(() => accessSync(dirname(path), constants.W_OK) ?? true))
     throw invalidArgument(ours`${fromUser(dirname(path))} is not a folder that you can write to. Choose another.`);
   return path;
 }

@@ -7,7 +7,7 @@ import type { Settings } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { checkKeyText, hasIdentity } from '../../outbox/index.js';
-import { attempt, invalidArgument } from '../../protocol/errors.js';
+import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { entryNameFor } from './entry-name.js';
 import { type PassphrasePlan, type PlannedKey, planPassphrase } from './passphrase-plan.js';
@@ -78,7 +78,7 @@ function plannedKey({ identityPath }: Settings, identity: SetupPlan['identity'])
 
 function hasProfile(session: Session): boolean {
   const did = session.didIfKnown();
-  return Boolean(did && attempt(() => session.store.account(did).fact('profile')));
+  return Boolean(did && tryTo(() => session.store.account(did).fact('profile')));
 }
 
 /** One question covers both, since a profile needs writing. */
@@ -104,7 +104,7 @@ async function askWriting(
 function suggestedHosts(found: Host[], { home }: Settings): Host[] {
   const agent = agentOf(home);
   if (!agent) return found;
-  const entriesOf = (host: Host) => [...(attempt(() => ourEntries(host).keys()) ?? [])];
+  const entriesOf = (host: Host) => [...(tryTo(() => ourEntries(host).keys()) ?? [])];
   const its = found.filter((host) => host.id === agent || entriesOf(host).includes(entryNameFor(home)));
   return its.length > 0 ? its : found.filter((host) => entriesOf(host).length === 0);
 }

@@ -6,7 +6,7 @@ import { Settings } from '../../home/settings.js';
 import { type Host, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { hasIdentity } from '../../outbox/index.js';
-import { attempt } from '../../protocol/errors.js';
+import { tryTo } from '../../protocol/errors.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -28,11 +28,11 @@ interface Registration {
 
 function registrations(): Registration[] {
   const settingsOf = ({ env }: JsonObject) =>
-    attempt(() => new Settings({}, isObject(env) ? (env as NodeJS.ProcessEnv) : {}));
+    tryTo(() => new Settings({}, isObject(env) ? (env as NodeJS.ProcessEnv) : {}));
   return knownHosts()
     .filter(isInstalled)
     .flatMap((host) =>
-      [...(attempt(() => ourEntries(host)) ?? [])].flatMap(([name, entry]) => {
+      [...(tryTo(() => ourEntries(host)) ?? [])].flatMap(([name, entry]) => {
         const settings = settingsOf(entry);
         return settings ? [{ host, name, settings }] : [];
       }),

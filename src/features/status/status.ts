@@ -1,4 +1,4 @@
-import { isStrangers } from '../../channels/conversation/invitations.js';
+import { isFromStranger } from '../../channels/conversation/invitations.js';
 import { teamNotices } from '../../channels/team/standing.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
@@ -10,7 +10,7 @@ import { isPrivateLabel, toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { explain } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
-import { given } from '../../protocol/line.js';
+import { given, ours } from '../../protocol/line.js';
 import { isName } from '../../protocol/names.js';
 import { LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
@@ -37,10 +37,10 @@ async function findDid(call: Call, notices: Line[]): Promise<Did | undefined> {
 function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread: number) => number) {
   const rooms = account.conversations
     .all()
-    .filter((room) => room.spokeAt || !room.checkedAt || !isStrangers(room, book));
+    .filter((room) => room.spokeAt || !room.checkedAt || !isFromStranger(room, book));
   const byThread = new Map(rooms.sort((a, b) => a.activeAt - b.activeAt).map((room) => [room.thread, room]));
   const all = [...byThread.values()].filter(({ peer }) => !book.isMuted(peer));
-  const isKnown = new Set(rooms.filter((room) => !isStrangers(room, book)).map(({ thread }) => thread));
+  const isKnown = new Set(rooms.filter((room) => !isFromStranger(room, book)).map(({ thread }) => thread));
   const statuses = all.map((room): ConversationStatus & { isKnown: boolean } => {
     const last = account.history.latestLine(room.thread);
     return {
@@ -112,6 +112,7 @@ export const status = defineCapability({
     const book = new AddressBook(session);
     const { account } = book;
     const waiting = waitingMail(book);
+    const failing = given(account.jobs.all().map(({ notice }) => notice));
     const byThread = new Map<number, number>();
     for (const { id: thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
     const [profile, teams] = [account.fact('profile'), account.teams.all()];
@@ -153,7 +154,10 @@ export const status = defineCapability({
       notices: [
         ...notices,
         ...teamNotices(teams),
-        ...given(account.jobs.all().map(({ notice }) => notice)).slice(0, 3),
+        ...failing.slice(0, all ? Infinity : 3),
+        ...given([
+          !all && failing.length > 3 && ours`${failing.length - 3} more pieces of background work have failed too.`,
+        ]),
       ],
     };
   },

@@ -168,7 +168,7 @@ async function takeCode(
   // Stored first: once the note is replaced, nothing else knows the room.
   const store = () => {
     if (known) changeState(vault, known, (state) => void Object.assign(state, waiting));
-    else teams.add(name, room, fieldsFor(vault, newState(owner, waiting)));
+    else teams.add(name, room, { ...fieldsFor(vault, newState(owner, waiting)), ownersName: invitation.name });
   };
   const main = {
     kind: 'sealed-note',

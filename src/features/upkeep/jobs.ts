@@ -9,8 +9,13 @@ import { erasureJobs } from '../../mail/recovery.js';
 import type { JobList } from '../../mail/runner.js';
 import { Scheduler } from '../../mail/scheduler.js';
 import { needsSettling, settleOverdue } from '../../outbox/index.js';
-import { given, ours } from '../../protocol/line.js';
+import { toPeer } from '../../protocol/address.js';
+import { failure } from '../../protocol/errors.js';
+import type { Line } from '../../protocol/line.js';
+import { fromUser, given, ours } from '../../protocol/line.js';
+import type { Name } from '../../protocol/names.js';
 import { elapsedSince, HOUR_MS, LIFE_MS } from '../../protocol/time.js';
+import { teamLabel } from '../../store/teams.js';
 import { renewableLabel, warningsFor } from './expiry.js';
 import { checkRenewable, destinationOfRenewable, isDueForRenewal, renew } from './renewals.js';
 
@@ -48,23 +53,30 @@ function renewalJobs({ account }: AddressBook): Job[] {
   return [...renewals, ...rechecks];
 }
 
-function settlingJobs({ me, account }: AddressBook): Job[] {
-  if (!me || !account.attempts.all().some(needsSettling)) return [];
-  return [
-    {
-      name: 'settle',
-      ifFailed: ours`The outcome of an earlier post could not be looked up`,
-      run: (call) => settleOverdue(call, account, me),
-    },
-  ];
+/** For a room that the user has had us write to. */
+function labelOfRoom(book: AddressBook, room: Name): Line {
+  const peer = book.account.conversations.inRoom(room)?.peer;
+  const team = book.account.teams.all().find((each) => each.room === room);
+  return peer ? book.labelOf(toPeer(peer)) : team ? teamLabel(team) : fromUser(room);
 }
 
-export const allJobs: JobList = (book) => [
-  ...Object.values(CHANNELS).flatMap((channel) => channel.jobs?.(book) ?? []),
-  ...renewalJobs(book),
-  ...settlingJobs(book),
-  ...erasureJobs(book),
-];
+function settlingJobs(book: AddressBook): Job[] {
+  const { me, account } = book;
+  const rooms = new Set(
+    account.attempts
+      .all()
+      .filter(needsSettling)
+      .map(({ room }) => room),
+  );
+  const ifFailed = ours`The outcome of an earlier post could not be looked up`;
+  return me
+    ? [...rooms].map((room) => ({
+        name: `settle ${room}`,
+        ifFailed,
+        run: (call) => settleOverdue(call, account, me, room, labelOfRoom(book, room)),
+      }))
+    : [];
+}
 
 /** Stores mail that nobody has asked for, before the service forgets it. */
 function fetchingJobs({ account, session }: AddressBook): Job[] {
@@ -74,13 +86,30 @@ function fetchingJobs({ account, session }: AddressBook): Job[] {
     session.store.rooms.watches().some(({ room }) => !cursors.find('watch', room));
   if (!isNeverRead && elapsedSince(cursors.oldestCheck() || Date.now()) < FETCH_EVERY_MS) return [];
   const run = async (call: Call) => {
-    const scheduler = new Scheduler((await openMail(call)).mail);
+    const { mail, notices } = await openMail(call);
+    const scheduler = new Scheduler(mail);
     await scheduler.check(Infinity);
-    const [failed] = scheduler.visits.failures.values();
-    if (failed) throw failed.failure;
+    const { fault } = scheduler.visits;
+    if (fault) throw failure(fault, ours`A room could not be read.`);
+    return notices.length > 0 && !mail.vault
+      ? [ours`Private mail could not be fetched between calls, since the key did not open.`]
+      : [];
   };
-  return [{ name: 'fetch', ifFailed: ours`Mail could not be fetched between calls`, restMs: FETCH_EVERY_MS, run }];
+  return [
+    {
+      name: 'fetch',
+      ifFailed: ours`Mail could not be fetched between calls`,
+      restMs: FETCH_EVERY_MS,
+      isForIdleServer: true,
+      run,
+    },
+  ];
 }
 
-/** For a server, which fetches nothing otherwise until it is called. */
-export const serverJobs: JobList = (book) => [...fetchingJobs(book), ...allJobs(book)];
+export const allJobs: JobList = (book) => [
+  ...Object.values(CHANNELS).flatMap((channel) => channel.jobs?.(book) ?? []),
+  ...renewalJobs(book),
+  ...settlingJobs(book),
+  ...erasureJobs(book),
+  ...fetchingJobs(book),
+];

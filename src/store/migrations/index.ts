@@ -6,7 +6,7 @@ import { hasVersion1Files, retireBackup } from './v1/files.js';
 
 /**
  * Each step makes the format version that is its key, which SQLite keeps as `user_version`. A new database climbs them
- * all too. A released step never changes, so it uses SQL and none of the store's classes.
+ * all too. A step uses SQL and none of the store's classes, which know only the latest version.
  */
 const migrations = { 2: toVersion2, 3: toVersion3 };
 

@@ -27,6 +27,7 @@ ALTER TABLE conversations DROP COLUMN earlierSeq;
 ALTER TABLE conversations DROP COLUMN earlierBase;
 
 ALTER TABLE teams ADD COLUMN backupDueAt INTEGER;
+ALTER TABLE teams ADD COLUMN ownersName TEXT;
 UPDATE teams SET backupDueAt = dueAt;
 ALTER TABLE closedRooms ADD COLUMN kind TEXT;
 ALTER TABLE closedRooms ADD COLUMN name TEXT;
@@ -39,7 +40,7 @@ CREATE TABLE leases (
 CREATE TABLE jobs (
   account TEXT, name TEXT, ranAt INTEGER NOT NULL, failures INTEGER NOT NULL, code TEXT, notice TEXT, PRIMARY KEY (account, name)
 ) STRICT, WITHOUT ROWID;
-CREATE TABLE notices (account TEXT NOT NULL, line TEXT NOT NULL, UNIQUE (account, line)) STRICT;
+CREATE TABLE notices (account TEXT NOT NULL, line TEXT NOT NULL, pid INTEGER, UNIQUE (account, line)) STRICT;
 CREATE TABLE deliveries (
   id INTEGER PRIMARY KEY AUTOINCREMENT, thread INTEGER NOT NULL, since INTEGER NOT NULL, pid INTEGER NOT NULL, at INTEGER NOT NULL
 ) STRICT;
@@ -49,22 +50,32 @@ CREATE TABLE deliveries (
 CREATE TABLE places (id, thread, room, place);
 DROP TABLE polls;`;
 
-const teamRow = rowOf({ id: column.number, account: column.text, name: column.name, members: column.text });
+const teamRow = rowOf({
+  id: column.number,
+  account: column.text,
+  name: column.name,
+  room: column.name,
+  members: column.text,
+});
 
 /** Version 2 took a team's name from its owner, however long, and results show that name outside the fence. */
 function renameAdoptedTeams(database: Database): void {
   const teams = database.all(
     teamRow,
-    'SELECT threads.*, members FROM threads JOIN cursors ON thread = threads.id JOIN teams ON cursor = cursors.id',
+    'SELECT threads.*, room, members FROM threads JOIN cursors ON thread = threads.id JOIN teams ON cursor = cursors.id',
   );
   for (const team of teams) {
-    const { id, account, name, members } = team;
-    // The owner comes first in a roster.
+    const { id, account, name, room, members } = team;
+    // The owner comes first in a roster, though not in its JSON if someone is named with a number, and wrote the room's first line.
     const [, owner = ''] = /^\{"(?!\d+")[^"]*":"([^"]*)"/.exec(members) ?? [];
-    if (adoptName(name) || account.endsWith(fingerprintOf(owner))) continue;
+    const isOurs =
+      account.endsWith(fingerprintOf(owner)) ||
+      (!owner && database.number('SELECT 1 FROM log WHERE account = ? AND room = ? AND seq = 1', account, room));
+    if (adoptName(name) || isOurs) continue;
     const renamed = freeName(UNNAMED_TEAM, (wanted) =>
       teams.some((other) => other.account === account && other.name === wanted),
     );
+    database.run('UPDATE teams SET ownersName = ? WHERE cursor IN (SELECT id FROM cursors WHERE thread = ?)', name, id);
     team.name = renamed;
     database.update('threads', id, { name: renamed });
     const line = ours`A team whose owner gave it a name of over 16 characters is now called team:${renamed} here.`;

@@ -8,7 +8,7 @@ import type { PageBuilder, Step } from '../rooms/page-builder.js';
 import type { Select } from '../rooms/search.js';
 import type { Query, Source } from '../rooms/source.js';
 import type { Wait } from '../rooms/wait.js';
-import type { Mail, ThreadView } from './channel.js';
+import type { MailContext, ThreadView } from './channel.js';
 import { viewOf } from './channel.js';
 import type { Assembled } from './long-messages.js';
 import { Scheduler } from './scheduler.js';
@@ -20,7 +20,7 @@ export const noSuchConversation = () =>
   failure('NOT_FOUND', ours`There is no such conversation. technocore_status lists their labels.`);
 
 /** A conversation or a team as it is stored, which outlasts what the service holds. Reading it consumes no mail. */
-export class History implements Source {
+export class Transcript implements Source {
   readonly label: Line;
   readonly #scheduler: Scheduler;
   #fault?: ErrorCode;
@@ -28,7 +28,7 @@ export class History implements Source {
   #isFresh = false;
 
   constructor(
-    private readonly mail: Mail,
+    private readonly mail: MailContext,
     private readonly address: Address,
   ) {
     this.label = mail.book.labelOf(address);
@@ -44,12 +44,11 @@ export class History implements Source {
 
   /** What is stored can be shown whatever becomes of the fetching. */
   async #fetch(fetching: Promise<void>): Promise<void> {
-    const { failures, notFetched } = this.#scheduler.visits;
     const unwritable = await fetching.catch((error: unknown) => {
       if (hasCode(error, 'FILE_ERROR')) return 'FILE_ERROR' as const;
       throw error;
     });
-    this.#fault = unwritable ?? [...failures.values()][0]?.failure.code ?? [...notFetched.values()][0]?.code;
+    this.#fault = unwritable ?? this.#scheduler.visits.fault;
   }
 
   async catchUp(): Promise<void> {
