@@ -111,6 +111,7 @@ describe('listen', () => {
 
   it('hears a conversation that another process opens after it has started, and ends on a signal', async () => {
     const [alice, bob] = [world.user(), await reachableUser(world)];
+    await alice.library().inbox();
     const run = alice.start(['listen']);
     await until(() => run.stderr.includes('nothing to listen to yet'));
     await alice.json('dm', bob.did, 'are you there?');

@@ -23,7 +23,7 @@ export const CHANNELS = {
 
 export const mailOf = (call: Call, vault?: Vault): MailContext => withNames({ call, vault, channels: CHANNELS });
 
-function needsKey({ session }: Call): boolean {
+function needsKey({ session }: Call, expectsMail: boolean): boolean {
   const { account } = session;
   if (
     account.fact('profile')?.nonce ||
@@ -33,12 +33,12 @@ function needsKey({ session }: Call): boolean {
   )
     return true;
   // This key may have been restored here, with mail waiting for it.
-  return isRecoveryDue(account) && session.settings.passphraseSource !== undefined;
+  return (expectsMail || isRecoveryDue(account)) && session.settings.passphraseSource !== undefined;
 }
 
-/** Opens the key only if there may be private mail. A locked key leaves the watched rooms working. */
-export async function openMail(call: Call, mayUnlock = true): Promise<{ mail: MailContext; notices: Line[] }> {
-  if (!mayUnlock || !hasIdentity(call.session) || !needsKey(call)) return { mail: mailOf(call), notices: [] };
+/** Opens the key only if there may be private mail, now or, with `expectsMail`, soon. A locked key leaves the watched rooms working. */
+export async function openMail(call: Call, expectsMail = false): Promise<{ mail: MailContext; notices: Line[] }> {
+  if (!hasIdentity(call.session) || !needsKey(call, expectsMail)) return { mail: mailOf(call), notices: [] };
   try {
     const vault = await openVault(call);
     const ifFailed = ours`Could not look for mail that this key got from another home; the next call tries again`;

@@ -64,13 +64,9 @@ export function plainName(role: NameRole, given: string): OwnName {
   return checkName(role, fromUser(given));
 }
 
-/** An address as it was typed. Only the address book and the store know who is meant. */
+/** An address as it was typed. Only the address book and the store know who is meant. A bare room came without the "#" or "/r/" that only a room has. */
 export type GivenAddress =
-  | /** `isBare`: it came without the "#" or "/r/" that only a room has. */ {
-      kind: 'room';
-      name: OwnName;
-      isBare?: boolean;
-    }
+  | { kind: 'room'; name: OwnName; isBare?: boolean }
   | { kind: 'team'; name: OwnName }
   | { kind: 'dm'; who: string }
   | { kind: 'former-mailbox'; number: number };

@@ -1,8 +1,9 @@
-import { openMail } from '../../channels/index.js';
+import { mailOf, openMail } from '../../channels/index.js';
 import { profileNotices } from '../../channels/mailbox/profile-renewal.js';
 import type { Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
+import type { Fetching } from '../../mail/keep-fetching.js';
 import { whileFetching } from '../../mail/keep-fetching.js';
 import { keepRunningJobs } from '../../mail/runner.js';
 import type { Visits } from '../../mail/visits.js';
@@ -17,6 +18,9 @@ async function problemsIn({ mail, rooms }: Visits): Promise<Line[]> {
   const nothing = ours`There is nothing to listen to yet. "${program()} profile publish" lets others write to you.`;
   return rooms.length === 0 ? [nothing] : profileNotices(mail);
 }
+
+const open: Fetching['open'] = async (call, mayUnlock) =>
+  mayUnlock ? openMail(call, true) : { mail: mailOf(call), notices: [] };
 
 /**
  * Stores what arrives, renews what is due, and yields when the agent should look. It does so until the caller's signal
@@ -36,7 +40,7 @@ export async function* rings(session: Session, caller: Caller, perHour = RINGS_P
     }
   };
   try {
-    for await (const _ of whileFetching(session, caller, { open: openMail, afterCheck: problemsIn, afterNews })) {
+    for await (const _ of whileFetching(session, caller, { open, afterCheck: problemsIn, afterNews })) {
       const ringing = look();
       if (ringing) yield ringing;
     }

@@ -1,5 +1,6 @@
 // `listen` as the monitor of our Claude Code plugin.
 
+import { realpathSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import type { Caller } from '../../core/call.js';
 import { Session } from '../../core/session.js';
@@ -8,7 +9,7 @@ import { Settings } from '../../home/settings.js';
 import { knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { ourArguments } from '../../hosts/our-entry.js';
-import { failure } from '../../protocol/errors.js';
+import { failure, tryTo } from '../../protocol/errors.js';
 import { isObject } from '../../protocol/json.js';
 import { fromUser, ours } from '../../protocol/line.js';
 import { isRunning } from '../../store/leases.js';
@@ -38,7 +39,7 @@ function readEntry(name: string): { settings: Settings; isHostsChild: boolean } 
   const { values } = parseArgs({ args: args.map(expanded), options, strict: false });
   const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
   const settings = new Settings({ TECHNOCORE_IDENTITY: text(values.key), TECHNOCORE_URL: text(values['base-url']) });
-  return { settings, isHostsChild: entry.command === process.execPath };
+  return { settings, isHostsChild: tryTo(() => realpathSync(String(entry.command))) === process.execPath };
 }
 
 /** A host that is killed leaves its monitors running, and tells them nothing. */

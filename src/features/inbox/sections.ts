@@ -34,16 +34,9 @@ export function fillSections(
   mail: MailContext,
   unread: Unread[],
 ): { sections: InboxSection[]; taken: Item[]; delivered: Delivered[] } {
-  const {
-    account,
-    call: { printer },
-  } = mail;
+  const [{ account }, { printer }] = [mail, mail.call];
   const turns = unread.flatMap((each, index) => {
-    const {
-      view,
-      items: [first],
-      notFetched,
-    } = each;
+    const [{ view, notFetched }, [first]] = [each, each.items];
     const change = first?.kind === 'change' ? first.reason : undefined;
     const bytes = 2 * view.label.length + SECTION_BYTES + [change, notFetched].filter(Boolean).length * WARNING_BYTES;
     if (!(index === 0 ? printer.spend(bytes) : printer.admit(bytes))) return [];

@@ -18,13 +18,8 @@ import { hasEnded, membersOf } from '../../store/teams.js';
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
   const bare = room.replace(PRIVATE_WORDS, '');
   // Only after a word such as "team-" is a near miss more likely a slip than another room.
-  const nearMiss =
-    bare === room
-      ? undefined
-      : nearest(
-          bare,
-          known.map(([name]) => name),
-        );
+  const names = known.map(([name]) => name);
+  const nearMiss = bare === room ? undefined : nearest(bare, names);
   return (known.find(([name]) => name === room) ?? known.find(([name]) => name === nearMiss))?.[1];
 }
 

@@ -20,6 +20,7 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { secretFrom } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
+import type { SealedNote } from '../../outbox/index.js';
 import { openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
 import { labelOf, toTeam } from '../../protocol/address.js';
 import { seal, unseal } from '../../protocol/e2e.js';
@@ -83,6 +84,10 @@ export const createTeam = defineCapability({
   ],
 });
 
+function codeNote(action: 'invite' | 'join', team: OwnName, secret: string, value: string): SealedNote {
+  return { kind: 'sealed-note', to: toTeam(team), summary: summaryOf(action, team), path: codePath(secret), value };
+}
+
 export const inviteToTeam = defineCapability({
   arguments: { name: arg.name('team') },
   command: {
@@ -101,15 +106,7 @@ export const inviteToTeam = defineCapability({
       );
     const invitation = JSON.stringify({ version: 1, name, room: team.room, owner: vault.did, expiresAt });
     const value = seal(codeKey(code.secret), Buffer.from(invitation));
-    await send(call, {
-      main: {
-        kind: 'sealed-note',
-        to: toTeam(name),
-        summary: summaryOf('invite', name),
-        path: codePath(code.secret),
-        value,
-      },
-    });
+    await send(call, { main: codeNote('invite', name, code.secret, value) });
     changeState(vault, team, (now) => {
       // One that expired a moment ago may still have a join waiting in the room.
       now.codes = [
@@ -137,8 +134,8 @@ async function takeCode(
   ourName?: OwnName,
 ): Promise<Team> {
   const { teams, database } = vault.account;
-  const [path, mark] = [codePath(secret), usedMark(secret, vault.did)];
-  const note = (await fetchNote(call, path))?.reveal() ?? '';
+  const mark = usedMark(secret, vault.did);
+  const note = (await fetchNote(call, codePath(secret)))?.reveal() ?? '';
   const earlier = teams
     .all()
     .find((team) => !hasEnded(team) && checkOf(team.room, stateOf(vault, team).owner) === check);
@@ -170,14 +167,7 @@ async function takeCode(
     if (known) changeState(vault, known, (state) => void Object.assign(state, waiting));
     else teams.add(name, room, { ...fieldsFor(vault, newState(owner, waiting)), ownersName: invitation.name });
   };
-  const main = {
-    kind: 'sealed-note',
-    to: toTeam(name),
-    summary: summaryOf('join', name),
-    path,
-    value: mark,
-    ifMatches: note,
-  } as const;
+  const main = { ...codeNote('join', name, secret, mark), ifMatches: note };
   await send(call, { main, onApproved: store }).catch((error: unknown) => {
     if (!hasCode(error, 'CONFLICT')) throw error;
     if (!known) database.transaction(() => vault.account.removeCursor(reload(vault, { name }).team));
