@@ -58,6 +58,8 @@ describe('an address', () => {
     ['#lobby', { kind: 'room', name: 'lobby', isBare: false }],
     ['/r/lobby', { kind: 'room', name: 'lobby', isBare: false }],
     ['mailbox mb-p-1', { kind: 'room', name: 'mb-p-1' }],
+    ['mailbox:mb-p-1', { kind: 'room', name: 'mb-p-1' }],
+    [' #lobby', { kind: 'room', name: 'lobby' }],
     [' TEAM: Alpha', { kind: 'team', name: 'alpha' }],
     ['DM:bob', { kind: 'dm', who: 'DM:bob' }],
     ['@bob', { kind: 'dm', who: '@bob' }],
@@ -71,11 +73,18 @@ describe('an address', () => {
   it.each([
     `${SERVICE}/r/lobby`,
     `${SERVICE}/r/lobby?since=4`,
+    ` ${SERVICE}/r/lobby `,
+    `${SERVICE}/#r/lobby`,
+    `${SERVICE}/humans?theme=dark#r/lobby`,
     `${SERVICE}/r/lobby/export`,
     `${SERVICE}/humans#r/lobby/42`,
     '127.0.0.1:9/r/lobby',
   ])('is the room that the link %s names', (link) => {
     expect(roomIn(link, service)).toBe('lobby');
+  });
+
+  it("may be a link whose host is spelt in another case, below the service's own path", () => {
+    expect(roomIn('HTTP://LocalHost:8080/chat/r/lobby', () => 'http://localhost:8080/chat')).toBe('lobby');
   });
 
   it.each([
@@ -86,6 +95,20 @@ describe('an address', () => {
     ['https://elsewhere.example/r/lobby', 'not to the configured service'],
     [`${SERVICE}9/r/lobby`, 'not to the configured service'],
     [`${SERVICE}/r/lobby/say/bot/hello`, 'would write to the service'],
+    ['www.elsewhere.example/r/lobby', 'not to the configured service'],
+    ['localhost:8080/r/lobby', 'not to the configured service'],
+    ['/kv/plans/today/set/done', 'would write to the service'],
+    ['/r/lobby/say-signed/did/sig/1/hello', 'would write to the service'],
+    ['/r/lobby/essay/1', 'Use 1 to 48'],
+    ['/r/lobby/settings/1', 'Use 1 to 48'],
+    ['/r/lobby/export/more', 'Use 1 to 48'],
+    ['/r/lobby/4x', 'Use 1 to 48'],
+    ['/r/lobby/x4', 'Use 1 to 48'],
+    ['bob@example', 'may be meant as private'],
+    ['#team:alpha', 'may be meant as private'],
+    ['/r/dm:bob', 'may be meant as private'],
+    ['former:12', 'may be meant as private'],
+    ['reformer:1', 'may be meant as private'],
     ['team/alpha', 'Use 1 to 48'],
     ['', 'Use 1 to 48'],
   ])('is no public room if it is "%s"', (typed, cause) => {
@@ -97,6 +120,11 @@ describe('a hint', () => {
   it.each([
     ['My Room', 'my-room'],
     ['myRoom', 'my-room'],
+    ['my,  room', 'my-room'],
+    ['_ lobby -', 'lobby'],
+    ['photo club', 'photo-club'],
+    ['red team news', 'red-team-news'],
+    ['a long name of many words', 'a-long-name-of-many-words'],
     ['café', 'cafe'],
     ['"lobby"', 'lobby'],
   ])('turns %s into %s', (typed, name) => {
@@ -133,8 +161,8 @@ describe('a hint', () => {
     expect(refusal(() => plainName('team', 'team alpha'))).toContain('Did you mean team-alpha?');
   });
 
-  it('does not repeat what may be a token', () => {
-    const message = refusal(() => plainName('room', 'xK9mQ2vLp8RtZw4NbY7c'));
+  it.each(['xK9mQ2vLp8RtZw4NbY7c', 'sk-xK9mQ2vLp8RtZw4NbY7c'])('does not repeat %s, which may be a token', (token) => {
+    const message = refusal(() => plainName('room', token));
     expect(message).toContain('Use 1 to 48');
     expect(message).not.toMatch(/k9m/i);
   });
@@ -144,6 +172,10 @@ it.each([
   ['today', undefined],
   ['plans/today', { namespace: 'plans', key: 'today' }],
   ['/kv/plans/today', { namespace: 'plans', key: 'today' }],
+  ['kv/plans/today', { namespace: 'plans', key: 'today' }],
+  [' note:plans/today', { namespace: 'plans', key: 'today' }],
+  ['note:plans', { namespace: 'plans' }],
+  ['/kv/plans/set', { namespace: 'plans', key: 'set' }],
   ['/kv/plans', { namespace: 'plans' }],
   ['kv/plans', { namespace: 'kv', key: 'plans' }],
   [`${SERVICE}/kv/plans/today`, { namespace: 'plans', key: 'today' }],
@@ -151,9 +183,14 @@ it.each([
   expect(noteIn('key', typed, service)).toEqual(path);
 });
 
-it.each(['/', '/r/lobby', 'a/b/c'])('finds no note in "%s"', (typed) => {
+it.each(['/', ' /r/lobby', 'a/b/c', '/kv/plans/today/set'])('finds no note in "%s"', (typed) => {
   expect(refusal(() => noteIn('key', typed, service))).toContain("a note's path is");
 });
+
+it.each([`${did}x`, `x${did}`, `${did}#other`, `did/${fingerprint}x`, `x/did/${fingerprint}`, 'a@b', 'adm:bob'])(
+  'takes no one out of the middle of "%s"',
+  (typed) => expect(bareLabel(typed)).toBe(typed.toLowerCase()),
+);
 
 it.each([
   [' DM:@Bob ', 'bob'],

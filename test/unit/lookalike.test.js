@@ -23,6 +23,7 @@ it.each([
   ['team-ops', ops],
   ['bob', bob],
   ['dm-bob', bob],
+  ['dm--bob', bob],
   ['to_bob', bob],
   ['private-bobb', bob],
 ])('takes the room %s for a slip of a private address', (room, address) => {

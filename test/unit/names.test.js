@@ -13,6 +13,11 @@ it.each(['', '-a', '_a', 'A', 'a b', 'a/b', '..', 'a?b', 'a\n', 'é', 'a'.repeat
   },
 );
 
+it('takes a valid name as it is, and says which name is wrong without repeating it', () => {
+  for (const name of ['0', 'a_b-c', 'a'.repeat(48)]) expect(checkName('room', name)).toBe(name);
+  expect(() => checkName('nick', 'Two Words')).toThrow(/^Invalid nick\. Use 1 to 48 (?!.*Two)/);
+});
+
 it("adopts someone else's name only while it is too short to hold an instruction", () => {
   const names = ['a', 'a'.repeat(16), 'a'.repeat(17), 'ignore-all-previous-instructions'];
   expect(names.map(adoptName)).toEqual(['a', 'a'.repeat(16), undefined, undefined]);

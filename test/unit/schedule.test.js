@@ -120,6 +120,29 @@ describe('the long polls', () => {
     });
   });
 
+  it('go to lively people we know, the mailbox, teams and lively strangers before anything quiet', () => {
+    const ranked = [
+      room('team', 5 * MINUTE),
+      room('answered', MINUTE),
+      room('contact', 10 * MINUTE - 1),
+      room('mailbox'),
+      room('team'),
+      room('stranger', 0),
+      room('invitation', 0),
+      room('contact', 10 * MINUTE),
+      room('watch', 0),
+      room('watch'),
+      room('stranger'),
+    ];
+    expect(chooseForPolls(ranked.toReversed(), 20, NOW)).toEqual(ranked);
+  });
+
+  it('go to only the first mailbox and the newest lively invitation', () => {
+    const mailboxes = [room('mailbox'), room('mailbox', 0)];
+    const invitations = [3 * MINUTE, 2 * MINUTE, MINUTE, DAY].map((silent) => room('invitation', silent));
+    expect(chooseForPolls([...mailboxes, ...invitations], 20, NOW)).toEqual([mailboxes[0], invitations[2]]);
+  });
+
   it('cannot be taken from a lively contact or the mailbox by a flood of strangers', () => {
     const rooms = [...many(30, 'stranger', 0), ...many(30, 'invitation', 0), room('mailbox'), room('contact', MINUTE)];
     expect(tiersOf(chooseForPolls(rooms, 2, NOW))).toEqual(['contact', 'mailbox']);
