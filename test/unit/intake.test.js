@@ -59,6 +59,35 @@ describe('the records that come back with a post', () => {
     expect([room.cursor().seq, outline(room.unread())]).toEqual([2001, ['muted 1-2001']]);
   });
 
+  it('reach the channel in their batches, which tell it when the head is reached', () => {
+    const [room, seen] = [follow(), []];
+    const begin = (_, __, batch) => ({ take: () => {}, finish: (isAtHead) => seen.push([batch.length, isAtHead]) });
+    echo(room, records(1, 1002), { begin });
+    echo(room, records(1002, 1002), { begin });
+    expect(seen).toEqual([
+      [1000, false],
+      [2, true],
+    ]);
+  });
+
+  it('leave a mark of the last one, also when they fill a batch exactly', () => {
+    const room = follow();
+    echo(
+      room,
+      records(1, 1000),
+      filing(room.account, () => 'muted'),
+    );
+    expect(echo(room, [recordAt(1000, 'of another life'), recordAt(1001)])).toBe(false);
+  });
+
+  it.each([{ seq: 3 }, { mark: 'other' }, { generation: 2 }])('are dropped if another process has set %j', (change) => {
+    const room = follow();
+    echo(room, records(1, 2));
+    const stale = room.cursor();
+    room.account.cursors.update(stale, change);
+    expect([echo(room, records(2, 4), undefined, stale), numbersIn(room.stored())]).toEqual([false, [1, 2]]);
+  });
+
   it('have their gaps filled from our own copies, and the rest named as lost', () => {
     holds(fc.subarray(range(2, 11)), fc.subarray(range(2, 11)), (served, copies) => {
       const room = follow();
@@ -108,6 +137,27 @@ describe('fetching a room', () => {
     });
     expect(await room.fetch()).toEqual({ from: 1, to: 50, code: 'BAD_REPLY' });
     expect([room.cursor().seq, room.stored()]).toEqual([0, []]);
+  });
+
+  it('stops at a record that is left for later, and takes none after it', async () => {
+    const room = served(5);
+    const intake = filing(room.account, ({ seq }) => (seq === 3 ? 'later' : {}));
+    const requests = await world.proxy.during(async () => expect(await room.fetch(intake)).toBeUndefined());
+    expect([requests.length, numbersIn(room.stored())]).toEqual([1, [1, 2]]);
+  });
+
+  it('reads again from where the channel says, and gives up if that never ends', async () => {
+    const room = served(3);
+    const begin = () => ({ take: ({ record }) => (record.seq === 3 ? 1 : undefined), finish: () => {} });
+    expect(await room.fetch({ begin })).toEqual({ from: 2, to: 3, code: 'BUSY' });
+  });
+
+  it('names once the messages of a room that has lost them all', async () => {
+    const room = served(3);
+    world.store.room(room.name).keepNewest(0);
+    await room.fetch();
+    await room.fetch();
+    expect([room.cursor().seq, outline(room.unread())]).toEqual([3, ['gone 1-3']]);
   });
 
   it('marks a restart once, and stores the new life from its start', async () => {
