@@ -50,8 +50,11 @@ export function plainName(role: NameRole, given: string): OwnName {
     .toLowerCase()
     .replace(/[\s.,:'"`#@~!?]+/g, '-')
     .replace(/^[-_]+|-+$/g, '');
-  // Following a hint must not publish what was meant for a team or a person.
-  if (PUBLIC_ROLES.includes(role) && (/[:@]/.test(text.normalize('NFKC')) || suggestion.search(PRIVATE_WORDS) >= 0))
+  // Following a hint must not publish what was meant for a team or a person, whose labels start with "@", "~" or "?".
+  if (
+    PUBLIC_ROLES.includes(role) &&
+    (/[:@]|^\W*[~?]/.test(text.normalize('NFKC')) || suggestion.search(PRIVATE_WORDS) >= 0)
+  )
     throw invalid(
       role,
       ours`that may be meant as private, and rooms and notes are public. Write to a team with say and team:NAME, and to a person with dm. A public name has only lowercase letters, digits, "-" and "_".`,

@@ -40,8 +40,8 @@ const age = (now: number, at = 0) => Math.abs(now - at);
 const ofTier = <T extends Scheduled>(rooms: T[], ...tiers: Tier[]) => rooms.filter(({ tier }) => tiers.includes(tier));
 export const liveliestFirst = <T extends Scheduled>(rooms: T[], now: number) =>
   rooms.toSorted((a, b) => age(now, a.activeAt) - age(now, b.activeAt));
-const longestUncheckedFirst = <T extends Scheduled>(rooms: T[]) =>
-  rooms.toSorted((a, b) => (a.checkedAt ?? 0) - (b.checkedAt ?? 0));
+const longestUncheckedFirst = <T extends Scheduled>(rooms: T[], now: number) =>
+  rooms.toSorted((a, b) => age(now, b.checkedAt) - age(now, a.checkedAt));
 
 /** A room is read again after a tenth of the time for which it has been silent, within the bounds. */
 export function isDue(
@@ -76,6 +76,7 @@ export function nextToCheck<T extends Scheduled>(
   const isWanted = (room: T) => areFew || !isConversation(room) || (room.head ?? 0) > room.seq || isDue(room, now);
   const others = longestUncheckedFirst(
     rooms.filter((room) => !progress.wasVisited(room) && !essential.has(room) && isWanted(room)),
+    now,
   );
   return {
     essential: [...essential].filter((room) => !progress.wasVisited(room)),
@@ -107,6 +108,9 @@ export function chooseForPolls<T extends Scheduled>(rooms: T[], count: number, n
 
 /** Of the rooms that have no long poll during a wait, the one to read now. Strangers' get what time the others leave. */
 export function nextToRead<T extends Scheduled>(rooms: T[], now: number, pace = paceOf): T | undefined {
-  const due = longestUncheckedFirst(rooms.filter((room) => isDue(room, now, pace(room).soonest, pace(room).latest)));
+  const due = longestUncheckedFirst(
+    rooms.filter((room) => isDue(room, now, pace(room).soonest, pace(room).latest)),
+    now,
+  );
   return ofTier(due, 'mailbox')[0] ?? due.find((room) => !isOfStranger(room)) ?? due[0];
 }

@@ -35,9 +35,9 @@ function loadBuiltIn(): Driver | undefined {
  * into it while another writes: https://sqlite.org/wal.html#walresetbug
  */
 export function hasSoundWal(version: string): boolean {
-  const [, minor = 0, patch = 0] = version.split('.').map(Number);
+  const [major = 0, minor = 0, patch = 0] = version.split('.').map(Number);
   const firstSoundPatch: Record<number, number> = { 44: 6, 50: 7, 51: 3 };
-  return minor > 51 || patch >= (firstSoundPatch[minor] ?? Infinity);
+  return major > 3 || minor > 51 || patch >= (firstSoundPatch[minor] ?? Infinity);
 }
 
 function chooseDriver(): Driver {

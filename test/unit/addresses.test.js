@@ -147,7 +147,7 @@ describe('a hint', () => {
         fc.constantFrom('alpha', 'Bob', 'ops-2'),
       ),
       fc.tuple(fc.constant('alpha'), fc.constantFrom(' ', '.', ' _'), fc.constantFrom('team', 'DM', 'private')),
-      fc.tuple(fc.constantFrom('＠', 'x@', 'group:', 'group：'), fc.constant('bob')),
+      fc.tuple(fc.constantFrom('＠', 'x@', 'group:', 'group：', '~', '?'), fc.constant('bob')),
     );
     const wrapper = fc.constantFrom('', '"', '`', ' ');
     holds(marked, wrapper, fc.constantFrom('room', 'namespace', 'key'), (pieces, mark, role) => {

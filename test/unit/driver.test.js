@@ -4,7 +4,7 @@ import { useScratchHome } from './support.js';
 
 useScratchHome();
 
-it.each(['3.44.6', '3.44.10', '3.50.7', '3.50.12', '3.51.3', '3.51.10', '3.52.0', '3.53.1', '3.100.0'])(
+it.each(['3.44.6', '3.44.10', '3.50.7', '3.50.12', '3.51.3', '3.51.10', '3.52.0', '3.53.1', '3.100.0', '4.0.0'])(
   'trusts the write-ahead log of SQLite %s',
   (version) => expect(hasSoundWal(version)).toBe(true),
 );

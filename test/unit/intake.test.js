@@ -88,12 +88,29 @@ describe('the records that come back with a post', () => {
     expect([echo(room, records(2, 4), undefined, stale), numbersIn(room.stored())]).toEqual([false, [1, 2]]);
   });
 
+  it('note the time of a move, and leave it alone when nothing is new', () => {
+    const room = follow();
+    const start = Date.now();
+    echo(room, records(1, 2));
+    expect(room.cursor().movedAt).toBeGreaterThanOrEqual(start);
+    room.account.cursors.update(room.cursor(), { movedAt: 1 });
+    echo(room, records(1, 2), { ...filing(room.account), onNoNews: () => false });
+    expect(room.cursor().movedAt).toBe(1);
+  });
+
+  it('are refused if there are none', () => {
+    const room = follow();
+    expect(echo(room, [])).toBe(false);
+    echo(room, records(1, 2));
+    expect([echo(room, []), room.cursor().seq]).toEqual([false, 2]);
+  });
+
   it('have their gaps filled from our own copies, and the rest named as lost', () => {
     holds(fc.subarray(range(2, 11)), fc.subarray(range(2, 11)), (served, copies) => {
       const room = follow();
-      const recall = ({ from, to }) => records(from, to).filter(({ seq }) => copies.includes(seq));
+      const ownCopies = ({ from, to }) => records(from, to).filter(({ seq }) => copies.includes(seq));
       const all = [1, ...served, 12].map((seq) => recordAt(seq));
-      echo(room, all, { ...filing(room.account), recall });
+      echo(room, all, { ...filing(room.account), ownCopies });
       const items = room.unread();
       expect(numbersIn(items)).toEqual(range(1, 12));
       expect(items.filter(({ first, last }) => first > last)).toEqual([]);
@@ -158,6 +175,14 @@ describe('fetching a room', () => {
     await room.fetch();
     await room.fetch();
     expect([room.cursor().seq, outline(room.unread())]).toEqual([3, ['gone 1-3']]);
+  });
+
+  it('keeps the mark of a record that the room has forgotten', async () => {
+    const room = served(3);
+    await room.fetch();
+    world.store.room(room.name).keepNewest(0);
+    await room.fetch({ ...filing(room.account), onNoNews: () => false });
+    expect(room.cursor()).toMatchObject({ seq: 3, mark: expect.any(String) });
   });
 
   it('marks a restart once, and stores the new life from its start', async () => {

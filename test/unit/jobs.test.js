@@ -71,10 +71,10 @@ describe.each(['SERVICE_FULL', 'ROOM_BUDGET_SPENT'])('after %s', (code) => {
     expect(tries(1, code, 1).map(({ now }) => (now - NOW) / HOUR)).toEqual([0, 3, 6, 9, 12, 15, 18, 21]);
   });
 
-  it.each([2, 3, 8, 24])('%i jobs average eight tries a day between them, and each is tried again', (count) => {
-    const all = tries(count, code, 6);
-    expect(all.length).toBeLessThanOrEqual(6 * 8);
-    expect(new Set(all.slice(count).map(({ name }) => name)).size).toBe(count);
+  it.each([2, 3, 8, 24])('%i jobs that have failed take turns, one every three hours', (count) => {
+    const retries = tries(count, code, 6).slice(count);
+    expect(retries.map(({ now }) => (now - NOW) / HOUR)).toEqual(range(1, 47).map((turn) => turn * 3));
+    expect(new Set(retries.map(({ name }) => name)).size).toBe(count);
   });
 
   it('jobs with other failures neither wait longer nor lengthen the wait', () => {

@@ -22,7 +22,7 @@ const check = (rooms, progress = {}, now = NOW) =>
   nextToCheck(rooms, { wasVisited: () => false, isNew: () => false, strangers: 8, invitations: 8, ...progress }, now);
 const readBy = ({ essential, optional }) => [...essential, ...optional];
 const tiersOf = (rooms) => rooms.map(({ tier }) => tier);
-const isStrangers = ({ tier }) => tier === 'stranger' || tier === 'invitation';
+const isOfStranger = ({ tier }) => tier === 'stranger' || tier === 'invitation';
 
 describe('a room is due', () => {
   it.each([
@@ -54,8 +54,8 @@ describe('a check', () => {
   it("never spends the budget on a stranger before anyone else's room", () => {
     holds(anyRooms, (rooms) => {
       const { essential, optional } = check(rooms, { isNew: () => true });
-      expect(essential.filter(isStrangers)).toEqual([]);
-      expect(optional.map(isStrangers)).toEqual(optional.map(isStrangers).sort());
+      expect(essential.filter(isOfStranger)).toEqual([]);
+      expect(optional.map(isOfStranger)).toEqual(optional.map(isOfStranger).sort());
     });
   });
 
@@ -154,13 +154,18 @@ describe('during a wait', () => {
     ['mailbox', 2 * SECOND, 5 * SECOND],
     ['team', 2 * SECOND, 15 * SECOND],
     ['watch', 2 * SECOND, 15 * SECOND],
-    ['contact', 3 * SECOND, 30 * MINUTE],
-    ['stranger', 3 * SECOND, 30 * MINUTE],
+    ['contact', 6 * SECOND, 30 * MINUTE],
+    ['stranger', 6 * SECOND, 30 * MINUTE],
   ])('a room of tier %s is read every %i ms at most, and every %i ms at least', (tier, soonest, latest) => {
     const isRead = (silent, unread) => nextToRead([room(tier, silent, unread)], NOW) !== undefined;
     expect([isRead(0, soonest - 1), isRead(0, soonest)]).toEqual([false, true]);
     expect([isRead(30 * DAY, latest - 1), isRead(30 * DAY, latest)]).toEqual([false, true]);
     expect(paceOf(room(tier)).afterNews).toBeLessThanOrEqual(soonest);
+  });
+
+  it('a room that was last read while the clock was ahead does not wait behind the others', () => {
+    const ahead = room('stranger', DAY, -30 * DAY);
+    expect(nextToRead([room('stranger', DAY, HOUR), ahead], NOW)).toBe(ahead);
   });
 
   it('each room that is due is read once: mailboxes first, strangers last', () => {
@@ -169,7 +174,7 @@ describe('during a wait', () => {
       const ranks = rooms.map(() => {
         const next = nextToRead(rooms, NOW);
         next.checkedAt = NOW;
-        return next.tier === 'mailbox' ? 0 : isStrangers(next) ? 2 : 1;
+        return next.tier === 'mailbox' ? 0 : isOfStranger(next) ? 2 : 1;
       });
       expect([ranks, nextToRead(rooms, NOW)]).toEqual([ranks.toSorted(), undefined]);
     });
