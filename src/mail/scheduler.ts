@@ -143,8 +143,9 @@ export class Scheduler {
     const chosen = focus
       ? liveliestFirst(focused, Date.now()).slice(0, 1)
       : chooseForPolls(visits.rooms, slots, Date.now());
-    // With thousands of conversations this is slow, and so it is done less often.
-    this.#nextPlanAt = startedAt + Math.max(PLAN_MS, 200 * (performance.now() - startedAt));
+    const restEnds = chosen.map(({ id }) => this.#restUntil.get(id) ?? 0).filter((at) => at > startedAt);
+    // With thousands of conversations planning is slow, and so it is done less often, unless a long poll can start again.
+    this.#nextPlanAt = Math.min(startedAt + Math.max(PLAN_MS, 200 * (performance.now() - startedAt)), ...restEnds);
     for (const [id, stop] of this.#running) if (!chosen.some((room) => room.id === id)) stop?.abort();
     if (!(await this.#mayRead('poll'))) return;
     const isFree = ({ id }: Followed) => !this.#running.has(id) && performance.now() >= (this.#restUntil.get(id) ?? 0);
@@ -169,7 +170,8 @@ export class Scheduler {
         let timer: NodeJS.Timeout | undefined;
         await new Promise<void>((resolve) => {
           this.#wake = resolve;
-          timer = setTimeout(resolve, Math.min(isDone ? TICK_MS : PLAN_MS, wait.remainingMs));
+          const untilPlan = Math.max(1, Math.ceil(this.#nextPlanAt - performance.now()));
+          timer = setTimeout(resolve, Math.min(isDone ? TICK_MS : Infinity, untilPlan, wait.remainingMs));
         });
         clearTimeout(timer);
       }
