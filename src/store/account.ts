@@ -9,7 +9,7 @@ import { JobRuns } from './jobs.js';
 import { WriteLog } from './log.js';
 import { StoredMail } from './mail.js';
 import { MailHistory } from './mail-history.js';
-import type { Version1Facts } from './migrations/v1/formats.js';
+import type { Version1Facts } from './migrations/v1/facts.js';
 import { Notices } from './notices.js';
 import { OwnedRows } from './owned-rows.js';
 import { Renewables } from './renewables.js';

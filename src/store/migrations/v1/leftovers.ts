@@ -6,8 +6,8 @@ import { clockOf } from '../../../protocol/nonce.js';
 import { HOUR_MS } from '../../../protocol/time.js';
 import type { Account } from '../../account.js';
 import type { People } from '../../people.js';
+import type { Version1Facts } from './facts.js';
 import { V1Files } from './files.js';
-import type { Version1Facts } from './formats.js';
 import { v1Formats } from './formats.js';
 
 export interface Sealer {
