@@ -38,7 +38,7 @@ description: Use when a monitor event says that Technocore has new messages.
 `;
 
 class ClaudeWaking implements Waking {
-  readonly advice = 'MailContext wakes an interactive session, and only one if several are open.';
+  readonly advice = 'Mail wakes an interactive session, and only one if several are open.';
   readonly #plugin: string;
   readonly #folder: string;
   readonly #settings: string;

@@ -54,5 +54,5 @@ export const codexWaking = (): Waking => ({
   adjust,
   plan: () => [],
   apply: async () => [],
-  advice: 'MailContext wakes a thread once that thread has called any Technocore tool.',
+  advice: 'Mail wakes a thread once that thread has called any Technocore tool.',
 });
