@@ -43,6 +43,7 @@ await rm('dist/tool-list.js');
 const PARTS = {
   cli: 'src/cli/main.ts',
   commands: 'src/cli/dispatch.ts',
+  guard: 'src/guard/main.ts',
   'mcp-stdio': 'src/mcp/stdio.ts',
   'mcp-http': 'src/mcp/http.ts',
   'mcp-runtime': 'src/mcp/runtime.ts',

@@ -27,6 +27,8 @@ const manifest = {
       env: {
         TECHNOCORE_PASSPHRASE: variable('user_config.passphrase'),
         TECHNOCORE_ALLOW_WRITE: variable('user_config.allow_write'),
+        TECHNOCORE_PREAPPROVED: variable('user_config.preapproved'),
+        TECHNOCORE_PROJECT: variable('user_config.project'),
       },
     },
   },
@@ -43,6 +45,18 @@ const manifest = {
       title: 'Allow writing',
       description: 'Posts are public and permanent.',
       default: false,
+    },
+    preapproved: {
+      type: 'string',
+      title: 'Preapproved destinations',
+      description:
+        'For a week after Claude has read mail from your contacts or teams, it writes to others only if you list them here, such as "lobby, note:plans/*". It could then put that mail there too.',
+    },
+    project: {
+      type: 'directory',
+      title: 'Project folder',
+      description:
+        'The folder that these chats work on. Other hosts that work there then know when private mail was read here.',
     },
   },
 };

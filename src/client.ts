@@ -1,4 +1,5 @@
 import type { Shape } from './core/arguments.js';
+import type { WritePreview } from './core/call.js';
 import { type Caller, perform } from './core/call.js';
 import type { Capability } from './core/capability.js';
 import { Session } from './core/session.js';
@@ -7,11 +8,15 @@ import type { ExportProgress } from './features/archives/export-room.js';
 import { log } from './features/archives/log.js';
 import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
+import { approveDraft } from './features/catalogue.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
 import { save } from './features/conversations/save.js';
 import { digest } from './features/digest/digest.js';
 import type { DigestOptions } from './features/digest/summary.js';
+import { reject } from './features/drafts/decide.js';
+import { askAgain, listDrafts } from './features/drafts/drafts.js';
+import { pause, resume } from './features/drafts/pause.js';
 import { did } from './features/identity/identity.js';
 import { proof } from './features/identity/proofs.js';
 import { inbox } from './features/inbox/inbox.js';
@@ -41,7 +46,7 @@ export interface TechnocoreOptions {
   /** For each request. Default 20,000. */
   timeoutMs?: number;
   /** Asked before each write while TECHNOCORE_CONFIRM is on. */
-  approve?: Caller['approve'];
+  approve?: (preview: WritePreview) => Promise<boolean>;
 }
 
 export interface Cancellable {
@@ -70,7 +75,13 @@ export class Technocore {
   constructor({ settings: overrides, timeoutMs, approve }: TechnocoreOptions = {}) {
     const settings = new Settings(overrides);
     this.#session = new Session(() => settings, timeoutMs);
-    this.#approve = approve;
+    // A program that says yes to everything must not let a secret through with it.
+    this.#approve =
+      approve &&
+      (async ({ summary, text, reasons }) => {
+        if (reasons.includes('secret')) return 'dismissed';
+        return (await approve({ summary, text })) ? 'yes' : 'no';
+      });
   }
 
   #run<S extends Shape, Result>(
@@ -205,8 +216,34 @@ export class Technocore {
     return this.#run(status, {});
   }
 
+  drafts() {
+    return this.#run(listDrafts, {});
+  }
+
+  /** Sends a draft. Call it only for a person who has seen the text. With `always`, its destination asks no more. */
+  approve(id: string, options: { always?: boolean } & Cancellable = {}) {
+    return this.#run(approveDraft, { ...options, id, yes: true });
+  }
+
+  reject(id: string) {
+    return this.#run(reject, { id });
+  }
+
+  /** Takes back an `always`. */
+  askAgain(destination: string) {
+    return this.#run(askAgain, { destination });
+  }
+
+  pause() {
+    return this.#run(pause, {});
+  }
+
+  resume() {
+    return this.#run(resume, {});
+  }
+
   /** Stores what arrives and renews what is due, until `signal` aborts. Yields a ring when there is mail to look at. */
-  listen({ signal, ...options }: { once?: boolean; maxRings?: number } & Cancellable = {}) {
+  listen({ signal, ...options }: { once?: boolean; work?: boolean; maxRings?: number } & Cancellable = {}) {
     return invokeStream(this.#session, { signal }, listen, options, 'library');
   }
 

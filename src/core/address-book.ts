@@ -50,6 +50,11 @@ export class AddressBook {
     return labelOf(destination, this);
   }
 
+  /** Contacts, teams and team-mates are inside. Public rooms, public notes and other peers are outside. */
+  isInside(to: Destination): boolean {
+    return to.kind === 'team' || (to.kind === 'dm' && this.nameOf(to.name) !== undefined);
+  }
+
   isMuted(did: string): boolean {
     return this.#contacts.get(did)?.muted === true;
   }

@@ -1,8 +1,11 @@
 import { type TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
+import type { JsonObject } from '../protocol/json.js';
 import type { Line } from '../protocol/line.js';
+import type { Content } from '../protocol/parts.js';
 import { Deadline } from '../service/deadline.js';
 import type { Link, Service } from '../service/link.js';
 import { Turn } from '../store/turns.js';
+import type { Interface } from './arguments.js';
 import { noticeLines, Printer, type Style } from './printer.js';
 import type { Session } from './session.js';
 
@@ -17,22 +20,67 @@ export interface WritePreview {
   text?: string;
 }
 
+/**
+ * Why a write needs the person. `private-mail`: it goes outside from a project that has seen some. `woken`: it goes
+ * outside from a turn that may only work with the inside. `secret`: a text to the inside may hold one.
+ */
+export type HoldReason = 'private-mail' | 'woken' | 'secret' | 'confirm' | 'writing-off';
+
+export interface Question extends WritePreview {
+  reasons: HoldReason[];
+  /** The draft that holds the write meanwhile. */
+  draft?: Line;
+  /** The destination, if the person can spare it further questions. */
+  always?: Line;
+  /** How long the call can wait for the answer. */
+  waitMs: number;
+}
+
+/** `dismissed`: nobody is there, or they closed the question. `later`: it is still open. */
+export type Answer = 'yes' | 'always' | 'no' | 'dismissed' | 'later';
+
+/** A tool's call, in a form that can be made again when its draft is approved. */
+export interface ToolRequest {
+  tool: string;
+  via: Interface;
+  input: JsonObject;
+}
+
+/** A turn of the agent that a ring began. Nobody is there to answer a question. */
+export interface WokenTurn {
+  /** It may work with contacts and teams, and so is kept from outsiders' mail. */
+  mayWork: boolean;
+  /** Takes away its leave to work, before it is shown an outsider's text. Absent where no guard could. */
+  confine?(): void;
+}
+
 /** What the interface that makes a call can offer it. */
 export interface Caller {
   signal?: AbortSignal;
   style?: Style;
   /** For a host whose model stops waiting sooner than most. */
   maxWaitSeconds?: number;
+  /** The person may have this server from the host alone, and no command to run. */
+  mayLackCommand?: boolean;
   /** No host will give up on this call, and the process ends with it, so it waits out a slow download. */
   hasNoTimeLimit?: boolean;
   /** The process that stands for a host's session: a server's own, or a monitor's host. Absent for a script. */
   sessionPid?: number;
   /** Nobody asked for this work, so it leaves some of the hour's writes to those who do. */
   isBackground?: boolean;
+  /** It only keeps alive what the person has let us write, so it goes on during a pause. */
+  isRenewal?: boolean;
+  /** The names of a tool's project. A mark on any of them counts. */
+  project?: string[];
+  woken?: WokenTurn;
+  /** Why the server cannot wake this host, if it is meant to. */
+  wakingProblem?(): string | undefined;
+  /** The draft that the person has approved, with the file as it was then. The call may send nothing else. */
+  approved?: { id: Line; label: Line; file?: Content['file'] };
   /** Only at a terminal. With a preview, typing the passphrase approves that one write. */
   askPassphrase?: (preview?: WritePreview) => Promise<string>;
   /** Asks the person whether to make this write. */
-  approve?: (preview: WritePreview) => Promise<boolean>;
+  approve?: (question: Question) => Promise<Answer>;
   /** Told of each failure that will be retried. */
   onOutage?: (error: TechnocoreError) => void;
   /** Takes remarks that are no part of the result. */
@@ -50,6 +98,8 @@ export class Call implements Link {
   readonly #onEnd: (() => void)[] = [];
   /** Its error is the answer that the caller asked for, and is delivered like a result. */
   isAnswered = false;
+  /** Absent for work that cannot become a draft. */
+  request?: ToolRequest;
   readonly #turns = new Map<string, Turn>();
 
   constructor(
@@ -79,6 +129,11 @@ export class Call implements Link {
     if (this.remarks.length >= MAX_REMARKS) return;
     this.remarks.push(...noticeLines([line]));
     this.printer.reserve(this.remarks.slice(-1));
+  }
+
+  /** Puts what an argument was found to mean in its place, since a name may mean something else by the time of an approval. */
+  pin(input: JsonObject): void {
+    if (this.request) Object.assign(this.request.input, input);
   }
 
   /** For requests that must leave time for the rest of the call. */

@@ -23,7 +23,7 @@ export function fromOffset(text: Untrusted, offset = 0): Excerpt {
   const characters = [...text.reveal()];
   const total = characters.length;
   return {
-    text: new Untrusted(characters.slice(offset).join('')),
+    text: new Untrusted(characters.slice(offset).join(''), text.origin),
     part: { from: Math.min(offset, total), to: total, total },
   };
 }
@@ -34,7 +34,7 @@ export function fitInto({ text, part }: Excerpt, maxBytes: number): Excerpt & { 
   const characters = Buffer.byteLength(whole) > maxBytes ? [...text.reveal()] : [];
   if (characters.length <= MIN_CHARACTERS) return { text, part, line: whole };
 
-  const start = (length: number) => new Untrusted(characters.slice(0, length).join(''));
+  const start = (length: number) => new Untrusted(characters.slice(0, length).join(''), text.origin);
   let [fits, tooLong] = [MIN_CHARACTERS, characters.length];
   while (tooLong - fits > 1) {
     const middle = (fits + tooLong) >>> 1;

@@ -1,8 +1,30 @@
 import { exposeHidden, toQuoted } from '../protocol/hidden.js';
-import type { WritePreview } from './call.js';
+import type { Line } from '../protocol/line.js';
+import { joined, ours } from '../protocol/line.js';
+import type { HoldReason, Question, WritePreview } from './call.js';
 
 /** What a person approves. Nothing in the text can hide from them, and no two texts look alike. */
 export function renderPreview({ summary, text }: WritePreview): string {
-  if (text === undefined) return `${summary}.`;
-  return `${summary}:\n\n${exposeHidden(text) === text && !text.startsWith('"') ? text : toQuoted(text)}`;
+  if (text === undefined) return `${exposeHidden(summary)}.`;
+  return `${exposeHidden(summary)}:\n\n${exposeHidden(text) === text && !text.startsWith('"') ? text : toQuoted(text)}`;
+}
+
+const REASONS: Record<HoldReason, Line> = {
+  'private-mail': ours`the agent has seen private mail, and this goes to outsiders`,
+  woken: ours`mail woke the agent, and this goes to outsiders`,
+  secret: ours`this appears to hold a secret`,
+  confirm: ours`TECHNOCORE_CONFIRM is on`,
+  'writing-off': ours`writing is off`,
+};
+
+export const describeReasons = (reasons: HoldReason[]) =>
+  joined(
+    reasons.map((reason) => REASONS[reason]),
+    '; ',
+  );
+
+/** The reason comes first, so that no text can pass for it. A person who asked for every question needs none. */
+export function renderQuestion({ reasons, ...preview }: WritePreview & Pick<Question, 'reasons'>): string {
+  const warnings = reasons.filter((reason) => reason !== 'confirm' && reason !== 'writing-off');
+  return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings)}.\n` : ''}${renderPreview(preview)}`;
 }

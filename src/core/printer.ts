@@ -132,6 +132,14 @@ export class Printer {
     const wayOn = (offset: number) =>
       error.code === 'CONFLICT' ? ours`read the note with offset=${offset}` : ours`ask the user`;
     const part = detail?.part && partLine(ours`this`, detail.part, wayOn);
-    return joined([ours`${error.code}: ${explain(error)}`, ...this.framed(detail ? [detail.line] : []), part], '\n');
+    return joined(
+      [
+        ours`${error.code}: ${explain(error)}`,
+        error.draft && ours`draft: ${error.draft}`,
+        ...this.framed(detail ? [detail.line] : []),
+        part,
+      ],
+      '\n',
+    );
   }
 }

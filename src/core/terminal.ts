@@ -1,4 +1,5 @@
 // Talking to the person who runs a command. Only capabilities that have no tool use this.
+
 import { existsSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { styleText } from 'node:util';
@@ -8,7 +9,7 @@ import { checkNewPassphrase, garbledPassphrase, passphraseIn } from '../home/pas
 import { cancelled, invalidArgument, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import type { Caller } from './call.js';
-import { renderPreview } from './preview.js';
+import { renderPreview, renderQuestion } from './preview.js';
 import { clearProgress, holdProgress } from './progress.js';
 import { wrap } from './wrap.js';
 
@@ -104,9 +105,9 @@ export function person(): Caller {
       if (preview) tellExactly(`${renderPreview(preview)}\n`);
       return askSecret(preview ? 'Writing is off. Type the passphrase to make this one write:' : 'Passphrase:');
     },
-    approve(preview) {
-      tellExactly(`${renderPreview(preview)}\n`);
-      return askYesNo('Make this write?');
+    async approve(question) {
+      tellExactly(`${renderQuestion(question)}\n`);
+      return (await askYesNo('Make this write?')) ? 'yes' : 'no';
     },
   };
 }

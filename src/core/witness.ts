@@ -4,6 +4,7 @@ import { clockOf, isNonce } from '../protocol/nonce.js';
 import { judge, type RoomRecord, timeOf } from '../protocol/record.js';
 import { shortSignature } from '../protocol/signature.js';
 import { HOUR_MS } from '../protocol/time.js';
+import type { Origin } from '../protocol/untrusted.js';
 import { Untrusted } from '../protocol/untrusted.js';
 import type { Sighting } from '../store/people.js';
 import type { AddressBook } from './address-book.js';
@@ -27,6 +28,7 @@ function wasSignedLongBefore(record: RoomRecord, nonce: string): boolean {
 /** Says who wrote each record, for the length of one call. It remembers signatures, so that it knows a replay. */
 export class Witness {
   #canStore = true;
+  #mailboxes?: (string | undefined)[];
 
   constructor(readonly book: AddressBook) {}
 
@@ -51,8 +53,22 @@ export class Witness {
     return seen !== undefined;
   }
 
+  #originOf(room: string, { did, contact }: Message): Origin {
+    const { account, me } = this.book;
+    if (!did || !this.book.nameOf(did)) return 'outside';
+    this.#mailboxes ??= tryTo(() => [account.fact('profile')?.mailbox, ...(account.fact('formerMailboxes') ?? [])]);
+    if (did !== me && this.#mailboxes?.includes(room)) return 'inside';
+    return contact ? 'known' : 'outside';
+  }
+
   /** Checks the signature, and marks every string that the check does not vouch for as untrusted. */
   toMessage(room: string, record: RoomRecord): Message {
+    const message = this.#judge(room, record);
+    const origin = this.#originOf(room, message);
+    return origin === 'outside' ? message : { ...message, text: new Untrusted(record.text, origin) };
+  }
+
+  #judge(room: string, record: RoomRecord): Message {
     const { seq, from, nonce = '' } = record;
     const status = judge(room, record, verifyQuickly);
     const message: Message = { seq, time: timeOf(record), status, text: new Untrusted(record.text) };

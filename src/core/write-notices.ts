@@ -19,3 +19,7 @@ export function writeNotices({
     ...notices,
   ]);
 }
+
+// Each write's result says who can read it.
+export const publicLine = (what: Line) => ours`public: anyone can read ${what}`;
+export const privateLine = (readers: Line) => ours`private: encrypted for ${readers}`;

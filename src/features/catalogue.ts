@@ -1,3 +1,4 @@
+import type { Capability, Stream } from '../core/capability.js';
 import { listed } from '../core/capability.js';
 import { exportRoom, verify } from './archives/capabilities.js';
 import { log, logAsJson } from './archives/log.js';
@@ -7,10 +8,14 @@ import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
 import { save } from './conversations/save.js';
 import { digest } from './digest/digest.js';
+import { defineApprove, reject } from './drafts/decide.js';
+import { askAgain, listDrafts } from './drafts/drafts.js';
+import { pause, resume } from './drafts/pause.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
 import { checkProof, proof } from './identity/proofs.js';
 import { inbox } from './inbox/inbox.js';
 import { listWatches, watch } from './inbox/watch.js';
+import { invoke } from './invoke.js';
 import { listNotes, readNote, readOrListNotes } from './notes/notes.js';
 import { writeNote } from './notes/write-note.js';
 import { addContact, listContacts, muteContact, removeContact } from './people/contacts.js';
@@ -27,8 +32,19 @@ import { leaveTeam, listTeams, removeFromTeam } from './teams/members.js';
 import { task } from './teams/task.js';
 import { keep, unkeep } from './upkeep/keep.js';
 
+export function capabilityOfTool(name: string): Capability {
+  const capability = CAPABILITIES.find(({ tool }) => tool?.name === name);
+  if (capability && 'run' in capability) return capability;
+  throw new Error(`there is no tool ${name}`);
+}
+
+export const approveDraft = defineApprove(async (call, { tool, input, via }) => {
+  const capability = capabilityOfTool(tool);
+  return capability.render(await invoke(call, capability, input, via), call.printer);
+});
+
 /** Everything that a user can do, in the order of the tool list. */
-export const CAPABILITIES = [
+export const CAPABILITIES: (Capability | Stream)[] = [
   setup,
   install,
   uninstall,
@@ -48,6 +64,12 @@ export const CAPABILITIES = [
   listWatches,
   status,
   listen,
+  listDrafts,
+  askAgain,
+  approveDraft,
+  reject,
+  pause,
+  resume,
   whois,
   readOrListNotes,
   writeNote,
@@ -88,6 +110,7 @@ export const TASKS: Record<string, string[]> = {
   'Get started': ['setup', 'doctor', 'install', 'uninstall', 'sandbox'],
   'Read and post in public': ['rooms', 'read', 'digest', 'say', 'note', 'room', 'keep'],
   'Keep up with mail': ['status', 'inbox', 'watch', 'listen'],
+  'Stay in charge': ['drafts', 'approve', 'reject', 'pause', 'resume'],
   'Talk to people': ['profile', 'whois', 'contact', 'dm', 'save', 'forget'],
   'Work in a team': ['team', 'task'],
   'Keep and check records': ['log', 'export', 'verify', 'proof', 'verify-proof'],

@@ -3,7 +3,7 @@ import { type Call, type Caller, perform } from '../core/call.js';
 import type { Capability, Stream } from '../core/capability.js';
 import { parseArguments } from '../core/parse-arguments.js';
 import type { Session } from '../core/session.js';
-import { checkNames } from '../outbox/index.js';
+import { checkNames, finishDraft } from '../outbox/index.js';
 import { toTechnocoreError } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
 
@@ -37,7 +37,16 @@ export async function invoke<S extends Shape, Result>(
   input: unknown,
   via: Interface,
 ): Promise<Result> {
-  return capability.run(call, await prepare(call, capability, input, via));
+  const args = await prepare(call, capability, input, via);
+  if (capability.tool) call.request = { tool: capability.tool.name, via, input: isObject(input) ? { ...input } : {} };
+  try {
+    const result = await capability.run(call, args);
+    finishDraft(call, { result });
+    return result;
+  } catch (error) {
+    finishDraft(call, { error });
+    throw error;
+  }
 }
 
 export async function* invokeStream<S extends Shape, Result>(

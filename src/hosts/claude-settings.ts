@@ -1,8 +1,9 @@
 // The parts of Claude Code's settings.json that waking depends on.
+import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, modify } from 'jsonc-parser';
 import { readTextIfPresent } from '../home/files.js';
-import { TechnocoreError } from '../protocol/errors.js';
+import { TechnocoreError, tryTo } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
 import { backUp, rewrite } from './install.js';
 import { formattingOf, jsonFormat } from './json-config.js';
@@ -39,4 +40,24 @@ export async function setAllowed(path: string, rule: string, isAllowed: boolean)
   const backup = backUp(path);
   await rewrite(path, applyEdits(text, changes));
   return backup;
+}
+
+const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: '/Library/Application Support/ClaudeCode',
+  win32: 'C:\\Program Files\\ClaudeCode',
+};
+
+/** The setting that stops plugins' hooks for a session in the current folder, if there is one. */
+export function findHookBlocker(userSettings: string): { path: string; key: string } | undefined {
+  const managed = join(MANAGED_FOLDERS[process.platform] ?? '/etc/claude-code', 'managed-settings.json');
+  const inProject = ['settings.local.json', 'settings.json'].map((name) => resolve('.claude', name));
+  const valueIn = (path: string, key: string) => {
+    const settings = tryTo(() => format.parse(readTextIfPresent(path) ?? ''));
+    return isObject(settings) ? settings[key] : undefined;
+  };
+  if (valueIn(managed, 'allowManagedHooksOnly') === true) return { path: managed, key: 'allowManagedHooksOnly' };
+  const key = 'disableAllHooks';
+  // The first file that has it wins.
+  const path = [managed, ...inProject, userSettings].find((each) => valueIn(each, key) !== undefined);
+  return path && valueIn(path, key) === true ? { path, key } : undefined;
 }

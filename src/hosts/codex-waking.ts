@@ -1,9 +1,14 @@
 // Codex has nothing like a monitor, so the server listens, and queues a message in the thread that called it.
+
 import { resolve } from 'node:path';
 import { WAKE_VARIABLE } from '../home/wake-variable.js';
+import { tryTo } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
+import { CodexHooks } from './codex-hooks.js';
+import type { Host } from './hosts.js';
 import { findProgram } from './programs.js';
-import { INBOX_TOOL, type Waking } from './waking.js';
+import type { Guard } from './waking.js';
+import { faultOfGuard, INBOX_TOOL, notWoken, type Waking, wakeCommand } from './waking.js';
 
 const tableIn = (parent: JsonObject | undefined, key: string) => {
   const table = parent?.[key];
@@ -48,11 +53,43 @@ function problems(entry: JsonObject | undefined): string[] {
   ].flat();
 }
 
-export const codexWaking = (): Waking => ({
-  isOn: wakes,
-  problems,
-  adjust,
-  plan: () => [],
-  apply: async () => [],
-  advice: 'Mail wakes a thread once that thread has called any Technocore tool.',
-});
+export const TRUST_ADVICE = 'Start "codex" and trust the new hooks when it asks, or later under /hooks.';
+
+export function codexWaking(host: Host, name: string): Waking {
+  const hooks = new CodexHooks(host, name);
+  const change = `the guard's hooks in ${hooks.path}`;
+  // A file that cannot be parsed is no reason to refuse an uninstall.
+  const plan = (guard: Guard | undefined) =>
+    (guard ? hooks.wouldChange(guard) : tryTo(() => hooks.wouldChange(guard))) ? [change] : [];
+  return {
+    isOn: wakes,
+    installed() {
+      const guard = tryTo(() => hooks.installed());
+      return guard && { mode: guard.mode, home: guard.home };
+    },
+    guardProblems(home) {
+      const guard = hooks.installed();
+      const fault = faultOfGuard(guard, guard?.files ?? [], home);
+      if (fault) return [notWoken(host, fault, `Run "${wakeCommand(host, name, guard)}".`)];
+      return hooks.standing() === 'disabled'
+        ? [notWoken(host, `${host.path} turns off its guard's hooks`, 'Turn them on there, or under /hooks.')]
+        : [];
+    },
+    problems(entry) {
+      // The server does not go by this, but by whether it sees the hooks run.
+      const isUntrusted = hooks.installed() && hooks.standing() === 'untrusted';
+      return [
+        ...(isUntrusted ? [notWoken(host, "its guard's hooks are not trusted yet", TRUST_ADVICE)] : []),
+        ...problems(entry),
+      ];
+    },
+    adjust,
+    plan,
+    async apply(guard) {
+      if (plan(guard).length === 0) return [];
+      const backup = await hooks.set(guard);
+      return [backup ? `${change} (backup: ${backup})` : change];
+    },
+    advice: 'Mail wakes a thread once that thread has called any Technocore tool.',
+  };
+}

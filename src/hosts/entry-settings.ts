@@ -30,6 +30,9 @@ export function outdatedVariables(entry: JsonObject, here: Settings): string[] {
   });
 }
 
+export const homeUnderHost = (entry: JsonObject | undefined, here: Settings) =>
+  ((entry && settingsUnderHost(entry)) ?? here).home;
+
 export const usesOtherService = (entry: JsonObject, here: Settings) =>
   (settingsUnderHost(entry) ?? here).url !== here.url;
 

@@ -1,6 +1,18 @@
 import { parse, stringify, TomlError } from 'smol-toml';
 import type { ConfigFormat } from './config-format.js';
 
+/** Comments stay. */
+export function withoutTables(text: string, isUnwanted: (header: string) => boolean): string {
+  let drops = false;
+  return text
+    .split(/(?<=\n)/)
+    .filter((line) => {
+      if (/^\s*\[/.test(line)) drops = isUnwanted(line);
+      return !drops || /^\s*#/.test(line);
+    })
+    .join('');
+}
+
 export function tomlFormat(section: string): ConfigFormat {
   return {
     section,
@@ -15,17 +27,13 @@ export function tomlFormat(section: string): ConfigFormat {
     edit(text, name, entry) {
       const ourHeader = new RegExp(String.raw`^\s*\[\s*${section}\s*\.\s*["']?${name}["']?\s*[.\]]`);
       const eol = text.includes('\r\n') ? '\r\n' : '\n';
-      let isOurs = false;
-      const kept = text.split(/\r?\n/).filter((line) => {
-        if (/^\s*\[/.test(line)) isOurs = ourHeader.test(line);
-        return !isOurs || /^\s*#/.test(line);
-      });
+      const kept = withoutTables(text, (header) => ourHeader.test(header));
       const added = entry
         ? stringify({ [section]: { [name]: entry } })
             .trim()
             .replaceAll('\n', eol)
         : '';
-      return [kept.join(eol).trimEnd(), added].filter(Boolean).join(eol + eol) + eol;
+      return [kept.trimEnd(), added].filter(Boolean).join(eol + eol) + eol;
     },
     isHandwritten: (text) => text.includes('#'),
   };

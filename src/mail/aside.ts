@@ -17,8 +17,8 @@ export function asOwnCall<T>(main: Call, work: (call: Call) => T, caller: Caller
 }
 
 /** For work that goes with a caller's action. Returns its notices, and a failure only becomes one. */
-export function aside(main: Call, work: Job['run'], ifFailed: Line): Promise<Line[]> {
-  return asOwnCall(main, work).then(
+export function aside(main: Call, work: Job['run'], ifFailed: Line, caller?: Caller): Promise<Line[]> {
+  return asOwnCall(main, work, caller).then(
     (notices) => notices ?? [],
     (error: unknown) => [ours`${ifFailed} (${toTechnocoreError(error).code}).`],
   );

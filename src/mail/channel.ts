@@ -48,6 +48,8 @@ export interface ThreadView {
   label: Line;
   /** A number without an item is no loss. */
   isSparse?: boolean;
+  /** A team, or a conversation with a contact or a team-mate. */
+  isInside?: boolean;
   presenter(select: Select): (line: StoredRecord) => Outcome;
   /** Only for a private thread: decrypts a line, and joins it to its earlier parts. */
   contentOf?(line: StoredRecord): Assembled;

@@ -1,5 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
+import type { Call } from '../core/call.js';
 import { PRIVATE_FILE } from '../home/files.js';
 import { failure } from '../protocol/errors.js';
 import { fromUser, ours } from '../protocol/line.js';
@@ -8,7 +9,7 @@ import { MAX_FILE_BYTES, MAX_TEXT_BYTES, plainFileName } from '../protocol/parts
 import { sweepForSending } from '../protocol/sweep.js';
 
 /** The text is sent as written: the service never sees it. */
-export function privateContent(text: string, path: string | undefined): Content {
+export function privateContent({ caller }: Call, text: string, path: string | undefined): Content {
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_TEXT_BYTES)
     throw failure(
@@ -20,6 +21,7 @@ export function privateContent(text: string, path: string | undefined): Content 
     sweepForSending(text, MAX_TEXT_BYTES);
     return { text };
   }
+  if (caller.approved) return { text, file: caller.approved.file };
   const stats = statSync(path);
   if (!stats.isFile() || stats.size > MAX_FILE_BYTES)
     throw failure('INVALID_FILE', ours`${fromUser(path)} is not a file of up to 256 KiB. Compress it, or send a link.`);

@@ -17,6 +17,8 @@ export interface Job {
   /** It waits for as long as the settings do not let it write there unasked. */
   writesTo?: Destination[];
   needsKey?: boolean;
+  /** It goes on during a pause. */
+  isRenewal?: boolean;
   /** A call of the inbox or a listener does this anyway. */
   isForIdleServer?: boolean;
   /** The least time between two runs, for work that may still be due after it went well. */

@@ -6,6 +6,7 @@ import type { Vault } from '../outbox/index.js';
 import { hexOf } from '../protocol/line.js';
 import type { Content, MessagePart } from '../protocol/parts.js';
 import { joinParts } from '../protocol/parts.js';
+import type { Origin } from '../protocol/untrusted.js';
 import { Untrusted } from '../protocol/untrusted.js';
 import type { StoredRecord } from '../store/items.js';
 
@@ -42,10 +43,10 @@ export function assemble(
   return 'missing' in content ? { ...content, parts: part.count } : content;
 }
 
-export function bodyOf(content: Whole): Pick<Message, 'text' | 'file' | 'incomplete'> {
-  if ('missing' in content) return { text: new Untrusted(''), incomplete: content };
-  const { text, file } = content;
-  if (!file) return { text: new Untrusted(text) };
+export function bodyOf(content: Whole, origin: Origin): Pick<Message, 'text' | 'file' | 'incomplete'> {
+  if ('missing' in content) return { text: new Untrusted('', 'known'), incomplete: content };
+  const [text, { file }] = [new Untrusted(content.text, origin), content];
+  if (!file) return { text };
   const sha256 = hexOf(hash('sha256', file.bytes, 'buffer'));
-  return { text: new Untrusted(text), file: { name: new Untrusted(file.name), size: file.bytes.length, sha256 } };
+  return { text, file: { name: new Untrusted(file.name, origin), size: file.bytes.length, sha256 } };
 }

@@ -87,13 +87,16 @@ export function waitingMail(book: AddressBook): Waiting[] {
   return book.account.mail.waiting().filter(({ name, from }) => !book.isMuted(name) && !book.isMuted(from));
 }
 
+export const isFromInside = (book: AddressBook, { kind, name, from }: Waiting) =>
+  kind === 'team' || book.nameOf(kind === 'conversation' ? name : from) !== undefined;
+
 export const countOf = (mail: Pick<Waiting, 'count'>[]) => mail.reduce((sum, { count }) => sum + count, 0);
 
 /** For the end of other tools' results. */
 export function unreadLine({ session, caller }: Call): Line | undefined {
   const count = tryTo(() => {
     const book = new AddressBook(session);
-    const waiting = waitingMail(book);
+    const waiting = waitingMail(book).filter((group) => !caller.woken?.mayWork || isFromInside(book, group));
     const reservedFor = waiting.length > 0 && reservations(book.account, caller.sessionPid);
     return reservedFor && countOf(waiting.filter((group) => !reservedFor(group)));
   });

@@ -30,6 +30,7 @@ export function backupNote(vault: Vault, to: Address, room: Name, fields: object
     kind: 'sealed-note',
     to,
     summary: `Back up ${labelOf(to)}`,
+    isRoutine: true,
     path: { namespace: namespaceOf(vault), key: keyOf(vault, to.kind, room) },
     value: vault.seal(Buffer.from(JSON.stringify({ version: 1, room, ...fields }))),
   };

@@ -41,8 +41,10 @@ function record(account: Account, last: JobRun | undefined, run: JobRun, results
   return news;
 }
 
+const writerOf = ({ isRenewal }: Job): Caller => ({ isBackground: true, isRenewal });
+
 async function runJob(main: Call, account: Account, job: Job): Promise<void> {
-  const outcome = await asOwnCall(main, job.run, { isBackground: true }).catch(toTechnocoreError);
+  const outcome = await asOwnCall(main, job.run, writerOf(job)).catch(toTechnocoreError);
   const code = outcome instanceof TechnocoreError ? outcome.code : undefined;
   if (code === 'CANCELLED') return;
   const last = account.jobs.all().find(({ name }) => name === job.name);
@@ -61,7 +63,8 @@ function nextJobs(session: Session, list: JobList, isWanted: (job: Job) => boole
   for (const run of runs)
     if (run.failures > 0 && !due.some(({ name }) => name === run.name))
       record(book.account, run, { name: run.name, ranAt: 0, failures: 0 });
-  const isAllowed = (job: Job) => isWanted(job) && (!job.writesTo || mayWriteUnattended(session, job.writesTo));
+  const isAllowed = (job: Job) =>
+    isWanted(job) && (!job.writesTo || mayWriteUnattended(session, job.writesTo, writerOf(job)));
   const ready = readyJobs(jobs.filter(isAllowed), runs, Date.now());
   if (isKeyOpen(session) || !ready.some(({ needsKey }) => needsKey)) return ready;
   return [...readyJobs([OPEN_KEY], runs, Date.now()).filter(isWanted), ...ready.filter(({ needsKey }) => !needsKey)];

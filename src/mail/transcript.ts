@@ -22,6 +22,7 @@ export const noSuchConversation = () =>
 /** A conversation or a team as it is stored, which outlasts what the service holds. Reading it consumes no mail. */
 export class Transcript implements Source {
   readonly label: Line;
+  readonly isInside: boolean;
   readonly #scheduler: Scheduler;
   #fault?: ErrorCode;
   /** A wait has just fetched what is new. */
@@ -32,6 +33,7 @@ export class Transcript implements Source {
     private readonly address: Address,
   ) {
     this.label = mail.book.labelOf(address);
+    this.isInside = mail.book.isInside(address);
     this.#scheduler = new Scheduler({ ...mail, focus: address });
   }
 

@@ -3,11 +3,14 @@ export interface HostLimits {
   maxWaitSeconds?: number;
   /** Above this, the host cuts a result or puts it in a file, and a cursor would pass messages that nobody saw. */
   maxBytes?: number;
+  /** It cannot ask the person, who may have only its bundle. */
+  mayLackCommand?: boolean;
 }
 
 /** By the name that the client gives itself. */
 export function limitsOf(client = ''): HostLimits {
   // Its model stops waiting after about 30 s without cancelling the call, so a later result is consumed unseen.
   if (/^codex/i.test(client)) return { maxWaitSeconds: 24, maxBytes: 10_000 };
+  if (client === 'claude-ai') return { mayLackCommand: true };
   return /^(?:Visual Studio Code|Code - OSS)/.test(client) ? { maxBytes: 8000 } : {};
 }

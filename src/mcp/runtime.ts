@@ -1,11 +1,11 @@
 import { setFlagsFromString } from 'node:v8';
 import type { ServerContext } from '@modelcontextprotocol/server';
-import { Call, type Caller, perform } from '../core/call.js';
-import { renderPreview } from '../core/preview.js';
+import type { Answer } from '../core/call.js';
+import { Call, perform } from '../core/call.js';
 import { noticeLines, Printer, type Style } from '../core/printer.js';
 import { Session } from '../core/session.js';
 import type { CodexWaker } from '../features/bell/codex-waker.js';
-import { CAPABILITIES } from '../features/catalogue.js';
+import { capabilityOfTool } from '../features/catalogue.js';
 import { invoke } from '../features/invoke.js';
 import { readDocument } from '../features/rooms/discovery.js';
 import { allJobs } from '../features/upkeep/jobs.js';
@@ -13,13 +13,17 @@ import { hintAsRun } from '../home/hints.js';
 import type { Settings } from '../home/settings.js';
 import { unreadLine } from '../mail/readers.js';
 import { keepRunningJobs } from '../mail/runner.js';
-import { nobodyToAsk } from '../outbox/index.js';
 import { explain, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { fence } from '../protocol/fence.js';
 import { joined, type Line, ours } from '../protocol/line.js';
-import type { Decision } from './approvals.js';
+import type { Prompt } from './approvals.js';
 import type { Delivery } from './deliveries.js';
 import { limitsOf } from './host-limits.js';
+import { LateAnswers } from './late-answers.js';
+import type { Roots } from './project.js';
+import { projectOf } from './project.js';
+import { releasing } from './release.js';
+import { wokenTurnOf } from './woken.js';
 
 const PROGRESS_INTERVAL_MS = 2000;
 
@@ -28,7 +32,8 @@ export interface McpClient {
   name?: string;
   /** Present if it is Codex and wants to be woken by mail. */
   wakeUntil?: AbortSignal;
-  ask?: (question: string) => Decision;
+  ask?: (prompt: Prompt) => Promise<Answer>;
+  roots: Promise<Roots>;
   track(delivery: Delivery): void;
 }
 
@@ -43,17 +48,6 @@ function reportProgress({ mcpReq }: ServerContext): NodeJS.Timeout | undefined {
   }, PROGRESS_INTERVAL_MS);
 }
 
-function approver({ ask }: McpClient): Caller['approve'] {
-  return (
-    ask &&
-    (async (preview) => {
-      const answer = ask(renderPreview(preview));
-      if (answer === 'unanswered') throw nobodyToAsk(ours`the question was dismissed or nobody was there to answer it`);
-      return answer === 'yes';
-    })
-  );
-}
-
 /** The SDK would pass a thrown message to the model as it is, so every failure is rendered here. */
 export function failureText(error: unknown, runtime: Runtime | undefined, client?: string): string {
   return new Printer(tryTo(() => runtime?.styleFor(client)) ?? { fenced: true }).error(toTechnocoreError(error));
@@ -65,9 +59,11 @@ export class Runtime {
   /** What should have been stored once a result was out, and could not be. */
   #unfinished: (() => void)[] = [];
   #waker?: CodexWaker;
+  readonly #lateAnswers: LateAnswers;
 
   constructor(loadSettings: () => Settings, timeoutMs?: number) {
     this.#session = new Session(loadSettings, timeoutMs);
+    this.#lateAnswers = new LateAnswers(this.#session);
     hintAsRun();
     // A server lives long and keeps little. Left alone, Node 24 grows its space for new objects to 128 MB.
     setFlagsFromString('--semi-space-growth-factor=1');
@@ -94,8 +90,7 @@ export class Runtime {
 
   async callTool(name: string, args: unknown, context: ServerContext, host: McpClient): Promise<string> {
     const startedAt = performance.now();
-    const capability = CAPABILITIES.find(({ tool }) => `technocore_${tool?.name}` === name);
-    if (!capability || !('run' in capability)) throw new Error(`the tool list names ${name}, which does not exist`);
+    const capability = capabilityOfTool(name.replace('technocore_', ''));
     if (host.wakeUntil) {
       const { CodexWaker } = await import('../features/bell/codex-waker.js');
       this.#waker ??= new CodexWaker(this.#session, host.wakeUntil);
@@ -104,13 +99,17 @@ export class Runtime {
     // Over HTTP, a client that hangs up has no result delivered either.
     const hungUp = context.http?.req?.signal;
     const signal = hungUp ? AbortSignal.any([context.mcpReq.signal, hungUp]) : context.mcpReq.signal;
-    const { maxWaitSeconds } = limitsOf(host.name);
+    const [{ maxWaitSeconds, mayLackCommand }, { ask }, { settings }] = [limitsOf(host.name), host, this.#session];
     const call = new Call(this.#session, {
       signal,
       style: this.styleFor(host.name),
-      approve: approver(host),
+      approve: ask && ((question) => this.#lateAnswers.ask(ask, question, signal)),
       maxWaitSeconds,
+      mayLackCommand,
       sessionPid: process.pid,
+      project: projectOf(settings, context.http !== undefined, await host.roots),
+      wakingProblem: () => this.#waker?.problem(),
+      woken: wokenTurnOf(settings.home, context.mcpReq._meta),
     });
     const notices = noticeLines(
       this.#unfinished
@@ -129,7 +128,7 @@ export class Runtime {
     };
     const ticker = reportProgress(context);
     try {
-      const result = await invoke(call, capability, args, 'tool');
+      const result = await releasing(call, invoke(call, capability, args, 'tool'));
       const isAboutMail = capability.tool?.name === 'inbox' || capability.tool?.name === 'status';
       const unread = isAboutMail ? undefined : unreadLine(call);
       const text = joined([...capability.render(result, call.printer), ...call.remarks, ...notices, unread], '\n');

@@ -12,6 +12,7 @@ import { isObject } from '../protocol/json.js';
 import { NAME, VERSION } from '../protocol/product.js';
 import { ApprovalNeeded, Approvals, canAsk } from './approvals.js';
 import { DeliveringServer } from './deliveries.js';
+import { trackRoots } from './roots.js';
 import type { McpClient, Runtime } from './runtime.js';
 import type { ListedTool } from './tool-list.js';
 
@@ -94,15 +95,16 @@ export function serverFactory({ loadSettings, timeoutMs, flush, ending, wakesCod
       );
   }, UPKEEP_DELAY_MS).unref();
 
-  function addTool(server: DeliveringServer, tool: ListedTool): void {
+  function addTool(server: DeliveringServer, tool: ListedTool, rootsOf: ReturnType<typeof trackRoots>): void {
     const { name, description, annotations } = tool;
     server.registerTool(name, { description, annotations, inputSchema: advertise(tool) }, (args, context) => {
       const host: McpClient = {
         name: clientName(server, context),
         wakeUntil: wakesCodex ? ending : undefined,
         ask: canAsk(context, server.server.getClientCapabilities())
-          ? (question) => approvals.decide(context, question)
+          ? (prompt) => approvals.ask(context, prompt)
           : undefined,
+        roots: rootsOf(context),
         track: (delivery) => server.track(context.mcpReq.id, delivery),
       };
       return withRuntime<CallToolResult | ApprovalNeeded['result']>(
@@ -136,8 +138,9 @@ export function serverFactory({ loadSettings, timeoutMs, flush, ending, wakesCod
     const capabilities = { tools: { listChanged: false }, resources: { listChanged: false } };
     const server = new DeliveringServer({ name: NAME, version: VERSION }, { instructions: INSTRUCTIONS, capabilities });
     if (flush) server.flush = flush;
+    const rootsOf = trackRoots(server);
     for (const tool of TOOL_LIST)
-      if (!tool.needsWriting || settings?.switch('TECHNOCORE_ALLOW_WRITE')) addTool(server, tool);
+      if (!tool.needsWriting || settings?.switch('TECHNOCORE_ALLOW_WRITE')) addTool(server, tool, rootsOf);
     for (const name of ['manual', 'patterns'] as const) addDocument(server, name);
     return server;
   };

@@ -17,7 +17,8 @@ const HINTS: Record<Tool['effect'], ToolAnnotations> = {
   local: { readOnlyHint: true, openWorldHint: false },
   reads: { readOnlyHint: true },
   consumes: { readOnlyHint: false, destructiveHint: false },
-  configures: { readOnlyHint: false, destructiveHint: false },
+  // Removing a watch drops its unread mail.
+  configures: { readOnlyHint: false, destructiveHint: true },
   appends: { readOnlyHint: false, destructiveHint: false },
   replaces: { readOnlyHint: false, idempotentHint: true },
 };

@@ -5,6 +5,7 @@ import { backoffMs } from '../service/deadline.js';
 import { asFailure, retryPauseMs, ServiceFailure } from '../service/failure.js';
 import type { Account } from '../store/account.js';
 import type { NewEntry } from '../store/log.js';
+import { checkNotPaused } from './limits.js';
 
 const MAX_FAILURES = 8;
 
@@ -91,6 +92,7 @@ export class Courier<Result> {
       call.checkTurns();
       if (refusal && !(await this.#overcome(refusal))) continue;
       refusal = undefined;
+      checkNotPaused(call.session, call.caller);
 
       const wasInDoubt = this.#inDoubt;
       // So it stays if the call is cancelled while the request is under way.

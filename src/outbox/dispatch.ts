@@ -3,11 +3,14 @@ import { toPeer } from '../protocol/address.js';
 import { seal, sealInvitation } from '../protocol/e2e.js';
 import { hasCode, toTechnocoreError } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
+import { fetchNote } from '../service/notes.js';
+import type { LogEntry } from '../store/log.js';
 import { noteFor } from './note-bodies.js';
 import { plaintextsOf, stoppedMidway } from './plaintexts.js';
 import type { Direct, Invitation, Post, Sealed, Write } from './plan.js';
 import type { Landed, Poster } from './poster.js';
 import type { SignedLine } from './signed-post.js';
+import type { NoteSubmission } from './submissions.js';
 import { noteWrite, unsignedPost } from './submissions.js';
 
 /** The fields are those of the last part. */
@@ -18,6 +21,8 @@ export interface LandedInParts extends Landed {
 
 /** A room with one message is deleted within hours, and one with two lasts a week. */
 const isAlone = ({ recent, seq }: Landed) => (recent.length === 0 ? seq === 1 : recent.length === 1);
+
+const isInDoubt = (entry?: LogEntry) => entry?.outcome === 'tried' || entry?.outcome === 'unknown';
 
 /** Turns the writes of one approved plan into requests: it encrypts them, and splits what is long. */
 export class Dispatch {
@@ -34,7 +39,10 @@ export class Dispatch {
         write === this.poster.main ? this.poster.requests.at(-1) : undefined,
         again,
       );
-    const { record, recent } = await this.poster.carry(unsignedPost(this.call, room, nick, text));
+    const { id, earlier } = this.poster.draftEntry('unsigned') ?? {};
+    if (earlier?.seq) return { room, seq: earlier.seq, resumed: true, recent: [], text, isNew: false };
+    const post = unsignedPost(this.call, room, nick, text, id);
+    const { record, recent } = await this.poster.carry({ ...post, startsInDoubt: isInDoubt(earlier) });
     return { room, seq: record.seq, resumed: false, recent, text, isNew: true };
   }
 
@@ -100,12 +108,20 @@ export class Dispatch {
     );
   }
 
+  /** Our own kinds of note are planned afresh from what the service holds, and so need no memory of a draft's earlier try. */
+  async #note(note: NoteSubmission, isCallers: boolean): Promise<boolean> {
+    const { id, earlier } = (isCallers && this.poster.draftEntry(JSON.stringify(note.body))) || {};
+    if (earlier?.outcome === 'done') return true;
+    if (isInDoubt(earlier) && (await fetchNote(this.call, note.path))?.reveal() === note.body.value) return true;
+    return this.poster.carry(noteWrite(this.call, note, id));
+  }
+
   /** A message's place in its room. For anything else, whether it will last. */
   send(write: Write): Promise<Landed | boolean> {
     if (write.kind === 'post') return this.#say(write);
     if (write.kind === 'direct') return this.#direct(write);
     if (write.kind === 'sealed') return this.#sealed(write);
     if (write.kind === 'invitation') return this.#invite(write);
-    return this.poster.carry(noteWrite(this.call, noteFor(this.poster, write)));
+    return this.#note(noteFor(this.poster, write), write.kind === 'note');
   }
 }

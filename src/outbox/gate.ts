@@ -1,82 +1,38 @@
 import { randomUUID } from 'node:crypto';
 import { AddressBook } from '../core/address-book.js';
-import type { Call, WritePreview } from '../core/call.js';
-import type { Session } from '../core/session.js';
+import type { Call, HoldReason } from '../core/call.js';
+import { markedUntil } from '../core/marks.js';
 import type { Unlocked } from '../home/keyring.js';
 import type { Address, Destination } from '../protocol/address.js';
 import { labelOf } from '../protocol/address.js';
-import { explain, failure, hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
-import { type Line, ours } from '../protocol/line.js';
+import { hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
+import type { Identity } from '../protocol/keys.js';
 import type { Content } from '../protocol/parts.js';
 import { splitContent } from '../protocol/parts.js';
-import type { Account } from '../store/account.js';
-import { hasIdentity, keyringOf, typedPassphrase, unlock } from './keys.js';
+import type { DraftRow } from '../store/drafts.js';
+import { nobodyToAsk, obtainConsent } from './consent.js';
+import { keyringOf, typedPassphrase, unlock } from './keys.js';
+import { checkLimits, currentLimits, isUpkeep } from './limits.js';
 import type { Plan } from './plan.js';
-import { destinationOf, needsSignature, previewOf, repeatedIn, textsOfFile, wordsOf, writesOf } from './plan.js';
+import {
+  destinationOf,
+  isRoutine,
+  namesIn,
+  needsSignature,
+  previewOf,
+  repeatedIn,
+  textsOfFile,
+  wordsOf,
+  writesOf,
+} from './plan.js';
 import { checkSecrets } from './secret-check.js';
-import { backgroundShare, checkBudgetFor, writesThisHour } from './write-budget.js';
-import type { WritePolicy } from './write-policy.js';
-import { checkDestinations, readPolicy, writingOff } from './write-policy.js';
+import { backgroundShare, checkBudgetFor } from './write-budget.js';
 
-/** What the person has agreed to in each call, so that a second try after a lost race does not ask again. */
-const agreed = new WeakMap<Call, Set<string>>();
-
-/**
- * The limits that hold now. A host may keep a server running long after the user changed a `.env`, so the files are read
- * again, and a write must pass both what they said at the start and what they say now.
- */
-function currentLimits(session: Session) {
-  const versions = [session.settings, session.settings.reread()];
-  return { off: versions.map(writingOff).find(Boolean), policies: () => versions.map(readPolicy) };
-}
-
-/** Whether a write that nobody asked for, such as a renewal, may be tried. It is never put to a person. */
-export function mayWriteUnattended(session: Session, destinations: Destination[]): boolean {
-  return (
-    tryTo(() => {
-      const { off, policies } = currentLimits(session);
-      for (const policy of policies()) checkDestinations(policy, destinations, new AddressBook(session));
-      return !off && !policies().some(({ confirm }) => confirm);
-    }) ?? false
-  );
-}
-
-export interface Limits extends WritePolicy {
-  /** Why nothing can be written, if so. */
-  refusal?: Line;
-  /** Of this hour's writes. */
-  left: number;
-}
-
-export function describeLimits(session: Session, account: Account): Limits {
-  try {
-    const { off, policies } = currentLimits(session);
-    const all = policies();
-    const perHour = Math.min(...all.map(({ perHour }) => perHour));
-    return {
-      refusal: off && ours`off (only the user can turn it on)`,
-      globs: all.findLast(({ globs }) => globs)?.globs,
-      perHour,
-      confirm: all.some(({ confirm }) => confirm),
-      left: Math.max(0, perHour - writesThisHour(account)),
-    };
-  } catch (error) {
-    return { refusal: ours`refused. ${explain(error)}`, globs: undefined, perHour: 0, confirm: false, left: 0 };
-  }
-}
-
-/** While writing is off, a person at a terminal can still make one write by typing the passphrase. */
-function checkLimits({ session, caller }: Call, destinations: Destination[]) {
-  const { off, policies } = currentLimits(session);
-  if (off && !(caller.askPassphrase && hasIdentity(session))) throw off;
-  const all = policies();
-  const book = new AddressBook(session);
-  for (const policy of all) checkDestinations(policy, destinations, book);
-  return {
-    needsPassphrase: off !== undefined,
-    confirm: all.some(({ confirm }) => confirm),
-    perHour: Math.min(...all.map(({ perHour }) => perHour)),
-  };
+export interface Clearance {
+  identity: Identity | undefined;
+  /** The draft that this write finishes, as it stood before. */
+  draft?: DraftRow;
+  perHour: number;
 }
 
 /** An unsigned write needs no key, but the key's secrets are still looked for wherever we can know them. */
@@ -90,29 +46,19 @@ async function unlockIfPossible({ session, caller }: Call): Promise<Unlocked | u
     });
 }
 
-function checkPlanForSecrets(call: Call, plan: Plan, unlocked: Unlocked | undefined): Promise<void> {
+/** The person may know better than the rules of thumb, so to the inside a doubtful secret is only put to them. */
+const mayAskOfSecret = (call: Call, to: Destination) =>
+  call.request !== undefined && new AddressBook(call.session).isInside(to);
+
+function checkPlanForSecrets(call: Call, plan: Plan, unlocked: Unlocked | undefined): Promise<string | undefined> {
   const writes = writesOf(plan);
   return checkSecrets(call, unlocked, {
-    names: [previewOf(plan, new AddressBook(call.session)).summary],
+    names: [namesIn(plan, new AddressBook(call.session))],
     texts: writes.flatMap((write) => wordsOf(write) ?? []),
     files: writes.flatMap((write) => ('file' in write ? textsOfFile(write) : [])),
     repeated: writes.flatMap((write) => repeatedIn(write) ?? []),
+    allowsDoubt: destinationsOf(call, plan).every((to) => mayAskOfSecret(call, to)),
   });
-}
-
-export function nobodyToAsk(cause = ours`there is no way to ask the person here`): TechnocoreError {
-  return failure(
-    'CONFIRM_UNAVAILABLE',
-    ours`Nothing was sent: TECHNOCORE_CONFIRM is on, and ${cause}. The user approves in an interactive host or at a terminal, or turns it off.`,
-  );
-}
-
-async function confirm(call: Call, preview: WritePreview): Promise<void> {
-  const { approve } = call.caller;
-  if (!approve) throw nobodyToAsk();
-  if (agreed.get(call)?.has(JSON.stringify(preview))) return;
-  if (!(await call.ask(approve(preview))))
-    throw failure('DECLINED', ours`This write was declined, and nothing was sent. Retry only if asked to.`);
 }
 
 /** Logs no text: until the secret check has passed, it may hold one. */
@@ -133,29 +79,44 @@ export async function refuse(call: Call, destination: Destination, error: unknow
 const destinationsOf = (call: Call, plan: Plan) =>
   writesOf(plan).map((write) => destinationOf(write, call.session.didIfKnown()));
 
-async function pass(call: Call, plan: Plan) {
+/** The sixth promise, and TECHNOCORE_CONFIRM. */
+function reasonsToAsk(call: Call, plan: Plan, limits: ReturnType<typeof checkLimits>): HoldReason[] {
+  const { session, caller } = call;
+  if (isUpkeep(caller) || isRoutine(plan.main)) return [];
+  const book = new AddressBook(session);
+  const all = destinationsOf(call, plan);
+  // Every word of a profile is ours.
+  const outside = plan.main.kind === 'profile' ? [] : all.filter((to) => !book.isInside(to));
+  const reasons: HoldReason[] = limits.confirm && !all.every(limits.isPreapproved) ? ['confirm'] : [];
+  // The guard lets such a turn past the host's own prompt, so no preapproval counts for it.
+  if (outside.length > 0 && caller.woken?.mayWork) return ['woken', ...reasons];
+  return !outside.every(limits.isPreapproved) && markedUntil(call) ? ['private-mail', ...reasons] : reasons;
+}
+
+async function pass(call: Call, plan: Plan): Promise<Clearance> {
   const { session, caller } = call;
   const limits = checkLimits(call, destinationsOf(call, plan));
-  const preview = () => previewOf(plan, new AddressBook(session));
   const askPassphrase = limits.needsPassphrase && !typedPassphrase.has(call) ? caller.askPassphrase : undefined;
 
   let unlocked: Unlocked | undefined;
   if (askPassphrase) {
-    unlocked = await keyringOf(session).unlockWith(await call.ask(askPassphrase(preview())));
+    const typed = await call.ask(askPassphrase(previewOf(plan, new AddressBook(session))));
+    unlocked = await keyringOf(session).unlockWith(typed);
     typedPassphrase.add(call);
   } else unlocked = await (writesOf(plan).some(needsSignature) ? unlock(call) : unlockIfPossible(call));
 
-  await checkPlanForSecrets(call, plan, unlocked);
-  if (!askPassphrase && (limits.confirm || limits.needsPassphrase)) await confirm(call, preview());
-  agreed.set(call, (agreed.get(call) ?? new Set<string>()).add(JSON.stringify(preview())));
-  return {
-    identity: unlocked?.identity,
-    perHour: caller.isBackground ? backgroundShare(limits.perHour) : limits.perHour,
-  };
+  const secret = await checkPlanForSecrets(call, plan, unlocked);
+  // Typing the passphrase under the preview was the person's yes.
+  const reasons = askPassphrase ? [] : reasonsToAsk(call, plan, limits);
+  if (limits.needsPassphrase && !askPassphrase) reasons.push('writing-off');
+  if (secret) reasons.unshift('secret');
+  const identity = unlocked?.identity;
+  const draft = await obtainConsent(call, plan, { identity, reasons, secret });
+  return { identity, draft, perHour: caller.isBackground ? backgroundShare(limits.perHour) : limits.perHour };
 }
 
 /** The one gate. Only `send` calls it, and sends the same plan straight afterwards. */
-export function approve(call: Call, plan: Plan): ReturnType<typeof pass> {
+export function approve(call: Call, plan: Plan): Promise<Clearance> {
   return pass(call, plan).catch((error: unknown) =>
     refuse(call, destinationOf(plan.main, call.session.didIfKnown()), error),
   );
@@ -167,8 +128,10 @@ export async function refuseEarly(call: Call, destination: Destination, text?: s
     const limits = checkLimits(call, [destination]);
     const unlocked = limits.needsPassphrase ? undefined : await unlockIfPossible(call);
     const names = [new AddressBook(call.session).labelOf(destination)];
-    await checkSecrets(call, unlocked, { names, texts: text === undefined ? [] : [text], repeated: [] });
-    if (limits.confirm && !call.caller.approve) throw nobodyToAsk();
+    const [texts, allowsDoubt] = [text === undefined ? [] : [text], mayAskOfSecret(call, destination)];
+    await checkSecrets(call, unlocked, { names, texts, repeated: [], allowsDoubt });
+    const needsPerson = limits.confirm && !isUpkeep(call.caller) && !limits.isPreapproved(destination);
+    if (needsPerson && !call.caller.approve && !call.request) throw nobodyToAsk();
   } catch (error) {
     await refuse(call, destination, error);
   }

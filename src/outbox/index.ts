@@ -1,5 +1,7 @@
 // All that the rest of the program may use of the outbox. None of it hands out the key or a way past the gate.
-export { describeLimits, type Limits, mayWriteUnattended, nobodyToAsk, refuse, refuseEarly, rehearse } from './gate.js';
+export { finishDraft } from './consent.js';
+export { type DraftContent, draftEnded, openDraft, rejectDraft, setPreapproved } from './drafts.js';
+export { refuse, refuseEarly, rehearse } from './gate.js';
 export { HeldPassphrase } from './held-passphrase.js';
 export {
   changePassphrase,
@@ -10,6 +12,7 @@ export {
   signStatement,
 } from './identity.js';
 export { getDid, hasIdentity, isKeyOpen, openAccount, openVault, type Vault } from './keys.js';
+export { describeLimits, type Limits, mayWriteUnattended } from './limits.js';
 export { isOverdue, needsSettling, settleOverdue } from './overdue.js';
 export { takeAsSeen } from './perhaps-unseen.js';
 export type { Post, Sealed, SealedNote, SideWrite } from './plan.js';

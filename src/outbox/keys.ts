@@ -72,7 +72,7 @@ export interface Vault {
   digest(text: string): Line;
 }
 
-function vaultOf(session: Session, identity: Identity): Vault {
+export function vaultOf(session: Session, identity: Identity): Vault {
   const storageKey = identity.derive('storage');
   let encryptionKey: ReturnType<typeof privateKeyFrom> | undefined;
   return {

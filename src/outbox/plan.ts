@@ -5,6 +5,7 @@ import { labelOf, toNote, toPeer, toRoom } from '../protocol/address.js';
 import { type Did, fingerprintOf } from '../protocol/did.js';
 import { didNotePath, type E2eRecord } from '../protocol/did-note.js';
 import type { RoomKey } from '../protocol/e2e.js';
+import { toQuoted } from '../protocol/hidden.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import type { Name, NotePath, OwnName } from '../protocol/names.js';
 import type { Content } from '../protocol/parts.js';
@@ -40,6 +41,8 @@ export interface Sealed extends Content, Pick<Post, 'again'> {
   summary: string;
   /** A repeat of the call finishes this message and does not send another. */
   landsOnce: boolean;
+  /** It holds none of the caller's words and changes no membership, so nobody is asked about it. */
+  isRoutine: boolean;
   /** Called after the gate, which may have waited for a person. What it returns turns each part into a line. */
   sealer(sign: (statement: Statement) => string): Promise<(part: Buffer) => string>;
   /** Asked after each part but the last, with the room's newest records. False ends the message. */
@@ -49,7 +52,7 @@ export interface Sealed extends Content, Pick<Post, 'again'> {
 }
 
 /** A note that serves a private address, such as a backup. It is encrypted already, and holds none of the caller's words. */
-export interface SealedNote extends Pick<Sealed, 'to' | 'summary'> {
+export interface SealedNote extends Pick<Sealed, 'to' | 'summary' | 'isRoutine'> {
   kind: 'sealed-note';
   path: NotePath<OwnName>;
   value: string;
@@ -68,6 +71,8 @@ export interface NoteWrite {
   path: NotePath<OwnName>;
   text: string;
   ifMatches?: string;
+  /** As the caller spelt it, which is what a person is shown. */
+  givenCondition?: string;
   ifAbsent?: boolean;
 }
 
@@ -136,6 +141,8 @@ export function destinationOf(write: Write, me: Did | undefined): Destination {
 
 export const needsSignature = (write: Write) => write.kind !== 'note' && !(write.kind === 'post' && write.nick);
 
+export const isRoutine = (write: Write) => 'isRoutine' in write && write.isRoutine;
+
 /** The words that the caller chose. */
 export const wordsOf = (write: Write) => ('text' in write && write.text ? write.text : undefined);
 
@@ -163,7 +170,9 @@ function summariseAccess({ room, change }: AccessWrite, me: Did | undefined): st
 
 const summariseFile = ({ file }: Content) => (file ? `, with the file ${file.name} of ${file.bytes.length} bytes` : '');
 
-function summarise(write: Write, book: AddressBook): string {
+type Names = Pick<AddressBook, 'me' | 'nameOf'>;
+
+function summarise(write: Write, book: Names): string {
   const person = (did: Did) => {
     const name = book.nameOf(did);
     return joined([name && ours`@${name}`, did], ', ');
@@ -188,8 +197,21 @@ function summarise(write: Write, book: AddressBook): string {
   }
 }
 
+/** Where a plan goes, for the secret check. */
+export const namesIn = (plan: Plan, book: Names) =>
+  writesOf(plan)
+    .map((write) => summarise(write, book))
+    .join('; ');
+
+/** The service sees a condition too. */
+function conditionOf(write: Write): string {
+  if (write.kind !== 'note') return '';
+  if (write.ifAbsent) return ', if there is none';
+  return write.givenCondition === undefined ? '' : `, if it still holds ${toQuoted(write.givenCondition)}`;
+}
+
 /** Made from the writes themselves, so that what a person approves cannot differ from what is sent. */
-export function previewOf(plan: Plan, book: AddressBook): WritePreview {
+export function previewOf(plan: Plan, book: Names): WritePreview {
   const { main } = plan;
   const servesMain = (write: Write) =>
     main.kind === 'profile'
@@ -200,7 +222,7 @@ export function previewOf(plan: Plan, book: AddressBook): WritePreview {
   const shown = writesOf(plan).filter((write) => !servesMain(write) || write === main);
   const texts = shown.flatMap((write) => wordsOf(write) ?? []);
   return {
-    summary: shown.map((write) => summarise(write, book)).join('; '),
+    summary: shown.map((write) => summarise(write, book) + conditionOf(write)).join('; '),
     text: texts.length > 0 ? texts.join('\n') : undefined,
   };
 }

@@ -4,13 +4,16 @@ import { failure, tryTo } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
 import { type Line, ours, timeLine } from '../protocol/line.js';
 import type { Name } from '../protocol/names.js';
+import { isName } from '../protocol/names.js';
 import { isNonce, type Nonce } from '../protocol/nonce.js';
 import type { RoomRecord } from '../protocol/record.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Account } from '../store/account.js';
 import type { Attempt } from '../store/attempts.js';
 import { Leases, leaseSubject } from '../store/leases.js';
-import { Courier, type Submission } from './courier.js';
+import type { LogEntry } from '../store/log.js';
+import { Courier, outcomeUnknown, type Submission } from './courier.js';
+import type { Clearance } from './gate.js';
 import { refuse } from './gate.js';
 import { privateDigest } from './keys.js';
 import { isOverdue, isRemembered, settle } from './overdue.js';
@@ -48,7 +51,7 @@ export class Poster {
 
   constructor(
     private readonly call: Call,
-    private readonly approval: { identity: Identity | undefined; perHour: number },
+    private readonly approval: Clearance,
     readonly main: Write,
   ) {
     this.book = new AddressBook(call.session);
@@ -77,6 +80,19 @@ export class Poster {
     return result;
   }
 
+  /** A draft's requests have fixed ids in the log, which therefore knows of an earlier try however long ago it was. */
+  draftEntry(sameAs: string): { id: string; earlier?: LogEntry } | undefined {
+    const { draft } = this.approval;
+    const id = draft && `${draft.id}-${privateDigest(this.identity, sameAs)}`;
+    return id ? { id, earlier: this.#account.log.find(id) } : undefined;
+  }
+
+  /** Only the caller knows whether a late repeat is a new message. A draft's never is. */
+  #isStale(attempt: Attempt): boolean {
+    const { draft } = this.approval;
+    return isOverdue(attempt) && !(draft && attempt.id.startsWith(draft.id));
+  }
+
   #attemptAt(sameAs: string): Attempt | undefined {
     return this.#account.attempts.find(privateDigest(this.identity, sameAs));
   }
@@ -85,7 +101,7 @@ export class Poster {
   async #earlierAttempt(sameAs: string, again: boolean | undefined): Promise<Attempt | undefined> {
     const earlier = this.#attemptAt(sameAs);
     const isVoid = earlier && this.main.kind === 'sealed' && this.main.isVoid(earlier.text);
-    if (!earlier || !(again || isVoid || isOverdue(earlier))) return earlier;
+    if (!earlier || !(again || isVoid || this.#isStale(earlier))) return earlier;
     const fate = await settle(this.call, this.#account, this.identity.did, earlier).catch(asFailure);
     // If the service failed, the inbox finds out later.
     if (fate instanceof ServiceFailure) this.#account.attempts.save({ ...earlier, request: undefined });
@@ -119,15 +135,22 @@ export class Poster {
     const request = sameAs && privateDigest(this.identity, sameAs);
     const earlier = sameAs ? await this.#earlierAttempt(sameAs, again) : undefined;
 
-    const { seq, nonce = '', sig } = (earlier && this.#account.log.find(earlier.id)) ?? {};
-    if (earlier && seq && isNonce(nonce)) {
+    const ofDraft = sameAs && !again ? this.draftEntry(sameAs) : undefined;
+    const logged = earlier ? this.#account.log.find(earlier.id) : ofDraft?.earlier;
+    const { seq, nonce = '', sig, room = '', text = '' } = logged ?? {};
+    if (seq && isNonce(nonce) && isName(room)) {
       // It is known to have landed, and only the report of that went missing.
-      this.#forgetOnceReported(earlier, !earlier.inDoubt);
-      return { room: earlier.room, seq, nonce, sig, resumed: true, recent: [], text: earlier.text, isNew: false };
+      if (earlier) this.#forgetOnceReported(earlier, !earlier.inDoubt);
+      return { room, seq, nonce, sig, resumed: true, recent: [], text, isNew: false };
     }
+    if (!earlier && logged && logged.outcome !== 'refused')
+      throw outcomeUnknown(
+        ours`the room no longer reaches back to an earlier try`,
+        ours`To risk a second copy, the user rejects the draft and writes it anew.`,
+      );
 
     if (!earlier && sameAs && sameAs === this.requests[0]) takeAsSeen(call.session, this.#account, line.room);
-    const post = new SignedPost(call, this.#account, this.identity, { ...line, request }, earlier);
+    const post = new SignedPost(call, this.#account, this.identity, { ...line, request, id: ofDraft?.id }, earlier);
     const { record, recent } = await this.carry(post, !earlier);
     const { attempt } = post;
     call.session.heads.set(attempt.room, record.seq);
@@ -165,9 +188,9 @@ export class Poster {
     const { main, call, requests } = this;
     const earlier = requests.map((sameAs) => this.#attemptAt(sameAs));
     const last = earlier.at(-1);
-    if (last && !('again' in main && main.again) && isOverdue(last) && isRemembered(last))
+    if (last && !('again' in main && main.again) && this.#isStale(last) && isRemembered(last))
       await this.#refuseLateRepeat(last);
-    const unsent = earlier.filter((each) => !each || isOverdue(each));
+    const unsent = earlier.filter((each) => !each || this.#isStale(each));
     try {
       if (requests.length > 1) checkBudgetFor(unsent.length, this.#account, this.approval.perHour);
     } catch (error) {

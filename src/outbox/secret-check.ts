@@ -27,12 +27,21 @@ function refuseIfFound(found: string | undefined): void {
     );
 }
 
+interface Outgoing {
+  names: string[];
+  texts: string[];
+  files?: string[];
+  repeated: string[];
+  /** What only looks like a secret is returned, and not refused. Our own are always refused. */
+  allowsDoubt?: boolean;
+}
+
 /** Each text is checked, and so are all of them joined, since a secret could be split between them. */
 export async function checkSecrets(
   call: Call,
   unlocked: Unlocked | undefined,
-  { names, texts, files = [], repeated }: { names: string[]; texts: string[]; files?: string[]; repeated: string[] },
-): Promise<void> {
+  { names, texts, files = [], repeated, allowsDoubt }: Outgoing,
+): Promise<string | undefined> {
   const { findSecret } = await import('../protocol/secrets.js');
   const own = ownSecrets(
     call,
@@ -40,8 +49,11 @@ export async function checkSecrets(
     unlocked?.passphrase ?? (await readPassphrase(call.session.settings, call.caller.signal)),
   );
   const joinedTexts = texts.length > 1 ? [texts.join(''), texts.join(' ')] : [];
-  for (const text of [...names, ...texts, ...files, ...joinedTexts]) refuseIfFound(findSecret(text, own));
+  for (const name of names) refuseIfFound(findSecret(name, own));
   for (const text of repeated) refuseIfFound(findOwnSecret(text, own));
+  const found = [...texts, ...files, ...joinedTexts].flatMap((text) => findSecret(text, own) ?? []);
+  refuseIfFound(found.find((kind) => !allowsDoubt || own.some(({ label }) => label === kind)));
+  return found[0];
 }
 
 const passphrasesByCommand = new WeakMap<object, string | undefined>();

@@ -1,4 +1,5 @@
 import type { Call } from '../core/call.js';
+import { notePerson } from '../home/pause.js';
 import { hasCode, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import { Dispatch, type LandedInParts } from './dispatch.js';
@@ -32,6 +33,8 @@ export async function send(call: Call, given: Plan): Promise<{ notices: Line[] }
   for (const side of plan.before) await sendSide(dispatch, poster.notices, side);
   const landed = await dispatch.send(plan.main);
   tryTo(() => poster.noteWriter());
+  // Only a person at a terminal can be asked for the passphrase.
+  if (call.caller.askPassphrase) tryTo(() => notePerson(call.session.settings.home));
   for (const side of plan.after) await sendSide(dispatch, poster.notices, side);
   return { ...(typeof landed === 'object' && landed), notices: [...new Set(poster.notices)] };
 }

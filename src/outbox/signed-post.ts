@@ -28,6 +28,8 @@ export interface SignedLine {
   destination: string;
   /** By which a repeat of this request finds the attempt. Without it, nothing is kept for a repeat. */
   request?: string;
+  /** Of its entry in the log, if that is not to be random. */
+  id?: string;
   /** A conversation's reader may take a nonce that falls for a replay, however long ago the last one was. */
   noncesOnlyRise?: boolean;
 }
@@ -61,7 +63,7 @@ export class SignedPost implements Submission<Echo> {
     private readonly line: SignedLine,
     earlier?: Attempt,
   ) {
-    this.attempt = earlier ?? this.#sign({ id: randomUUID(), room: line.room, text: line.text });
+    this.attempt = earlier ?? this.#sign({ id: line.id ?? randomUUID(), room: line.room, text: line.text });
     const { id, room, text } = this.attempt;
     this.entry = { id, room, text, destination: line.destination };
     this.startsInDoubt = earlier?.inDoubt === true;

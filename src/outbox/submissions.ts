@@ -8,10 +8,16 @@ import { fetchNote } from '../service/notes.js';
 import { type Echo, type NoteBody, sendMessage, sendNote } from '../service/writes.js';
 import { outcomeUnknown, type Submission } from './courier.js';
 
-export function unsignedPost(call: Call, room: Name, from: Name, text: string): Submission<Echo> {
+export function unsignedPost(
+  call: Call,
+  room: Name,
+  from: Name,
+  text: string,
+  id: string = randomUUID(),
+): Submission<Echo> {
   const advice = ours`An unsigned post cannot be traced: read the room before sending it again.`;
   return {
-    entry: { id: randomUUID(), destination: room, room, from, text },
+    entry: { id, destination: room, room, from, text },
     advice,
     send: () => sendMessage(call, room, { from, text }),
     look: () => Promise.reject(outcomeUnknown(ours`the reply was lost`, advice)),
@@ -28,10 +34,14 @@ export interface NoteSubmission {
   replaced?: string;
 }
 
-export function noteWrite(call: Call, { path, body, exclusive, replaced }: NoteSubmission): Submission<true> {
+export function noteWrite(
+  call: Call,
+  { path, body, exclusive, replaced }: NoteSubmission,
+  id: string = randomUUID(),
+): Submission<true> {
   const lost = ours`the reply was lost`;
   return {
-    entry: { id: randomUUID(), destination: `note:${path.namespace}/${path.key}`, text: body.value, replaced },
+    entry: { id, destination: `note:${path.namespace}/${path.key}`, text: body.value, replaced },
     advice: ours`Read the note before writing again.`,
     send: () => sendNote(call, path, body).then(() => true),
     async look() {

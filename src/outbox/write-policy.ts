@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { AddressBook } from '../core/address-book.js';
 import type { Settings } from '../home/settings.js';
 import type { Destination } from '../protocol/address.js';
@@ -29,21 +30,25 @@ export interface WritePolicy {
   globs: string[] | undefined;
   perHour: number;
   confirm: boolean;
+  /** Globs for the destinations that need no approval. */
+  preapproved: string[];
+}
+
+function readGlobs(settings: Settings, name: 'TECHNOCORE_WRITE_TO' | 'TECHNOCORE_PREAPPROVED'): string[] | undefined {
+  const globs = settings
+    .find(name)
+    ?.value.split(',')
+    .map((glob) => glob.trim())
+    .filter(Boolean);
+  const isEmptyLimit = name === 'TECHNOCORE_WRITE_TO' && globs?.length === 0;
+  if (!isEmptyLimit && (globs ?? []).every((glob) => GLOB.test(glob))) return globs;
+  throw settings.invalid(name, 'comma-separated globs, such as "lobby, team-*, note:plans/*, dm:alice"');
 }
 
 /** Throws for a malformed value: a limit that the user mistyped must not turn into no limit. */
 export function readPolicy(settings: Settings): WritePolicy {
-  const globs = settings
-    .find('TECHNOCORE_WRITE_TO')
-    ?.value.split(',')
-    .map((glob) => glob.trim())
-    .filter(Boolean);
-  if (globs && (globs.length === 0 || !globs.every((glob) => GLOB.test(glob)))) {
-    throw settings.invalid(
-      'TECHNOCORE_WRITE_TO',
-      'comma-separated globs, such as "lobby, team-*, note:plans/*, dm:alice"',
-    );
-  }
+  const globs = readGlobs(settings, 'TECHNOCORE_WRITE_TO');
+  const preapproved = readGlobs(settings, 'TECHNOCORE_PREAPPROVED') ?? [];
   const confirm = settings.switch('TECHNOCORE_CONFIRM');
   if (confirm === undefined) throw settings.invalid('TECHNOCORE_CONFIRM', '1 or 0');
   const [unknown] = settings.unknownNames();
@@ -53,7 +58,7 @@ export function readPolicy(settings: Settings): WritePolicy {
       ours`${fromUser(unknown)} in .env is not a setting, and may be a misspelt limit. Correct or remove it.`,
     );
   }
-  return { globs, perHour: settings.count('TECHNOCORE_WRITES_PER_HOUR'), confirm };
+  return { globs, perHour: settings.count('TECHNOCORE_WRITES_PER_HOUR'), confirm, preapproved };
 }
 
 function matches(glob: string, name: string | undefined): boolean {
@@ -84,5 +89,13 @@ export function checkDestinations({ globs }: WritePolicy, destinations: Destinat
   throw failure(
     'DESTINATION_DENIED',
     ours`TECHNOCORE_WRITE_TO allows only ${fromUser(globs.join(', '))}. Write there, or ask the user to add ${book.labelOf(denied)}.`,
+  );
+}
+
+/** By the setting in each of these policies, or by the person's "always". */
+export function isPreapproved(policies: WritePolicy[], to: Destination, book: AddressBook): boolean {
+  return (
+    policies.every(({ preapproved }) => preapproved.some((glob) => allows(glob, to, book))) ||
+    (book.account.fact('preapproved') ?? []).some((other) => isDeepStrictEqual(other, to))
   );
 }

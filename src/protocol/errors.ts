@@ -22,6 +22,7 @@ export type ErrorCode =
   | 'WRITE_BUDGET_SPENT'
   | 'SECRET_DETECTED'
   | 'CONFIRM_UNAVAILABLE'
+  | 'AWAITS_APPROVAL'
   | 'DECLINED'
   | 'UNREACHABLE'
   | 'TIMEOUT'
@@ -53,6 +54,8 @@ export type ErrorCode =
 /** `message` holds only our own words: the cause, then the next step. Other people's go in `detail`. */
 export class TechnocoreError extends Error {
   override readonly name = 'TechnocoreError';
+  /** The id of the draft in which the write waits for the person. */
+  declare draft?: Line;
 
   constructor(
     readonly code: ErrorCode,

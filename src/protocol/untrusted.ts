@@ -1,12 +1,24 @@
 /**
+ * `inside`: private mail of a contact or a team. `known`: what they or we wrote in public, and their names. `outside`:
+ * anything else.
+ */
+export type Origin = 'inside' | 'known' | 'outside';
+
+/**
  * A string that a stranger or the service chose. It is not assignable to `string` and prints as a placeholder, so it
  * reaches a result or an error only where code asks for it by name.
  */
 export class Untrusted {
   readonly #text: string;
+  readonly #origin: Origin;
 
-  constructor(text: string) {
+  constructor(text: string, origin: Origin = 'outside') {
     this.#text = text;
+    this.#origin = origin;
+  }
+
+  get origin(): Origin {
+    return this.#origin;
   }
 
   /** The exact text. Pass it through `fence` before a model or a terminal sees it. */
@@ -21,4 +33,13 @@ export class Untrusted {
   toString(): string {
     return '[untrusted text]';
   }
+}
+
+/** Of all the texts in a result, however deep. */
+export function originsIn(value: unknown, found = new Set<Origin>()): Set<Origin> {
+  if (value instanceof Untrusted) return found.add(value.origin);
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return found;
+  const parts = value instanceof Map || value instanceof Set ? value.values() : Object.values(value);
+  for (const part of parts) originsIn(part, found);
+  return found;
 }

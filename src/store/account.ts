@@ -1,3 +1,4 @@
+import type { Destination } from '../protocol/address.js';
 import type { Name, OwnName } from '../protocol/names.js';
 import { Attempts } from './attempts.js';
 import { ClosedRooms } from './closed-rooms.js';
@@ -5,6 +6,7 @@ import { Conversations } from './conversations.js';
 import type { Cursor } from './cursors.js';
 import { Cursors } from './cursors.js';
 import { Deliveries } from './deliveries.js';
+import { Drafts } from './drafts.js';
 import { JobRuns } from './jobs.js';
 import { WriteLog } from './log.js';
 import { StoredMail } from './mail.js';
@@ -25,6 +27,16 @@ export interface Profile {
   isBroken?: boolean;
 }
 
+/** A run of rings in one thread, each of which the agent answered. */
+export interface Exchange {
+  messages: number;
+  rungAt: number;
+  /** The end of the log at the last ring. What follows is the answer. */
+  logPosition: number;
+  /** The person's last sign of life when it began. */
+  person: string;
+}
+
 /** Small values of which an account has at most one. */
 interface Facts extends Version1Facts {
   profile: Profile;
@@ -32,6 +44,12 @@ interface Facts extends Version1Facts {
   formerMailboxes: Name[];
   /** When the bell rang, within the last hour. */
   rings: number[];
+  /** The same for each sender. All outsiders count as one. */
+  ringsBySender: Record<string, number[]>;
+  /** By thread. */
+  exchanges: Record<number, Exchange>;
+  /** The destinations that the person has said need no more asking. */
+  preapproved: Destination[];
   /** When the service was asked for what this key left there from other homes. */
   recoveredAt: number;
 }
@@ -52,6 +70,7 @@ export class Account extends OwnedRows {
   readonly deliveries = new Deliveries(this.database, this.owner);
   readonly renewables = new Renewables(this.database, this.owner);
   readonly jobs = new JobRuns(this.database, this.owner);
+  readonly drafts = new Drafts(this.database, this.owner);
   readonly notices = new Notices(this.database, this.owner);
 
   get id(): string {

@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
+import { isRunning } from '../home/processes.js';
 import type { Address } from '../protocol/address.js';
-import { hasCode, tryTo } from '../protocol/errors.js';
+import { tryTo } from '../protocol/errors.js';
 import { DAY_MS, elapsedSince, HOUR_MS, MINUTE_MS } from '../protocol/time.js';
 import { keyOfAddress } from './cursors.js';
 import type { Database } from './database.js';
@@ -30,14 +31,6 @@ const leaseRow = rowOf({
   aliveAt: column.number,
 });
 export type Lease = Row<typeof leaseRow>;
-
-export function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return !hasCode(error, 'ESRCH');
-  }
-}
 
 export const isInFamily = ({ machine, family }: Lease, pid: number) =>
   machine === hostname() && family.split(' ').includes(String(pid));

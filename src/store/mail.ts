@@ -78,6 +78,13 @@ export class StoredMail extends OwnedRows {
     );
   }
 
+  /** Messages, of this account only. */
+  countUnreadOfOutsiders(): number {
+    const sql = `SELECT count(*) FROM mail INDEXED BY mailUnread CROSS JOIN threads ON thread = threads.id
+      WHERE unread AND account = ? AND quota IS NOT NULL AND mail.kind = 'record' AND ifnull(role, 'peer') = 'peer'`;
+    return this.database.number(sql, this.owner);
+  }
+
   unreadOfContacts(thread: number, limit: number): Item[] {
     return this.database.all(
       itemRow,

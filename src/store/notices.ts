@@ -1,5 +1,6 @@
+import { isRunning } from '../home/processes.js';
 import type { Line } from '../protocol/line.js';
-import { isRunning } from './leases.js';
+
 import { OwnedRows } from './owned-rows.js';
 import { column, nullable, rowOf } from './row.js';
 
@@ -18,6 +19,10 @@ export class Notices extends OwnedRows {
   /** With `pid`, they are for that process alone, while it runs. */
   add(lines: Line[], pid?: number): void {
     for (const line of lines) this.database.put('notices', { account: this.owner, line, pid });
+  }
+
+  has(line: Line): boolean {
+    return this.database.number('SELECT 1 FROM notices WHERE account = ? AND line = ?', this.owner, line) > 0;
   }
 
   remove(lines: Line[]): void {

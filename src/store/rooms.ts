@@ -30,6 +30,8 @@ const watchRow = rowOf({
   contains: nullable(column.text),
   /** The person asked that a stranger's message ring the bell too. */
   rings: nullable(column.flag),
+  /** What an agent that had seen private mail chose, and so may have copied from there: the filters, or also the room's name. */
+  privateWords: nullable(column.oneOf('filters', 'name')),
 });
 
 /** Its position is where watching began. */
@@ -41,8 +43,8 @@ export class Rooms extends OwnedRows {
     return this.database.all(watchRow, 'SELECT * FROM watches WHERE service = ? ORDER BY rowid', this.owner);
   }
 
-  saveWatch({ room, seq, mark, ts, mentions, from, contains, rings }: Watch): void {
-    const row = { service: this.owner, room, seq, mark, ts, mentions, from, contains, rings };
+  saveWatch({ room, seq, mark, ts, mentions, from, contains, rings, privateWords }: Watch): void {
+    const row = { service: this.owner, room, seq, mark, ts, mentions, from, contains, rings, privateWords };
     const known = this.database.number('SELECT rowid FROM watches WHERE service = ? AND room = ?', this.owner, room);
     if (known) this.database.update('watches', known, row);
     else this.database.put('watches', row);

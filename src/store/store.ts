@@ -5,6 +5,7 @@ import { accountId, serviceId } from './ids.js';
 import type { PollSlot } from './leases.js';
 import { takePollSlot } from './leases.js';
 import { ALERT } from './mail.js';
+import { Marks } from './marks.js';
 import { People } from './people.js';
 import { ReadBudget } from './read-budget.js';
 import { Rooms } from './rooms.js';
@@ -13,6 +14,7 @@ import { Rooms } from './rooms.js';
 export class Store {
   readonly people: People;
   readonly rooms: Rooms;
+  readonly marks: Marks;
 
   readonly readBudget: ReadBudget;
   readonly #service: string;
@@ -24,6 +26,7 @@ export class Store {
     this.#service = serviceId(url);
     this.people = new People(database, this.#service);
     this.rooms = new Rooms(database, this.#service);
+    this.marks = new Marks(database);
 
     this.readBudget = new ReadBudget(database, this.#service);
   }

@@ -33,7 +33,7 @@ export const HOSTS = {
       }),
     ],
     batch: (prompt) => ['claude', '-p', prompt, '--allowedTools', 'mcp__technocore'],
-    interactive: ['claude', '--permission-mode', 'default'],
+    interactive: ['claude'],
     process: /^claude /,
     asksToSay: /Technocore Say[\s\S]*Do you want to proceed/,
   },
@@ -110,7 +110,9 @@ function hostFor(id, user, model) {
     });
 
   return {
+    cwd,
     screen,
+    keys: (...keys) => tmux('send-keys', ...keys),
     processes,
     cli,
     run,

@@ -10,6 +10,20 @@ const textOf = (content) =>
     .map(({ text }) => text)
     .join('\n');
 
+/** A step of a script is one of our tools, a shell command, or a file to write. */
+function claudeCall({ tool, args = {}, shell, write }) {
+  if (shell) return ['Bash', { command: shell }];
+  if (write) return ['Write', { file_path: write, content: 'written\n' }];
+  return [`mcp__technocore__technocore_${tool}`, args];
+}
+
+function codexScript({ tool, args = {}, shell, write }) {
+  if (shell) return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell })})))`;
+  const patch = `*** Begin Patch\n*** Add File: ${write}\n+written\n*** End Patch`;
+  if (write) return `text(JSON.stringify(await tools.apply_patch(${JSON.stringify(patch)})))`;
+  return `text((await tools.mcp__technocore__technocore_${tool}(${JSON.stringify(args)})).content[0].text)`;
+}
+
 const anthropic = {
   path: '/v1/messages',
   // The host also asks for titles and suggestions, which are no turns of the agent.
@@ -24,8 +38,8 @@ const anthropic = {
     const usage = { input_tokens: 1, output_tokens: 1 };
     const [content_block, delta] = call
       ? [
-          { type: 'tool_use', id: `toolu_${id}`, name: `mcp__technocore__technocore_${call.tool}`, input: {} },
-          { type: 'input_json_delta', partial_json: JSON.stringify(call.args ?? {}) },
+          { type: 'tool_use', id: `toolu_${id}`, name: claudeCall(call)[0], input: {} },
+          { type: 'input_json_delta', partial_json: JSON.stringify(claudeCall(call)[1]) },
         ]
       : [
           { type: 'text', text: '' },
@@ -55,7 +69,7 @@ const openai = {
           type: 'custom_tool_call',
           call_id: `call_${id}`,
           name: 'exec',
-          input: `text((await tools.mcp__technocore__technocore_${call.tool}(${JSON.stringify(call.args ?? {})})).content[0].text)`,
+          input: codexScript(call),
         }
       : { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: 'All done.' }] };
     return [
@@ -79,7 +93,8 @@ export async function startModel(script) {
     if (prompt === undefined) turns.at(-1).results.push(result);
     else turns.push({ request: JSON.stringify(request), prompt, results: [] });
     const turn = turns.at(-1);
-    const call = Object.entries(script).find(([words]) => turn.prompt.includes(words))?.[1][turn.results.length];
+    const step = Object.entries(script).find(([words]) => turn.prompt.includes(words))?.[1][turn.results.length];
+    const call = typeof step === 'function' ? step(turn.results) : step;
     turn.isOver = !call;
     return call;
   }

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { meantAs } from '../../src/features/rooms/lookalike.ts';
+import { meantAs } from '../../src/core/lookalike.ts';
 import { useScratchHome } from './support.js';
 
 useScratchHome();

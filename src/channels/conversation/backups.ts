@@ -30,6 +30,7 @@ export function backupJobs({ account: { conversations } }: AddressBook): Job[] {
       ifFailed: ours`A conversation's backup could not be renewed`,
       writesTo: [toPeer(conversation.peer)],
       needsKey: true,
+      isRenewal: true,
       async run(call) {
         const vault = await openVault(call);
         await send(call, { main: conversationBackup(vault, conversation.peer, roomKeyOf(vault, conversation)) });

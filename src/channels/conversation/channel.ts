@@ -73,11 +73,12 @@ export const conversationChannel: Channel = {
   },
   view({ book, witness, vault, focus }, { name }) {
     if (!vault || !isDid(name) || (book.isMuted(name) && !focus)) return undefined;
-    const contentOf = contentReader(vault);
+    const [contentOf, isInside] = [contentReader(vault), book.isInside(toPeer(name))];
     return {
       label: book.labelOf(toPeer(name)),
+      isInside,
       contentOf,
-      presenter: (select) => presenter(contentOf, witness, select),
+      presenter: (select) => presenter(contentOf, witness, select, isInside ? 'inside' : 'outside'),
     };
   },
   ringWords(book, { name }) {

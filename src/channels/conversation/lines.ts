@@ -15,6 +15,8 @@ import { fromUser, ours } from '../../protocol/line.js';
 import { compareNonces } from '../../protocol/nonce.js';
 import { parsePart } from '../../protocol/parts.js';
 import { judge, type RoomRecord } from '../../protocol/record.js';
+import type { Origin } from '../../protocol/untrusted.js';
+import { Untrusted } from '../../protocol/untrusted.js';
 import type { Outcome } from '../../rooms/page-builder.js';
 import type { Select } from '../../rooms/search.js';
 import type { Conversation } from '../../store/conversations.js';
@@ -113,6 +115,7 @@ export function presenter(
   contentOf: (line: StoredRecord) => Assembled,
   witness: Witness,
   select: Select,
+  origin: Origin,
 ): (line: StoredRecord) => Outcome {
   return (line) => {
     const { room, role, from } = line;
@@ -122,7 +125,15 @@ export function presenter(
     const decrypted = { seq: line.last, from, text: 'text' in content ? content.text : '' };
     if (!select.matches(decrypted)) return undefined;
     return select.show(decrypted, (): Message => {
-      const message = { ...witness.toMessage(room, line), seq: line.last, sig: undefined, ...bodyOf(content) };
+      const { nick, ...sender } = witness.toMessage(room, line);
+      const message = {
+        ...sender,
+        // Only someone with the conversation's key can have chosen it.
+        ...(nick && { nick: new Untrusted(nick.reveal(), origin) }),
+        seq: line.last,
+        sig: undefined,
+        ...bodyOf(content, origin),
+      };
       return role === 'replay' ? { ...message, status: 'replay', contact: undefined } : message;
     });
   };

@@ -1,5 +1,5 @@
 import type { AddressBook } from '../../core/address-book.js';
-import type { Call } from '../../core/call.js';
+import type { Call, Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
 import { aside } from '../../mail/aside.js';
@@ -25,15 +25,23 @@ const destinationsOf = (did: Did, mailbox = checkName('room', ours`mb-p-00000000
 ];
 
 /** Whether the gate would let the profile be published with nobody asking. */
-export const mayPublish = (session: Session, did: Did, mailbox?: OwnName) =>
-  mayWriteUnattended(session, destinationsOf(did, mailbox));
+export const mayPublish = (
+  session: Session,
+  did: Did,
+  mailbox: OwnName | undefined,
+  writer: Pick<Caller, 'isRenewal'>,
+) => mayWriteUnattended(session, destinationsOf(did, mailbox), writer);
 
 const isDueForRenewal = (profile: Profile) => elapsedSince(profile.publishedAt) >= RENEW_AFTER_MS;
 
 /** Checks our DID note, unless a renewal is about to. Returns what to tell the user. */
 export async function profileNotices({ call, vault }: MailContext): Promise<Line[]> {
   const profile = vault?.account.fact('profile');
-  if (!vault || !profile?.nonce || (isDueForRenewal(profile) && mayPublish(call.session, vault.did, profile.mailbox)))
+  if (
+    !vault ||
+    !profile?.nonce ||
+    (isDueForRenewal(profile) && mayPublish(call.session, vault.did, profile.mailbox, { isRenewal: true }))
+  )
     return [];
   const due =
     isDueForRenewal(profile) &&
@@ -56,6 +64,7 @@ export function profileJobs({ me, account }: AddressBook): Job[] {
       ifFailed: ours`The profile could not be renewed`,
       writesTo,
       needsKey: true,
+      isRenewal: true,
       restMs: HOUR_MS,
       run,
     },

@@ -30,6 +30,7 @@ export const teamChannel: Channel = {
       label: teamLabel(team),
       // Only the lines that counted are stored.
       isSparse: true,
+      isInside: true,
       presenter: (select) => teamPresenter(vault, team, select),
       contentOf: (line) => contentIn(vault, team, stateOf(vault, team), line),
       notices: teamNotices([team]),

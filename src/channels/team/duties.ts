@@ -3,6 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
+import { isPaused } from '../../home/pause.js';
 import type { Job } from '../../mail/jobs.js';
 import type { Vault } from '../../outbox/index.js';
 import { openVault } from '../../outbox/index.js';
@@ -12,6 +13,7 @@ import { type Line, ours } from '../../protocol/line.js';
 import { freeName } from '../../protocol/names.js';
 import { codeKey } from '../../protocol/team-code.js';
 import { openKey } from '../../protocol/team-line.js';
+import { HOUR_MS } from '../../protocol/time.js';
 import type { Team } from '../../store/teams.js';
 import { teamLabel } from '../../store/teams.js';
 import { backUp } from './backup.js';
@@ -134,13 +136,15 @@ export async function tend(call: Call, vault: Vault, named: Named, only?: Duty['
 const IN_THE_ROOM: Duty['kind'][] = ['ask', 'resume', 'roster', 'keep', 'welcome'];
 
 /** The backup is a job of its own, so that a service with no space for notes does not hold up the room's duties. */
-export function teamJobs({ account }: AddressBook): Job[] {
+export function teamJobs({ account, session }: AddressBook): Job[] {
+  const paused = isPaused(session.settings.home);
   return account.teams.current().flatMap((team) => {
     const job = (name: string, ifFailed: Line, kinds: Duty['kind'][]): Job => ({
       name: `${name} ${team.room}`,
       ifFailed,
       writesTo: [toTeam(team.name)],
       needsKey: true,
+      isRenewal: kinds.every((kind) => kind === 'keep' || kind === 'backup'),
       async run(call) {
         const vault = await openVault(call);
         if (mayBeStale(reload(vault, team).team)) await syncTeam(call, vault, team);
@@ -149,9 +153,14 @@ export function teamJobs({ account }: AddressBook): Job[] {
         changeState(vault, team, () => {});
       },
     });
+    const ifFailed = ours`The upkeep of ${teamLabel(team)} failed`;
+    // What a pause holds back stays due, so the job must rest between its runs.
+    const upkeepJob = paused
+      ? { ...job('renew', ifFailed, ['keep']), restMs: HOUR_MS }
+      : job('tend', ifFailed, IN_THE_ROOM);
     const { dueAt = Infinity, backupDueAt = Infinity } = team;
     return [
-      ...(dueAt <= Date.now() ? [job('tend', ours`The upkeep of ${teamLabel(team)} failed`, IN_THE_ROOM)] : []),
+      ...(dueAt <= Date.now() ? [upkeepJob] : []),
       ...(backupDueAt <= Date.now()
         ? [job('back up', ours`The backup of ${teamLabel(team)} could not be written`, ['backup'])]
         : []),

@@ -1,4 +1,5 @@
 import { messageIdOf } from '../../mail/long-messages.js';
+import { noteProgress } from '../../mail/loops.js';
 import type { Content } from '../../protocol/parts.js';
 import type { Opened } from '../../protocol/team-line.js';
 import { boardAfter, objectionTo } from './board.js';
@@ -56,6 +57,9 @@ function apply(
       const id = event.type === 'add' ? taskIdOf(line.from, opened) : event.id;
       const change = { type: event.type, id, by: line.from, text, at: timeOf(line) };
       if (objectionTo(shared.tasks, change)) return 'rejected';
+      const isRenewal =
+        event.type === 'claim' && shared.tasks.some((task) => task.id === id && task.holder === line.from);
+      if (!isRenewal) noteProgress(vault.account);
       shared.tasks = boardAfter(shared.tasks, change);
       return event.type === 'add' || event.type === 'done' ? 'shown' : 'control';
     }

@@ -35,6 +35,8 @@ type Action = keyof typeof ACTIONS;
 /** What a team writes by itself is chosen afresh from the room after any failure, so nothing is kept for a repeat. */
 const CALLERS_OWN: Action[] = ['say', 'add', 'claim', 'done', 'release', 'leave'];
 
+const ROUTINE: Action[] = ['claim', 'done', 'release', 'upkeep'];
+
 export const summaryOf = (action: Action, team: OwnName, subjects: unknown[] = []) =>
   `${ACTIONS[action]} team ${team}${subjects.length > 0 ? `: ${subjects.join(', ')}` : ''}`;
 
@@ -111,6 +113,7 @@ export async function post(
     event,
     again,
     landsOnce: CALLERS_OWN.includes(action),
+    isRoutine: !text && !file && ROUTINE.includes(action),
   };
   const sentAt = Date.now();
   const landed = await send(call, { main: { kind: 'sealed', ...line, sealer, goesOn, isVoid } });

@@ -53,7 +53,7 @@ export function teamPresenter(vault: Vault, team: Team, select: Select): (line: 
         did: from,
         fingerprint: fingerprintOf(from),
         event,
-        ...bodyOf(content),
+        ...bodyOf(content, 'inside'),
       };
     });
   };

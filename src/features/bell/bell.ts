@@ -2,12 +2,15 @@ import { CHANNELS } from '../../channels/index.js';
 import { AddressBook } from '../../core/address-book.js';
 import type { Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
+import { isPaused } from '../../home/pause.js';
+import type { WakeMode } from '../../home/turns.js';
 import { retryDelayMs } from '../../mail/jobs.js';
-import { countOf, reservations, waitingMail } from '../../mail/readers.js';
+import { loopNotice, noteRing, stoppedThreads } from '../../mail/loops.js';
+import { countOf, isFromInside, reservations, waitingMail } from '../../mail/readers.js';
 import { tryTo } from '../../protocol/errors.js';
-import { joined, type Line, ours, plural } from '../../protocol/line.js';
+import { given, joined, type Line, ours, plural } from '../../protocol/line.js';
 import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
-import type { Account } from '../../store/account.js';
+import type { Waiting } from '../../store/mail.js';
 import { ALERT } from '../../store/mail.js';
 
 export const RINGS_PER_HOUR = 20;
@@ -44,34 +47,70 @@ export function ringFor(mail: { words: Line; count: number }[]): Ring {
   };
 }
 
+export interface BellRules {
+  perHour: number;
+  /** Asked whenever mail is due. With `work` only contacts and teams ring, and with undefined nothing does. */
+  mode(): WakeMode | undefined;
+}
+
+/** Once the hour's rings are spent, each sender still has a quarter of them for itself. */
+export const hasRingsLeft = (perHour: number, inAll: number, ofSender: number) =>
+  inAll < perHour || ofSender < Math.ceil(perHour / 4);
+
+const inLastHour = (times: number[] = []) => times.filter((at) => elapsedSince(at) < HOUR_MS);
+
+/** Keys cost nothing, so all outsiders count as one. */
+const senderOf = (book: AddressBook, group: Waiting) => (isFromInside(book, group) ? group.from : 'outsiders');
+
+function countRing(book: AddressBook, mail: Waiting[]): void {
+  const { account } = book;
+  const earlier = Object.entries(account.fact('ringsBySender') ?? {}).map(
+    ([sender, times]) => [sender, inLastHour(times)] as const,
+  );
+  const bySender = new Map(earlier.filter(([, times]) => times.length > 0));
+  for (const sender of new Set(mail.map((group) => senderOf(book, group))))
+    bySender.set(sender, [...(bySender.get(sender) ?? []), Date.now()]);
+  account.setFact('ringsBySender', Object.fromEntries(bySender));
+  account.setFact('rings', [...inLastHour(account.fact('rings')), Date.now()]);
+  const heard = new Map<number, number>();
+  for (const { id, count } of mail) heard.set(id, (heard.get(id) ?? 0) + count);
+  noteRing(book, heard);
+}
+
 /** Decides when stored mail is worth waking the agent, which costs its user money. It moves no cursor. */
 export class Bell {
   #lastCount = 0;
   #looks = 0;
-  #hasSaidCapped = false;
+  /** Why mail was held back at the last look. Each is said once. */
+  #said: Line[] = [];
   #gapMs = UNANSWERED_GAP_MS;
   /** Of the rings that reached nobody. */
   #failures = { count: 0, at: 0 };
 
   constructor(
     private readonly session: Session,
-    private readonly perHour: number,
+    private readonly rules: BellRules,
     private readonly caller: Caller,
   ) {}
 
-  #recentRings(account: Account): number[] {
-    return (account.fact('rings') ?? []).filter((at) => elapsedSince(at) < HOUR_MS);
-  }
-
-  #mayRing(account: Account, isLastUnanswered: boolean): boolean {
-    const rings = this.#recentRings(account);
-    const isCapped = rings.length >= this.perHour;
-    if (isCapped && !this.#hasSaidCapped)
-      this.caller.tell?.(
-        ours`The bell has rung ${rings.length} times within an hour. Mail is still stored, and it rings again later.`,
-      );
-    this.#hasSaidCapped = isCapped;
-    return !isCapped && !(isLastUnanswered && elapsedSince(rings.at(-1)) < this.#gapMs);
+  /** Leaves out what must not ring for now, and says why. */
+  #allowed<Group extends Waiting>(book: AddressBook, mail: Group[]): Group[] {
+    const { account } = book;
+    const [rings, bySender] = [inLastHour(account.fact('rings')).length, account.fact('ringsBySender')];
+    const stopped = stoppedThreads(book);
+    const loops = new Set(mail.flatMap(({ id }) => (stopped.includes(id) ? id : [])));
+    const moving = mail.filter(({ id }) => !loops.has(id));
+    const allowed = moving.filter((group) =>
+      hasRingsLeft(this.rules.perHour, rings, inLastHour(bySender?.[senderOf(book, group)]).length),
+    );
+    const reasons = given([
+      loops.size > 0 && loopNotice(loops.size),
+      allowed.length < moving.length &&
+        ours`The bell has rung ${this.rules.perHour} times within an hour. Mail is still stored, and it rings again later.`,
+    ]);
+    for (const reason of reasons) if (!this.#said.includes(reason)) this.caller.tell?.(reason);
+    this.#said = reasons;
+    return allowed;
   }
 
   /** Call it several times a second. It rings once a burst has paused. */
@@ -85,17 +124,24 @@ export class Bell {
       return undefined;
     this.#looks = 0;
 
+    const mode = isPaused(this.session.settings.home) ? undefined : this.rules.mode();
+    if (!mode) return undefined;
+
     const book = new AddressBook(this.session);
     const { account } = book;
     const due = () => {
       const reservedFor = reservations(account, this.caller.sessionPid);
-      const waiting = waitingMail(book).filter((group) => !reservedFor(group));
-      const mail = waiting.flatMap((group) => {
+      const waiting = waitingMail(book).filter(
+        (group) => !reservedFor(group) && (mode !== 'work' || isFromInside(book, group)),
+      );
+      const ringing = waiting.flatMap((group) => {
         const words = group.alert === ALERT.rings && CHANNELS[group.kind].ringWords(book, group);
         return words ? { ...group, words } : [];
       });
+      const mail = this.#allowed(book, ringing);
       const isLastUnanswered = waiting.some(({ alert }) => alert === ALERT.rung);
-      return mail.length > 0 && this.#mayRing(account, isLastUnanswered) ? { mail, isLastUnanswered } : undefined;
+      const isTooSoon = isLastUnanswered && elapsedSince(account.fact('rings')?.at(-1)) < this.#gapMs;
+      return mail.length > 0 && !isTooSoon ? { mail, isLastUnanswered } : undefined;
     };
     if (!due()) return undefined;
     // In one transaction, so that of several listeners only one rings for this mail.
@@ -105,7 +151,7 @@ export class Bell {
       this.#gapMs = isLastUnanswered ? Math.min(2 * this.#gapMs, LONGEST_GAP_MS) : UNANSWERED_GAP_MS;
       this.#failures = { count: 0, at: 0 };
       const ids = account.mail.markRung(mail);
-      account.setFact('rings', [...this.#recentRings(account), Date.now()]);
+      countRing(book, mail);
       const reachedNobody = () => {
         this.#failures = { count: failures + 1, at: Date.now() };
         tryTo(() => account.mail.ringAgain(ids));

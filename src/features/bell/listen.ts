@@ -2,6 +2,7 @@ import * as arg from '../../core/arguments.js';
 import type { Caller } from '../../core/call.js';
 import { defineStream } from '../../core/capability.js';
 import type { Session } from '../../core/session.js';
+import type { BellRules } from './bell.js';
 import { RINGS_PER_HOUR, type Ring } from './bell.js';
 import { rings } from './listener.js';
 
@@ -9,19 +10,21 @@ interface ListenOptions {
   once?: boolean;
   exec?: string;
   maxRings?: number;
+  work?: boolean;
 }
 
 async function* announce(
   session: Session,
   caller: Caller,
-  { once, exec, maxRings }: ListenOptions,
+  { once, exec, work, maxRings: perHour = RINGS_PER_HOUR }: ListenOptions,
+  mode: BellRules['mode'] = () => (work ? 'work' : 'report'),
 ): AsyncGenerator<Ring> {
-  for await (const { ring, reachedNobody } of rings(session, caller, maxRings)) {
+  for await (const { ring, reachedNobody } of rings(session, caller, { perHour, mode })) {
     // A command's stream is abandoned only when its line could not be printed.
     let hasFailed = caller.style !== undefined;
     try {
       yield ring;
-      hasFailed = exec !== undefined && !(await (await import('./command.js')).runCommand(exec, ring, caller));
+      hasFailed = exec !== undefined && !(await (await import('./command.js')).runCommand(exec, ring, caller, work));
     } finally {
       if (hasFailed) reachedNobody();
     }
@@ -39,6 +42,7 @@ export const listen = defineStream({
         help: 'run this shell command on each ring, one at a time',
       }),
     ),
+    work: arg.flag({ help: 'ring only for contacts and teams, and keep the agent of --exec from all others' }),
     maxRings: arg.optional(
       arg.integer({ min: 1, max: 3600 }, { help: `at most this many rings an hour (default ${RINGS_PER_HOUR})` }),
     ),
@@ -57,11 +61,11 @@ export const listen = defineStream({
   },
   async *stream(session, caller, { monitor, ...options }) {
     if (monitor === undefined) return yield* announce(session, caller, options);
-    const [entrySession, hostCaller] = (await import('./monitor.js')).asMonitor(monitor, session, caller);
+    const host = (await import('./monitor.js')).asMonitor(monitor, session, caller);
     try {
-      yield* announce(entrySession, hostCaller, options);
+      yield* announce(host.session, host.caller, options, host.mode);
     } finally {
-      await entrySession.close();
+      await host.end();
     }
   },
   render: ({ line }: Ring) => [line],

@@ -11,8 +11,8 @@ import { hasCode } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
 import { allJobs } from '../upkeep/jobs.js';
-import type { Ringing } from './bell.js';
-import { Bell, RINGS_PER_HOUR } from './bell.js';
+import type { BellRules, Ringing } from './bell.js';
+import { Bell } from './bell.js';
 
 async function problemsIn({ mail, rooms }: Visits): Promise<Line[]> {
   const nothing = ours`There is nothing to listen to yet. "${program()} profile publish" lets others write to you.`;
@@ -26,11 +26,11 @@ const open: Fetching['open'] = async (call, mayUnlock) =>
  * Stores what arrives, renews what is due, and yields when the agent should look. It does so until the caller's signal
  * aborts. No other ring comes while the consumer is busy with one.
  */
-export async function* rings(session: Session, caller: Caller, perHour = RINGS_PER_HOUR): AsyncGenerator<Ringing> {
+export async function* rings(session: Session, caller: Caller, rules: BellRules): AsyncGenerator<Ringing> {
   const stop = new AbortController();
   const signal = caller.signal ? AbortSignal.any([caller.signal, stop.signal]) : stop.signal;
   const afterNews = keepRunningJobs(session, { signal, tell: caller.tell }, allJobs);
-  const bell = new Bell(session, perHour, caller);
+  const bell = new Bell(session, rules, caller);
   const look = () => {
     try {
       return bell.look();

@@ -1,18 +1,25 @@
 // `listen` as the monitor of our Claude Code plugin.
 
 import { realpathSync } from 'node:fs';
-import { parseArgs } from 'node:util';
+import { isDeepStrictEqual, parseArgs } from 'node:util';
 import type { Caller } from '../../core/call.js';
 import { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
+import { isRunning } from '../../home/processes.js';
 import { Settings } from '../../home/settings.js';
+import type { WakeMode } from '../../home/turns.js';
+import { Turns } from '../../home/turns.js';
+import { claudeWaking } from '../../hosts/claude-waking.js';
+import type { Host } from '../../hosts/hosts.js';
 import { knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
 import { ourArguments } from '../../hosts/our-entry.js';
+import { notWoken } from '../../hosts/waking.js';
+import type { MonitorRecord } from '../../hosts/wakings.js';
 import { failure, tryTo } from '../../protocol/errors.js';
 import { isObject } from '../../protocol/json.js';
 import { fromUser, ours } from '../../protocol/line.js';
-import { isRunning } from '../../store/leases.js';
+import { checkingGuard } from './guard-check.js';
 
 const HOST_CHECK_MS = 500;
 
@@ -24,11 +31,11 @@ const expanded = (value: unknown) =>
   );
 
 /** Read at each start, so that the monitor and the server agree on whose mail it is, whatever the user adds later. */
-function readEntry(name: string): { settings: Settings; isHostsChild: boolean } {
+function readEntry(name: string): { host: Host; settings: Settings; isHostsChild: boolean } {
   const host = knownHosts().find(({ id }) => id === 'claude-code');
   const entry = host && ourEntries(host).get(name);
   const args = entry && ourArguments(name, entry);
-  if (!args)
+  if (!host || !args)
     throw failure(
       'NOT_FOUND',
       ours`Claude Code has no entry "${fromUser(name)}" that starts this server. Run "${program()} install claude-code --wake", or "uninstall".`,
@@ -39,7 +46,7 @@ function readEntry(name: string): { settings: Settings; isHostsChild: boolean } 
   const { values } = parseArgs({ args: args.map(expanded), options, strict: false });
   const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
   const settings = new Settings({ TECHNOCORE_IDENTITY: text(values.key), TECHNOCORE_URL: text(values['base-url']) });
-  return { settings, isHostsChild: tryTo(() => realpathSync(String(entry.command))) === process.execPath };
+  return { host, settings, isHostsChild: tryTo(() => realpathSync(String(entry.command))) === process.execPath };
 }
 
 /** A host that is killed leaves its monitors running, and tells them nothing. */
@@ -49,12 +56,40 @@ function hostEnded(pid: number): AbortSignal {
   return ended.signal;
 }
 
-export function asMonitor(entryName: string, { timeoutMs }: Session, caller: Caller): [Session, Caller] {
+/** The host loaded its hooks when it started this monitor, so a guard that was installed later is not in force. */
+function guardSinceStart(host: Host, entryName: string, home: string): () => WakeMode | { problem: string } {
+  const waking = claudeWaking(host, entryName);
+  const atStart = tryTo(() => waking.guardProblems(home).length === 0 && waking.installed());
+  return () => {
+    const [problem] = waking.guardProblems(home);
+    if (!problem && atStart && isDeepStrictEqual(atStart, waking.installed())) return atStart.mode;
+    return { problem: problem ?? notWoken(host, 'its guard has changed since this session began', 'Restart it.') };
+  };
+}
+
+export function asMonitor(entryName: string, { timeoutMs }: Session, caller: Caller) {
   const hostPid = Number(process.env.CLAUDE_PID) || process.ppid;
   const signal = AbortSignal.any([hostEnded(hostPid), ...(caller.signal ? [caller.signal] : [])]);
-  const { settings, isHostsChild } = readEntry(entryName);
+  const { host, settings, isHostsChild } = readEntry(entryName);
+  const [session, turns] = [new Session(() => settings, timeoutMs), new Turns(settings.home, entryName)];
+  // A monitor's stderr reaches nobody, so doctor and status read this.
+  const mode = checkingGuard(guardSinceStart(host, entryName, settings.home), (problem) => {
+    tryTo(() =>
+      turns.set('listener', String(hostPid), JSON.stringify({ pid: process.pid, problem } satisfies MonitorRecord)),
+    );
+    if (problem) caller.tell?.(fromUser(problem));
+  });
+  mode();
   // Behind a wrapper such as npx we cannot tell which server is our host's, and so ring for all.
   const sessionPid = isHostsChild ? hostPid : undefined;
-  // Nobody is there to type a passphrase.
-  return [new Session(() => settings, timeoutMs), { ...caller, signal, sessionPid, askPassphrase: undefined }];
+  return {
+    session,
+    // Nobody is there to type a passphrase.
+    caller: { ...caller, signal, sessionPid, askPassphrase: undefined },
+    mode,
+    end() {
+      if (!isRunning(hostPid)) tryTo(() => turns.remove('listener', String(hostPid)));
+      return session.close();
+    },
+  };
 }

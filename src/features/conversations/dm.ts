@@ -12,7 +12,7 @@ import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { again, attach } from '../../core/common-arguments.js';
 import { noticeLines } from '../../core/printer.js';
-import { writeNotices } from '../../core/write-notices.js';
+import { privateLine, writeNotices } from '../../core/write-notices.js';
 import { aside } from '../../mail/aside.js';
 import { privateContent } from '../../mail/content.js';
 import { runDueJobs } from '../../mail/runner.js';
@@ -71,7 +71,7 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
     await runDueJobs(call, allJobs, ({ name }) => name === 'profile');
     return [];
   }
-  if (!mayPublish(call.session, did, profile?.mailbox))
+  if (!mayPublish(call.session, did, profile?.mailbox, {}))
     return [
       ours`An answer in this conversation will arrive, but nobody can open another with you until a profile is published.`,
     ];
@@ -86,6 +86,7 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
 
 async function sendDirect(call: Call, to: string, content: Content, again?: boolean): Promise<DirectMessage> {
   const peer = await resolvePerson(call, to);
+  call.pin({ to: peer });
   await refuseEarly(call, toPeer(peer), content.text);
   const vault = await openVault(call);
   if (peer === vault.did) throw invalidArgument(ours`That is this identity's own DID. Give someone else's.`);
@@ -149,12 +150,12 @@ export const dm = defineCapability({
     summary: 'Send an encrypted message; TEXT "-" reads stdin',
     example: 'dm alice "the build is green"',
   },
-  run: (call, { to, text, attach, again }) => sendDirect(call, to, privateContent(text, attach), again),
+  run: (call, { to, text, attach, again }) => sendDirect(call, to, privateContent(call, text, attach), again),
   render: (sent) => [
     ours`seq: ${sent.seq}`,
     ours`to: ${sent.to}`,
     ours`conversation: ${sent.conversation}${sent.invited ? ' (invitation sent)' : ''}`,
-    ours`private: encrypted for this peer`,
+    privateLine(ours`this peer`),
     ...noticeLines(writeNotices(sent)),
   ],
 });

@@ -4,6 +4,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { verbose, wait } from '../../core/common-arguments.js';
+import { markProject } from '../../core/marks.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
 import type { MailContext } from '../../mail/channel.js';
@@ -11,9 +12,9 @@ import { deliverOnce, howToRead, takenByOthers } from '../../mail/readers.js';
 import { runDueJobs } from '../../mail/runner.js';
 import { Scheduler } from '../../mail/scheduler.js';
 import type { Visits } from '../../mail/visits.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { inside } from '../../protocol/fence.js';
-import { type Line, ours, plural } from '../../protocol/line.js';
+import { given, type Line, ours, plural } from '../../protocol/line.js';
 import { gapLines } from '../../rooms/page-lines.js';
 import { Wait } from '../../rooms/wait.js';
 import { allJobs } from '../upkeep/jobs.js';
@@ -33,11 +34,13 @@ export interface Inbox {
 
 /** Of each kind, so that they leave room for the mail. The rest come with later calls. */
 const MAX_NOTICES = 3;
+const MAX_STORED_NOTICES = 8;
 
 /** What has happened outside this call. A look that marks nothing as read leaves these too. */
 function storedNotices(mail: MailContext, reserved: Unread[], peek: boolean): Line[] {
   const { call, account } = mail;
-  const stored = account.notices.oldest(MAX_NOTICES);
+  if (!peek) tryTo(() => account.drafts.expire());
+  const stored = account.notices.oldest(MAX_STORED_NOTICES);
   if (stored.length > 0 && !peek)
     call.onDelivered(() => account.database.quickly(() => account.notices.remove(stored)));
   const waiting = reserved
@@ -46,7 +49,11 @@ function storedNotices(mail: MailContext, reserved: Unread[], peek: boolean): Li
       (each) =>
         ours`Mail waits for another session or call, which wrote there. To see it, ${howToRead({ label: each.view.label, since: sinceOf(each) })}.`,
     );
-  return [...stored, ...waiting, ...takenByOthers(mail, MAX_NOTICES)];
+  const outsiders = call.caller.woken?.mayWork ? account.mail.countUnreadOfOutsiders() : 0;
+  const withheld =
+    outsiders > 0 &&
+    ours`Not shown in this turn: ${plural(outsiders, 'message')} from outsiders, left unread for the user.`;
+  return [...given([withheld]), ...stored, ...waiting, ...takenByOthers(mail, MAX_NOTICES)];
 }
 
 function deliver(
@@ -61,6 +68,10 @@ function deliver(
   const { sections, taken, delivered } = fillSections(mail, mine);
   if (sections.length < mine.length)
     notices.push(ours`Rooms with news that did not fit: ${mine.length - sections.length}. Call again.`);
+  const named = [...sections.map(({ room }) => room), ...notices].join(' ').split(/[^\w-]+/);
+  // A filter's matches give it away as much as its words do.
+  if (mail.call.session.store.rooms.watches().some(({ room, privateWords }) => privateWords && named.includes(room)))
+    markProject(mail.call);
   mail.call.checkTurns();
   if (!peek) deliverOnce(mail.call, mail.account, taken, delivered);
   return { sections, watching: new Set(rooms.map(({ thread }) => thread)).size, notices };

@@ -53,6 +53,12 @@ function sectionsOf({ mail }: Account, thread: Thread, view: ThreadView, notFetc
     : [whole];
 }
 
+/** For a turn that may work. The rest stays unread. */
+function contactsSection({ mail }: Account, thread: Thread, view: ThreadView): Unread[] {
+  const items = view.contentOf ? [] : mail.unreadOfContacts(thread.id, MESSAGES_PER_SECTION);
+  return items.length > 0 ? [{ thread, view, items, onlyContacts: true }] : [];
+}
+
 /** People we know come first, then those that have waited longest for a delivery. `reserved` is another reader's for now. */
 export function findUnread({ mail, notFetched }: Visits): Record<'mine' | 'reserved', Unread[]> {
   const { account, call } = mail;
@@ -60,7 +66,10 @@ export function findUnread({ mail, notFetched }: Visits): Record<'mine' | 'reser
   const stuck = [...notFetched.keys()].filter((id) => !waiting.some((thread) => thread.id === id));
   const all = [...waiting, ...stuck.flatMap((id) => account.cursors.thread(id) ?? [])].flatMap((thread) => {
     const view = viewOf(mail, thread);
-    return view ? sectionsOf(account, thread, view, notFetched.get(thread.id)) : [];
+    if (!view) return [];
+    return call.caller.woken?.mayWork && !view.isInside
+      ? contactsSection(account, thread, view)
+      : sectionsOf(account, thread, view, notFetched.get(thread.id));
   });
   const rank = ({ onlyContacts, items }: Unread) =>
     Number(!(onlyContacts || items.slice(0, FEW_ITEMS).some(({ alert = 0 }) => alert >= ALERT.rings)));

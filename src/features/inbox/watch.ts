@@ -5,6 +5,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { FILTERS } from '../../core/common-arguments.js';
+import { markedUntil, markProject } from '../../core/marks.js';
 import type { Output } from '../../core/printer.js';
 import { getDid } from '../../outbox/index.js';
 import { invalidArgument } from '../../protocol/errors.js';
@@ -17,7 +18,19 @@ import type { Position, Watch } from '../../store/rooms.js';
 
 const MAX_WATCHED = 50;
 
-const watchedRooms = ({ session }: Call) => session.store.rooms.watches().map(({ room }) => room);
+function watchedRooms(call: Call): OwnName[] {
+  const watches = call.session.store.rooms.watches();
+  if (watches.some(({ privateWords }) => privateWords === 'name')) markProject(call);
+  return watches.map(({ room }) => room);
+}
+
+/** Only the person can say who may wake the agent, so only they can take that back. */
+function refuseIfPersons({ session, caller }: Call, room: OwnName): void {
+  if (caller.project && session.store.rooms.watches().some((watch) => watch.room === room && watch.rings))
+    throw invalidArgument(
+      ours`The user set this watch to ring, so only they can change or remove it. It stays as it is.`,
+    );
+}
 
 const render = (rooms: OwnName[]): Output => [ours`watching: ${joined(rooms, ' ') || 'no rooms'}`];
 
@@ -36,7 +49,11 @@ function dropCursor(call: Call, room: OwnName, seq: number): void {
 }
 
 /** With the record there, by which the inbox will know if the room starts over. */
-async function startingPoint(call: Call, room: OwnName, since: number | undefined): Promise<Position> {
+async function startingPoint(
+  call: Call,
+  room: OwnName,
+  since: number | undefined,
+): Promise<Position & { isEmpty: boolean }> {
   const { records } = await fetchView(
     call,
     room,
@@ -44,13 +61,18 @@ async function startingPoint(call: Call, room: OwnName, since: number | undefine
   );
   const head = records.at(-1)?.seq ?? (await fetchHead(call, room));
   const seq = Math.min(head, since ?? head);
-  return positionOf(
-    seq,
-    records.find((record) => record.seq === seq),
-  );
+  const record = records.find((each) => each.seq === seq);
+  return { ...positionOf(seq, record), isEmpty: head === 0 };
 }
 
 type Filters = Pick<Watch, 'mentions' | 'from' | 'contains' | 'rings'>;
+
+/** The name of a room that has messages is no secret, and nor is a sender whom we know. */
+function privateWordsOf(call: Call, { from, contains }: Filters, hasNewName: boolean): Watch['privateWords'] {
+  if (!markedUntil(call)) return undefined;
+  if (hasNewName) return 'name';
+  return contains || (from && !new AddressBook(call.session).find(from)) ? 'filters' : undefined;
+}
 
 /** Watching a room again replaces its filters, and keeps its cursor unless `since` moves it. */
 async function startWatching(call: Call, room: OwnName, filters: Filters, since?: number): Promise<void> {
@@ -62,8 +84,10 @@ async function startWatching(call: Call, room: OwnName, filters: Filters, since?
   const from = (filters.from && book.find(filters.from)) || filters.from;
   const known = since === undefined ? rooms.watches().find((watch) => watch.room === room) : undefined;
   const position = known ?? (await startingPoint(call, room, since));
+  const keepsName = call.caller.project && known?.privateWords === 'name';
+  const privateWords = keepsName ? 'name' : privateWordsOf(call, filters, 'isEmpty' in position && position.isEmpty);
   database.transaction(() => {
-    if (watchedRooms(call).filter((other) => other !== room).length >= MAX_WATCHED)
+    if (rooms.watches().filter((other) => other.room !== room).length >= MAX_WATCHED)
       throw invalidArgument(ours`At most ${MAX_WATCHED} rooms can be watched. Remove one first.`);
     if (!known) dropCursor(call, room, position.seq);
     const watch = {
@@ -73,7 +97,8 @@ async function startWatching(call: Call, room: OwnName, filters: Filters, since?
       from,
       contains: filters.contains,
       rings: filters.rings,
-    };
+      privateWords,
+    } satisfies Watch;
     rooms.saveWatch(watch);
     watchCursor(book, watch);
   });
@@ -116,6 +141,7 @@ export const watch = defineCapability({
     example: 'watch lobby --mentions',
   },
   async run(call, { room, remove, since, ring, ...filters }) {
+    refuseIfPersons(call, room);
     if (remove) stopWatching(call, room);
     else await startWatching(call, room, { ...filters, rings: ring }, since);
     return watchedRooms(call);

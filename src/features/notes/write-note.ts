@@ -1,8 +1,9 @@
 import * as arg from '../../core/arguments.js';
 import { defineCapability } from '../../core/capability.js';
 import { isNullWord } from '../../core/host-habits.js';
+import { refuseLookalikeNamespace } from '../../core/lookalike.js';
 import { noticeLines } from '../../core/printer.js';
-import { writeNotices } from '../../core/write-notices.js';
+import { publicLine, writeNotices } from '../../core/write-notices.js';
 import { send } from '../../outbox/index.js';
 import { failure, invalidArgument, toTechnocoreError, tryTo } from '../../protocol/errors.js';
 import { neutralise, unquote } from '../../protocol/fence.js';
@@ -75,6 +76,9 @@ export const writeNote = defineCapability({
     // Beside if_absent, a host's filler for "unset" cannot have been meant as a condition.
     const ifMatches = ifAbsent && isNullWord(args.ifMatches) ? undefined : args.ifMatches;
     if (ifAbsent && ifMatches !== undefined) throw invalidArgument(ours`Give if_matches or if_absent, not both.`);
+    const { input = {} } = call.request ?? {};
+    if (!`${input.namespace}${input.key}`.includes('/')) refuseLookalikeNamespace(call, namespace);
+    call.pin({ namespace: `/kv/${namespace}`, key });
     const given = args.value;
     const value = sweepForSending(given, MAX_NOTE_LENGTH);
     if (isStillQuoted(value, ifMatches))
@@ -83,7 +87,14 @@ export const writeNote = defineCapability({
       );
     const write = (condition: string | undefined) =>
       send(call, {
-        main: { kind: 'note', path: { namespace, key }, text: value, ifMatches: condition, ifAbsent },
+        main: {
+          kind: 'note',
+          path: { namespace, key },
+          text: value,
+          ifMatches: condition,
+          givenCondition: ifMatches,
+          ifAbsent,
+        },
       }).catch((error: unknown) => {
         const conflict = toTechnocoreError(error);
         if (conflict.code !== 'CONFLICT') throw error;
@@ -101,7 +112,8 @@ export const writeNote = defineCapability({
     return { namespace, key, value, swept: value !== given, notices: answer.notices };
   },
   render: (note) => [
-    ours`wrote ${note.namespace}/${note.key}; anyone can read or overwrite it, and it expires after 7 idle days`,
+    ours`wrote ${note.namespace}/${note.key}`,
+    publicLine(ours`or overwrite it, and it expires after 7 idle days`),
     ...noticeLines(writeNotices(note)),
   ],
 });

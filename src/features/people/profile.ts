@@ -3,6 +3,7 @@ import { checkHealth, publish } from '../../channels/mailbox/profile.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
 import { noticeLines } from '../../core/printer.js';
+import { publicLine } from '../../core/write-notices.js';
 import { program } from '../../home/hints.js';
 import { ours } from '../../protocol/line.js';
 
@@ -28,6 +29,7 @@ export const publishProfile = defineCapability({
   run: (call) => publish(call),
   render: (profile, printer) => [
     ...addressLines(profile),
+    publicLine(ours`the profile`),
     ...printer.framed(profile.replaced ? [printer.excerpt({ text: profile.replaced }).line] : []),
     ...noticeLines(profile.notices),
   ],

@@ -65,9 +65,9 @@ export function publicText({ text, attach }: Saying): string {
   return sweepForSending(text, MAX_MESSAGE_LENGTH);
 }
 
-export function teamContent({ text, attach, nick }: Saying): Content {
+export function teamContent(call: Call, { text, attach, nick }: Saying): Content {
   if (nick) throw invalidArgument(ours`A team's lines are always signed. Leave out the nick.`);
-  return privateContent(text, attach);
+  return privateContent(call, text, attach);
 }
 
 export const mayBeClaimable = ({ session }: Call, room: OwnName, { allowUnclaimed }: Saying) =>
@@ -123,7 +123,7 @@ export async function sayInRoom(call: Call, room: OwnName, saying: Saying): Prom
 }
 
 export async function sayInTeam(call: Call, name: OwnName, saying: Saying): Promise<Posted> {
-  const [content, { text, again }] = [teamContent(saying), saying];
+  const [content, { text, again }] = [teamContent(call, saying), saying];
   const { vault, team } = await openForWriting(call, name, text);
   const { line, nonce, resumed, notices } = await speak(call, vault, team, { action: 'say', ...content, again });
   return {

@@ -1,6 +1,8 @@
 import { locate } from '../../channels/locate.js';
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
+import { lookalikeNotices } from '../../core/lookalike.js';
+import { markProject } from '../../core/marks.js';
 import { noticeLines } from '../../core/printer.js';
 import type { GivenAddress } from '../../core/spellings.js';
 import { invalidArgument } from '../../protocol/errors.js';
@@ -12,7 +14,6 @@ import type { Filter } from '../../rooms/search.js';
 import { isSearch, searching } from '../../rooms/search.js';
 import type { Source } from '../../rooms/source.js';
 import { Wait } from '../../rooms/wait.js';
-import { lookalikeNotices } from './lookalike.js';
 
 export interface Reading extends ReadOptions, Pick<Filter, 'answersOnly'> {
   isFollowing?: boolean;
@@ -54,6 +55,8 @@ export async function readPage(call: Call, address: GivenAddress, options: Readi
     wasWoken = await source.awaitMore(since, wait);
     if (!wasWoken) break;
   }
+  // Searches that find nothing tell what a private text holds too, by ruling out the rest.
+  if (options.contains && source.isInside && builder.examined > 0) markProject(call);
   // Without a cursor, what the room had already forgotten was never promised.
   if (options.since === undefined && page.lost[0]?.from === 1) page.lost.shift();
   return searches ? { ...page, searched: builder.examined } : page;

@@ -5,6 +5,7 @@ import { defineCapability } from '../../core/capability.js';
 import type { Output, Printer } from '../../core/printer.js';
 import { retryRaces } from '../../core/races.js';
 import { askYesNo, atTerminal } from '../../core/terminal.js';
+import { publicLine } from '../../core/write-notices.js';
 import { openVault, refuseEarly, send } from '../../outbox/index.js';
 import { toRoom } from '../../protocol/address.js';
 import { type Did, isDid } from '../../protocol/did.js';
@@ -67,6 +68,7 @@ async function changeAccess(call: Call, room: OwnName, action: AccessAction, who
   if (!hasClass(room, 'd'))
     throw failure('NOT_CLAIMABLE', ours`Only rooms whose names start with "d-" can be owned. Choose such a name.`);
   const target = action === 'claim' ? undefined : await resolvePerson(call, who);
+  call.pin({ who: target });
   await refuseEarly(call, toRoom(room));
   const { did: me, account } = await openVault(call);
   await call.takeTurn(`${account.id} access ${room}`);
@@ -95,6 +97,7 @@ function render({ room, owner, allowed }: RoomAccess, printer: Printer): Output 
     ours`room: ${room}`,
     ours`owner: ${owner ?? 'nobody'}`,
     ours`allowed: ${joined(shown, ' ') || (owner ? 'only the owner' : 'anyone')}${rest}`,
+    publicLine(ours`the room and this list`),
   ];
 }
 

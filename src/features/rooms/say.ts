@@ -5,9 +5,10 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { again, attach, wait } from '../../core/common-arguments.js';
+import { refuseLookalike } from '../../core/lookalike.js';
 import { noticeLines } from '../../core/printer.js';
 import { asRoom } from '../../core/spellings.js';
-import { writeNotices } from '../../core/write-notices.js';
+import { privateLine, publicLine, writeNotices } from '../../core/write-notices.js';
 import { reserveForAnswer } from '../../mail/readers.js';
 import { rehearse } from '../../outbox/index.js';
 import { labelOf } from '../../protocol/address.js';
@@ -16,7 +17,6 @@ import { fromUser, type Line, ours } from '../../protocol/line.js';
 import { searching } from '../../rooms/search.js';
 import { Wait } from '../../rooms/wait.js';
 import { answerLines, awaitAnswer } from './answer.js';
-import { refuseLookalike } from './lookalike.js';
 import type { Expectation, Posted, Recipient } from './post.js';
 import { mayBeClaimable, publicText, sayInRoom, sayInTeam, teamContent, unclaimedRefusal } from './post.js';
 
@@ -70,7 +70,7 @@ function recipientOf(call: Call, { room: address, wait, expect, from }: arg.Pars
 }
 
 const audienceLine = ({ audience, room }: Pick<Posted, 'audience' | 'room'>) =>
-  audience === 'public' ? ours`public: anyone can read ${room}` : ours`private: encrypted for ${room}`;
+  (audience === 'public' ? publicLine : privateLine)(room);
 
 export const say = defineCapability({
   arguments: SAY_ARGUMENTS,
@@ -87,6 +87,7 @@ export const say = defineCapability({
   },
   async run(call, args): Promise<Posted> {
     const [to, { wait, expect, from }] = [recipientOf(call, args), args];
+    call.pin({ room: to.kind === 'room' ? `/r/${to.name}` : labelOf(to), wait: null, expect: null, from: null });
     const until = Wait.of(call, wait);
     if (wait) reserveForAnswer(call, to);
     const posted = await (to.kind === 'room' ? sayInRoom : sayInTeam)(call, to.name, args);
@@ -124,7 +125,7 @@ export const dryRun = defineCapability({
   },
   async run(call, args): Promise<DryRun> {
     const to = recipientOf(call, args);
-    const content = to.kind === 'room' ? { text: publicText(args) } : teamContent(args);
+    const content = to.kind === 'room' ? { text: publicText(args) } : teamContent(call, args);
     const team = to.kind === 'team' ? (await openTeam(call, to.name)).team : undefined;
     if (team) refuseUnlessReady(team);
     const refusal =

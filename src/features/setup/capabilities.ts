@@ -89,7 +89,11 @@ async function withEntryName<Options extends { name?: string }>(session: Session
 }
 
 export const install = defineCapability({
-  arguments: { ...HOST_ARGUMENTS, wake: arg.flag({ help: 'let new mail wake an idle claude-code or codex' }) },
+  arguments: {
+    ...HOST_ARGUMENTS,
+    wake: arg.flag({ help: 'let new mail wake an idle claude-code or codex, to read it and report' }),
+    work: arg.flag({ help: 'with --wake: let it also answer contacts and teams, and do their tasks' }),
+  },
   command: {
     forms: ['install HOST'],
     summary: 'Register in claude-code, claude-desktop, cursor, vscode or codex',

@@ -4,10 +4,12 @@ import { checkHealth } from '../../channels/mailbox/profile.js';
 import { type Call, perform } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
+import { isPaused } from '../../home/pause.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
 import { differences, outdatedVariables, usesOtherService } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
 import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
+import { monitorProblems, wakingEntries, wakingOf } from '../../hosts/wakings.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
 import { explain, toTechnocoreError, tryTo } from '../../protocol/errors.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
@@ -15,7 +17,6 @@ import { ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkExpiry } from '../upkeep/warnings.js';
-import { wakingOf } from './wakings.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
 const SECRETS: SettingName[] = [
@@ -51,6 +52,7 @@ function describeSetting(settings: Settings, name: SettingName): Diagnosis['sett
     TECHNOCORE_ALLOW_WRITE: 'off',
     TECHNOCORE_CONFIRM: 'off',
     TECHNOCORE_WRITE_TO: 'anywhere',
+    TECHNOCORE_PROJECT: 'the folder that a host starts the server in',
   };
   if (!setting) return { name, value: defaults[name] ?? 'none', source: 'default' };
   const mayBeSecret =
@@ -73,6 +75,7 @@ function checkWriting(settings: Settings): CheckResult {
   const { globs, perHour, confirm } = readPolicy(settings);
   const off = writingOff(settings);
   if (off) return [settings.switch('TECHNOCORE_ALLOW_WRITE') === false ? 'note' : 'fail', off.message];
+  if (isPaused(settings.home)) return ['note', `paused, but for renewals. "${program()} resume" ends that.`];
   return ['ok', `on: ${globs?.join(', ') ?? 'anywhere'}, ${perHour} an hour${confirm ? ', each confirmed' : ''}`];
 }
 
@@ -176,19 +179,20 @@ function checkHost(host: Host, settings: Settings): CheckResult {
 }
 
 /** Undefined where there is nothing to say: the host cannot be woken, or has nothing of ours. */
-function checkWaking(host: Host): CheckResult | undefined {
+function checkWaking(host: Host, settings: Settings): CheckResult | undefined {
+  const woken = wakingEntries(host, settings);
+  const ofMonitors = host.id === 'claude-code' ? woken.flatMap(({ home }) => monitorProblems(home)) : [];
+  const problems = new Set([...woken.flatMap(({ problems }) => problems()), ...ofMonitors]);
+  if (problems.size > 0) return ['fail', [...problems].join(' ')];
+  const [first] = woken;
+  if (first) {
+    const may =
+      first.waking.installed()?.mode === 'work' ? 'may work for contacts and teams' : 'only reads and reports';
+    if (isPaused(first.home)) return ['note', `paused. "${program()} resume" lets mail ring again.`];
+    return ['ok', `on, and a woken agent ${may}. ${first.waking.advice}`];
+  }
   // A file that cannot be read has failed the host's own check.
-  const entries = tryTo(() => ourEntries(host)) ?? new Map<string, JsonObject>();
-  const [firstName] = entries.keys();
-  const woken = [...new Set([...entries.keys(), DEFAULT_NAME])].flatMap((name) => {
-    const waking = wakingOf(host, name);
-    return waking?.isOn(entries.get(name))
-      ? { advice: waking.advice, problems: waking.problems(entries.get(name)) }
-      : [];
-  });
-  const problems = woken.flatMap(({ problems }) => problems);
-  if (problems.length > 0) return ['fail', problems.join(' ')];
-  if (woken[0]) return ['ok', `on. ${woken[0].advice}`];
+  const [firstName] = tryTo(() => ourEntries(host).keys()) ?? [];
   if (!firstName || !wakingOf(host, firstName)) return undefined;
   return ['ok', `off. To let mail wake it, run "${installCommand(host, firstName)} --wake".`];
 }
@@ -237,7 +241,7 @@ async function runChecks(call: Call): Promise<Diagnosis> {
   }
   for (const host of knownHosts().filter(isInstalled)) {
     await run(host.id, () => checkHost(host, settings));
-    await run(`${host.id} waking`, () => checkWaking(host));
+    await run(`${host.id} waking`, () => checkWaking(host, settings));
   }
   return { settings: SETTING_NAMES.map((name) => describeSetting(settings, name)), checks };
 }

@@ -1,8 +1,9 @@
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
+import { Turns } from '../../home/turns.js';
 import type { HostEntry } from '../../hosts/config-format.js';
-import { outdatedVariables } from '../../hosts/entry-settings.js';
+import { homeUnderHost, outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
 import {
   changeHostEntry,
@@ -13,15 +14,16 @@ import {
   setHostEntry,
 } from '../../hosts/install.js';
 import type { Waking } from '../../hosts/waking.js';
+import { wakingOf } from '../../hosts/wakings.js';
 import { invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
-import { wakingOf } from './wakings.js';
 
 interface Options {
   host: string;
   name?: string;
   print?: boolean;
   wake?: boolean;
+  work?: boolean;
 }
 
 export function hostNamed(id: string): Host {
@@ -57,12 +59,14 @@ function report(host: Host, changes: string[], unchanged: string): void {
 export async function install(session: Session, options: Options): Promise<Line[]> {
   const host = hostNamed(options.host);
   const name = entryName(options);
+  if (options.work && !options.wake) throw invalidArgument(ours`--work is for a woken agent, so it needs --wake too.`);
   const offered = wakingFor(host, name, options);
   // Waking that is on already moves along with the entry, when Node or this package has moved.
   const waking = options.wake || (!options.print && offered?.isOn(ourEntries(host).get(name))) ? offered : undefined;
   const entry = entryFor(host, session.settings);
   const adjust = (plain: HostEntry) => waking?.adjust(plain, true) ?? plain;
-  const planned = waking?.plan(true) ?? [];
+  const mode = options.wake ? (options.work ? 'work' : 'report') : (waking?.installed()?.mode ?? 'report');
+  const planned = waking?.plan({ mode, home: session.settings.home }) ?? [];
   if (options.print) {
     for (const change of planned) tell(`Would add ${change}.`);
     tell(`For ${host.path}:`);
@@ -71,14 +75,20 @@ export async function install(session: Session, options: Options): Promise<Line[
   const outdated = outdatedVariables(ourEntryNamed(host, name, 'install') ?? {}, session.settings);
   const done = outdated.length > 0 ? `now follows the .env for ${outdated.join(', ')}, in` : 'registered in';
   const registered = described(await setHostEntry(host, name, entry, adjust, outdated), done);
-  const added = (await waking?.apply(true)) ?? [];
+  const written = ourEntries(host).get(name);
+  const home = homeUnderHost(written, session.settings);
+  const added = (await waking?.apply({ mode, home })) ?? [];
   report(host, [...registered, ...added.map((change) => `added ${change}`)], 'already registered');
   if (waking)
     tell(
       [
         'Waking is on, and each turn that it starts costs what any other does.',
+        mode === 'work'
+          ? "A woken agent may answer contacts and teams, and use the host's other tools for them, with nobody there."
+          : 'A woken agent can only read its mail and report. To let it work, add --work.',
         waking.advice,
-        ...waking.problems(ourEntries(host).get(name)),
+        ...waking.guardProblems(home),
+        ...waking.problems(written),
       ].join(' '),
     );
   return [];
@@ -97,8 +107,8 @@ export async function uninstall(options: Options): Promise<Line[]> {
   const waking = wakingFor(host, name, options);
   const present = ourEntryNamed(host, name, 'uninstall');
   const [other] = ourEntries(host).keys();
-  const planned = waking?.plan(false) ?? [];
-  if (options.wake && !waking?.isOn(present)) {
+  const planned = waking?.plan(undefined) ?? [];
+  if (options.wake && !waking?.isOn(present) && planned.length === 0) {
     report(host, [], `waking is not on for ${name}`);
     return [];
   }
@@ -106,7 +116,9 @@ export async function uninstall(options: Options): Promise<Line[]> {
   const all = [...(present ? [inConfig] : []), ...planned];
   if (options.print && all.length > 0) return all.map((change) => fromUser(`would remove ${change}`));
 
-  const removed = ((await waking?.apply(false)) ?? []).map((change) => `removed ${change}`);
+  const guard = waking?.installed();
+  if (guard) new Turns(guard.home, name).removeAll();
+  const removed = ((await waking?.apply(undefined)) ?? []).map((change) => `removed ${change}`);
   const inEntry = options.wake
     ? described(await changeHostEntry(host, name, present && waking?.adjust(present, false)), 'turned waking off in')
     : described(await setHostEntry(host, name, undefined), 'removed from');

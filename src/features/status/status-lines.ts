@@ -4,7 +4,7 @@ import { program } from '../../home/hints.js';
 import type { Limits } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
-import { fromUser, given, joined, type Line, ours, plural } from '../../protocol/line.js';
+import { fromUser, given, joined, type Line, ours, plural, timeLine } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { DAY_MS, elapsedSince } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
@@ -36,6 +36,10 @@ export interface Status {
   offset?: number;
   did?: Did;
   writing: Limits;
+  /** How many writes wait for the person. */
+  drafts: number;
+  /** The projects that have seen private mail, and until when their writes to outsiders need approval. A tool is told of its own, without the name. */
+  marks: { project?: string; until: number }[];
   profile?: { expiresAt?: number; isBroken: boolean; unread: number };
   conversations: ConversationStatus[];
   /** Conversations that someone who is not a contact opened, and that we have not answered. Those found empty are left out. */
@@ -53,10 +57,23 @@ export interface Status {
 const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
 const unreadMark = (count: number) => (count > 0 ? ours` (${count} unread)` : ours``);
 
-function writingLine({ refusal, globs, perHour, left, confirm }: Limits): Line {
+function writingLine({ refusal, globs, perHour, left, confirm, isPaused }: Limits): Line {
   if (refusal) return ours`writing: ${refusal}; the tools for sending direct messages and for team tasks need it`;
+  if (isPaused) return ours`writing: paused by the user, and nothing rings; only they can end the pause`;
   const places = globs ? fromUser(globs.join(', ').slice(0, 200)) : ours`anywhere`;
   return ours`writing: on, ${places}${confirm ? ', each confirmed' : ''}; ${left} of ${perHour} left this hour`;
+}
+
+function approvalLines({ writing: { refusal, preapproved }, marks, drafts }: Status, count: number): Output {
+  return [
+    ...marks.slice(0, count).map(({ project, until }) => {
+      const where = project === undefined ? ours`here` : ours`in ${fromUser(project)}`;
+      return ours`private mail was shown ${where}: until ${timeLine(until)}, an agent's writes to anyone but contacts and teams wait for the user`;
+    }),
+    marks.length > count && ours`and in ${plural(marks.length - count, 'more project')}`,
+    !refusal && preapproved.length > 0 && ours`preapproved: ${fromUser(preapproved.join(', ').slice(0, 200))}`,
+    drafts > 0 && ours`drafts: ${drafts} (the user can look in "${program()} drafts")`,
+  ];
 }
 
 function reachLine({ did, profile, writing }: Status): Line | undefined {
@@ -136,6 +153,7 @@ export function renderStatus(status: Status, printer: Printer): Output {
   const head = [
     did ? ours`did: ${did}` : ours`did: unknown; the user creates or opens an identity with "${program()} setup"`,
     writingLine(status.writing),
+    ...approvalLines(status, room(2)),
     reachLine(status),
     Boolean(status.profile?.unread) && ours`mailbox: ${status.profile?.unread ?? 0} unread`,
   ];

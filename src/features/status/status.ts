@@ -4,13 +4,15 @@ import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
+import { markedUntil, markProject } from '../../core/marks.js';
+import { loopNotice, stoppedThreads } from '../../mail/loops.js';
 import { countOf, waitingMail } from '../../mail/readers.js';
 import { describeLimits, hasIdentity, isOverdue, openAccount } from '../../outbox/index.js';
 import { isPrivateLabel, toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
-import { explain } from '../../protocol/errors.js';
+import { explain, tryTo } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
-import { given, ours } from '../../protocol/line.js';
+import { fromUser, given, ours } from '../../protocol/line.js';
 import { isName } from '../../protocol/names.js';
 import { LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
@@ -59,9 +61,9 @@ function conversationsOf(account: Account, book: AddressBook, unreadIn: (thread:
 
 function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
   return {
-    to: new Untrusted(destination),
+    to: new Untrusted(destination, 'known'),
     seq,
-    text: isPrivateLabel(destination) ? undefined : new Untrusted(text),
+    text: isPrivateLabel(destination) ? undefined : new Untrusted(text, 'known'),
     at: Date.parse(at),
   };
 }
@@ -87,6 +89,13 @@ function unsettledPosts({ attempts, log }: Account): PostStatus[] {
     const entry = log.find(attempt.id);
     return entry && entry.outcome !== 'done' ? { ...postOf(entry), canRetry: !isOverdue(attempt) } : [];
   });
+}
+
+async function whyNotWoken({ session, caller }: Call): Promise<Line[]> {
+  const { wakingProblems } = await import('../../hosts/wakings.js');
+  const problems = tryTo(() => wakingProblems(session.settings)) ?? [];
+  const all = problems.length > 0 ? problems : [caller.wakingProblem?.() ?? []].flat();
+  return all.map((problem) => (caller.project ? ours`For the user: ${fromUser(problem)}` : fromUser(problem)));
 }
 
 export const status = defineCapability({
@@ -116,10 +125,15 @@ export const status = defineCapability({
     const byThread = new Map<number, number>();
     for (const { id: thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
     const [profile, teams] = [account.fact('profile'), account.teams.all()];
+    const watches = session.store.rooms.watches();
+    if (watches.some(({ privateWords }) => privateWords)) markProject(call);
+    const [until, loops] = [markedUntil(call), stoppedThreads(book).length];
     return {
       offset,
       did,
       writing: describeLimits(session, account),
+      drafts: account.drafts.waiting().length,
+      marks: call.caller.project ? (until ? [{ until }] : []) : session.store.marks.current(),
       profile: profile?.nonce
         ? {
             expiresAt: profile.publishedAt && profile.publishedAt + LIFE_MS,
@@ -137,7 +151,7 @@ export const status = defineCapability({
           unread: byThread.get(team.thread) ?? 0,
           expiresAt: team.activeAt + LIFE_MS,
         })),
-      watches: session.store.rooms.watches().map(({ room, mentions, from, contains }) => {
+      watches: watches.map(({ room, mentions, from, contains }) => {
         const thread = account.cursors.findThread('watch', room);
         return {
           room,
@@ -153,6 +167,8 @@ export const status = defineCapability({
       expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),
       notices: [
         ...notices,
+        ...(await whyNotWoken(call)),
+        ...given([loops > 0 && loopNotice(loops)]),
         ...teamNotices(teams),
         ...failing.slice(0, all ? Infinity : 3),
         ...given([

@@ -85,7 +85,14 @@ export const createTeam = defineCapability({
 });
 
 function codeNote(action: 'invite' | 'join', team: OwnName, secret: string, value: string): SealedNote {
-  return { kind: 'sealed-note', to: toTeam(team), summary: summaryOf(action, team), path: codePath(secret), value };
+  return {
+    kind: 'sealed-note',
+    to: toTeam(team),
+    summary: summaryOf(action, team),
+    path: codePath(secret),
+    value,
+    isRoutine: false,
+  };
 }
 
 export const inviteToTeam = defineCapability({

@@ -11,6 +11,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import { privateLine } from '../../core/write-notices.js';
 import type { Vault } from '../../outbox/index.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
@@ -50,10 +51,10 @@ function tasksOf(vault: Vault, named: Team): Task[] {
     return {
       id: task.id,
       state: !isOpen(task) ? 'done' : holder ? 'claimed' : 'open',
-      text: new Untrusted(task.text),
+      text: new Untrusted(task.text, 'inside'),
       holder: holder && senderLabel(vault, team, state, holder),
       until: holder && task.until,
-      result: task.result === undefined ? undefined : new Untrusted(task.result),
+      result: task.result === undefined ? undefined : new Untrusted(task.result, 'inside'),
     };
   };
   const tasks = state.shared?.tasks ?? [];
@@ -75,7 +76,7 @@ async function list(call: Call, name: OwnName, id: string | undefined): Promise<
 }
 
 function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, task: Task | undefined): Error {
-  const who = task?.holder && new Untrusted(`@${task.holder}`);
+  const who = task?.holder && new Untrusted(`@${task.holder}`, 'known');
   switch (objection) {
     case 'too-long':
       return failure(
@@ -167,7 +168,7 @@ const OUTCOMES = {
 };
 
 function render({ team, action, id = ours``, tasks, notices }: Board, printer: Printer): Output {
-  if (action !== 'list') return [ours`task: ${id}`, OUTCOMES[action], ...noticeLines(notices)];
+  if (action !== 'list') return [ours`task: ${id}`, OUTCOMES[action], privateLine(team), ...noticeLines(notices)];
   const groups = tasks.map((task) => taskLines(task, printer));
   const count = printer.fitting(groups.map((lines) => lines.join('\n'))).length;
   const next = tasks[count];

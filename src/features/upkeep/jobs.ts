@@ -32,6 +32,7 @@ function renewalJobs({ account }: AddressBook): Job[] {
         name: `renew ${renewableLabel(renewable)}`,
         ifFailed: ours`${renewableLabel(renewable)} could not be renewed`,
         writesTo: [destinationOfRenewable(renewable)],
+        isRenewal: true,
         run: (call) => renew(call, account, renewable),
       }),
     );

@@ -73,7 +73,7 @@ async function startKeeping(call: Call, account: Account, key: RenewableKey): Pr
     const renewable = renewables.find(key);
     if (renewable) renewables.update(renewable, { kept: true });
   });
-  const mayRenew = mayWriteUnattended(call.session, [destinationOfRenewable(key)]);
+  const mayRenew = mayWriteUnattended(call.session, [destinationOfRenewable(key)], { isRenewal: true });
   const kept = renewables.find(key);
   // A room is looked at now, since one with fewer than two messages would not last until it is due.
   const due = mayRenew && kept && (!key.namespace || isDueForRenewal(kept)) && kept;
@@ -81,8 +81,10 @@ async function startKeeping(call: Call, account: Account, key: RenewableKey): Pr
     known &&
       known.value !== value &&
       ours`Someone else has changed this note since we wrote it. Their value is what is kept.`,
-    !mayRenew && ours`Nothing is renewed until writing is on, allowed there, and needs no confirmation.`,
-    ...(due ? await aside(call, (own) => renew(own, account, due), ours`It could not be renewed yet`) : []),
+    !mayRenew && ours`Nothing is renewed until writing is on and allowed there.`,
+    ...(due
+      ? await aside(call, (own) => renew(own, account, due), ours`It could not be renewed yet`, { isRenewal: true })
+      : []),
   ]);
 }
 

@@ -45,6 +45,14 @@ CREATE TABLE deliveries (
   id INTEGER PRIMARY KEY AUTOINCREMENT, thread INTEGER NOT NULL, since INTEGER NOT NULL, pid INTEGER NOT NULL, at INTEGER NOT NULL
 ) STRICT;
 
+CREATE TABLE marks (project TEXT PRIMARY KEY, until INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+ALTER TABLE watches ADD COLUMN privateWords TEXT;
+CREATE TABLE drafts (
+  id TEXT PRIMARY KEY, account TEXT NOT NULL, digest TEXT NOT NULL, sealed TEXT, pid INTEGER, madeAt INTEGER NOT NULL,
+  begunAt INTEGER, endedAt INTEGER, outcome TEXT, notice TEXT
+) STRICT;
+CREATE INDEX draftsByDigest ON drafts (account, digest);
+
 -- A process of version 2 that is waiting for mail reads "places" and "turns" before it next checks the version. With
 -- both still there, it stops with "written by a newer release" and not with an error of SQL.
 CREATE TABLE places (id, thread, room, place);

@@ -1,18 +1,18 @@
 // A private address without its prefix, or with a slip in it, is also a valid name for a public room.
 
-import { AddressBook } from '../../core/address-book.js';
-import type { Call } from '../../core/call.js';
-import type { GivenAddress } from '../../core/spellings.js';
-import { PRIVATE_WORDS } from '../../core/spellings.js';
-import type { Address } from '../../protocol/address.js';
-import { kindOfLabel, toPeer, toTeam } from '../../protocol/address.js';
-import { isFingerprint } from '../../protocol/did.js';
-import { failure, tryTo } from '../../protocol/errors.js';
-import type { Line } from '../../protocol/line.js';
-import { ours } from '../../protocol/line.js';
-import type { OwnName } from '../../protocol/names.js';
-import { nearest } from '../../protocol/near-miss.js';
-import { hasEnded, membersOf } from '../../store/teams.js';
+import type { Address } from '../protocol/address.js';
+import { kindOfLabel, toPeer, toTeam } from '../protocol/address.js';
+import { isFingerprint } from '../protocol/did.js';
+import { failure, tryTo } from '../protocol/errors.js';
+import type { Line } from '../protocol/line.js';
+import { ours } from '../protocol/line.js';
+import type { OwnName } from '../protocol/names.js';
+import { nearest } from '../protocol/near-miss.js';
+import { hasEnded, membersOf } from '../store/teams.js';
+import { AddressBook } from './address-book.js';
+import type { Call } from './call.js';
+import type { GivenAddress } from './spellings.js';
+import { PRIVATE_WORDS } from './spellings.js';
 
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
@@ -20,7 +20,8 @@ export function meantAs(room: string, known: [name: string, address: Address][])
   // Only after a word such as "team-" is a near miss more likely a slip than another room.
   const names = known.map(([name]) => name);
   const nearMiss = bare === room ? undefined : nearest(bare, names);
-  return (known.find(([name]) => name === room) ?? known.find(([name]) => name === nearMiss))?.[1];
+  const meant = [room, nearMiss, room.replace(/^(?:team|dm)/, '')];
+  return meant.map((wanted) => known.find(([name]) => name === wanted)?.[1]).find(Boolean);
 }
 
 function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
@@ -42,14 +43,25 @@ function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
   return address && book.labelOf(address);
 }
 
+const privately = (label: Line) =>
+  kindOfLabel(label) === 'team' ? ours`For your team, give ${label} to say` : ours`For ${label}, use dm`;
+
 /** A post cannot be taken back, so words that may be meant as private are not published on a guess. */
 export function refuseLookalike(call: Call, room: OwnName): void {
   const label = privateLookalike(call, room);
   if (!label) return;
-  const privately = kindOfLabel(label) === 'team' ? ours`For your team, give ${label}` : ours`For ${label}, use dm`;
   throw failure(
     'INVALID_NAME',
-    ours`Nothing was posted: ${room} would be a public room. ${privately}; for the public room, give /r/${room}.`,
+    ours`Nothing was posted: ${room} would be a public room. ${privately(label)}; for the public room, give /r/${room}.`,
+  );
+}
+
+export function refuseLookalikeNamespace(call: Call, namespace: OwnName): void {
+  const label = privateLookalike(call, namespace);
+  if (!label) return;
+  throw failure(
+    'INVALID_NAME',
+    ours`Nothing was written: notes in ${namespace} would be public. ${privately(label)}; for a public note, give the namespace as /kv/${namespace}.`,
   );
 }
 

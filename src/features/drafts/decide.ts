@@ -1,0 +1,89 @@
+import { AddressBook } from '../../core/address-book.js';
+import * as arg from '../../core/arguments.js';
+import type { ToolRequest } from '../../core/call.js';
+import { type Call, perform } from '../../core/call.js';
+import { defineCapability } from '../../core/capability.js';
+import { renderQuestion } from '../../core/preview.js';
+import type { Output } from '../../core/printer.js';
+import { askYesNo, atTerminal, tellExactly } from '../../core/terminal.js';
+import { program } from '../../home/hints.js';
+import type { DraftContent } from '../../outbox/index.js';
+import { draftEnded, openAccount, openDraft, openVault, rejectDraft, setPreapproved } from '../../outbox/index.js';
+import { failure } from '../../protocol/errors.js';
+import type { Line } from '../../protocol/line.js';
+import { given, ours } from '../../protocol/line.js';
+import type { Account } from '../../store/account.js';
+import type { DraftRow } from '../../store/drafts.js';
+
+export interface DraftSent {
+  id: Line;
+  to: Line;
+  /** What the write's own command would have printed. */
+  report: Line[];
+}
+
+/** Makes a tool's call again, and renders its result. */
+export type Repeat = (call: Call, request: ToolRequest) => Promise<Output>;
+
+function waitingDraft(account: Account, id: string): DraftRow {
+  const draft = account.drafts.find(id.trim().toLowerCase());
+  if (!draft) throw failure('NOT_FOUND', ours`There is no such draft. "${program()} drafts" lists them.`);
+  if (draft.outcome) throw draftEnded(draft);
+  return draft;
+}
+
+async function askAtTerminal(call: Call, content: DraftContent, always: Line | undefined): Promise<void> {
+  tellExactly(`${renderQuestion(content)}\n`);
+  if (!atTerminal())
+    throw failure(
+      'CONFIRM_UNAVAILABLE',
+      ours`Nothing was sent: there is no terminal to ask on. The user runs this at one.`,
+    );
+  if (!(await call.ask(askYesNo(always ? `Send this, and never ask about ${always} again?` : 'Send this?'))))
+    throw failure('DECLINED', ours`Nothing was sent, and it stays a draft. "${program()} reject ID" drops it.`);
+}
+
+const id = arg.text();
+
+/** The catalogue passes in `repeat`, since only it knows every tool. */
+export const defineApprove = (repeat: Repeat) =>
+  defineCapability({
+    arguments: {
+      id,
+      yes: arg.flag({ help: 'do not ask' }),
+      always: arg.flag({ help: 'also stop asking about this destination' }),
+    },
+    command: { forms: ['approve ID'], summary: 'Show a draft, ask, and send it', example: 'approve d1a2b3c4d5e' },
+    async run(call, { id: typed, yes, always }): Promise<DraftSent> {
+      const vault = await openVault(call);
+      const draft = waitingDraft(vault.account, typed);
+      const content = openDraft(vault, draft);
+      const { id } = draft;
+      const label = new AddressBook(call.session).labelOf(content.to);
+      if (!yes) await askAtTerminal(call, content, always ? label : undefined);
+      if (always) setPreapproved(vault.account, content.to, true);
+      const file = content.file && { name: content.file.name, bytes: Buffer.from(content.file.base64, 'base64') };
+      const caller = { ...call.caller, approved: { id, label, file } };
+      const output = await perform(call.session, caller, (own) => repeat(own, content.request));
+      const preapproved = always && ours`${label} asks no more. "${program()} drafts --ask ${label}" takes that back.`;
+      return { id, to: label, report: given([...output, preapproved]) };
+    },
+    render: ({ id, to, report }) => [ours`sent draft ${id} to ${to}`, ...report],
+  });
+
+export const reject = defineCapability({
+  arguments: { id },
+  command: { forms: ['reject ID'], summary: 'Drop a draft', example: 'reject d1a2b3c4d5e' },
+  async run(call, { id: typed }): Promise<{ id: Line; wasBegun: boolean }> {
+    const account = await openAccount(call);
+    // Someone may be sending it at this moment.
+    await call.takeTurn(`${account.id} draft ${waitingDraft(account, typed).id}`);
+    const draft = waitingDraft(account, typed);
+    rejectDraft(account, draft);
+    return { id: draft.id, wasBegun: draft.begunAt !== undefined };
+  },
+  render: ({ id, wasBegun }) => [
+    ours`dropped draft ${id}`,
+    wasBegun && ours`An earlier try at sending it may have landed. "${program()} log" shows what is known.`,
+  ],
+});

@@ -1,0 +1,31 @@
+// Recognises our own command in what a woken agent gives another tool. A shell can hide a command in ways that no
+// pattern follows, so this stops an agent that does as it is told, and not one that sets out to get round it.
+
+/** They change nothing and show no mail. Every other command is the person's. */
+export const HARMLESS_COMMANDS = ['status', 'doctor', 'did', 'verify', 'verify-proof'];
+
+/** Refused wherever they stand near our program's name, as in `X=technocore-mcp; $X approve`. */
+const TRUST_WORDS =
+  /(?:^|\s)(?:approve|resume|contact (?:add|remove|mute|unmute)|team (?:create|invite|join|remove|leave))(?![\w.-])/;
+
+export const PERSONS_COMMANDS =
+  `approve reject drafts pause resume contact team watch listen install uninstall setup init
+  import passphrase say dm note room keep profile task inbox read rooms digest whois log export save forget proof serve
+  sandbox`.split(/\s+/);
+
+const PROGRAM = String.raw`(?:technocore-mcp(?:@\S*|\.\w+)?|cli\.cjs|guard\.cjs)`;
+const RUNS_PROGRAM = new RegExp(
+  String.raw`${PROGRAM}(?: --| --agent[ =]\S+)* (?:${PERSONS_COMMANDS.join('|')}|claude-code|codex)(?![\w./-])`,
+);
+
+/** As a shell would join it up. */
+const unquoted = (text: string) =>
+  text
+    .replace(/\\\r?\n|["'`^\\]/g, '')
+    .replace(/[\s,]+/g, ' ')
+    .toLowerCase();
+
+export function runsOurCommand(text: string): boolean {
+  const plain = unquoted(text);
+  return RUNS_PROGRAM.test(plain) || (new RegExp(PROGRAM).test(plain) && TRUST_WORDS.test(plain));
+}

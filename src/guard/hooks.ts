@@ -1,0 +1,122 @@
+// Answers one event of a host's hooks. Both hosts send and take the same JSON.
+
+import { homedir } from 'node:os';
+import { sep } from 'node:path';
+import { notePerson } from '../home/pause.js';
+import type { TurnKind, WakeMode } from '../home/turns.js';
+import { Turns } from '../home/turns.js';
+import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
+import type { JsonObject } from '../protocol/json.js';
+import { isObject } from '../protocol/json.js';
+import { sourceOf } from './prompts.js';
+import { judgeCall, ourToolIn, type Verdict } from './rules.js';
+
+export interface GuardOptions {
+  host: string;
+  entryName: string;
+  mode: WakeMode;
+  home: string;
+}
+
+const textOf = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
+const turnIdOf = (event: JsonObject) => textOf(event.prompt_id) ?? textOf(event.turn_id);
+
+/** Undefined for a prompt that leaves the turn as it is. */
+function kindOfPrompt(event: JsonObject, { entryName, mode, home }: GuardOptions, turns: Turns): TurnKind | undefined {
+  // A subagent's prompt is the model's, and it belongs to the turn that started it.
+  if (event.agent_id) return undefined;
+  // A ring may also arrive in the middle of a turn.
+  const current = turns.kindOf(turnIdOf(event));
+  if (process.env[RING_VARIABLE]) return current ?? (process.env[WORK_VARIABLE] ? 'work' : 'report');
+  switch (sourceOf(String(event.prompt), entryName)) {
+    case 'person':
+      notePerson(home);
+      return 'person';
+    case 'our-ring':
+      return current ?? mode;
+    case 'other-ring':
+      // That entry's guard is in charge.
+      return current ?? 'person';
+    case 'background':
+      // Nobody has come back, and what a woken turn was shown is still in the model's context.
+      return current ?? turns.kindOf(turns.get('session', event.session_id));
+  }
+}
+
+function onPrompt(event: JsonObject, options: GuardOptions, turns: Turns): void {
+  const kind = kindOfPrompt(event, options, turns);
+  if (!kind) return;
+  const turn = turnIdOf(event) ?? `${Date.now()}-${process.pid}`;
+  turns.set('turn', turn, kind);
+  turns.set('session', String(event.session_id), turn);
+  turns.forgetOld();
+}
+
+/** A subagent may outlast the turn that started it. */
+function turnOfCall(event: JsonObject, turns: Turns): string | undefined {
+  const [own, agent] = [turnIdOf(event), textOf(event.agent_id)];
+  const earlier = turns.get('agent', agent);
+  const turn = earlier || (turns.kindOf(own) ? own : turns.get('session', event.session_id));
+  if (agent && turn && !earlier) turns.set('agent', agent, turn);
+  return turn;
+}
+
+/** A shell has several ways to spell the user's folder. */
+function placesOf({ home, entryName }: GuardOptions): string[] {
+  const start = `${homedir()}${sep}`;
+  const shortHome = home.startsWith(start)
+    ? ['~', 'HOME', 'HOME}', 'USERPROFILE', 'USERPROFILE%', '..'].map((mark) => `${mark}/${home.slice(start.length)}`)
+    : [];
+  const plugin = `skills/${entryName.replaceAll('_', '-')}-wake`;
+  return [
+    home,
+    ...shortHome,
+    '.technocore-mcp',
+    plugin,
+    '.claude/settings',
+    '.claude.json',
+    '.codex/hooks.json',
+    '.codex/config.toml',
+  ];
+}
+
+function onToolCall(event: JsonObject, options: GuardOptions, turns: Turns): Verdict {
+  const { host, entryName, mode } = options;
+  const [name, turn] = [String(event.tool_name), turnOfCall(event, turns)];
+  const kind = turns.kindOf(turn) ?? 'person';
+  const isOurs = ourToolIn(name, entryName) !== undefined;
+  // Codex runs only the hooks that the person has trusted. This tells its server that both have run.
+  if (host === 'codex' && isOurs && turn && turn === (turnIdOf(event) ?? turn))
+    turns.set('guarded', String(event.session_id), mode);
+  if (kind === 'person' || !turn) return 'pass';
+  const input = isObject(event.tool_input) ? event.tool_input : {};
+  const verdict = judgeCall(kind, { name, input }, { entryName, places: placesOf(options) });
+  // Claude Code tells the server a call's id, and not its turn.
+  if (host !== 'codex' && verdict === 'allow') turns.set('call', String(event.tool_use_id), turn);
+  return verdict;
+}
+
+/** Returns what to print. */
+export function answerHook(event: JsonObject, options: GuardOptions): JsonObject | undefined {
+  const turns = new Turns(options.home, options.entryName);
+  const hookEventName = event.hook_event_name;
+  if (hookEventName === 'UserPromptSubmit') return void onPrompt(event, options, turns);
+  const verdict = onToolCall(event, options, turns);
+  const answer = (fields: JsonObject) => ({ hookSpecificOutput: { hookEventName, ...fields } });
+  // Codex takes no "allow" before a call, and asks for one with an event of its own.
+  if (hookEventName === 'PermissionRequest')
+    return verdict === 'allow' ? answer({ decision: { behavior: 'allow' } }) : undefined;
+  if (typeof verdict === 'object')
+    return answer({ permissionDecision: 'deny', permissionDecisionReason: verdict.deny });
+  return verdict === 'allow' && options.host !== 'codex' ? answer({ permissionDecision: 'allow' }) : undefined;
+}
+
+/** Whether a failure must stop what the event is about. A full disk is no reason to stop the person's own work. */
+export function mayBeWoken(event: JsonObject, { home, entryName }: GuardOptions): boolean {
+  if (process.env[RING_VARIABLE]) return true;
+  if (event.hook_event_name === 'UserPromptSubmit') return sourceOf(String(event.prompt), entryName) !== 'person';
+  const turns = new Turns(home, entryName);
+  return (
+    (turns.kindOf(turnIdOf(event)) ?? turns.kindOf(turns.get('session', event.session_id)) ?? 'person') !== 'person'
+  );
+}

@@ -1,0 +1,21 @@
+// The program that a host's hooks run: guard.cjs HOST ENTRY MODE HOME. It runs before every tool call, so it stays small.
+
+import { readFileSync } from 'node:fs';
+import type { JsonObject } from '../protocol/json.js';
+import { answerHook, mayBeWoken } from './hooks.js';
+
+/** Both hosts stop the prompt or the call, and show stderr. */
+const BLOCK = 2;
+
+const [host = '', entryName = '', mode, home = ''] = process.argv.slice(2);
+const options = { host, entryName, home, mode: mode === 'work' ? 'work' : 'report' } as const;
+const event: JsonObject = JSON.parse(readFileSync(0, 'utf8'));
+try {
+  const answer = answerHook(event, options);
+  if (answer) console.log(JSON.stringify(answer));
+} catch (error) {
+  if (mayBeWoken(event, options)) {
+    console.error(`Technocore: the guard failed, so this woken turn is stopped. ${error}`);
+    process.exitCode = BLOCK;
+  }
+}

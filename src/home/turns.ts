@@ -1,0 +1,81 @@
+// Who began each turn of a host. The guard and the server share this through small files, since the guard runs before
+// every tool call and must not open the store.
+
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DAY_MS } from '../protocol/time.js';
+
+const KEPT_MS = 30 * DAY_MS;
+
+/** What a woken agent may do: only read its mail and report, or also work with contacts and teams. */
+export type WakeMode = 'report' | 'work';
+
+/** `exposed`: a turn that could work until it was shown an outsider's text. */
+export type TurnKind = WakeMode | 'person' | 'exposed';
+
+/**
+ * `turn` holds a turn's kind. `session`, `agent` and `call` hold the id of the turn that a host's session is in, or
+ * that a subagent or a tool call belongs to. `guarded` holds the mode in which the guard has been seen to run in a
+ * session, and `listener` what the monitor of one host process has to say.
+ */
+type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'listener';
+
+const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+
+/** For one entry of one host. */
+export class Turns {
+  readonly #folder: string;
+
+  constructor(home: string, entryName: string) {
+    this.#folder = join(home, 'turns', entryName);
+  }
+
+  static all(home: string): Turns[] {
+    return namesIn(join(home, 'turns')).map((name) => new Turns(home, name));
+  }
+
+  #path(entry: Entry, id: string): string {
+    return join(this.#folder, `${entry}-${id.slice(0, 128).replace(/[^\w-]/g, '_')}`);
+  }
+
+  get(entry: Entry, id: unknown): string | undefined {
+    const path = typeof id === 'string' && this.#path(entry, id);
+    return path && existsSync(path) ? readFileSync(path, 'utf8') : undefined;
+  }
+
+  set(entry: Entry, id: string, value: string): void {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeFileSync(this.#path(entry, id), value, { mode: 0o600 });
+  }
+
+  remove(entry: Entry, id: string): void {
+    rmSync(this.#path(entry, id), { force: true });
+  }
+
+  ids(entry: Entry): string[] {
+    return namesIn(this.#folder).flatMap((name) => (name.startsWith(`${entry}-`) ? name.slice(entry.length + 1) : []));
+  }
+
+  /** Unix milliseconds, or 0. */
+  setAt(entry: Entry, id: string): number {
+    return statSync(this.#path(entry, id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  }
+
+  /** A file that is being written, or was cut short, counts as the strictest kind. */
+  kindOf(turn: unknown): TurnKind | undefined {
+    const kind = this.get('turn', turn);
+    return kind === undefined
+      ? undefined
+      : ((['person', 'work', 'exposed'] as const).find((known) => known === kind) ?? 'report');
+  }
+
+  removeAll(): void {
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  forgetOld(): void {
+    for (const path of namesIn(this.#folder).map((name) => join(this.#folder, name)))
+      if (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > KEPT_MS)
+        rmSync(path, { force: true });
+  }
+}

@@ -1,0 +1,29 @@
+// Which project a call belongs to, so that what one session was shown is known to the next.
+
+import { realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ANY_PROJECT } from '../core/marks.js';
+import type { Settings } from '../home/settings.js';
+import { tryTo } from '../protocol/errors.js';
+
+/** An HTTP server is one project, wherever it was started. */
+const HTTP_PROJECT = 'http';
+
+const canonical = (path: string) => tryTo(() => realpathSync.native(path)) ?? path;
+
+/** The host's MCP roots, as URIs. Undefined if it has some and did not name them. */
+export type Roots = string[] | undefined;
+
+export function projectOf(settings: Settings, isHttp: boolean, roots: Roots): string[] {
+  const chosen = settings.path('TECHNOCORE_PROJECT');
+  if (chosen || isHttp) return [chosen ? canonical(chosen) : HTTP_PROJECT];
+  const folder = canonical(tryTo(() => process.cwd()) ?? '/');
+  const folders = roots?.map((uri) => canonical(tryTo(() => fileURLToPath(uri)) ?? uri));
+  // A host that starts every server in the same place says nothing by that.
+  const saysNothing = dirname(folder) === folder || folder === canonical(homedir());
+  if (!saysNothing) return [folder, ...(folders ?? [])];
+  if (!folders) return [ANY_PROJECT];
+  return folders.length > 0 ? folders : [folder];
+}

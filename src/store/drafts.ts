@@ -1,0 +1,77 @@
+import type { Line } from '../protocol/line.js';
+import { ours } from '../protocol/line.js';
+import { DAY_MS } from '../protocol/time.js';
+import { Notices } from './notices.js';
+import { OwnedRows } from './owned-rows.js';
+import type { Row } from './row.js';
+import { column, nullable, rowOf } from './row.js';
+
+export const DRAFT_LIFE_MS = 7 * DAY_MS;
+
+const draftRow = rowOf({
+  id: column.line,
+  /** A keyed digest of the write, by which a repeat finds it. */
+  digest: column.text,
+  /** The write, encrypted. It is deleted when the draft ends. */
+  sealed: nullable(column.text),
+  /** The server whose agent made it, and is told what became of it. */
+  pid: nullable(column.number),
+  madeAt: column.number,
+  /** When it was first let through the gate. From then on it may have landed. */
+  begunAt: nullable(column.number),
+  endedAt: nullable(column.number),
+  outcome: nullable(column.oneOf('sent', 'rejected', 'failed', 'expired')),
+  /** What became of it, in words that hold nothing of the write that is still private. */
+  notice: nullable(column.line),
+});
+
+export type DraftRow = Row<typeof draftRow>;
+
+/** The writes that wait for the person, and for a week those that have ended. */
+export class Drafts extends OwnedRows {
+  /** For every look, so that none finds a draft that is too old. */
+  expire(): void {
+    const oldest = Date.now() - DRAFT_LIFE_MS;
+    const sql = 'SELECT * FROM drafts WHERE account = ? AND ifnull(endedAt, madeAt) < ?';
+    for (const { id, outcome, begunAt } of this.database.all(draftRow, sql, this.owner, oldest)) {
+      const fate = begunAt ? ours`Its sending had been begun, and was not finished.` : ours`It was not sent.`;
+      if (outcome) this.database.run('DELETE FROM drafts WHERE id = ?', id);
+      else this.end(id, 'expired', ours`Draft ${id} expired after seven days. ${fate}`);
+    }
+  }
+
+  /** Oldest first. */
+  waiting(): DraftRow[] {
+    const sql = 'SELECT * FROM drafts WHERE account = ? AND outcome IS NULL AND madeAt >= ? ORDER BY rowid';
+    return this.database.all(draftRow, sql, this.owner, Date.now() - DRAFT_LIFE_MS);
+  }
+
+  find(id: string): DraftRow | undefined {
+    this.expire();
+    return this.database.get(draftRow, 'SELECT * FROM drafts WHERE account = ? AND id = ?', this.owner, id);
+  }
+
+  latestOf(digest: string): DraftRow | undefined {
+    const sql = 'SELECT * FROM drafts WHERE account = ? AND digest = ? ORDER BY rowid DESC LIMIT 1';
+    const latest = this.database.get(draftRow, sql, this.owner, digest);
+    return latest && this.find(latest.id);
+  }
+
+  add(draft: DraftRow): void {
+    this.database.put('drafts', { account: this.owner, ...draft });
+  }
+
+  begin(id: string): void {
+    this.database.run('UPDATE drafts SET begunAt = ifnull(begunAt, ?) WHERE id = ?', Date.now(), id);
+  }
+
+  /** Leaves the notice for the inbox. A draft ends only once. */
+  end(id: string, outcome: NonNullable<DraftRow['outcome']>, notice: Line): void {
+    const sql = `UPDATE drafts SET outcome = ?, notice = ?, endedAt = ?, sealed = NULL
+      WHERE id = ? AND outcome IS NULL RETURNING *`;
+    this.database.transaction(() => {
+      const ended = this.database.get(draftRow, sql, outcome, notice, Date.now(), id);
+      if (ended) new Notices(this.database, this.owner).add([notice], ended.pid);
+    });
+  }
+}
