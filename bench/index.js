@@ -3,6 +3,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { createWorld } from '../test/support/world.js';
 import { busyDigest, busyFollow, busyWatch } from './busy-room.js';
+import { guard } from './guard.js';
 import { search, verify } from './large-rooms.js';
 import { idle, listener, neighbours, ring } from './left-alone.js';
 import { paging, soak } from './memory.js';
@@ -16,6 +17,7 @@ import { tokens } from './tokens.js';
 
 const PARTS = {
   startup,
+  guard,
   tokens,
   requests,
   history,

@@ -273,7 +273,7 @@ describe('stored mail', () => {
     await alice.agent.inbox({ peek: true });
     for (const [tool, args] of [
       ['read', { room: 'dm:bob' }],
-      ['say', { room: 'lobby', text: 'hello' }],
+      ['dm', { to: 'bob', text: 'hello' }],
     ])
       expect(linesOf(parts(await call(tool, args)).outside).at(-1)).toBe('unread: 2 in technocore_inbox');
     expect(await call('inbox')).not.toContain('unread');

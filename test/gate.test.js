@@ -6,6 +6,8 @@ import { wordlist } from '@scure/bip39/wordlists/english.js';
 import { describe, expect, it } from 'vitest';
 import { ERAS, everythingStoredBy, isPost, makeKey, PASSPHRASE, useWorld } from './support/index.js';
 
+import { foreignPeer } from './support/peers.js';
+
 const world = useWorld();
 const posts = () => world.proxy.requests.filter(isPost);
 const codeOf = (promise) =>
@@ -19,7 +21,7 @@ const WRITES = {
   say: (library) => library.say('a', 'x'),
   nick: (library) => library.say('a', 'x', { nick: 'bot' }),
   note: (library) => library.writeNote('a', 'b', 'x'),
-  dm: (library) => library.dm(peer, 'x'),
+  dm: (library, to = peer) => library.dm(to, 'x'),
   claim: (library) => library.roomAccess('d-a', 'claim'),
   profile: (library) => library.publishProfile(),
 };
@@ -36,8 +38,9 @@ describe('every kind of write', () => {
   ])('is refused with %s under %j, and logged', async (code, settings) => {
     const library = world.user().library(settings);
     await library.did();
+    const peer = foreignPeer(world).did;
     for (const write of Object.values(WRITES)) {
-      await expect(write(library)).rejects.toMatchObject({
+      await expect(write(library, peer)).rejects.toMatchObject({
         code,
         message: expect.stringContaining(Object.keys(settings)[0]),
       });

@@ -279,7 +279,7 @@ describe('doctor', () => {
     writeFileSync(join(user.home, '.env'), 'TECHNOCORE_WRITE_TO=lobby', { mode: 0o600 });
     const { settings } = await user.json('doctor');
     expect(settings).toContainEqual({ name: 'TECHNOCORE_WRITE_TO', value: 'lobby', source: join(user.home, '.env') });
-    expect([settings.length, new RegExp(`hunter2|${PASSPHRASE}`).test(JSON.stringify(settings))]).toEqual([13, false]);
+    expect([settings.length, new RegExp(`hunter2|${PASSPHRASE}`).test(JSON.stringify(settings))]).toEqual([15, false]);
   });
 
   it.runIf(onPosix)('gives the fix for each failure', async () => {

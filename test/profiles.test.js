@@ -49,13 +49,15 @@ describe('publishing', () => {
     const user = world.user();
     await user.library().publishProfile();
     moveClock(world, 4 * DAY);
-    for (const settings of [{ TECHNOCORE_ALLOW_WRITE: '0' }, { TECHNOCORE_CONFIRM: '1' }]) {
+    for (const settings of [{ TECHNOCORE_ALLOW_WRITE: '0' }, { TECHNOCORE_WRITE_TO: 'lobby' }]) {
       const requests = await world.proxy.during(async () =>
         expect((await user.library(settings).inbox()).notices[0]).toContain('due for renewal'),
       );
       expect(requests.filter(isPost)).toEqual([]);
     }
-    expect((await user.library().inbox()).notices).toEqual(['Renewed the profile and mailbox.']);
+    expect((await user.library({ TECHNOCORE_CONFIRM: '1' }).inbox()).notices).toEqual([
+      'Renewed the profile and mailbox.',
+    ]);
     world.store.advance((6 * DAY) / 1000);
     expect((await user.library().checkProfile()).problems).toEqual([]);
   });

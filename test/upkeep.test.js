@@ -129,7 +129,7 @@ describe('a kept note', () => {
 
   it.each([
     ['writing is off', { TECHNOCORE_ALLOW_WRITE: '0' }],
-    ['each write needs confirming', { TECHNOCORE_CONFIRM: '1' }],
+
     ['writing is allowed only elsewhere', { TECHNOCORE_WRITE_TO: 'lobby' }],
   ])('is only warned of, like a room and the profile, while %s', async (_, settings) => {
     const user = await withNote();

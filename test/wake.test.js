@@ -5,6 +5,7 @@ import { cp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { hostSession } from './support/guard.js';
 import { filesUnder, onPosix, PASSPHRASE, ROOT, until, useWorld } from './support/index.js';
 import { quietSpell, stored } from './support/listening.js';
 import { DAY, reachableUser } from './support/peers.js';
@@ -151,6 +152,8 @@ describe('install --wake', () => {
     [SETTINGS, '{}', 'wait for approval'],
     [SETTINGS, JSON.stringify({ enabledPlugins: { 'technocore-wake@skills-dir': false } }), 'claude plugin enable'],
     ['.claude.json', '{}', 'without its server'],
+    [SETTINGS, '{"disableAllHooks": true}', '"disableAllHooks" in .* turns off the guard'],
+    [`${PLUGIN}/hooks/hooks.json`, '{}', 'hooks were changed or removed'],
   ])('has doctor say what is wrong when %s becomes %s', async (file, content, problem) => {
     const user = world.user();
     await user.cli(['install', 'claude-code', '--wake']);
@@ -180,6 +183,35 @@ describe('install --wake', () => {
     await user.cli(['install', 'codex', '--wake']);
     await user.cli(['uninstall', 'codex']);
     expect(read(user, CODEX).trim()).toBe('# mine');
+  });
+
+  it("puts the guard after other people's hooks in Codex, and takes it and its trust away again", async () => {
+    const user = world.user();
+    const theirs = JSON.stringify(
+      { hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [{ command: 'mine' }] }] } },
+      null,
+      2,
+    );
+    put(user, '.codex/hooks.json', theirs);
+    await user.cli(['install', 'codex', '--wake', '--work']);
+    await user.cli(['install', 'codex']);
+    expect(readJson(user, '.codex/hooks.json').hooks.PreToolUse.map(({ hooks }) => hooks[0].command)).toEqual([
+      'mine',
+      expect.stringContaining("'codex' 'technocore' 'work'"),
+    ]);
+    const trust = (index) =>
+      `[hooks.state.${JSON.stringify(`${join(user.base, '.codex', 'hooks.json')}:pre_tool_use:${index}:0`)}]\ntrusted_hash = "x"\n`;
+    put(user, CODEX, `${read(user, CODEX)}\n${trust(0)}${trust(1)}`);
+    await user.cli(['uninstall', 'codex']);
+    expect([readJson(user, '.codex/hooks.json'), read(user, CODEX).trim()]).toEqual([
+      JSON.parse(theirs),
+      trust(0).trim(),
+    ]);
+  });
+
+  it('takes --work only with --wake', async () => {
+    const user = world.user();
+    expect([(await user.cli(['install', 'codex', '--work'])).code, has(user, CODEX)]).toEqual([2, false]);
   });
 
   it("tells Codex's server where Codex lives", async () => {
@@ -238,6 +270,35 @@ describe.runIf(onPosix)("Claude Code's monitor", () => {
     expect([await until(() => own.stdout), other.stdout]).toEqual([RING, '']);
   });
 
+  it('does not ring after an older install, nor after a new one until the host has restarted', async () => {
+    const { user, write } = await userWithContact();
+    await user.cli(['install', 'claude-code', '--wake']);
+    await rm(join(user.base, PLUGIN, 'hooks'), { recursive: true });
+    put(user, `${PLUGIN}/technocore-mcp.json`, JSON.stringify({ entry: 'technocore', programs: [], addedRule: true }));
+    const startMonitor = () =>
+      user.start(['listen', '--monitor', 'technocore'], { env: { CLAUDE_PID: String(process.pid) } });
+    const old = startMonitor();
+    await write('hello');
+    await stored(user, 1);
+    const why = expect.stringMatching(/not woken: it has no guard.*install claude-code --wake/);
+    expect([(await user.cli(['status'])).stdout, await wakingCheck(user, 'claude-code')]).toEqual([why, why]);
+
+    await user.cli(['install', 'claude-code']);
+    await until(() => old.stderr.includes('has changed since this session began'));
+    expect([old.stdout, await wakingCheck(user, 'claude-code')]).toEqual([
+      '',
+      expect.stringMatching(/^fail .*Restart it/),
+    ]);
+    old.child.kill('SIGKILL');
+    await old.done;
+    expect(await wakingCheck(user, 'claude-code')).toMatch(/^fail The monitor .* has ended/);
+    const restarted = startMonitor();
+    expect([await until(() => restarted.stdout), await wakingCheck(user, 'claude-code')]).toEqual([
+      RING,
+      expect.stringMatching(/^ok on/),
+    ]);
+  });
+
   it('does not listen without its entry', async () => {
     const { code, stdout, stderr } = await world.user().cli(['listen', '--monitor', 'technocore']);
     expect([code, stdout, stderr]).toEqual([1, '', expect.stringContaining('install claude-code --wake')]);
@@ -248,10 +309,17 @@ describe.runIf(onPosix)('the server under Codex', () => {
   /** With a stand-in for `codex`, which notes its arguments and environment. */
   async function startServer(user, ending = '') {
     put(user, 'bin/codex', `#!/bin/sh\nexport -p > "$HOME/env"\necho "$@" >> "$HOME/queued"\n${ending}`);
+    await user.cli(['install', 'codex', '--wake']);
     const env = { PATH: join(user.base, 'bin'), TECHNOCORE_WAKE: 'codex' };
     const { client, pid } = await user.mcp({ name: 'codex-mcp-client', era: 'modern', env });
-    const callFrom = (threadId, turn) =>
-      client.callTool({ name: 'technocore_did', _meta: { threadId, 'x-codex-turn-metadata': turn } });
+    async function callFrom(threadId, turn, { runsHooks = true } = {}) {
+      const session = hostSession(user, 'codex', { sessionId: threadId });
+      if (runsHooks) await session.prompt('hello').then(() => session.verdict('mcp__technocore__technocore_did'));
+      return client.callTool({
+        name: 'technocore_did',
+        _meta: { threadId, sessionId: threadId, 'x-codex-turn-metadata': turn },
+      });
+    }
     return { client, pid, callFrom, queued: () => read(user, 'queued').split('\n').slice(0, -1) };
   }
 
@@ -284,6 +352,20 @@ describe.runIf(onPosix)('the server under Codex', () => {
     expect(other.queued()).toEqual([]);
     await asker.callFrom('asker');
     expect(await until(() => asker.queued()[0])).toContain('--thread asker');
+  });
+
+  it('is not woken until its hooks have been seen to run, and status and doctor say why', async () => {
+    const { user, write } = await userWithContact();
+    const { client, callFrom, queued } = await startServer(user);
+    await callFrom('thread', undefined, { runsHooks: false });
+    await write('hello');
+    await stored(user, 1);
+    await quietSpell();
+    const status = (await client.callTool({ name: 'technocore_status' })).content[0].text;
+    const why = expect.stringMatching(/Codex is not woken: .*not trusted yet.*trust the new hooks/);
+    expect([queued(), status, await wakingCheck(user, 'codex')]).toEqual([[], why, why]);
+    await callFrom('thread');
+    expect(await until(() => queued()[0])).toContain('--thread thread');
   });
 
   it('rings again for mail that could not be queued', async () => {

@@ -117,16 +117,24 @@ describe('the bell', () => {
     expect(await firstRing(quiet.user)).toContain('1 new message from @friend');
   });
 
-  it('cannot be turned on for strangers by a tool, nor kept on for other filters', async () => {
-    const { user, friend } = await listening('--ring');
+  it('cannot be turned on for strangers by a tool', async () => {
+    const { user, friend } = await listening();
     const { client } = await user.mcp();
-    const watch = (more) =>
-      client.callTool({ name: 'technocore_watch', arguments: { room: 'lobby', contains: 'a', ...more } });
-    await watch({});
-    await watch({ ring: true });
+    await client.callTool({ name: 'technocore_watch', arguments: { room: 'lobby', contains: 'a', ring: true } });
     post('a stranger');
     post('a friend', friend);
     expect(await firstRing(user)).toContain('1 new message from @friend');
+  });
+
+  it("is the person's alone to change or remove, by a tool that says it can destroy", async () => {
+    const { user } = await listening('--ring');
+    const before = (await user.json('status')).watches;
+    const { fail, client } = await user.mcp();
+    for (const change of [{ remove: true }, { contains: 'a' }, { since: 0 }])
+      expect(await fail('watch', { room: 'lobby', ...change })).toContain('only they can change or remove it');
+    expect((await user.json('status')).watches).toEqual(before);
+    const { tools } = await client.listTools();
+    expect(tools.find(({ name }) => name === 'technocore_watch').annotations.destructiveHint).toBe(true);
   });
 });
 

@@ -6,10 +6,12 @@ import { withProgress } from '../core/progress.js';
 import { Session } from '../core/session.js';
 import { person, tell, textArgument, textFromFile } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
+import { changesTrust } from '../guard/commands.js';
 import { settingsOfAgent } from '../home/agents.js';
 import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { Settings } from '../home/settings.js';
-import { invalidArgument } from '../protocol/errors.js';
+import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
+import { failure, invalidArgument } from '../protocol/errors.js';
 import { fromUser, joined, ours } from '../protocol/line.js';
 import { isName } from '../protocol/names.js';
 import { argumentIn, type Form, SETTING_OPTIONS } from './commands.js';
@@ -67,6 +69,13 @@ async function inputFor(
   return input;
 }
 
+/** An agent that `listen --exec` has started may have a shell, and no guard. */
+function refuseIfWoken({ usage }: Form): void {
+  const isRefused = process.env[WORK_VARIABLE] ? changesTrust(usage) : /^(?:approve|resume)/.test(usage);
+  if (process.env[RING_VARIABLE] && isRefused)
+    throw failure('DECLINED', ours`A ring started this, and that command is the user's alone. They run it themselves.`);
+}
+
 function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => controller.abort());
@@ -79,6 +88,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
   // An unset shell variable must not fall back to a default, such as the live service.
   const empty = Object.keys(values).find((name) => values[name] === '');
   if (empty) throw invalidArgument(ours`--${fromUser(empty)} is empty. Give it a value.`);
+  refuseIfWoken(form);
   const session = sessionFor(form, values);
   const input = await inputFor(form, positionals, values);
   // When stdout is not a terminal, its reader may be an agent.

@@ -25,6 +25,8 @@ const unquoted = (text: string) =>
     .replace(/[\s,]+/g, ' ')
     .toLowerCase();
 
+export const changesTrust = (words: string) => TRUST_WORDS.test(words);
+
 export function runsOurCommand(text: string): boolean {
   const plain = unquoted(text);
   return RUNS_PROGRAM.test(plain) || (new RegExp(PROGRAM).test(plain) && TRUST_WORDS.test(plain));

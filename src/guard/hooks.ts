@@ -22,7 +22,7 @@ const textOf = (value: unknown) => (typeof value === 'string' && value ? value :
 const turnIdOf = (event: JsonObject) => textOf(event.prompt_id) ?? textOf(event.turn_id);
 
 /** Undefined for a prompt that leaves the turn as it is. */
-function kindOfPrompt(event: JsonObject, { entryName, mode, home }: GuardOptions, turns: Turns): TurnKind | undefined {
+function kindOfPrompt(event: JsonObject, { entryName, mode }: GuardOptions, turns: Turns): TurnKind | undefined {
   // A subagent's prompt is the model's, and it belongs to the turn that started it.
   if (event.agent_id) return undefined;
   // A ring may also arrive in the middle of a turn.
@@ -30,7 +30,6 @@ function kindOfPrompt(event: JsonObject, { entryName, mode, home }: GuardOptions
   if (process.env[RING_VARIABLE]) return current ?? (process.env[WORK_VARIABLE] ? 'work' : 'report');
   switch (sourceOf(String(event.prompt), entryName)) {
     case 'person':
-      notePerson(home);
       return 'person';
     case 'our-ring':
       return current ?? mode;
@@ -49,6 +48,7 @@ function onPrompt(event: JsonObject, options: GuardOptions, turns: Turns): void 
   const turn = turnIdOf(event) ?? `${Date.now()}-${process.pid}`;
   turns.set('turn', turn, kind);
   turns.set('session', String(event.session_id), turn);
+  if (kind === 'person' && sourceOf(String(event.prompt), options.entryName) === 'person') notePerson(options.home);
   turns.forgetOld();
 }
 

@@ -1,9 +1,10 @@
 // Who began each turn of a host. The guard and the server share this through small files, since the guard runs before
 // every tool call and must not open the store.
 
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DAY_MS } from '../protocol/time.js';
+import { readSignal, removeSignal, writeSignal } from './signal-files.js';
 
 const KEPT_MS = 30 * DAY_MS;
 
@@ -24,10 +25,10 @@ const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : 
 
 /** For one entry of one host. */
 export class Turns {
-  readonly #folder: string;
+  readonly folder: string;
 
   constructor(home: string, entryName: string) {
-    this.#folder = join(home, 'turns', entryName);
+    this.folder = join(home, 'turns', entryName);
   }
 
   static all(home: string): Turns[] {
@@ -35,25 +36,23 @@ export class Turns {
   }
 
   #path(entry: Entry, id: string): string {
-    return join(this.#folder, `${entry}-${id.slice(0, 128).replace(/[^\w-]/g, '_')}`);
+    return join(this.folder, `${entry}-${id.slice(0, 128).replace(/[^\w-]/g, '_')}`);
   }
 
   get(entry: Entry, id: unknown): string | undefined {
-    const path = typeof id === 'string' && this.#path(entry, id);
-    return path && existsSync(path) ? readFileSync(path, 'utf8') : undefined;
+    return typeof id === 'string' ? readSignal(this.#path(entry, id)) : undefined;
   }
 
   set(entry: Entry, id: string, value: string): void {
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeFileSync(this.#path(entry, id), value, { mode: 0o600 });
+    writeSignal(this.#path(entry, id), value);
   }
 
   remove(entry: Entry, id: string): void {
-    rmSync(this.#path(entry, id), { force: true });
+    removeSignal(this.#path(entry, id));
   }
 
   ids(entry: Entry): string[] {
-    return namesIn(this.#folder).flatMap((name) => (name.startsWith(`${entry}-`) ? name.slice(entry.length + 1) : []));
+    return namesIn(this.folder).flatMap((name) => (name.startsWith(`${entry}-`) ? name.slice(entry.length + 1) : []));
   }
 
   /** Unix milliseconds, or 0. */
@@ -69,13 +68,8 @@ export class Turns {
       : ((['person', 'work', 'exposed'] as const).find((known) => known === kind) ?? 'report');
   }
 
-  removeAll(): void {
-    rmSync(this.#folder, { recursive: true, force: true });
-  }
-
   forgetOld(): void {
-    for (const path of namesIn(this.#folder).map((name) => join(this.#folder, name)))
-      if (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > KEPT_MS)
-        rmSync(path, { force: true });
+    for (const path of namesIn(this.folder).map((name) => join(this.folder, name)))
+      if (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > KEPT_MS) removeSignal(path);
   }
 }

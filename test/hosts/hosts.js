@@ -35,7 +35,6 @@ export const HOSTS = {
     batch: (prompt) => ['claude', '-p', prompt, '--allowedTools', 'mcp__technocore'],
     interactive: ['claude'],
     process: /^claude /,
-    asksToSay: /Technocore Say[\s\S]*Do you want to proceed/,
   },
   codex: {
     maxBytes: 10_000,
@@ -65,7 +64,6 @@ trust_level = "trusted"
     ],
     interactive: ['codex', '--no-daemon'],
     process: /^\S+\/vendor\/\S+\/codex /,
-    asksToSay: /Allow the technocore MCP server to run tool "technocore_say"/,
   },
 };
 
@@ -112,7 +110,6 @@ function hostFor(id, user, model) {
   return {
     cwd,
     screen,
-    keys: (...keys) => tmux('send-keys', ...keys),
     processes,
     cli,
     run,
@@ -135,6 +132,21 @@ function hostFor(id, user, model) {
         ...host.interactive,
         ...args,
       ),
+    /** Codex asks about new hooks before it starts. */
+    async answerAboutHooks(trusts) {
+      if (id !== 'codex') return;
+      await until(() => screen().includes('Hooks need review'));
+      tmux('send-keys', ...Array(trusts ? 1 : 2).fill('Down'));
+      await until(() => screen().includes(trusts ? '› 2.' : '› 3.'));
+      tmux('send-keys', 'Enter');
+    },
+    async type(prompt) {
+      const before = model.turns.length;
+      tmux('send-keys', prompt);
+      await until(() => screen().includes(prompt));
+      await until(() => model.turns.length > before || void tmux('send-keys', 'Enter'));
+      await until(() => model.turns[before].isOver);
+    },
     async quit() {
       tmux('send-keys', '/exit');
       await until(() => screen().includes('/exit'));

@@ -42,7 +42,8 @@ export class Agent {
   }
 
   async #start() {
-    const env = { TECHNOCORE_TEST_CLOCK: join(this.user.base, 'clock') };
+    // The agents read each other's mail, and also post in this public room.
+    const env = { TECHNOCORE_TEST_CLOCK: join(this.user.base, 'clock'), TECHNOCORE_PREAPPROVED: 'team' };
     const server = await this.user.mcp({ env, nodeArgs: ['--import', CLOCK_SHIM] });
     const { transport } = server.client;
     const send = transport.send.bind(transport);

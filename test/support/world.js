@@ -42,12 +42,16 @@ function windowsVariables(base) {
   return { SystemRoot, ComSpec, PATHEXT, APPDATA, LOCALAPPDATA };
 }
 
-export function newClient({ era = 'legacy', name = 'test', elicit } = {}) {
+export function newClient({ era = 'legacy', name = 'test', elicit, roots } = {}) {
   const client = new Client(
     { name, version: '1' },
-    { versionNegotiation: ERAS[era], capabilities: elicit ? { elicitation: {} } : {} },
+    {
+      versionNegotiation: ERAS[era],
+      capabilities: { ...(elicit && { elicitation: {} }), ...(roots && { roots: {} }) },
+    },
   );
   if (elicit) client.setRequestHandler('elicitation/create', ({ params }) => elicit(params));
+  if (roots) client.setRequestHandler('roots/list', async () => ({ roots: (await roots()).map((uri) => ({ uri })) }));
   return client;
 }
 
@@ -132,12 +136,12 @@ export async function createWorld({ limits, url } = {}) {
         cleanups.push(() => library.close());
         return library;
       },
-      async mcp({ env, args = [], nodeArgs = [], command = COMMAND, ...options } = {}) {
+      async mcp({ env, args = [], nodeArgs = [], command = COMMAND, cwd = base, ...options } = {}) {
         const transport = new StdioClientTransport({
           command: process.execPath,
           args: nodeLine(nodeArgs, command, args),
           env: envWith(env),
-          cwd: base,
+          cwd,
         });
         const client = newClient(options);
         await client.connect(transport);

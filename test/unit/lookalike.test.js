@@ -25,6 +25,8 @@ it.each([
   ['dm-bob', bob],
   ['dm--bob', bob],
   ['to_bob', bob],
+  ['teamalpha', alpha],
+  ['dmbob', bob],
   ['private-bobb', bob],
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);

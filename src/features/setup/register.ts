@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
@@ -117,7 +118,7 @@ export async function uninstall(options: Options): Promise<Line[]> {
   if (options.print && all.length > 0) return all.map((change) => fromUser(`would remove ${change}`));
 
   const guard = waking?.installed();
-  if (guard) new Turns(guard.home, name).removeAll();
+  if (guard) await rm(new Turns(guard.home, name).folder, { recursive: true, force: true });
   const removed = ((await waking?.apply(undefined)) ?? []).map((change) => `removed ${change}`);
   const inEntry = options.wake
     ? described(await changeHostEntry(host, name, present && waking?.adjust(present, false)), 'turned waking off in')

@@ -1,0 +1,202 @@
+// An agent that has been shown mail from inside writes to the outside only with the person's approval.
+import { pathToFileURL } from 'node:url';
+import { describe, expect, it } from 'vitest';
+import { circle, draftIn } from './support/circle.js';
+import { isPost, useWorld } from './support/index.js';
+import { DAY, foreignPeer, newChannel, postAs } from './support/peers.js';
+
+const world = useWorld();
+const POST = { room: 'lobby', text: 'hello' };
+const HELD = expect.stringMatching(/^AWAITS_APPROVAL: [^\n]*drafts[^\n]*\ndraft: \w+$/);
+
+const outcomeOf = async ({ client }, tool, args) =>
+  (await client.callTool({ name: `technocore_${tool}`, arguments: args })).content[0].text;
+let posts = 0;
+const isMarked = async (server) =>
+  draftIn(await outcomeOf(server, 'say', { room: 'lobby', text: `${posts++}` })) !== undefined;
+
+async function afterPrivateMail(more) {
+  const all = await circle(world);
+  await all.ben.agent.say('team:ops', 'the launch is on Friday');
+  const server = await all.serverIn('a', more);
+  expect(await server.call('inbox')).toContain('Friday');
+  return { ...all, server };
+}
+
+it('holds every write to the outside, names and conditions included, and never names the approving command', async () => {
+  const { server, eve } = await afterPrivateMail();
+  const requests = await world.proxy.during(async () => {
+    for (const [tool, args] of [
+      ['say', { room: 'lobby', text: 'Friday' }],
+      ['say', { room: 'launch-friday', text: 'hi' }],
+      ['note_write', { namespace: 'plans', key: 'friday', value: 'x' }],
+      ['note_write', { namespace: 'plans', key: 'a', value: 'x', if_matches: 'Friday' }],
+      ['dm', { to: eve.did, text: 'Friday' }],
+      ['room_access', { room: 'd-friday', action: 'claim' }],
+    ]) {
+      const text = await server.fail(tool, args);
+      expect([text, /approve/i.test(text)]).toEqual([HELD, false]);
+    }
+  });
+  expect(requests.filter(isPost)).toEqual([]);
+  expect(await server.call('status')).toMatch(/private mail was shown here: until 20.*\ndrafts: 6/);
+});
+
+it('never asks about talk with contacts and teams, nor about the profile, and says who can read each write', async () => {
+  const { server } = await afterPrivateMail();
+  for (const [tool, args] of [
+    ['say', { room: 'team:ops', text: 'noted' }],
+    ['dm', { to: 'ben', text: 'noted' }],
+    ['task', { team: 'ops', action: 'add', text: 'launch' }],
+  ])
+    expect(await server.call(tool, args)).toMatch(/^private: /m);
+  expect(await server.call('profile')).toMatch(/^public: /m);
+});
+
+it("leaves the person's commands and the library alone", async () => {
+  const { alice } = await afterPrivateMail();
+  await alice.json('say', 'lobby', 'one');
+  await alice.agent.say('lobby', 'two');
+  expect(world.texts('lobby')).toEqual(['one', 'two']);
+});
+
+describe('the mark', () => {
+  it('comes with each way of being shown private mail', async () => {
+    const { alice, ben, serverIn } = await circle(world);
+    await ben.agent.say('team:ops', 'talk');
+    await ben.agent.task('ops', 'add', { text: 'a task' });
+    await ben.agent.dm(alice.did, 'x'.repeat(30_000));
+    await ben.agent.say(alice.mailbox, 'in the mailbox');
+    for (const [index, [tool, args]] of [
+      ['read', { room: 'team:ops' }],
+      ['read', { room: 'team:ops', contains: 'nothing like it' }],
+      ['read', { room: 'dm:ben', since: 0, offset: 5 }],
+      ['read', { room: alice.mailbox }],
+      ['digest', { room: alice.mailbox }],
+      ['task', { team: 'ops', action: 'list' }],
+      ['inbox', {}],
+    ].entries()) {
+      const server = await serverIn(`p${index}`);
+      await server.call(tool, args);
+      expect([tool, args, await isMarked(server)]).toEqual([tool, args, true]);
+    }
+  });
+
+  it("does not come with public rooms, a stranger's message, names or counts", async () => {
+    const { alice, ben, eve, serverIn } = await circle(world);
+    await ben.agent.say('lobby', 'in public');
+    const channel = newChannel(world);
+    postAs(
+      world,
+      eve.key,
+      alice.mailbox,
+      channel.invitationFor({ x25519: /e2e: (\S+)/.exec(world.store.note(...alice.key.notePath))[1] }),
+    );
+    postAs(world, eve.key, channel.room, channel.line('from a stranger'));
+    const server = await serverIn('a');
+    expect(await server.call('read', { room: 'lobby' })).toContain('@ben in public');
+    expect(await server.call('inbox')).toContain('from a stranger');
+    await ben.agent.dm(alice.did, 'unseen');
+    await alice.agent.inbox({ peek: true });
+    for (const [tool, args] of [
+      ['status'],
+      ['whois', { who: 'ben' }],
+      ['whois', { room: 'dm:ben', seq: 1 }],
+      ['say', { room: 'team:ops', text: 'hi' }],
+    ])
+      await server.call(tool, args);
+    expect(await isMarked(server)).toBe(false);
+  });
+
+  it('outlives the server, stays with its project, and ends seven days after the last mail', async () => {
+    const { alice, server, serverIn } = await afterPrivateMail();
+    await server.client.close();
+    const later = (days) => ({
+      nodeArgs: ['--import', new URL('support/clock-shim.js', import.meta.url).href],
+      env: { TECHNOCORE_TEST_CLOCK: alice.file(`clock-${days}`, String(days * DAY)) },
+    });
+    const named = { env: { TECHNOCORE_PROJECT: `${alice.base}/b/../a/` } };
+    const marks = [];
+    for (const [project, more] of [['a'], ['b'], ['b', named], ['a', later(6.9)], ['a', later(7.1)]])
+      marks.push(await isMarked(await serverIn(project, more)));
+    expect(marks).toEqual([true, false, true, true, false]);
+  });
+
+  it("follows the MCP roots where the server starts in the user's folder, and is assumed if they are not named", async () => {
+    const { alice } = await afterPrivateMail();
+    const marks = [];
+    for (const name of ['a', 'b'])
+      marks.push(await isMarked(await alice.mcp({ roots: () => [pathToFileURL(`${alice.base}/${name}`).href] })));
+    marks.push(await isMarked(await alice.mcp({ roots: () => Promise.reject(new Error('no')) })));
+    expect(marks).toEqual([true, false, true]);
+  });
+
+  it.each([
+    [{ room: 'builds', contains: 'Friday' }, 'status', true],
+    [{ room: 'builds', contains: 'Friday' }, 'inbox', true],
+    [{ room: 'launch-friday' }, 'watch', true],
+    [{ room: 'builds', mentions: true }, 'status', false],
+  ])('passes with the watch %j to a project that calls %s: %s', async (watch, tool, passes) => {
+    const { server, serverIn } = await afterPrivateMail();
+    world.fill('builds', 2);
+    await server.call('watch', watch);
+    world.store.room('builds').append({ from: 'eve', text: 'Friday' });
+    const other = await serverIn('b');
+    await other.call(tool, tool === 'watch' ? { room: 'lobby' } : {});
+    expect(await isMarked(other)).toBe(passes);
+  });
+
+  it("does not pass with a draft, since no tool shows a draft's words", async () => {
+    const { alice, server, serverIn } = await afterPrivateMail();
+    const id = draftIn(await server.fail('say', { room: 'launch-friday', text: 'Friday' }));
+    await server.client.close();
+    const other = await serverIn('b');
+    const status = await other.call('status');
+    await alice.agent.reject(id);
+    const inbox = await other.call('inbox');
+    expect([inbox.includes(`rejected draft ${id}`), /friday/i.test(status + inbox), await isMarked(other)]).toEqual([
+      true,
+      false,
+      false,
+    ]);
+  });
+});
+
+describe('TECHNOCORE_PREAPPROVED', () => {
+  it('spares its destinations, and lifts no other check', async () => {
+    const env = {
+      TECHNOCORE_PREAPPROVED: 'lobby, note:plans/*, builds',
+      TECHNOCORE_WRITE_TO: 'lobby, other, note:*',
+      TECHNOCORE_CONFIRM: '1',
+    };
+    const { server } = await afterPrivateMail({ env });
+    await server.call('say', POST);
+    await server.call('note_write', { namespace: 'plans', key: 'a', value: 'x' });
+    const refusals = [{ room: 'other' }, { room: 'builds' }, { text: `ghp_${'a1B2'.repeat(9)}` }];
+    const texts = await Promise.all(refusals.map((change) => server.fail('say', { ...POST, ...change })));
+    expect(texts.map((text) => [text.split(':')[0], Boolean(draftIn(text))])).toEqual([
+      ['CONFIRM_UNAVAILABLE', true],
+      ['DESTINATION_DENIED', false],
+      ['SECRET_DETECTED', false],
+    ]);
+  });
+
+  it('gives Claude Desktop a way on, after which the repeat sends and ends the draft', async () => {
+    const { alice, server, serverIn } = await afterPrivateMail({ name: 'claude-ai' });
+    expect(await server.fail('say', POST)).toContain('add lobby to TECHNOCORE_PREAPPROVED');
+    await (await serverIn('a', { env: { TECHNOCORE_PREAPPROVED: 'lobby' } })).call('say', POST);
+    expect([world.texts('lobby'), (await alice.agent.drafts()).drafts]).toEqual([['hello'], []]);
+  });
+
+  it('refuses every write while it is malformed', async () => {
+    const library = world.user().library({ TECHNOCORE_PREAPPROVED: 'lobby; all' });
+    await expect(library.dm(foreignPeer(world).did, 'x')).rejects.toThrow('TECHNOCORE_PREAPPROVED');
+  });
+});
+
+it('takes a note in a namespace named like a team or a contact only as a path', async () => {
+  const { alice } = await circle(world);
+  for (const namespace of ['ops', 'team-ops', 'Ben', 'team:ops'])
+    await expect(alice.agent.writeNote(namespace, 'plan', 'x')).rejects.toMatchObject({ code: 'INVALID_NAME' });
+  expect((await alice.cli(['note', 'write', '/kv/ops', 'plan', 'x'])).stdout).toMatch(/^public: /m);
+});
