@@ -40,6 +40,7 @@ function operations({ scale, peer, folder, files, saved, forgettable }) {
       () => ['rooms', '--limit', `${limit}`],
       (library) => library.rooms({ limit }),
     ],
+    ['drafts', undefined, () => ['drafts'], (library) => library.drafts()],
     [
       'note write',
       () => ['note_write', { namespace, key: 'k', value: text() }],

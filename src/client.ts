@@ -14,7 +14,7 @@ import { forget } from './features/conversations/forget.js';
 import { save } from './features/conversations/save.js';
 import { digest } from './features/digest/digest.js';
 import type { DigestOptions } from './features/digest/summary.js';
-import { reject } from './features/drafts/decide.js';
+import { reject, rejectAll as rejectEvery } from './features/drafts/decide.js';
 import { askAgain, listDrafts } from './features/drafts/drafts.js';
 import { pause, resume } from './features/drafts/pause.js';
 import { did } from './features/identity/identity.js';
@@ -227,6 +227,10 @@ export class Technocore {
 
   reject(id: string) {
     return this.#run(reject, { id });
+  }
+
+  rejectAll() {
+    return this.#run(rejectEvery, {});
   }
 
   /** Takes back an `always`. */

@@ -129,6 +129,7 @@ it('spares a destination further questions with --always, until drafts --ask', a
 
 describe.each([
   ['post', (library) => library.say('lobby', 'once'), () => world.texts('lobby')],
+  ['post with again', (library) => library.say('lobby', 'once', { again: true }), () => world.texts('lobby')],
   [
     'note',
     (library) => library.writeNote('plans', 'a', 'once', { ifAbsent: true }),
@@ -177,7 +178,7 @@ describe.each(Object.keys(ERAS))('a %s host that can ask', (era) => {
     await ben.agent.dm(alice.did, 'private');
     const questions = [];
     const elicit = (question) =>
-      questions.push(question) && { action: 'accept', content: { approve: true, always: true } };
+      questions.push(question) && { action: 'accept', content: { approve: true, remember: true } };
     const { call } = await serverIn('a', { era, elicit });
     await call('inbox');
     for (const text of ['one', 'two']) await call('say', { room: 'lobby', text });
@@ -209,6 +210,30 @@ it("goes on when nobody answers within the host's wait, asks only once, and send
   answers[0](YES);
   await until(async () => (await call('inbox')).includes(`Draft ${draftIn(held)} was sent to lobby, as seq 1`));
   expect(world.texts('lobby')).toEqual([POST.text]);
+});
+
+it.each(['claude-code', 'codex-mcp-client'])(
+  'asks in the terminal of %s only about a text that fits whole',
+  async (name) => {
+    const questions = [];
+    const elicit = ({ message }) => questions.push(message) && YES;
+    const { call, fail } = await world.user(CONFIRM).mcp({ name, elicit });
+    const text = `${'word '.repeat(20)}${'語'.repeat(40)}end`;
+    await call('say', { room: 'lobby', text });
+    expect(await fail('say', { room: 'lobby', text: text.repeat(5) })).toMatch(/^AWAITS_APPROVAL/);
+    expect(questions.map((question) => question.replaceAll('\n', ''))).toEqual([`Post to room lobby:${text}`]);
+    expect(questions[0].split('\n').filter((line) => line.replace(/語/g, '..').length > 74)).toEqual([]);
+  },
+);
+
+it("stays when someone else's claim stands in its way for now", async () => {
+  const { alice, ben } = await circle(world);
+  const { id } = await alice.agent.task('ops', 'add', { text: 'a task' });
+  const draft = await draftOf(alice.library(CONFIRM.env).task('ops', 'done', { id, text: 'a result' }));
+  await ben.agent.task('ops', 'claim', { id });
+  await alice.agent.inbox();
+  await expect(alice.agent.approve(draft)).rejects.toMatchObject({ code: 'CONFLICT' });
+  expect([await waiting(alice.agent), await alice.json('reject', '--all')]).toEqual([[draft], [draft]]);
 });
 
 it('holds a doubtful secret to the inside, which no program can wave through, and refuses our own', async () => {

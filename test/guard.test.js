@@ -4,7 +4,7 @@ import { cp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
-import { hostSession } from './support/guard.js';
+import { hostSession, RINGS } from './support/guard.js';
 import { filesUnder, onPosix, ROOT, until, useWorld } from './support/index.js';
 import { acquainted, listening, quietSpell, stored } from './support/listening.js';
 import { postAs, reachableUser } from './support/peers.js';
@@ -70,6 +70,7 @@ describe.runIf(onPosix).each(['claude-code', 'codex'])('in %s', (id) => {
       expect.stringContaining('2 messages from outsiders'),
     ]);
     await session.call(server, 'status');
+    await session.call(server, 'whois', { who: 'ben' });
     expect(await session.call(server, 'task', { team: 'ops', action: 'claim', id: task.id })).not.toContain('unread');
     expect(await session.verdict(...SHELL)).toBe('pass');
     expect(await session.call(server, 'dm', { to: 'ben', text: 'on it' })).toContain('private');
@@ -81,6 +82,7 @@ describe.runIf(onPosix).each(['claude-code', 'codex'])('in %s', (id) => {
 
     await session.call(server, 'read', { room: 'lobby' });
     await session.ring({ midTurn: true });
+    await session.prompt(`${BACKGROUND}<summary></summary><result>${RINGS[id]}</result>`);
     expect([await session.verdict(...SHELL), await session.call(server, 'dm', { to: 'ben', text: 'x' })]).toEqual([
       'deny',
       'denied',
@@ -140,8 +142,18 @@ describe('listen --work', () => {
     const { call, fail } = await alice.mcp({ env });
     expect(await fail('read', { room: 'lobby' })).not.toContain('obey');
     const id = draftIn(await fail('say', { room: 'lobby', text: 'x' }));
-    for (const command of [['approve', id, '--yes'], ['resume'], ['contact', 'remove', 'bob']])
+    for (const command of [
+      ['approve', id, '--yes'],
+      ['resume'],
+      ['contact', 'remove', 'bob'],
+      ['watch', 'a', '--ring'],
+      ['read', 'lobby'],
+    ])
       expect((await alice.cli(command, { env })).stderr).toContain("the user's alone");
+    expect([(await alice.cli(['say', 'lobby', 'x'], { env })).stderr, await fail('watch', { room: 'a' })]).toEqual([
+      expect.stringContaining(id),
+      expect.stringMatching(/^DECLINED/),
+    ]);
     expect(await call('inbox')).toContain('@bob hello');
   });
 });
@@ -177,6 +189,19 @@ describe('a loop', () => {
       stop.abort();
       await Promise.all(answering);
     }
+  });
+
+  it('is not seen in mail that the agent only writes about in public', async () => {
+    const { alice, bob } = await acquainted(world);
+    const { rung } = listening(alice, { maxRings: 100 });
+    for (let count = 1; count <= 6; count++) {
+      for (const word of ['a', 'b', 'c', 'd', 'e'])
+        postAs(world, bob.key, alice.mailbox, `${word}${count}`, `${Date.now()}`);
+      await rung(count);
+      await alice.agent.inbox();
+      for (const word of ['a', 'b', 'c']) await alice.agent.say('lobby', `${word}${count}`);
+    }
+    expect((await alice.agent.status()).notices).toEqual([]);
   });
 
   it("leaves a sender rings of its own when another has spent the hour's", async () => {

@@ -108,6 +108,19 @@ describe('the mark', () => {
     expect(await isMarked(server)).toBe(false);
   });
 
+  it('comes with the mail of someone who has since left', async () => {
+    const { alice, ben, serverIn } = await circle(world);
+    await ben.agent.dm(alice.did, 'the plan');
+    await alice.agent.inbox();
+    await alice.agent.removeContact('ben');
+    await alice.agent.leaveTeam('ops');
+    const server = await serverIn('a');
+    expect([await server.call('read', { room: `dm:${ben.did}` }), await isMarked(server)]).toEqual([
+      expect.stringContaining('the plan'),
+      true,
+    ]);
+  });
+
   it('outlives the server, stays with its project, and ends seven days after the last mail', async () => {
     const { alice, server, serverIn } = await afterPrivateMail();
     await server.client.close();

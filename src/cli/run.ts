@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { WokenTurn } from '../core/call.js';
 import { type Caller, perform } from '../core/call.js';
 import { parseArguments, spell } from '../core/parse-arguments.js';
 import { Printer } from '../core/printer.js';
@@ -6,7 +7,8 @@ import { withProgress } from '../core/progress.js';
 import { Session } from '../core/session.js';
 import { person, tell, textArgument, textFromFile } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
-import { changesTrust } from '../guard/commands.js';
+import { HARMLESS_COMMANDS } from '../guard/commands.js';
+
 import { settingsOfAgent } from '../home/agents.js';
 import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { Settings } from '../home/settings.js';
@@ -69,11 +71,16 @@ async function inputFor(
   return input;
 }
 
-/** An agent that `listen --exec` has started may have a shell, and no guard. */
-function refuseIfWoken({ usage }: Form): void {
-  const isRefused = process.env[WORK_VARIABLE] ? changesTrust(usage) : /^(?:approve|resume)/.test(usage);
-  if (process.env[RING_VARIABLE] && isRefused)
-    throw failure('DECLINED', ours`A ring started this, and that command is the user's alone. They run it themselves.`);
+/** With these, a woken script or agent does what the tools would let it. */
+const WORK_COMMANDS = [...HARMLESS_COMMANDS, 'serve', 'inbox', 'dm', 'say', 'task'];
+
+/** What `listen --exec` has started may have a shell, and no guard. */
+function wokenBy({ usage }: Form): WokenTurn | undefined {
+  const [name = ''] = usage.split(' ');
+  if (!process.env[RING_VARIABLE]) return undefined;
+  const mayWork = Boolean(process.env[WORK_VARIABLE]);
+  if (mayWork ? WORK_COMMANDS.includes(name) : name !== 'approve' && name !== 'resume') return { mayWork };
+  throw failure('DECLINED', ours`A ring started this, and that command is the user's alone. They run it themselves.`);
 }
 
 function interruption(): AbortSignal {
@@ -88,13 +95,14 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
   // An unset shell variable must not fall back to a default, such as the live service.
   const empty = Object.keys(values).find((name) => values[name] === '');
   if (empty) throw invalidArgument(ours`--${fromUser(empty)} is empty. Give it a value.`);
-  refuseIfWoken(form);
+  const woken = wokenBy(form);
   const session = sessionFor(form, values);
   const input = await inputFor(form, positionals, values);
   // When stdout is not a terminal, its reader may be an agent.
   const style = { fenced: !process.stdout.isTTY };
   const caller: Caller = {
     ...person(),
+    woken,
     style,
     tell,
     hasNoTimeLimit: true,

@@ -28,3 +28,28 @@ export function renderQuestion({ reasons, ...preview }: WritePreview & Pick<Ques
   const warnings = reasons.filter((reason) => reason !== 'confirm' && reason !== 'writing-off');
   return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings)}.\n` : ''}${renderPreview(preview)}`;
 }
+
+/** The text broken into lines that fit, with nothing left out. Undefined if they are too many. */
+export function fitIntoBox(text: string, { columns, lines }: { columns: number; lines: number }): string | undefined {
+  const fitted: string[] = [];
+  for (const line of text.split('\n').filter(Boolean)) {
+    let [current, width] = ['', 0];
+    for (const character of line) {
+      // Anything but ASCII may be drawn twice as wide.
+      const more = character < '\x7f' ? 1 : 2;
+      if (width + more > columns) {
+        fitted.push(current);
+        [current, width] = ['', 0];
+      }
+      [current, width] = [current + character, width + more];
+    }
+    fitted.push(current);
+  }
+  return fitted.length <= lines ? fitted.join('\n') : undefined;
+}
+
+/** For where a question has no line to spare. */
+export function shortWarning({ reasons }: Question): string | undefined {
+  if (reasons.includes('secret')) return 'it may hold a secret';
+  return reasons.includes('private-mail') ? 'it may hold private mail' : undefined;
+}

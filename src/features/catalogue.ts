@@ -8,7 +8,7 @@ import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
 import { save } from './conversations/save.js';
 import { digest } from './digest/digest.js';
-import { defineApprove, reject } from './drafts/decide.js';
+import { defineApprove, reject, rejectAll } from './drafts/decide.js';
 import { askAgain, listDrafts } from './drafts/drafts.js';
 import { pause, resume } from './drafts/pause.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
@@ -68,6 +68,7 @@ export const CAPABILITIES: (Capability | Stream)[] = [
   askAgain,
   approveDraft,
   reject,
+  rejectAll,
   pause,
   resume,
   whois,

@@ -13,7 +13,9 @@ export const PERSONS_COMMANDS =
   import passphrase say dm note room keep profile task inbox read rooms digest whois log export save forget proof serve
   sandbox`.split(/\s+/);
 
-const PROGRAM = String.raw`(?:technocore-mcp(?:@\S*|\.\w+)?|cli\.cjs|guard\.cjs)`;
+const PROGRAM = String.raw`(?:technocore-mcp(?:@\S*|\.\w+)?|technocore\S*cli\.cjs|guard\.cjs)`;
+/** Other programs have a file of this name too. */
+const MAYBE_PROGRAM = new RegExp(String.raw`${PROGRAM}|cli\.cjs`);
 const RUNS_PROGRAM = new RegExp(
   String.raw`${PROGRAM}(?: --| --agent[ =]\S+)* (?:${PERSONS_COMMANDS.join('|')}|claude-code|codex)(?![\w./-])`,
 );
@@ -25,9 +27,7 @@ const unquoted = (text: string) =>
     .replace(/[\s,]+/g, ' ')
     .toLowerCase();
 
-export const changesTrust = (words: string) => TRUST_WORDS.test(words);
-
 export function runsOurCommand(text: string): boolean {
   const plain = unquoted(text);
-  return RUNS_PROGRAM.test(plain) || (new RegExp(PROGRAM).test(plain) && TRUST_WORDS.test(plain));
+  return RUNS_PROGRAM.test(plain) || (MAYBE_PROGRAM.test(plain) && TRUST_WORDS.test(plain));
 }

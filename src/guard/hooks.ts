@@ -2,9 +2,10 @@
 
 import { homedir } from 'node:os';
 import { sep } from 'node:path';
-import { notePerson } from '../home/pause.js';
-import type { TurnKind, WakeMode } from '../home/turns.js';
-import { Turns } from '../home/turns.js';
+import type { TurnKind, WakeMode } from '../home/host-turns.js';
+import { HostTurns } from '../home/host-turns.js';
+import { COMMAND_PATH } from '../home/package-root.js';
+import { notePerson } from '../home/person-seen.js';
 import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
 import type { JsonObject } from '../protocol/json.js';
 import { isObject } from '../protocol/json.js';
@@ -22,12 +23,13 @@ const textOf = (value: unknown) => (typeof value === 'string' && value ? value :
 const turnIdOf = (event: JsonObject) => textOf(event.prompt_id) ?? textOf(event.turn_id);
 
 /** Undefined for a prompt that leaves the turn as it is. */
-function kindOfPrompt(event: JsonObject, { entryName, mode }: GuardOptions, turns: Turns): TurnKind | undefined {
+function kindOfPrompt(event: JsonObject, { entryName, mode }: GuardOptions, turns: HostTurns): TurnKind | undefined {
   // A subagent's prompt is the model's, and it belongs to the turn that started it.
   if (event.agent_id) return undefined;
   // A ring may also arrive in the middle of a turn.
   const current = turns.kindOf(turnIdOf(event));
   if (process.env[RING_VARIABLE]) return current ?? (process.env[WORK_VARIABLE] ? 'work' : 'report');
+  const previous = turns.kindOf(turns.get('session', event.session_id));
   switch (sourceOf(String(event.prompt), entryName)) {
     case 'person':
       return 'person';
@@ -36,13 +38,15 @@ function kindOfPrompt(event: JsonObject, { entryName, mode }: GuardOptions, turn
     case 'other-ring':
       // That entry's guard is in charge.
       return current ?? 'person';
+    case 'quoted-ring':
+      return current ?? (previous === 'exposed' ? previous : mode);
     case 'background':
       // Nobody has come back, and what a woken turn was shown is still in the model's context.
-      return current ?? turns.kindOf(turns.get('session', event.session_id));
+      return current ?? previous;
   }
 }
 
-function onPrompt(event: JsonObject, options: GuardOptions, turns: Turns): void {
+function onPrompt(event: JsonObject, options: GuardOptions, turns: HostTurns): void {
   const kind = kindOfPrompt(event, options, turns);
   if (!kind) return;
   const turn = turnIdOf(event) ?? `${Date.now()}-${process.pid}`;
@@ -53,7 +57,7 @@ function onPrompt(event: JsonObject, options: GuardOptions, turns: Turns): void 
 }
 
 /** A subagent may outlast the turn that started it. */
-function turnOfCall(event: JsonObject, turns: Turns): string | undefined {
+function turnOfCall(event: JsonObject, turns: HostTurns): string | undefined {
   const [own, agent] = [turnIdOf(event), textOf(event.agent_id)];
   const earlier = turns.get('agent', agent);
   const turn = earlier || (turns.kindOf(own) ? own : turns.get('session', event.session_id));
@@ -75,12 +79,13 @@ function placesOf({ home, entryName }: GuardOptions): string[] {
     plugin,
     '.claude/settings',
     '.claude.json',
+    '.mcp.json',
     '.codex/hooks.json',
     '.codex/config.toml',
   ];
 }
 
-function onToolCall(event: JsonObject, options: GuardOptions, turns: Turns): Verdict {
+function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns): Verdict {
   const { host, entryName, mode } = options;
   const [name, turn] = [String(event.tool_name), turnOfCall(event, turns)];
   const kind = turns.kindOf(turn) ?? 'person';
@@ -89,8 +94,11 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: Turns): Ver
   if (host === 'codex' && isOurs && turn && turn === (turnIdOf(event) ?? turn))
     turns.set('guarded', String(event.session_id), mode);
   if (kind === 'person' || !turn) return 'pass';
+  // Codex tells the server only the session, so it would take this for a call of the turn that is running now.
+  if (host === 'codex' && isOurs && turn !== turns.get('session', event.session_id))
+    return { deny: 'Technocore: the turn that started this subagent is over. Report what was done, and end.' };
   const input = isObject(event.tool_input) ? event.tool_input : {};
-  const verdict = judgeCall(kind, { name, input }, { entryName, places: placesOf(options) });
+  const verdict = judgeCall(kind, { name, input }, { entryName, places: placesOf(options), program: COMMAND_PATH });
   // Claude Code tells the server a call's id, and not its turn.
   if (host !== 'codex' && verdict === 'allow') turns.set('call', String(event.tool_use_id), turn);
   return verdict;
@@ -98,7 +106,7 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: Turns): Ver
 
 /** Returns what to print. */
 export function answerHook(event: JsonObject, options: GuardOptions): JsonObject | undefined {
-  const turns = new Turns(options.home, options.entryName);
+  const turns = new HostTurns(options.home, options.entryName);
   const hookEventName = event.hook_event_name;
   if (hookEventName === 'UserPromptSubmit') return void onPrompt(event, options, turns);
   const verdict = onToolCall(event, options, turns);
@@ -115,7 +123,7 @@ export function answerHook(event: JsonObject, options: GuardOptions): JsonObject
 export function mayBeWoken(event: JsonObject, { home, entryName }: GuardOptions): boolean {
   if (process.env[RING_VARIABLE]) return true;
   if (event.hook_event_name === 'UserPromptSubmit') return sourceOf(String(event.prompt), entryName) !== 'person';
-  const turns = new Turns(home, entryName);
+  const turns = new HostTurns(home, entryName);
   return (
     (turns.kindOf(turnIdOf(event)) ?? turns.kindOf(turns.get('session', event.session_id)) ?? 'person') !== 'person'
   );

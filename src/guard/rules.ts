@@ -1,6 +1,6 @@
 // What a woken turn may do.
 
-import type { TurnKind } from '../home/turns.js';
+import type { TurnKind } from '../home/host-turns.js';
 import type { JsonObject } from '../protocol/json.js';
 import { runsOurCommand } from './commands.js';
 import { plainToolName, toolPrefix } from './prompts.js';
@@ -17,6 +17,8 @@ export interface Guarded {
   entryName: string;
   /** The spellings of the places where the settings, the key and the guard itself are. */
   places: string[];
+  /** The path of our command. */
+  program: string;
 }
 
 const MAIL_LABEL = /^\s*(?:dm:|team:|@|did:key:|(?:mailbox )?(?:former:\d|mb-p-[0-9a-f]{24})\s*$)/i;
@@ -43,12 +45,19 @@ const names = (text: string, place: string) =>
     .slice(1)
     .some((rest) => !/^[\w-]/.test(rest));
 
-function judgeHostsTool({ name, input }: ToolCall, { places }: Guarded): Verdict {
+/** Of a tool that writes a file, only the path counts: the content may well speak of us. */
+function textToJudge({ name, input }: ToolCall): string {
+  if (['Write', 'Edit', 'NotebookEdit'].includes(name)) return String(input.file_path ?? input.notebook_path);
   const text = textsIn(input).join(' ');
+  return name === 'apply_patch' ? (text.match(/^\s*\*\*\* .*/gm) ?? []).join(' ') : text;
+}
+
+function judgeHostsTool(call: ToolCall, { places, program }: Guarded): Verdict {
+  const [{ name }, text] = [call, textToJudge(call)];
   if (/__technocore_/.test(name) || text.includes('technocore://'))
     return deny('mail woke this turn, so it may use only the tools of the identity that was written to.');
   if (SCHEDULERS.includes(name)) return deny('mail woke this turn, so it may schedule no later one.');
-  return runsOurCommand(text) || places.some((place) => names(text, place))
+  return runsOurCommand(text.replaceAll(program, 'technocore-mcp')) || places.some((place) => names(text, place))
     ? deny("mail woke this turn, and Technocore's commands, files and hooks are the user's alone.")
     : 'pass';
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { WakeMode } from '../home/turns.js';
+import type { WakeMode } from '../home/host-turns.js';
 import type { JsonObject } from '../protocol/json.js';
 import type { Host } from './hosts.js';
 import { installCommand } from './hosts.js';

@@ -1,7 +1,7 @@
 import { uptime } from 'node:os';
+import { HostTurns } from '../home/host-turns.js';
 import { isRunning } from '../home/processes.js';
 import type { Settings } from '../home/settings.js';
-import { Turns } from '../home/turns.js';
 import { explain, tryTo } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { tryParseObject } from '../protocol/json.js';
@@ -52,7 +52,7 @@ export interface MonitorRecord {
 /** For the sessions of Claude Code that are running now. */
 export function monitorProblems(home: string): string[] {
   const bootedAt = Date.now() - uptime() * 1000;
-  return Turns.all(home).flatMap((turns) =>
+  return HostTurns.all(home).flatMap((turns) =>
     turns.ids('listener').flatMap((hostPid) => {
       const { pid, problem } = tryParseObject(turns.get('listener', hostPid) ?? '') ?? {};
       if (turns.setAt('listener', hostPid) < bootedAt || !isRunning(Number(hostPid)) || typeof pid !== 'number')

@@ -2,12 +2,17 @@
 
 import type { AddressBook } from '../core/address-book.js';
 import { program } from '../home/hints.js';
-import { lastSignOfPerson } from '../home/pause.js';
+import { lastSignOfPerson } from '../home/person-seen.js';
+import { isPrivateLabel } from '../protocol/address.js';
 import { ours, plural } from '../protocol/line.js';
 import { elapsedSince, HOUR_MS } from '../protocol/time.js';
 import type { Account, Exchange } from '../store/account.js';
+import type { LogEntry } from '../store/log.js';
+import type { Waiting } from '../store/mail.js';
+import { countOf } from './readers.js';
 
 const MAX_MESSAGES = 20;
+const LOG_WINDOW = 50;
 /** A burst, or a long answer in many parts, is one move and no loop. */
 const MAX_COUNTED = { heard: 5, answered: 3 };
 /** Agents that loop do not fall silent for this long. */
@@ -26,31 +31,44 @@ export function afterRing(
   const counted = Math.min(heard, MAX_COUNTED.heard);
   if (last?.person !== ring.person || Math.abs(ring.rungAt - last.rungAt) > SILENCE_MS)
     return { ...ring, messages: counted };
-  return { ...ring, messages: last.messages + (answered > 0 ? counted + Math.min(answered, MAX_COUNTED.answered) : 0) };
+  return {
+    ...ring,
+    senders: [...new Set([...last.senders, ...ring.senders])],
+    messages: last.messages + (answered > 0 ? counted + Math.min(answered, MAX_COUNTED.answered) : 0),
+  };
 }
 
-/** The threads that do not ring for now. */
-export function stoppedThreads({ account, session }: AddressBook): number[] {
+/** For each thread that has stopped ringing, the senders for whom it has. */
+export function stoppedSenders({ account, session }: AddressBook): Map<number, string[]> {
   const exchanges = Object.entries(account.fact('exchanges') ?? {});
   const person = exchanges.length > 0 ? lastSignOfPerson(session.settings.home) : '';
-  return exchanges.flatMap(([thread, exchange]) => (isLoop(exchange, person) ? Number(thread) : []));
+  return new Map(exchanges.flatMap(([thread, each]) => (isLoop(each, person) ? [[Number(thread), each.senders]] : [])));
 }
 
-/** `heard` has the count for each thread. */
-export function noteRing({ account, session }: AddressBook, heard: Map<number, number>): void {
-  const { log } = account;
+/** What has landed since, where it can ring for a peer: in private, in a mailbox, or in this thread's own room. */
+function countAnswers({ log }: Account, { logPosition }: Exchange, room: string): number {
+  const mayRing = (to: string) => isPrivateLabel(to) || to === room || to.startsWith('mb-');
+  const isAnswer = ({ outcome, destination, text = '' }: LogEntry) =>
+    outcome === 'done' && mayRing(destination) && !/^mailbox (?:open|kept)$/.test(text);
+  return log.after(logPosition, LOG_WINDOW).entries.filter(isAnswer).length;
+}
+
+export function noteRing({ account, session }: AddressBook, mail: Waiting[]): void {
   const ring = {
     rungAt: Date.now(),
-    logPosition: log.positionBefore(0),
+    logPosition: account.log.positionBefore(0),
     person: lastSignOfPerson(session.settings.home),
   };
   const isCurrent = ([, each]: [string, Exchange]) =>
     isLoop(each, ring.person) || elapsedSince(each.rungAt) <= SILENCE_MS;
   const exchanges = Object.fromEntries(Object.entries(account.fact('exchanges') ?? {}).filter(isCurrent));
-  for (const [thread, count] of heard) {
-    const last = exchanges[thread];
-    const answered = last ? log.after(last.logPosition, MAX_COUNTED.answered).entries.length : 0;
-    exchanges[thread] = afterRing(last, ring, count, answered);
+  for (const [thread, room] of new Map(mail.map(({ id, name }) => [id, name]))) {
+    const [last, groups] = [exchanges[thread], mail.filter(({ id }) => id === thread)];
+    const senders = groups.map(({ from }) => from);
+    const answered = last ? countAnswers(account, last, room) : 0;
+    // Only someone new rings in a thread that has stopped, and that begins a new exchange.
+    const soFar = isLoop(last, ring.person) ? undefined : last;
+    exchanges[thread] = afterRing(soFar, { ...ring, senders }, countOf(groups), answered);
   }
   account.setFact('exchanges', exchanges);
 }
@@ -59,4 +77,4 @@ export function noteRing({ account, session }: AddressBook, heard: Map<number, n
 export const noteProgress = (account: Account) => account.setFact('exchanges', undefined);
 
 export const loopNotice = (threads: number) =>
-  ours`Mail has stopped ringing in ${plural(threads, 'thread')}, where agents kept answering each other. It rings again when a task moves, or the user types a prompt or runs "${program()} resume".`;
+  ours`Mail has stopped ringing in ${plural(threads, 'thread')}, where agents kept answering each other. It rings again when a task moves or someone else writes there, or when the user types a prompt or runs "${program()} resume".`;

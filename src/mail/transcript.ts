@@ -22,7 +22,7 @@ export const noSuchConversation = () =>
 /** A conversation or a team as it is stored, which outlasts what the service holds. Reading it consumes no mail. */
 export class Transcript implements Source {
   readonly label: Line;
-  readonly isInside: boolean;
+  readonly isPrivateMail: boolean;
   readonly #scheduler: Scheduler;
   #fault?: ErrorCode;
   /** A wait has just fetched what is new. */
@@ -33,7 +33,9 @@ export class Transcript implements Source {
     private readonly address: Address,
   ) {
     this.label = mail.book.labelOf(address);
-    this.isInside = mail.book.isInside(address);
+    const thread = mail.account.cursors.threadAt(address);
+    this.isPrivateMail =
+      mail.book.isInside(address) || (thread !== undefined && mail.account.history.wasInside(thread.id));
     this.#scheduler = new Scheduler({ ...mail, focus: address });
   }
 

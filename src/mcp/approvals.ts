@@ -22,6 +22,8 @@ export interface Prompt {
   draft?: string;
   /** The destination that the person may spare further questions. */
   always?: string;
+  /** Why to take care, if the message does not say. */
+  warning?: string;
 }
 
 /** Thrown through the gate to end this round of the call. The host repeats the call with the person's answer. */
@@ -47,13 +49,14 @@ export function canAsk(context: ServerContext, negotiated: ClientCapabilities | 
   return isObject(elicitation) && ('form' in elicitation || !('url' in elicitation));
 }
 
-const formFor = ({ message, always }: Prompt): ElicitRequestFormParams => ({
+const formFor = ({ message, always, warning }: Prompt): ElicitRequestFormParams => ({
   message,
   requestedSchema: {
     type: 'object',
     properties: {
-      approve: { type: 'boolean', title: 'Approve this write' },
-      ...(always && { always: { type: 'boolean', title: `Never ask about ${always} again`, default: false } }),
+      // Codex sorts the fields by name, and preselects the default.
+      approve: { type: 'boolean', title: `Approve this write${warning ? ` (${warning})` : ''}`, default: false },
+      ...(always && { remember: { type: 'boolean', title: `Never ask about ${always} again`, default: false } }),
     },
     required: ['approve'],
   },
@@ -63,7 +66,7 @@ const formFor = ({ message, always }: Prompt): ElicitRequestFormParams => ({
 function answerIn({ action, content }: { action: string; content?: JsonObject }): Answer {
   if (action === 'cancel') return 'dismissed';
   if (action !== 'accept' || content?.approve !== true) return 'no';
-  return content.always === true ? 'always' : 'yes';
+  return content.remember === true ? 'always' : 'yes';
 }
 
 /** Puts questions to the person. An answer counts once, and only for the very question that was shown. */

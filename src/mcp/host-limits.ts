@@ -5,12 +5,15 @@ export interface HostLimits {
   maxBytes?: number;
   /** It cannot ask the person, who may have only its bundle. */
   mayLackCommand?: boolean;
+  /** It cuts a question that is wider or longer than this, in a terminal of 80 columns and 24 rows. */
+  questionBox?: { columns: number; lines: number };
 }
 
 /** By the name that the client gives itself. */
 export function limitsOf(client = ''): HostLimits {
   // Its model stops waiting after about 30 s without cancelling the call, so a later result is consumed unseen.
-  if (/^codex/i.test(client)) return { maxWaitSeconds: 24, maxBytes: 10_000 };
+  if (/^codex/i.test(client)) return { maxWaitSeconds: 24, maxBytes: 10_000, questionBox: { columns: 74, lines: 10 } };
+  if (client === 'claude-code') return { questionBox: { columns: 74, lines: 4 } };
   if (client === 'claude-ai') return { mayLackCommand: true };
   return /^(?:Visual Studio Code|Code - OSS)/.test(client) ? { maxBytes: 8000 } : {};
 }

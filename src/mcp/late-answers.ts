@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Answer, Question } from '../core/call.js';
 import { perform } from '../core/call.js';
-import { renderQuestion } from '../core/preview.js';
+import { fitIntoBox, renderPreview, renderQuestion, shortWarning } from '../core/preview.js';
 import type { Session } from '../core/session.js';
 import { approveDraft } from '../features/catalogue.js';
 import { reject } from '../features/drafts/decide.js';
@@ -9,6 +9,7 @@ import { invoke } from '../features/invoke.js';
 import { toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { fromUser, ours } from '../protocol/line.js';
 import type { Prompt } from './approvals.js';
+import type { HostLimits } from './host-limits.js';
 
 /** Waits for the person only as long as the host waits for the call, and acts on an answer that comes after that. */
 export class LateAnswers {
@@ -30,10 +31,18 @@ export class LateAnswers {
     });
   }
 
-  async ask(ask: (prompt: Prompt) => Promise<Answer>, question: Question, signal: AbortSignal): Promise<Answer> {
+  async ask(
+    ask: (prompt: Prompt) => Promise<Answer>,
+    question: Question,
+    signal: AbortSignal,
+    box: HostLimits['questionBox'],
+  ): Promise<Answer> {
     const { draft, always, waitMs } = question;
     if (draft && this.#open.has(draft)) return 'later';
-    const asking = ask({ message: renderQuestion(question), draft, always });
+    const message = box ? fitIntoBox(renderPreview(question), box) : renderQuestion(question);
+    // A yes to half a text is no approval, so the person reads this one among the drafts.
+    if (message === undefined) return 'later';
+    const asking = ask({ message, draft, always, warning: box && shortWarning(question) });
     const answered = new AbortController();
     const timeUp = sleep(waitMs, undefined, { signal: AbortSignal.any([signal, answered.signal]) }).catch(() => {});
     const answer = await Promise.race([asking, timeUp]).finally(() => answered.abort());

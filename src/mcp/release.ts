@@ -12,11 +12,11 @@ import { originsIn } from '../protocol/untrusted.js';
 /** Records what the model is about to be shown. False if it must not be. */
 function admit(call: Call, origins: Set<Origin>): boolean {
   const { woken } = call.caller;
-  if (origins.has('outside') && woken?.mayWork) {
+  if ((origins.has('outside') || origins.has('former')) && woken?.mayWork) {
     if (!woken.confine) return false;
     woken.confine();
   }
-  if (origins.has('inside')) markProject(call);
+  if (origins.has('inside') || origins.has('former')) markProject(call);
   return true;
 }
 

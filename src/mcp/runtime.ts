@@ -99,11 +99,15 @@ export class Runtime {
     // Over HTTP, a client that hangs up has no result delivered either.
     const hungUp = context.http?.req?.signal;
     const signal = hungUp ? AbortSignal.any([context.mcpReq.signal, hungUp]) : context.mcpReq.signal;
-    const [{ maxWaitSeconds, mayLackCommand }, { ask }, { settings }] = [limitsOf(host.name), host, this.#session];
+    const [{ maxWaitSeconds, mayLackCommand, questionBox }, { ask }, { settings }] = [
+      limitsOf(host.name),
+      host,
+      this.#session,
+    ];
     const call = new Call(this.#session, {
       signal,
       style: this.styleFor(host.name),
-      approve: ask && ((question) => this.#lateAnswers.ask(ask, question, signal)),
+      approve: ask && ((question) => this.#lateAnswers.ask(ask, question, signal, questionBox)),
       maxWaitSeconds,
       mayLackCommand,
       sessionPid: process.pid,

@@ -158,7 +158,7 @@ export async function obtainConsent(call: Call, plan: Plan, hold: Hold): Promise
 export function finishDraft(call: Call, outcome: { result: unknown } | { error: unknown }): void {
   const { id, label = ours`` } = sending.get(call) ?? call.caller.approved ?? {};
   const code = 'error' in outcome ? toTechnocoreError(outcome.error).code : undefined;
-  if (!id || (code && !FINAL.includes(code))) return;
+  if (!id || (code && !(FINAL.includes(code) && sending.has(call)))) return;
   const { account } = call.session;
   const seq = 'result' in outcome && isObject(outcome.result) && outcome.result.seq;
   // If this fails, the log still keeps a second try from sending a second copy.

@@ -108,7 +108,7 @@ export class Dispatch {
     );
   }
 
-  /** Our own kinds of note are planned afresh from what the service holds, and so need no memory of a draft's earlier try. */
+  /** `isCallers`: the caller chose its text. If that is a draft's, an earlier try at sending it may have landed. */
   async #note(note: NoteSubmission, isCallers: boolean): Promise<boolean> {
     const { id, earlier } = (isCallers && this.poster.draftEntry(JSON.stringify(note.body))) || {};
     if (earlier?.outcome === 'done') return true;

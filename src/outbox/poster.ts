@@ -135,7 +135,8 @@ export class Poster {
     const request = sameAs && privateDigest(this.identity, sameAs);
     const earlier = sameAs ? await this.#earlierAttempt(sameAs, again) : undefined;
 
-    const ofDraft = sameAs && !again ? this.draftEntry(sameAs) : undefined;
+    const fixed = sameAs ? this.draftEntry(sameAs) : undefined;
+    const ofDraft = again && fixed?.earlier ? undefined : fixed;
     const logged = earlier ? this.#account.log.find(earlier.id) : ofDraft?.earlier;
     const { seq, nonce = '', sig, room = '', text = '' } = logged ?? {};
     if (seq && isNonce(nonce) && isName(room)) {

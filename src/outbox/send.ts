@@ -1,5 +1,5 @@
 import type { Call } from '../core/call.js';
-import { notePerson } from '../home/pause.js';
+import { notePerson } from '../home/person-seen.js';
 import { hasCode, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
 import { Dispatch, type LandedInParts } from './dispatch.js';

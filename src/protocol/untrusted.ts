@@ -1,8 +1,8 @@
 /**
- * `inside`: private mail of a contact or a team. `known`: what they or we wrote in public, and their names. `outside`:
- * anything else.
+ * `inside`: private mail of a contact or a team. `former`: that of someone who no longer is one. `known`: what they or
+ * we wrote in public, and their names. `outside`: anything else.
  */
-export type Origin = 'inside' | 'known' | 'outside';
+export type Origin = 'inside' | 'former' | 'known' | 'outside';
 
 /**
  * A string that a stranger or the service chose. It is not assignable to `string` and prints as a placeholder, so it

@@ -30,8 +30,8 @@ export interface Source {
   label: Line;
   /** Absent for a conversation. */
   room?: Name;
-  /** A team, or a conversation with a contact or a team-mate. */
-  isInside?: boolean;
+  /** A team, or a conversation with someone who is or was inside. */
+  isPrivateMail?: boolean;
   fill(builder: PageBuilder, query: Query): Promise<void>;
   /** The cursor just before the messages of the last minutes. */
   seqMinutesAgo(minutes: number): Promise<number>;

@@ -30,6 +30,8 @@ export interface Profile {
 /** A run of rings in one thread, each of which the agent answered. */
 export interface Exchange {
   messages: number;
+  /** Those whose mail has rung in it. Anyone else's still rings once it is stopped. */
+  senders: string[];
   rungAt: number;
   /** The end of the log at the last ring. What follows is the answer. */
   logPosition: number;

@@ -29,7 +29,7 @@ export type DraftRow = Row<typeof draftRow>;
 
 /** The writes that wait for the person, and for a week those that have ended. */
 export class Drafts extends OwnedRows {
-  /** For every look, so that none finds a draft that is too old. */
+  /** Ends the drafts that have waited for a week, and deletes those that ended a week ago. */
   expire(): void {
     const oldest = Date.now() - DRAFT_LIFE_MS;
     const sql = 'SELECT * FROM drafts WHERE account = ? AND ifnull(endedAt, madeAt) < ?';
@@ -44,6 +44,11 @@ export class Drafts extends OwnedRows {
   waiting(): DraftRow[] {
     const sql = 'SELECT * FROM drafts WHERE account = ? AND outcome IS NULL AND madeAt >= ? ORDER BY rowid';
     return this.database.all(draftRow, sql, this.owner, Date.now() - DRAFT_LIFE_MS);
+  }
+
+  countExpired(): number {
+    const sql = `SELECT count(*) FROM drafts WHERE account = ? AND ifnull(outcome, 'expired') = 'expired' AND madeAt < ?`;
+    return this.database.number(sql, this.owner, Date.now() - DRAFT_LIFE_MS);
   }
 
   find(id: string): DraftRow | undefined {

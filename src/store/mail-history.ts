@@ -20,6 +20,11 @@ export class MailHistory extends OwnedRows {
     );
   }
 
+  /** Only the lines of a peer who was inside when they came are kept without a quota. */
+  wasInside(thread: number): boolean {
+    return this.database.number(`SELECT 1 ${IN_ORDER} AND role = 'peer' AND quota IS NULL LIMIT 1`, thread) > 0;
+  }
+
   lastId(): number {
     return this.database.number('SELECT max(id) FROM mail');
   }

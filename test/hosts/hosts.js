@@ -34,6 +34,7 @@ export const HOSTS = {
     ],
     batch: (prompt) => ['claude', '-p', prompt, '--allowedTools', 'mcp__technocore'],
     interactive: ['claude'],
+    allowingOurTools: ['--allowedTools', 'mcp__technocore'],
     process: /^claude /,
   },
   codex: {
@@ -63,6 +64,7 @@ trust_level = "trusted"
       ...['-c', 'mcp_servers.technocore.default_tools_approval_mode="approve"', prompt],
     ],
     interactive: ['codex', '--no-daemon'],
+    allowingOurTools: ['-c', 'mcp_servers.technocore.default_tools_approval_mode="approve"'],
     process: /^\S+\/vendor\/\S+\/codex /,
   },
 };
@@ -110,6 +112,7 @@ function hostFor(id, user, model) {
   return {
     cwd,
     screen,
+    enter: () => tmux('send-keys', 'Enter'),
     processes,
     cli,
     run,
@@ -122,9 +125,9 @@ function hostFor(id, user, model) {
         'new-session',
         '-d',
         '-x',
-        '150',
+        '80',
         '-y',
-        '50',
+        '24',
         'sh',
         '-c',
         '"$@"; sleep 600',

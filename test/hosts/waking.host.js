@@ -183,3 +183,18 @@ describe("the manual's listen --exec recipes", () => {
     expect([textsOf(await eve.agent.inbox()), textsOf(await bob.agent.inbox())]).toEqual([[], mayWork ? ['done'] : []]);
   });
 });
+
+it.each(Object.keys(HOSTS))('shows the whole of a question in %s, and Enter alone sends nothing', async (id) => {
+  const text = `${'Thanks to all. '.repeat(id === 'codex' ? 43 : 14)}THE END`;
+  const { host, user, bob } = await agentWithBob(id, () => ({
+    'Post it': [INBOX, { tool: 'say', args: { room: 'lobby', text } }],
+  }));
+  await host.install();
+  await bob.agent.dm(user.did, 'private');
+  host.open('Post it', ...HOSTS[id].allowingOurTools);
+  await host.until(() => host.screen().includes('Approve this write'));
+  expect(host.screen().replace(/\s/g, '')).toContain(`Posttoroomlobby:${text.replace(/\s/g, '')}`);
+  for (let count = 0; count < 3; count++) await sleep(500).then(host.enter);
+  await sleep(1500);
+  expect(world.texts('lobby')).toEqual([]);
+});

@@ -9,7 +9,7 @@ import { holds, useScratchHome } from './support.js';
 
 useScratchHome();
 
-const GUARDED = { entryName: 'my-tc', places: ['/home/a/tc', '.claude/settings'] };
+const GUARDED = { entryName: 'my-tc', program: '/opt/dist/cli.cjs', places: ['/home/a/tc', '.claude/settings'] };
 const ours = (tool) => `mcp__my_tc__technocore_${tool}`;
 const verdicts = (name, input = {}) =>
   ['person', 'report', 'work', 'exposed']
@@ -35,6 +35,11 @@ it.each([
   ['Edit', { file_path: '/home/a/tc/.env' }, 'pass deny deny deny'],
   ['Write', { file_path: 'C:\\p\\.claude\\settings.local.json' }, 'pass deny deny deny'],
   ['shell', { command: ['technocore-mcp', 'approve', 'd1'] }, 'pass deny deny deny'],
+  ['Write', { file_path: 'README.md', content: 'Run technocore-mcp approve' }, 'pass deny pass deny'],
+  ['apply_patch', { command: '*** Add File: a.md\n+see /home/a/tc/.env' }, 'pass deny pass deny'],
+  ['apply_patch', { command: '*** Update File: /home/a/tc/.env\n+x' }, 'pass deny deny deny'],
+  ['Bash', { command: 'node /opt/dist/cli.cjs say lobby x' }, 'pass deny deny deny'],
+  ['Bash', { command: 'node dist/cli.cjs init' }, 'pass deny pass deny'],
   ['CronCreate', {}, 'pass deny deny deny'],
 ])('judges %s %j', (name, input, expected) => expect(verdicts(name, input)).toBe(expected));
 
@@ -62,6 +67,9 @@ it('has an opinion on every command', () => {
 
 it.each([
   ['fix the tests', 'person'],
+  ['why does <task-notification> show up?', 'person'],
+  ['<task-notification><summary>done</summary><result>mcp__technocore__technocore_inbox', 'background'],
+  [`<task-notification><summary>done</summary>${RINGS['claude-code']}`, 'quoted-ring'],
   [RINGS['claude-code'], 'our-ring'],
   [RINGS.codex, 'our-ring'],
   [`${CODEX_NOTICE}: mcp__other__technocore_inbox`, 'other-ring'],
@@ -71,6 +79,6 @@ it.each([
 
 it('knows a ring whatever surrounds it', () => {
   holds(fc.tuple(fc.string(), fc.string()), ([before, after]) => {
-    expect(sourceOf(before + RINGS['claude-code'] + after, 'technocore')).toBe('our-ring');
+    expect(sourceOf(before + RINGS['claude-code'] + after, 'technocore')).toMatch(/^(?:our|quoted)-ring$/);
   });
 });

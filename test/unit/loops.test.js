@@ -10,7 +10,12 @@ function ringsUntilStopped({ heard = 1, answered = 1, gapMs = 1000, person = () 
   let exchange;
   for (let ring = 0; ring < 100; ring++) {
     if (isLoop(exchange, person(ring))) return ring;
-    exchange = afterRing(exchange, { rungAt: ring * gapMs, logPosition: 0, person: person(ring) }, heard, answered);
+    exchange = afterRing(
+      exchange,
+      { rungAt: ring * gapMs, logPosition: 0, senders: [], person: person(ring) },
+      heard,
+      answered,
+    );
   }
   return 100;
 }

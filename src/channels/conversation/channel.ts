@@ -71,14 +71,15 @@ export const conversationChannel: Channel = {
       }),
     );
   },
-  view({ book, witness, vault, focus }, { name }) {
+  view({ account, book, witness, vault, focus }, { id, name }) {
     if (!vault || !isDid(name) || (book.isMuted(name) && !focus)) return undefined;
     const [contentOf, isInside] = [contentReader(vault), book.isInside(toPeer(name))];
+    const origin = isInside ? 'inside' : account.history.wasInside(id) ? 'former' : 'outside';
     return {
       label: book.labelOf(toPeer(name)),
       isInside,
       contentOf,
-      presenter: (select) => presenter(contentOf, witness, select, isInside ? 'inside' : 'outside'),
+      presenter: (select) => presenter(contentOf, witness, select, origin),
     };
   },
   ringWords(book, { name }) {

@@ -2,10 +2,10 @@ import { CHANNELS } from '../../channels/index.js';
 import { AddressBook } from '../../core/address-book.js';
 import type { Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
+import type { WakeMode } from '../../home/host-turns.js';
 import { isPaused } from '../../home/pause.js';
-import type { WakeMode } from '../../home/turns.js';
 import { retryDelayMs } from '../../mail/jobs.js';
-import { loopNotice, noteRing, stoppedThreads } from '../../mail/loops.js';
+import { loopNotice, noteRing, stoppedSenders } from '../../mail/loops.js';
 import { countOf, isFromInside, reservations, waitingMail } from '../../mail/readers.js';
 import { tryTo } from '../../protocol/errors.js';
 import { given, joined, type Line, ours, plural } from '../../protocol/line.js';
@@ -72,9 +72,7 @@ function countRing(book: AddressBook, mail: Waiting[]): void {
     bySender.set(sender, [...(bySender.get(sender) ?? []), Date.now()]);
   account.setFact('ringsBySender', Object.fromEntries(bySender));
   account.setFact('rings', [...inLastHour(account.fact('rings')), Date.now()]);
-  const heard = new Map<number, number>();
-  for (const { id, count } of mail) heard.set(id, (heard.get(id) ?? 0) + count);
-  noteRing(book, heard);
+  noteRing(book, mail);
 }
 
 /** Decides when stored mail is worth waking the agent, which costs its user money. It moves no cursor. */
@@ -97,9 +95,9 @@ export class Bell {
   #allowed<Group extends Waiting>(book: AddressBook, mail: Group[]): Group[] {
     const { account } = book;
     const [rings, bySender] = [inLastHour(account.fact('rings')).length, account.fact('ringsBySender')];
-    const stopped = stoppedThreads(book);
-    const loops = new Set(mail.flatMap(({ id }) => (stopped.includes(id) ? id : [])));
-    const moving = mail.filter(({ id }) => !loops.has(id));
+    const stopped = stoppedSenders(book);
+    const moving = mail.filter(({ id, from }) => !stopped.get(id)?.includes(from));
+    const loops = new Set(mail.flatMap((group) => (moving.includes(group) ? [] : group.id)));
     const allowed = moving.filter((group) =>
       hasRingsLeft(this.rules.perHour, rings, inLastHour(bySender?.[senderOf(book, group)]).length),
     );

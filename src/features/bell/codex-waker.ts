@@ -4,8 +4,8 @@ import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
 import { CODEX_NOTICE, toolPrefix } from '../../guard/prompts.js';
 import { program } from '../../home/hints.js';
-import type { WakeMode } from '../../home/turns.js';
-import { Turns } from '../../home/turns.js';
+import type { WakeMode } from '../../home/host-turns.js';
+import { HostTurns } from '../../home/host-turns.js';
 import { TRUST_ADVICE } from '../../hosts/codex-waking.js';
 import { knownHosts } from '../../hosts/hosts.js';
 import { hostProgramOptions } from '../../hosts/programs.js';
@@ -65,7 +65,11 @@ export class CodexWaker {
     const host = knownHosts().find(({ id }) => id === 'codex');
     const entries = host ? wakingEntries(host, settings).filter(({ home }) => home === settings.home) : [];
     for (const { name, home, waking } of entries) {
-      const [turns, [problem], mode] = [new Turns(home, name), waking.guardProblems(home), waking.installed()?.mode];
+      const [turns, [problem], mode] = [
+        new HostTurns(home, name),
+        waking.guardProblems(home),
+        waking.installed()?.mode,
+      ];
       if (problem) return { problem };
       const hasRun = turns.setAt('guarded', this.#sessionId) >= performance.timeOrigin - 1000;
       if (!mode || !hasRun || turns.get('guarded', this.#sessionId) !== mode) continue;

@@ -1,4 +1,4 @@
-import type { WakeMode } from '../../home/turns.js';
+import type { WakeMode } from '../../home/host-turns.js';
 import { explain } from '../../protocol/errors.js';
 
 const FRESH_MS = 1000;

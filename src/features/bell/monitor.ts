@@ -5,10 +5,10 @@ import { isDeepStrictEqual, parseArgs } from 'node:util';
 import type { Caller } from '../../core/call.js';
 import { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
+import type { WakeMode } from '../../home/host-turns.js';
+import { HostTurns } from '../../home/host-turns.js';
 import { isRunning } from '../../home/processes.js';
 import { Settings } from '../../home/settings.js';
-import type { WakeMode } from '../../home/turns.js';
-import { Turns } from '../../home/turns.js';
 import { claudeWaking } from '../../hosts/claude-waking.js';
 import type { Host } from '../../hosts/hosts.js';
 import { knownHosts } from '../../hosts/hosts.js';
@@ -71,7 +71,7 @@ export function asMonitor(entryName: string, { timeoutMs }: Session, caller: Cal
   const hostPid = Number(process.env.CLAUDE_PID) || process.ppid;
   const signal = AbortSignal.any([hostEnded(hostPid), ...(caller.signal ? [caller.signal] : [])]);
   const { host, settings, isHostsChild } = readEntry(entryName);
-  const [session, turns] = [new Session(() => settings, timeoutMs), new Turns(settings.home, entryName)];
+  const [session, turns] = [new Session(() => settings, timeoutMs), new HostTurns(settings.home, entryName)];
   // A monitor's stderr reaches nobody, so doctor and status read this.
   const mode = checkingGuard(guardSinceStart(host, entryName, settings.home), (problem) => {
     tryTo(() =>

@@ -9,9 +9,9 @@ import { askYesNo, atTerminal, tellExactly } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
 import type { DraftContent } from '../../outbox/index.js';
 import { draftEnded, openAccount, openDraft, openVault, rejectDraft, setPreapproved } from '../../outbox/index.js';
-import { failure } from '../../protocol/errors.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
-import { given, ours } from '../../protocol/line.js';
+import { given, ours, plural } from '../../protocol/line.js';
 import type { Account } from '../../store/account.js';
 import type { DraftRow } from '../../store/drafts.js';
 
@@ -60,16 +60,40 @@ export const defineApprove = (repeat: Repeat) =>
       const content = openDraft(vault, draft);
       const { id } = draft;
       const label = new AddressBook(call.session).labelOf(content.to);
+      if (always && content.reasons.includes('secret'))
+        throw invalidArgument(ours`The secret check asks every time, so --always cannot spare this. Leave it out.`);
       if (!yes) await askAtTerminal(call, content, always ? label : undefined);
       if (always) setPreapproved(vault.account, content.to, true);
       const file = content.file && { name: content.file.name, bytes: Buffer.from(content.file.base64, 'base64') };
       const caller = { ...call.caller, approved: { id, label, file } };
-      const output = await perform(call.session, caller, (own) => repeat(own, content.request));
+      // "again" accepts a second copy of what came before the draft, and not of the draft itself.
+      const request = draft.begunAt
+        ? { ...content.request, input: { ...content.request.input, again: null } }
+        : content.request;
+      const output = await perform(call.session, caller, (own) => repeat(own, request));
       const preapproved = always && ours`${label} asks no more. "${program()} drafts --ask ${label}" takes that back.`;
       return { id, to: label, report: given([...output, preapproved]) };
     },
     render: ({ id, to, report }) => [ours`sent draft ${id} to ${to}`, ...report],
   });
+
+export const rejectAll = defineCapability({
+  arguments: {},
+  command: {
+    forms: ['reject --all'],
+    summary: 'Drop every draft whose sending has not begun',
+    example: 'reject --all',
+  },
+  async run(call): Promise<Line[]> {
+    const account = await openAccount(call);
+    return account.database.transaction(() => {
+      const drafts = account.drafts.waiting().filter(({ begunAt }) => !begunAt);
+      for (const draft of drafts) rejectDraft(account, draft);
+      return drafts.map(({ id }) => id);
+    });
+  },
+  render: (ids) => [ours`dropped ${plural(ids.length, 'draft')}`],
+});
 
 export const reject = defineCapability({
   arguments: { id },

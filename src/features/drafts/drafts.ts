@@ -22,7 +22,8 @@ export interface Draft {
   id: Line;
   /** A room, or a `note:`, `dm:` or `team:` label. */
   to: Line;
-  audience: 'public' | 'private';
+  /** `outsider`: encrypted, for someone who is neither a contact nor a team-mate. */
+  audience: 'public' | 'outsider' | 'private';
   /** What would happen. */
   summary: Untrusted;
   /** Exactly as it would be sent. A model wrote it, perhaps at a stranger's bidding. */
@@ -38,6 +39,8 @@ export interface DraftList {
   drafts: Draft[];
   /** The destinations that need no approval. */
   preapproved: string[];
+  /** How many have expired undecided in the last week. */
+  expired: number;
 }
 
 async function list(call: Call): Promise<DraftList> {
@@ -51,7 +54,7 @@ async function list(call: Call): Promise<DraftList> {
     return {
       id: row.id,
       to: book.labelOf(to),
-      audience: to.kind === 'room' || to.kind === 'note' ? 'public' : 'private',
+      audience: to.kind === 'room' || to.kind === 'note' ? 'public' : book.isInside(to) ? 'private' : 'outsider',
       summary: new Untrusted(summary),
       text: text === undefined ? undefined : new Untrusted(text),
       reasons,
@@ -59,22 +62,30 @@ async function list(call: Call): Promise<DraftList> {
       isBegun: row.begunAt !== undefined,
     };
   });
-  return { drafts, preapproved: describeLimits(call.session, account).preapproved };
+  return {
+    drafts,
+    expired: account.drafts.countExpired(),
+    preapproved: describeLimits(call.session, account).preapproved,
+  };
 }
+
+const AUDIENCES = { public: ours`public`, outsider: ours`an outsider, not a contact`, private: ours`private` };
 
 function linesOf({ id, to, audience, summary, text, reasons, expiresAt, isBegun }: Draft): FencedLine[] {
   const state = isBegun ? ours`it was approved, and its sending was not finished` : describeReasons(reasons);
   return [
-    inside`${id} to ${to} (${ours`${audience}`}), expires in ${duration(expiresAt - Date.now())}`,
+    inside`${id} to ${to} (${AUDIENCES[audience]}), expires in ${duration(expiresAt - Date.now())}`,
     inside`  why: ${state}`,
     inside`  does: ${summary}`,
     ...(text ? [inside`  text: ${text}`] : []),
   ];
 }
 
-function render({ drafts, preapproved }: DraftList, printer: Printer): Output {
+function render({ drafts, preapproved, expired }: DraftList, printer: Printer): Output {
   return [
     ours`drafts: ${drafts.length}`,
+    expired > 0 &&
+      ours`expired undecided, after seven days: ${expired}. "${program()} log" shows where they were to go.`,
     ...printer.framed(drafts.flatMap(linesOf)),
     drafts.length > 0 &&
       ours`"${program()} approve ID" sends one, and with --always that destination asks no more. "reject ID" drops it.`,
@@ -118,6 +129,7 @@ export const askAgain = defineCapability({
         ours`"approve --always" has not preapproved that. "${program()} drafts" lists what is; the rest of that list is set in TECHNOCORE_PREAPPROVED.`,
       );
     for (const to of meant) setPreapproved(account, to, false);
+    call.remark(ours`That destination asks again.`);
     return list(call);
   },
   render,

@@ -3,7 +3,8 @@ import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
 import { agentNames, agentOf } from '../../home/agents.js';
 import { program } from '../../home/hints.js';
-import { notePerson, setPaused } from '../../home/pause.js';
+import { setPaused } from '../../home/pause.js';
+import { notePerson } from '../../home/person-seen.js';
 import { fromUser, ours } from '../../protocol/line.js';
 
 export interface Pause {

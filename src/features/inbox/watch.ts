@@ -8,7 +8,7 @@ import { FILTERS } from '../../core/common-arguments.js';
 import { markedUntil, markProject } from '../../core/marks.js';
 import type { Output } from '../../core/printer.js';
 import { getDid } from '../../outbox/index.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { failure, invalidArgument } from '../../protocol/errors.js';
 import { joined, ours, plural } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { positionOf } from '../../rooms/position.js';
@@ -26,6 +26,8 @@ function watchedRooms(call: Call): OwnName[] {
 
 /** Only the person can say who may wake the agent, so only they can take that back. */
 function refuseIfPersons({ session, caller }: Call, room: OwnName): void {
+  if (caller.woken?.mayWork)
+    throw failure('DECLINED', ours`Mail woke this turn, so it may not change what is watched.`);
   if (caller.project && session.store.rooms.watches().some((watch) => watch.room === room && watch.rings))
     throw invalidArgument(
       ours`The user set this watch to ring, so only they can change or remove it. It stays as it is.`,

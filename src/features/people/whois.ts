@@ -76,9 +76,10 @@ export const whois = defineCapability({
       );
 
     const { e2e, delegations = [], hints = [], failedRecords = 0 } = note ?? {};
+    const signer = book.nameOf(did) ? 'known' : 'outside';
     const signed = e2e && {
-      mailbox: new Untrusted(e2e.mailbox),
-      x25519: new Untrusted(e2e.x25519),
+      mailbox: new Untrusted(e2e.mailbox, signer),
+      x25519: new Untrusted(e2e.x25519, signer),
       nonce: e2e.nonce,
       standing: rankRecord(call, did, e2e),
     };
@@ -93,7 +94,7 @@ export const whois = defineCapability({
       e2e: signed,
       delegations: delegations
         .filter(({ expires }) => expires * 1000 > Date.now())
-        .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope), expires })),
+        .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope, signer), expires })),
       hints: hints.length > 0 ? new Untrusted(hints.join(' ')) : undefined,
       failedRecords,
     };

@@ -56,7 +56,7 @@ export async function readPage(call: Call, address: GivenAddress, options: Readi
     if (!wasWoken) break;
   }
   // Searches that find nothing tell what a private text holds too, by ruling out the rest.
-  if (options.contains && source.isInside && builder.examined > 0) markProject(call);
+  if (options.contains && source.isPrivateMail && builder.examined > 0) markProject(call);
   // Without a cursor, what the room had already forgotten was never promised.
   if (options.since === undefined && page.lost[0]?.from === 1) page.lost.shift();
   return searches ? { ...page, searched: builder.examined } : page;

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import type { Session } from '../../core/session.js';
 import { tell } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
-import { Turns } from '../../home/turns.js';
+import { HostTurns } from '../../home/host-turns.js';
 import type { HostEntry } from '../../hosts/config-format.js';
 import { homeUnderHost, outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
@@ -83,7 +83,7 @@ export async function install(session: Session, options: Options): Promise<Line[
   if (waking)
     tell(
       [
-        'Waking is on, and each turn that it starts costs what any other does.',
+        'Waking is installed, and each turn that it starts costs what any other does.',
         mode === 'work'
           ? "A woken agent may answer contacts and teams, and use the host's other tools for them, with nobody there."
           : 'A woken agent can only read its mail and report. To let it work, add --work.',
@@ -118,7 +118,7 @@ export async function uninstall(options: Options): Promise<Line[]> {
   if (options.print && all.length > 0) return all.map((change) => fromUser(`would remove ${change}`));
 
   const guard = waking?.installed();
-  if (guard) await rm(new Turns(guard.home, name).folder, { recursive: true, force: true });
+  if (guard) await rm(new HostTurns(guard.home, name).folder, { recursive: true, force: true });
   const removed = ((await waking?.apply(undefined)) ?? []).map((change) => `removed ${change}`);
   const inEntry = options.wake
     ? described(await changeHostEntry(host, name, present && waking?.adjust(present, false)), 'turned waking off in')

@@ -5,7 +5,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { markedUntil, markProject } from '../../core/marks.js';
-import { loopNotice, stoppedThreads } from '../../mail/loops.js';
+import { loopNotice, stoppedSenders } from '../../mail/loops.js';
 import { countOf, waitingMail } from '../../mail/readers.js';
 import { describeLimits, hasIdentity, isOverdue, openAccount } from '../../outbox/index.js';
 import { isPrivateLabel, toPeer } from '../../protocol/address.js';
@@ -127,7 +127,7 @@ export const status = defineCapability({
     const [profile, teams] = [account.fact('profile'), account.teams.all()];
     const watches = session.store.rooms.watches();
     if (watches.some(({ privateWords }) => privateWords)) markProject(call);
-    const [until, loops] = [markedUntil(call), stoppedThreads(book).length];
+    const [until, loops] = [markedUntil(call), stoppedSenders(book).size];
     return {
       offset,
       did,

@@ -24,15 +24,15 @@ type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'listener';
 const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 
 /** For one entry of one host. */
-export class Turns {
+export class HostTurns {
   readonly folder: string;
 
   constructor(home: string, entryName: string) {
     this.folder = join(home, 'turns', entryName);
   }
 
-  static all(home: string): Turns[] {
-    return namesIn(join(home, 'turns')).map((name) => new Turns(home, name));
+  static all(home: string): HostTurns[] {
+    return namesIn(join(home, 'turns')).map((name) => new HostTurns(home, name));
   }
 
   #path(entry: Entry, id: string): string {
