@@ -218,7 +218,7 @@ it.each(['claude-code', 'codex-mcp-client'])(
     const questions = [];
     const elicit = ({ message }) => questions.push(message) && YES;
     const { call, fail } = await world.user(CONFIRM).mcp({ name, elicit });
-    const text = `${'word '.repeat(20)}${'語'.repeat(40)}end`;
+    const text = `${'zxcv '.repeat(20)}${'語'.repeat(40)}end`;
     await call('say', { room: 'lobby', text });
     expect(await fail('say', { room: 'lobby', text: text.repeat(5) })).toMatch(/^AWAITS_APPROVAL/);
     expect(questions.map((question) => question.replaceAll('\n', ''))).toEqual([`Post to room lobby:${text}`]);

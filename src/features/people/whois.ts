@@ -83,6 +83,7 @@ export const whois = defineCapability({
       nonce: e2e.nonce,
       standing: rankRecord(call, did, e2e),
     };
+    const isSignedToo = (hint: string) => e2e && [`x25519:${e2e.x25519}`, `mailbox:${e2e.mailbox}`].includes(hint);
     const pin = tryTo(() => call.session.store.people.pinOf(did));
     return {
       did,
@@ -95,7 +96,8 @@ export const whois = defineCapability({
       delegations: delegations
         .filter(({ expires }) => expires * 1000 > Date.now())
         .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope, signer), expires })),
-      hints: hints.length > 0 ? new Untrusted(hints.join(' ')) : undefined,
+      hints:
+        hints.length > 0 ? new Untrusted(hints.join(' '), hints.every(isSignedToo) ? signer : 'outside') : undefined,
       failedRecords,
     };
   },
