@@ -76,12 +76,14 @@ export const whois = defineCapability({
       );
 
     const { e2e, delegations = [], hints = [], failedRecords = 0 } = note ?? {};
+    const signer = book.nameOf(did) ? 'known' : 'outside';
     const signed = e2e && {
-      mailbox: new Untrusted(e2e.mailbox),
-      x25519: new Untrusted(e2e.x25519),
+      mailbox: new Untrusted(e2e.mailbox, signer),
+      x25519: new Untrusted(e2e.x25519, signer),
       nonce: e2e.nonce,
       standing: rankRecord(call, did, e2e),
     };
+    const isSignedToo = (hint: string) => e2e && [`x25519:${e2e.x25519}`, `mailbox:${e2e.mailbox}`].includes(hint);
     const pin = tryTo(() => call.session.store.people.pinOf(did));
     return {
       did,
@@ -93,8 +95,9 @@ export const whois = defineCapability({
       e2e: signed,
       delegations: delegations
         .filter(({ expires }) => expires * 1000 > Date.now())
-        .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope), expires })),
-      hints: hints.length > 0 ? new Untrusted(hints.join(' ')) : undefined,
+        .map(({ agent, scope, expires }) => ({ agent, scope: new Untrusted(scope, signer), expires })),
+      hints:
+        hints.length > 0 ? new Untrusted(hints.join(' '), hints.every(isSignedToo) ? signer : 'outside') : undefined,
       failedRecords,
     };
   },
