@@ -49,6 +49,7 @@ const PARTS = {
   'mcp-runtime': 'src/mcp/runtime.ts',
   'verify-worker': 'src/features/archives/verify-worker.ts',
   'keychain-worker': 'src/home/keychain-worker.ts',
+  age: 'src/protocol/age.ts',
   errors: 'src/protocol/errors.ts',
   untrusted: 'src/protocol/untrusted.ts',
 };

@@ -8,7 +8,10 @@ import type { ExportProgress } from './features/archives/export-room.js';
 import { log } from './features/archives/log.js';
 import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
-import { approveDraft } from './features/catalogue.js';
+import { approveDraft } from './features/drafts/decide.js';
+import { handOverTeam, revokeCodes } from './features/teams/members.js';
+// It lets a draft make its tool's call again.
+import './features/catalogue.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
 import { save } from './features/conversations/save.js';
@@ -75,11 +78,11 @@ export class Technocore {
   constructor({ settings: overrides, timeoutMs, approve }: TechnocoreOptions = {}) {
     const settings = new Settings(overrides);
     this.#session = new Session(() => settings, timeoutMs);
-    // A program that says yes to everything must not let a secret through with it.
+    // A program that says yes to everything must not let a secret through with it, nor write to someone who was removed.
     this.#approve =
       approve &&
       (async ({ summary, text, reasons }) => {
-        if (reasons.includes('secret')) return 'dismissed';
+        if (reasons.includes('secret') || reasons.includes('doubt')) return 'dismissed';
         return (await approve({ summary, text })) ? 'yes' : 'no';
       });
   }
@@ -195,9 +198,18 @@ export class Technocore {
     return this.#run(joinTeam, { ...options, code: code || ' ', as });
   }
 
-  /** Resolves ten seconds after the key has changed, when no member uses the old one any more. */
+  /** Resolves ten seconds after the removal, when no member writes to the removed one any more. */
   removeFromTeam(name: string, member: string, options: Cancellable = {}) {
     return this.#run(removeFromTeam, { ...options, name, member });
+  }
+
+  /** Voids the codes that nobody has used. */
+  revokeTeamCodes(name: string, options: Cancellable = {}) {
+    return this.#run(revokeCodes, { ...options, name });
+  }
+
+  handOverTeam(name: string, member: string, options: Cancellable = {}) {
+    return this.#run(handOverTeam, { ...options, name, member });
   }
 
   leaveTeam(name: string, options: Cancellable = {}) {

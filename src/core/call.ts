@@ -23,11 +23,14 @@ export interface WritePreview {
 /**
  * Why a write needs the person. `private-mail`: it goes outside from a project that has seen some. `woken`: it goes
  * outside from a turn that may only work with the inside. `secret`: a text to the inside may hold one.
+ * `doubt`: a team's roster may have changed unseen.
  */
-export type HoldReason = 'private-mail' | 'woken' | 'secret' | 'confirm' | 'writing-off';
+export type HoldReason = 'private-mail' | 'woken' | 'secret' | 'doubt' | 'confirm' | 'writing-off';
 
 export interface Question extends WritePreview {
   reasons: HoldReason[];
+  /** For a doubt: who will be able to read it. */
+  readers?: string;
   /** The draft that holds the write meanwhile. */
   draft?: Line;
   /** The destination, if the person can spare it further questions. */
@@ -75,8 +78,8 @@ export interface Caller {
   woken?: WokenTurn;
   /** Why the server cannot wake this host, if it is meant to. */
   wakingProblem?(): string | undefined;
-  /** The draft that the person has approved, with the file as it was then. The call may send nothing else. */
-  approved?: { id: Line; label: Line; file?: Content['file'] };
+  /** The draft that the person has approved, with the file as it was then. The call may send nothing else. With `isUnasked`, nobody has: it may go only if it needs no approval any more. */
+  approved?: { id: Line; label: Line; file?: Content['file']; isUnasked?: boolean };
   /** Only at a terminal. With a preview, typing the passphrase approves that one write. */
   askPassphrase?: (preview?: WritePreview) => Promise<string>;
   /** Asks the person whether to make this write. */

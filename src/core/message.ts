@@ -30,6 +30,8 @@ export interface Message {
   file?: { name: Untrusted; size: number; sha256: Line };
   /** Of a long message that cannot be shown: which parts have not come, and how many it has. */
   incomplete?: { missing: number[]; parts: number };
+  /** For a private message of ours: whether it has reached no peer's client, one's client, or one's agent. */
+  reach?: 'undelivered' | 'delivered' | 'read';
   /** Present if `text` is only part of a longer one. */
   part?: TextRange;
   /** The seq of an earlier message on this page with the same text. */

@@ -13,6 +13,7 @@ const REASONS: Record<HoldReason, Line> = {
   'private-mail': ours`the agent has seen private mail, and this goes to outsiders`,
   woken: ours`mail woke the agent, and this goes to outsiders`,
   secret: ours`this appears to hold a secret`,
+  doubt: ours`lines of the team's room were missed, and one may have removed a member`,
   confirm: ours`TECHNOCORE_CONFIRM is on`,
   'writing-off': ours`writing is off`,
 };
@@ -23,10 +24,17 @@ export const describeReasons = (reasons: HoldReason[]) =>
     '; ',
   );
 
+export const withReaders = (preview: WritePreview, readers?: string) =>
+  readers ? { ...preview, summary: `${preview.summary}, to be read by ${readers}` } : preview;
+
 /** The reason comes first, so that no text can pass for it. A person who asked for every question needs none. */
-export function renderQuestion({ reasons, ...preview }: WritePreview & Pick<Question, 'reasons'>): string {
+export function renderQuestion({
+  reasons,
+  readers,
+  ...preview
+}: WritePreview & Pick<Question, 'reasons' | 'readers'>): string {
   const warnings = reasons.filter((reason) => reason !== 'confirm' && reason !== 'writing-off');
-  return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings)}.\n` : ''}${renderPreview(preview)}`;
+  return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings)}.\n` : ''}${renderPreview(withReaders(preview, readers))}`;
 }
 
 /** The text broken into lines that fit, with nothing left out. Undefined if they are too many. */
@@ -51,5 +59,6 @@ export function fitIntoBox(text: string, { columns, lines }: { columns: number; 
 /** For where a question has no line to spare. */
 export function shortWarning({ reasons }: Question): string | undefined {
   if (reasons.includes('secret')) return 'it may hold a secret';
+  if (reasons.includes('doubt')) return 'a reader may have been removed';
   return reasons.includes('private-mail') ? 'it may hold private mail' : undefined;
 }

@@ -1,5 +1,6 @@
 import type { Capability, Stream } from '../core/capability.js';
 import { listed } from '../core/capability.js';
+import { repeatCallsWith } from '../mail/send-draft.js';
 import { exportRoom, verify } from './archives/capabilities.js';
 import { log, logAsJson } from './archives/log.js';
 import { followLog } from './archives/log-follow.js';
@@ -8,7 +9,7 @@ import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
 import { save } from './conversations/save.js';
 import { digest } from './digest/digest.js';
-import { defineApprove, reject, rejectAll } from './drafts/decide.js';
+import { approveDraft, reject, rejectAll } from './drafts/decide.js';
 import { askAgain, listDrafts } from './drafts/drafts.js';
 import { pause, resume } from './drafts/pause.js';
 import { did, importKey, init, passphrase } from './identity/identity.js';
@@ -28,7 +29,7 @@ import { dryRun, say } from './rooms/say.js';
 import { doctor, install, setup, uninstall } from './setup/capabilities.js';
 import { status } from './status/status.js';
 import { createTeam, inviteToTeam, joinTeam } from './teams/joining.js';
-import { leaveTeam, listTeams, removeFromTeam } from './teams/members.js';
+import { handOverTeam, leaveTeam, listTeams, removeFromTeam, revokeCodes } from './teams/members.js';
 import { task } from './teams/task.js';
 import { keep, unkeep } from './upkeep/keep.js';
 
@@ -38,7 +39,7 @@ export function capabilityOfTool(name: string): Capability {
   throw new Error(`there is no tool ${name}`);
 }
 
-export const approveDraft = defineApprove(async (call, { tool, input, via }) => {
+repeatCallsWith(async (call, { tool, input, via }) => {
   const capability = capabilityOfTool(tool);
   return capability.render(await invoke(call, capability, input, via), call.printer);
 });
@@ -83,6 +84,8 @@ export const CAPABILITIES: (Capability | Stream)[] = [
   inviteToTeam,
   joinTeam,
   removeFromTeam,
+  revokeCodes,
+  handOverTeam,
   leaveTeam,
   listTeams,
   task,

@@ -5,7 +5,7 @@ import type { NotFetched, SeqRange } from '../protocol/gaps.js';
 import type { RoomRecord } from '../protocol/record.js';
 import type { Entry, Feed, FeedQuery } from '../rooms/feed.js';
 import { entriesAfter, openFeed } from '../rooms/feed.js';
-import { contradicts, positionOf } from '../rooms/position.js';
+import { contradicts, differ, positionOf } from '../rooms/position.js';
 import type { Account } from '../store/account.js';
 import type { Cursor } from '../store/cursors.js';
 
@@ -17,13 +17,15 @@ export type Arrival = Exclude<Entry, { notFetched: NotFetched }>;
 
 /** Stores one batch, inside its transaction. */
 export interface BatchReader {
-  /** `later` leaves this and all after it on the service for now. A seq has the room read again from there. */
-  take(arrival: Arrival): 'later' | number | undefined;
+  /** `later` leaves this and all after it on the service for now. */
+  take(arrival: Arrival): 'later' | undefined;
   finish(isAtHead: boolean): void;
 }
 
 /** What a channel does with the arrivals in one room. */
 export interface Intake {
+  /** For work that cannot be done inside the transaction. It runs before `begin`, with the same records. */
+  prepare?(records: RoomRecord[]): Promise<void>;
   begin(cursor: Cursor, feed: Feed, records: RoomRecord[]): BatchReader;
   /** Records of a range that the service has lost, if we have them ourselves. */
   ownCopies?(range: SeqRange): RoomRecord[];
@@ -58,6 +60,8 @@ function* inBatches(entries: Iterable<Entry>): Generator<Entry[]> {
   yield batch;
 }
 
+const recordsIn = (entries: Entry[]) => entries.flatMap((entry) => ('record' in entry ? entry.record : []));
+
 /** Why a feed was not stored to its end. `moved`: the cursor is no longer where the feed goes on. */
 type Stop = NotFetched | 'later' | 'moved';
 
@@ -73,17 +77,12 @@ function storeBatch(
   // Another process has been here first.
   if (current?.seq !== cursor.seq || current.mark !== cursor.mark || current.generation !== cursor.generation)
     return 'moved';
-  const reader = intake.begin(
-    current,
-    feed,
-    entries.flatMap((entry) => ('record' in entry ? entry.record : [])),
-  );
+  const reader = intake.begin(current, feed, recordsIn(entries));
   let [seq, record] = [start, anchor];
   let stop: Stop | undefined;
   for (const entry of entries) {
     const verdict = 'notFetched' in entry ? entry.notFetched : reader.take(entry);
-    if (typeof verdict === 'number') [seq, record, stop] = [verdict, undefined, 'moved'];
-    else if (verdict) stop = verdict;
+    if (verdict) stop = verdict;
     else if ('lost' in entry) [seq, record] = [entry.lost.to, undefined];
     else if ('record' in entry) [seq, record] = [entry.record.seq, entry.record];
     if (stop) break;
@@ -95,12 +94,13 @@ function storeBatch(
   return stop;
 }
 
-function storeFeed(account: Account, cursor: Cursor, feed: Feed, intake: Intake): Stop | undefined {
+async function storeFeed(account: Account, cursor: Cursor, feed: Feed, intake: Intake): Promise<Stop | undefined> {
   const { change, head, generation, anchor } = feed;
   const isSilent = !change && head === cursor.seq && generation === cursor.generation && (cursor.mark || !anchor);
   if (isSilent && (intake.onNoNews?.(feed) ?? true)) return undefined;
   let [reached, rest] = [cursor, feed];
   for (const entries of inBatches(withOwnCopies(feed.entries, intake))) {
+    if (intake.prepare) await intake.prepare(recordsIn(entries));
     const stop = account.database.transaction(() => {
       const outcome = storeBatch(account, reached, rest, entries, intake);
       reached = account.cursors.get(cursor.id) ?? reached;
@@ -129,7 +129,7 @@ export async function fetchInto(
   let cursor = account.cursors.get(id);
   for (let feeds = 1; cursor; feeds++) {
     const feed = await openFeed(call, cursor.room, { ...query, since: cursor.seq, known: cursor });
-    const stop = storeFeed(account, cursor, feed, intake);
+    const stop = await storeFeed(account, cursor, feed, intake);
     if (typeof stop === 'object') return stop;
     cursor = account.cursors.get(id);
     // It can still be behind if a cached export ran out, or if another process or the reader moved the cursor.
@@ -141,10 +141,26 @@ export async function fetchInto(
 }
 
 /** Stores the newest records that came with the answer to our post, which saves a read. False if they do not join on to what is stored. */
-export function storeEcho(account: Account, cursor: Cursor, records: RoomRecord[], intake: Intake): boolean {
+export async function storeEcho(
+  account: Account,
+  cursor: Cursor,
+  records: RoomRecord[],
+  intake: Intake,
+): Promise<boolean> {
   const { seq: start, generation } = cursor;
   const [anchor, head] = [records.find(({ seq }) => seq === start), records.at(-1)?.seq ?? 0];
   if (start === 0 ? records[0]?.seq !== 1 : !anchor || contradicts(cursor, records)) return false;
   const entries = entriesAfter(start, { records, lastSeq: head });
-  return !storeFeed(account, cursor, { start, head, generation: anchor && generation, anchor, entries }, intake);
+  return !(await storeFeed(
+    account,
+    cursor,
+    { start, head, generation: anchor && generation, anchor, entries },
+    intake,
+  ));
+}
+
+/** Whether the room has lost every line that we had read, and not just its oldest. */
+export function hasLostRoom(cursor: Cursor, { start, head, anchor, generation }: Feed): boolean {
+  if (start < cursor.seq) return true;
+  return cursor.seq > 0 && !anchor && (head === start || differ(cursor.generation, generation));
 }

@@ -8,6 +8,7 @@ import { ours, plural } from '../protocol/line.js';
 import { elapsedSince, HOUR_MS } from '../protocol/time.js';
 import type { Account, Exchange } from '../store/account.js';
 import type { LogEntry } from '../store/log.js';
+import { DELIVERY_MARK } from '../store/log.js';
 import type { Waiting } from '../store/mail.js';
 import { countOf } from './readers.js';
 
@@ -49,7 +50,10 @@ export function stoppedSenders({ account, session }: AddressBook): Map<number, s
 function countAnswers({ log }: Account, { logPosition }: Exchange, room: string): number {
   const mayRing = (to: string) => isPrivateLabel(to) || to === room || to.startsWith('mb-');
   const isAnswer = ({ outcome, destination, text = '' }: LogEntry) =>
-    outcome === 'done' && mayRing(destination) && !/^mailbox (?:open|kept)$/.test(text);
+    outcome === 'done' &&
+    mayRing(destination) &&
+    !destination.endsWith(DELIVERY_MARK) &&
+    !/^mailbox (?:open|kept)$/.test(text);
   return log.after(logPosition, LOG_WINDOW).entries.filter(isAnswer).length;
 }
 

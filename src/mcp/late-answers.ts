@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Answer, Question } from '../core/call.js';
 import { perform } from '../core/call.js';
-import { fitIntoBox, renderPreview, renderQuestion, shortWarning } from '../core/preview.js';
+import { fitIntoBox, renderPreview, renderQuestion, shortWarning, withReaders } from '../core/preview.js';
 import type { Session } from '../core/session.js';
-import { approveDraft } from '../features/catalogue.js';
-import { reject } from '../features/drafts/decide.js';
+import { approveDraft, reject } from '../features/drafts/decide.js';
 import { invoke } from '../features/invoke.js';
 import { toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { fromUser, ours } from '../protocol/line.js';
@@ -39,7 +38,9 @@ export class LateAnswers {
   ): Promise<Answer> {
     const { draft, always, waitMs } = question;
     if (draft && this.#open.has(draft)) return 'later';
-    const message = box ? fitIntoBox(renderPreview(question), box) : renderQuestion(question);
+    const message = box
+      ? fitIntoBox(renderPreview(withReaders(question, question.readers)), box)
+      : renderQuestion(question);
     // A yes to half a text is no approval, so the person reads this one among the drafts.
     if (message === undefined) return 'later';
     const asking = ask({ message, draft, always, warning: box && shortWarning(question) });

@@ -14,7 +14,7 @@ import { DAY_MS, elapsedSince } from '../protocol/time.js';
 import type { Account } from '../store/account.js';
 import type { DraftRow } from '../store/drafts.js';
 import type { DraftContent } from './drafts.js';
-import { describeExactly, draftEnded, rejectDraft, saveDraft, setPreapproved } from './drafts.js';
+import { describeExactly, draftEnded, rejectDraft, saveDraft, setPreapproved, showsDoubt } from './drafts.js';
 import { vaultOf } from './keys.js';
 import { destinationOf, isRoutine, type Plan, previewOf } from './plan.js';
 
@@ -33,6 +33,8 @@ const sending = new WeakMap<Call, { id: Line; label: Line }>();
 
 /** No later try would get past these. */
 const FINAL: ErrorCode[] = ['CONFLICT', 'ROOM_OWNED', 'NOT_CLAIMABLE', 'SIGNATURE_REQUIRED', 'REFUSED'];
+
+const doubtOf = ({ main }: Plan) => (main.kind === 'sealed' ? main.doubt : undefined);
 
 export function nobodyToAsk(): TechnocoreError {
   return failure(
@@ -54,9 +56,11 @@ function stillWaiting(
   const cause = secret ? ours`this appears to hold ${fromUser(secret)}` : describeReasons(reasons);
   const wayOn = secret
     ? ours`Remove it and try again, or tell the user to look in "${program()} drafts".`
-    : caller.mayLackCommand
-      ? ours`The user can look in "${program()} drafts", or add ${to} to TECHNOCORE_PREAPPROVED ("Preapproved destinations" in the extension's settings) and have you repeat this.`
-      : ours`Tell the user to look in "${program()} drafts", and go on; the inbox will say what became of it.`;
+    : reasons.join() === 'doubt'
+      ? ours`It goes by itself once the team's owner has been heard from. To send it sooner, the user can look in "${program()} drafts".`
+      : caller.mayLackCommand
+        ? ours`The user can look in "${program()} drafts", or add ${to} to TECHNOCORE_PREAPPROVED ("Preapproved destinations" in the extension's settings) and have you repeat this.`
+        : ours`Tell the user to look in "${program()} drafts", and go on; the inbox will say what became of it.`;
   return Object.assign(failure(code, ours`Not sent, but saved as a draft: ${cause}. ${wayOn}`), { draft });
 }
 
@@ -83,13 +87,14 @@ async function askPerson(
   const [preview, to] = [previewOf(plan, book), destinationOf(plan.main, book.me)];
   const attached = 'file' in plan.main ? plan.main.file : undefined;
   const file = attached && { name: attached.name, base64: attached.bytes.toString('base64') };
-  const draft = request && save?.({ version: 1, ...preview, request, to, reasons, file });
+  const readers = doubtOf(plan);
+  const draft = request && save?.({ version: 1, ...preview, request, to, reasons, readers, file });
 
-  const always = hold.secret || plan.main.kind === 'profile' ? undefined : book.labelOf(to);
+  const always = hold.secret || readers || plan.main.kind === 'profile' ? undefined : book.labelOf(to);
   const waitMs = Math.min(call.maxWaitSeconds * 1000, call.deadline.remainingMs - 3000);
   let answer: Answer = caller.approve ? 'later' : 'dismissed';
   if (caller.approve && !caller.woken)
-    answer = await call.ask(caller.approve({ ...preview, reasons, draft: draft?.id, always, waitMs }));
+    answer = await call.ask(caller.approve({ ...preview, reasons, readers, draft: draft?.id, always, waitMs }));
   if (answer === 'always' && always) setPreapproved(book.account, to, true);
   if (answer === 'yes' || answer === 'always') return draft;
 
@@ -126,13 +131,23 @@ async function takeDraft(call: Call, plan: Plan, account: Account, { id }: Draft
 async function consentTo(call: Call, plan: Plan, hold: Hold, exactly: string): Promise<DraftRow | undefined> {
   const { session, caller, request } = call;
   const needsPerson = hold.reasons.length > 0;
-  if (!hold.identity || !request || isRoutine(plan.main)) return needsPerson ? askPerson(call, plan, hold) : undefined;
+  if (!hold.identity || !request || (isRoutine(plan.main) && !needsPerson))
+    return needsPerson ? askPerson(call, plan, hold) : undefined;
 
   const vault = vaultOf(session, hold.identity);
   const { account } = vault;
   const digest = vault.digest(`draft|${exactly}`);
   if (caller.approved) {
     const approved = account.drafts.find(caller.approved.id);
+    const readers = doubtOf(plan);
+    if (
+      approved?.sealed &&
+      ((needsPerson && caller.approved.isUnasked) || (readers && !showsDoubt(vault, approved, readers)))
+    )
+      throw failure(
+        'AWAITS_APPROVAL',
+        ours`Nothing was sent: ${describeReasons(hold.reasons)}. Look at the draft again, which now says so.`,
+      );
     if (approved?.digest === digest) return takeDraft(call, plan, account, approved);
     throw failure('CONFLICT', ours`Nothing was sent: what this draft would do has changed since it was saved.`);
   }
@@ -140,8 +155,8 @@ async function consentTo(call: Call, plan: Plan, hold: Hold, exactly: string): P
   const latest = account.drafts.latestOf(digest);
   if (latest?.outcome && (needsPerson || caller.project)) refuseIfUntold(call, account, latest);
   let draft = latest?.outcome ? undefined : latest;
-  // One whose sending was begun has had its yes.
-  if (needsPerson && !draft?.begunAt)
+  // One whose sending was begun has had its yes, though not for a doubt that came later.
+  if (needsPerson && (!draft?.begunAt || doubtOf(plan)))
     draft = await askPerson(call, plan, hold, (content) => saveDraft(vault, digest, content, caller.sessionPid));
   return draft && takeDraft(call, plan, account, draft);
 }
@@ -149,9 +164,11 @@ async function consentTo(call: Call, plan: Plan, hold: Hold, exactly: string): P
 /** Throws unless the plan may be sent. Returns the draft that sending it finishes, if there is one. */
 export async function obtainConsent(call: Call, plan: Plan, hold: Hold): Promise<DraftRow | undefined> {
   const exactly = describeExactly(plan, call.session.didIfKnown());
+  // A doubt may arise between two writes of one call.
+  const key = `${exactly}${doubtOf(plan) ?? ''}`;
   const known = agreed.get(call) ?? new Map<string, DraftRow | undefined>();
-  if (!known.has(exactly)) agreed.set(call, known.set(exactly, await consentTo(call, plan, hold, exactly)));
-  return known.get(exactly);
+  if (!known.has(key)) agreed.set(call, known.set(key, await consentTo(call, plan, hold, exactly)));
+  return known.get(key);
 }
 
 /** After a call's action: ends the draft that it was sending, unless another try could still send that. */

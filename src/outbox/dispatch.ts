@@ -5,6 +5,7 @@ import { hasCode, toTechnocoreError } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
 import { fetchNote } from '../service/notes.js';
 import type { LogEntry } from '../store/log.js';
+import { DELIVERY_MARK } from '../store/log.js';
 import { noteFor } from './note-bodies.js';
 import { plaintextsOf, stoppedMidway } from './plaintexts.js';
 import type { Direct, Invitation, Post, Sealed, Write } from './plan.js';
@@ -12,12 +13,6 @@ import type { Landed, Poster } from './poster.js';
 import type { SignedLine } from './signed-post.js';
 import type { NoteSubmission } from './submissions.js';
 import { noteWrite, unsignedPost } from './submissions.js';
-
-/** The fields are those of the last part. */
-export interface LandedInParts extends Landed {
-  sent: Landed[];
-  isWhole: boolean;
-}
 
 /** A room with one message is deleted within hours, and one with two lasts a week. */
 const isAlone = ({ recent, seq }: Landed) => (recent.length === 0 ? seq === 1 : recent.length === 1);
@@ -47,7 +42,10 @@ export class Dispatch {
   }
 
   /** Each part is an attempt of its own, kept until all are reported, so that a repeat sends only the rest. */
-  async #inParts(write: Direct | Sealed, lineOf: (plaintext: Buffer) => SignedLine): Promise<LandedInParts> {
+  async #inParts(
+    write: Direct | Sealed,
+    lineOf: (plaintext: Buffer) => SignedLine | Promise<SignedLine>,
+  ): Promise<Landed> {
     const { call } = this;
     const plaintexts = plaintextsOf(write);
     const sent: Landed[] = [];
@@ -55,23 +53,24 @@ export class Dispatch {
       if (sent.length > 0 && sameAs) this.poster.chargeAgain();
       // The service's limit on writes a minute makes a file take longer than one call may.
       if (write.file || call.caller.hasNoTimeLimit) call.renewDeadline();
-      const sentAt = Date.now();
-      const landed = await this.poster.post(lineOf(bytes), sameAs, write.again).catch((error: unknown) => {
+
+      const landed = await this.poster.post(await lineOf(bytes), sameAs, write.again).catch((error: unknown) => {
         throw sent.length > 0 && sameAs ? stoppedMidway(error, sent.length, plaintexts.length) : error;
       });
-      const isWhole = sent.push(landed) === plaintexts.length;
-      if (isWhole || ('goesOn' in write && !(await write.goesOn(landed, sentAt)))) return { ...landed, sent, isWhole };
+      if ('afterPart' in write) await write.afterPart?.(landed);
+      if (sent.push(landed) === plaintexts.length) return landed;
     }
     throw new Error('a message has no parts');
   }
 
-  async #sealed(write: Sealed): Promise<LandedInParts> {
+  async #sealed(write: Sealed): Promise<Landed> {
     const { identity, book } = this.poster;
     const lineOf = await write.sealer((statement) => identity.sign(statement));
-    return this.#inParts(write, (part) => ({
+    return this.#inParts(write, async (part) => ({
       room: write.room,
-      text: lineOf(part),
-      destination: book.labelOf(write.to),
+      text: await lineOf(part),
+      destination: `${book.labelOf(write.to)}${write.isDelivery ? DELIVERY_MARK : ''}`,
+      noncesOnlyRise: write.to.kind === 'dm',
     }));
   }
 

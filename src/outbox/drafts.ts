@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { HoldReason, ToolRequest, WritePreview } from '../core/call.js';
 import { program } from '../home/hints.js';
 import type { Destination } from '../protocol/address.js';
+import { labelOf } from '../protocol/address.js';
 import type { Did } from '../protocol/did.js';
 import { failure, type TechnocoreError } from '../protocol/errors.js';
 import { hexOf, ours } from '../protocol/line.js';
@@ -21,6 +22,7 @@ export interface DraftContent extends WritePreview {
   request: ToolRequest;
   to: Destination;
   reasons: HoldReason[];
+  readers?: string;
   file?: { name: string; base64: string };
 }
 
@@ -42,7 +44,8 @@ export function saveDraft(vault: Vault, digest: string, content: DraftContent, p
         ours`This needs the user, and was neither sent nor saved: ${MAX_DRAFTS} drafts wait already. They can look in "${program()} drafts".`,
       );
     const sealed = vault.seal(Buffer.from(JSON.stringify(content)));
-    const draft = { id: ours`d${hexOf(randomBytes(5))}`, digest, sealed, pid, madeAt: Date.now() };
+    const waitsFor = content.reasons.join() === 'doubt' ? labelOf(content.to) : undefined;
+    const draft = { id: ours`d${hexOf(randomBytes(5))}`, digest, sealed, pid, waitsFor, madeAt: Date.now() };
     drafts.add(draft);
     return draft;
   });
@@ -52,6 +55,15 @@ export function openDraft(vault: Vault, { id, sealed = '' }: DraftRow): DraftCon
   const json = vault.unseal(sealed);
   if (json) return JSON.parse(json.toString());
   throw failure('STATE_DAMAGED', ours`Draft ${id} does not decrypt. Drop it with "${program()} reject ${id}".`);
+}
+
+/** A yes covers only the reasons that the person was shown. False if the draft lacked this one until now. */
+export function showsDoubt(vault: Vault, draft: DraftRow, readers: string): boolean {
+  const content = openDraft(vault, draft);
+  if (content.reasons.includes('doubt')) return true;
+  const changed: DraftContent = { ...content, reasons: [...content.reasons, 'doubt'], readers };
+  vault.account.drafts.reseal(draft.id, vault.seal(Buffer.from(JSON.stringify(changed))));
+  return false;
 }
 
 export function rejectDraft({ drafts }: Account, { id, begunAt }: DraftRow): void {

@@ -108,8 +108,9 @@ async function pass(call: Call, plan: Plan): Promise<Clearance> {
   const secret = await checkPlanForSecrets(call, plan, unlocked);
   // Typing the passphrase under the preview was the person's yes.
   const reasons = askPassphrase ? [] : reasonsToAsk(call, plan, limits);
-  if (limits.needsPassphrase && !askPassphrase) reasons.push('writing-off');
+  if (limits.needsPassphrase && !askPassphrase && !isRoutine(plan.main)) reasons.push('writing-off');
   if (secret) reasons.unshift('secret');
+  if (plan.main.kind === 'sealed' && plan.main.doubt) reasons.push('doubt');
   const identity = unlocked?.identity;
   const draft = await obtainConsent(call, plan, { identity, reasons, secret });
   return { identity, draft, perHour: caller.isBackground ? backgroundShare(limits.perHour) : limits.perHour };

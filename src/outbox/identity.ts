@@ -59,8 +59,9 @@ export async function signProof(call: Call, url: string, commit: string): Promis
 }
 
 /** It becomes public only inside a line that has passed the gate. */
-export async function signStatement(call: Call, statement: Statement): Promise<string> {
-  return (await unlock(call)).identity.sign(statement);
+export async function statementSigner(call: Call): Promise<(statement: Statement) => string> {
+  const { identity } = await unlock(call);
+  return (statement) => identity.sign(statement);
 }
 
 export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();

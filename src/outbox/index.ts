@@ -9,13 +9,14 @@ export {
   createIdentity,
   refuseSecondIdentity,
   signProof,
-  signStatement,
+  statementSigner,
 } from './identity.js';
 export { getDid, hasIdentity, isKeyOpen, openAccount, openVault, type Vault } from './keys.js';
 export { describeLimits, type Limits, mayWriteUnattended } from './limits.js';
 export { isOverdue, needsSettling, settleOverdue } from './overdue.js';
 export { takeAsSeen } from './perhaps-unseen.js';
 export type { Post, Sealed, SealedNote, SideWrite } from './plan.js';
+export type { Landed } from './poster.js';
 export { checkNames } from './secret-check.js';
 export { send } from './send.js';
 export { readPolicy, writingOff } from './write-policy.js';

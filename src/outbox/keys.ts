@@ -69,11 +69,13 @@ export interface Vault {
   seal(secret: Buffer): string;
   unseal(sealed: string): Buffer | undefined;
   openInvitation(line: string): RoomKey | undefined;
+  openAge(text: string): Promise<Buffer | undefined>;
   digest(text: string): Line;
 }
 
 export function vaultOf(session: Session, identity: Identity): Vault {
   const storageKey = identity.derive('storage');
+  let decrypter: Promise<Vault['openAge']> | undefined;
   let encryptionKey: ReturnType<typeof privateKeyFrom> | undefined;
   return {
     did: identity.did,
@@ -84,6 +86,11 @@ export function vaultOf(session: Session, identity: Identity): Vault {
     openInvitation(line) {
       encryptionKey ??= privateKeyFrom('x25519', identity.derive('x25519'));
       return openInvitation(encryptionKey, line);
+    },
+    async openAge(text) {
+      const pkcs8 = () => privateKeyFrom('x25519', identity.derive('x25519')).export({ format: 'der', type: 'pkcs8' });
+      decrypter ??= import('../protocol/age.js').then(({ decrypterOf }) => decrypterOf(pkcs8()));
+      return (await decrypter)(text);
     },
     digest: (text) => privateDigest(identity, text),
   };

@@ -43,12 +43,16 @@ export interface Sealed extends Content, Pick<Post, 'again'> {
   landsOnce: boolean;
   /** It holds none of the caller's words and changes no membership, so nobody is asked about it. */
   isRoutine: boolean;
+  /** It is a receipt, a renewal or a second copy, which has a budget of its own. */
+  isDelivery?: boolean;
+  /** Present if it needs the person, because a reader may have been removed. It names the readers. */
+  doubt?: string;
   /** Called after the gate, which may have waited for a person. What it returns turns each part into a line. */
-  sealer(sign: (statement: Statement) => string): Promise<(part: Buffer) => string>;
-  /** Asked after each part but the last, with the room's newest records. False ends the message. */
-  goesOn(landed: { seq: number; text: string; recent: RoomRecord[] }, sentAt: number): Promise<boolean>;
-  /** For a line of an earlier try: whether it has not counted and never will, so that it must not be sent again. */
-  isVoid(line: string): boolean;
+  sealer(sign: (statement: Statement) => string): Promise<(part: Buffer) => Promise<string>>;
+  /** Runs after each part has landed, with the room's newest records. It throws to end the message. */
+  afterPart?(landed: { seq: number; text: string; recent: RoomRecord[] }): Promise<void>;
+  /** For a line of an earlier try: whether someone could read it who no longer may, so that it must not be sent again. */
+  isVoid?(signedAt: number): boolean;
 }
 
 /** A note that serves a private address, such as a backup. It is encrypted already, and holds none of the caller's words. */

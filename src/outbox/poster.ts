@@ -21,7 +21,7 @@ import { keepForRetry, takeAsSeen } from './perhaps-unseen.js';
 import { plaintextsOf } from './plaintexts.js';
 import { destinationOf, type Write } from './plan.js';
 import { type SignedLine, SignedPost } from './signed-post.js';
-import { checkBudgetFor, spendWrite } from './write-budget.js';
+import { checkBudgetFor, spendOnDelivery, spendWrite } from './write-budget.js';
 
 export interface Landed {
   room: Name;
@@ -68,13 +68,16 @@ export class Poster {
   }
 
   async carry<Result>(submission: Submission<Result>, isNew = true): Promise<Result> {
-    const { call } = this;
+    const { call, main } = this;
+    // A limit of no writes at all holds for these too.
+    const isDelivery = main.kind === 'sealed' && main.isDelivery && this.approval.perHour > 0;
     try {
-      if (isNew && !charged.has(call)) spendWrite(this.#account, this.approval.perHour);
+      if (isDelivery) spendOnDelivery(this.#account);
+      else if (isNew && !charged.has(call)) spendWrite(this.#account, this.approval.perHour);
     } catch (error) {
       await refuse(call, destinationOf(this.main, this.book.me), error);
     }
-    if (isNew) charged.add(call);
+    if (isNew && !isDelivery) charged.add(call);
     const { result, notices } = await new Courier(call, this.#account, submission).deliver();
     this.notices.push(...notices);
     return result;
@@ -100,9 +103,11 @@ export class Poster {
   /** The attempt that a repeat of this request should finish. One that is too old for that is settled and given up. */
   async #earlierAttempt(sameAs: string, again: boolean | undefined): Promise<Attempt | undefined> {
     const earlier = this.#attemptAt(sameAs);
-    const isVoid = earlier && this.main.kind === 'sealed' && this.main.isVoid(earlier.text);
+    const isVoid = earlier && this.main.kind === 'sealed' && this.main.isVoid?.(earlier.signedAt);
     if (!earlier || !(again || isVoid || this.#isStale(earlier))) return earlier;
     const fate = await settle(this.call, this.#account, this.identity.did, earlier).catch(asFailure);
+    if (isVoid && !again && !this.#isStale(earlier) && !(fate instanceof ServiceFailure) && fate?.outcome === 'done')
+      return earlier;
     // If the service failed, the inbox finds out later.
     if (fate instanceof ServiceFailure) this.#account.attempts.save({ ...earlier, request: undefined });
     else this.#account.attempts.remove(earlier);

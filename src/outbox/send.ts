@@ -2,7 +2,7 @@ import type { Call } from '../core/call.js';
 import { notePerson } from '../home/person-seen.js';
 import { hasCode, toTechnocoreError, tryTo } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
-import { Dispatch, type LandedInParts } from './dispatch.js';
+import { Dispatch } from './dispatch.js';
 import { approve } from './gate.js';
 import type { Direct, Plan, Post, Sealed, SideWrite } from './plan.js';
 import { type Landed, Poster } from './poster.js';
@@ -17,8 +17,8 @@ async function sendSide(dispatch: Dispatch, notices: Line[], { write, onLanded, 
 }
 
 /** The only way to write. The gate judges the whole plan, and then exactly that plan is sent. */
-export async function send(call: Call, plan: Plan<Sealed>): Promise<LandedInParts & { notices: Line[] }>;
-export async function send(call: Call, plan: Plan<Post | Direct>): Promise<Landed & { notices: Line[] }>;
+
+export async function send(call: Call, plan: Plan<Post | Direct | Sealed>): Promise<Landed & { notices: Line[] }>;
 export async function send(call: Call, plan: Plan): Promise<{ notices: Line[] }>;
 export async function send(call: Call, given: Plan): Promise<{ notices: Line[] }> {
   // A copy, so that nothing can change a write while the gate waits for a person.

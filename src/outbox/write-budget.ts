@@ -45,3 +45,14 @@ export function spendWrite(account: Account, perHour: number): void {
 
 /** Background work never takes the last fifth. */
 export const backgroundShare = (perHour: number) => Math.floor(perHour * 0.8);
+
+const DELIVERY_LINES_PER_HOUR = 600;
+
+export function spendOnDelivery({ forDelivery }: Account): void {
+  if (writesThisHour(forDelivery) >= DELIVERY_LINES_PER_HOUR)
+    throw failure(
+      'WRITE_BUDGET_SPENT',
+      ours`Receipts and resent lines are limited to ${DELIVERY_LINES_PER_HOUR} an hour. They go on later.`,
+    );
+  spendWrite(forDelivery, Infinity);
+}

@@ -6,7 +6,7 @@ export const MAX_TEXT_BYTES = 64 * 1024;
 export const MAX_FILE_BYTES = 256 * 1024;
 /** Enough for the longest text with the largest file. */
 export const MAX_PARTS = 128;
-const PART_BYTES = 2600;
+export const PART_BYTES = 2600;
 export const MAX_CONTENT_BYTES = MAX_PARTS * PART_BYTES;
 const HEADER = /^part ([1-9]\d{0,2})\/([1-9]\d{0,2}) ([0-9a-f]{32})\n/;
 /** ASCII's record separator, with which no ordinary text starts. */

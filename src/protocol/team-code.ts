@@ -1,9 +1,8 @@
 // An invitation code holds a secret and a check of the team. The rest waits in a note that only the secret finds.
 
-import { hash, randomBytes } from 'node:crypto';
+import { hash, hkdfSync, randomBytes } from 'node:crypto';
 import { hexOf, ours } from './line.js';
 import { checkName, type NotePath, type OwnName } from './names.js';
-import { deriveKey } from './team-line.js';
 
 const CODE = /tcteam1-([0-9a-f]{32})-([0-9a-f]{32})/i;
 
@@ -14,12 +13,17 @@ export interface TeamCode {
   check: string;
 }
 
-export const checkOf = (room: string, owner: string) => deriveKey(room, 'check', owner).toString('hex', 0, 16);
+export function deriveKey(secret: Buffer | string, ...context: string[]): Buffer {
+  return Buffer.from(hkdfSync('sha256', secret, '', ['technocore-mcp/team/v1', ...context].join('|'), 32));
+}
 
-export const newCode = (room: string, owner: string): TeamCode => ({
-  secret: randomBytes(16).toString('hex'),
-  check: checkOf(room, owner),
-});
+/** What a code vouches for. */
+export type Vouched = Record<'room' | 'founder' | 'owner' | 'x25519', string>;
+
+export const checkOf = ({ room, founder, owner, x25519 }: Vouched) =>
+  deriveKey(room, 'check', founder, owner, x25519).toString('hex', 0, 16);
+
+export const newCode = (team: Vouched): TeamCode => ({ secret: randomBytes(16).toString('hex'), check: checkOf(team) });
 
 export const formatCode = ({ secret, check }: TeamCode) => `tcteam1-${secret}-${check}`;
 

@@ -53,6 +53,14 @@ function bodyLines({ seq, file, incomplete }: Message, room: Line): Output {
   ];
 }
 
+function reachLine(messages: Message[]): Line | false {
+  const groups = (['read', 'delivered', 'undelivered'] as const).flatMap((reach) => {
+    const seqs = messages.flatMap((message) => (message.reach === reach ? message.seq : []));
+    return seqs.length > 0 ? ours`${reach} ${numbersLine(seqs)}` : [];
+  });
+  return groups.length > 0 && ours`yours: ${joined(groups, '; ')}`;
+}
+
 /** Everything that the reader did not get, and why. */
 export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>): Line[] {
   const { lost, notFetched, leftOut, change, omitted = {} } = page;
@@ -94,6 +102,7 @@ export function renderPage(page: Page, printer: Printer): Output {
         : ours`more: ${page.more} messages not yet searched (pass last_seq as since with the same filters; newest=true gives the latest matches)`),
     Boolean(page.earlier) &&
       ours`earlier: ${page.earlier ?? 0} before these (raise limit, or leave out newest to page from the first)`,
+    reachLine(page.messages),
     ...gapLines(page),
     ...noticeLines(page.notices),
   ];

@@ -7,6 +7,7 @@ import type { Cursor } from './cursors.js';
 import { Cursors } from './cursors.js';
 import { Deliveries } from './deliveries.js';
 import { Drafts } from './drafts.js';
+import { Entries } from './entries.js';
 import { JobRuns } from './jobs.js';
 import { WriteLog } from './log.js';
 import { StoredMail } from './mail.js';
@@ -25,6 +26,8 @@ export interface Profile {
   publishedAt?: number;
   /** When it was last looked at, the note no longer held our record. */
   isBroken?: boolean;
+  /** It says that we understand receipts. */
+  takesReceipts?: boolean;
 }
 
 /** A run of rings in one thread, each of which the agent answered. */
@@ -72,6 +75,7 @@ export class Account extends OwnedRows {
   readonly deliveries = new Deliveries(this.database, this.owner);
   readonly renewables = new Renewables(this.database, this.owner);
   readonly jobs = new JobRuns(this.database, this.owner);
+  readonly entries = new Entries(this.database, this.owner);
   readonly drafts = new Drafts(this.database, this.owner);
   readonly notices = new Notices(this.database, this.owner);
 
@@ -82,6 +86,7 @@ export class Account extends OwnedRows {
   /** Forgets a room with its mail, and returns how many messages that was. */
   removeCursor(cursor: Cursor): number {
     this.cursors.remove(cursor);
+    if (this.cursors.inThread(cursor.thread).length === 0) this.entries.removeThread(cursor.thread);
     return this.mail.removeRoom(cursor);
   }
 
@@ -93,6 +98,11 @@ export class Account extends OwnedRows {
   setFact<Key extends keyof Facts>(name: Key, value: Facts[Key] | undefined): void {
     if (value === undefined) this.database.run('DELETE FROM facts WHERE account = ? AND name = ?', this.owner, name);
     else this.database.put('facts', { account: this.owner, name, value: JSON.stringify(value) });
+  }
+
+  /** Receipts and resent lines have a budget of their own, which is kept like another account's. */
+  get forDelivery(): Account {
+    return new Account(this.database, `${this.owner} delivery`);
   }
 
   /** Pairs of a Unix minute and the writes made in it. */

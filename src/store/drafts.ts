@@ -17,6 +17,8 @@ const draftRow = rowOf({
   /** The server whose agent made it, and is told what became of it. */
   pid: nullable(column.number),
   madeAt: column.number,
+  /** The label of the team whose roster it waits for, if it needs the person for nothing else. */
+  waitsFor: nullable(column.text),
   /** When it was first let through the gate. From then on it may have landed. */
   begunAt: nullable(column.number),
   endedAt: nullable(column.number),
@@ -64,6 +66,14 @@ export class Drafts extends OwnedRows {
 
   add(draft: DraftRow): void {
     this.database.put('drafts', { account: this.owner, ...draft });
+  }
+
+  leaveToPerson(id: string): void {
+    this.database.run('UPDATE drafts SET waitsFor = NULL WHERE id = ?', id);
+  }
+
+  reseal(id: string, sealed: string): void {
+    this.database.run('UPDATE drafts SET sealed = ? WHERE id = ? AND outcome IS NULL', sealed, id);
   }
 
   begin(id: string): void {

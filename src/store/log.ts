@@ -4,6 +4,9 @@ import { OwnedRows } from './owned-rows.js';
 import type { Row } from './row.js';
 import { column, nullable, rowOf } from './row.js';
 
+/** Ends the destination of a receipt, a renewal or a second copy. */
+export const DELIVERY_MARK = ' (delivery)';
+
 const LOG_ENTRY = {
   /** Of this shape, which `log --json` prints and `verify` reads. Always 1. */
   version: column.number,

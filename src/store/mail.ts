@@ -22,6 +22,7 @@ const waitingRow = rowOf({ ...THREAD, from: column.text, alert: column.number, c
 export type Waiting = Row<typeof waitingRow>;
 
 const idRow = rowOf({ id: column.number });
+const messageIdRow = rowOf({ messageId: column.text });
 const passedRow = rowOf({ id: column.number, room: column.name, first: column.number, last: column.number });
 
 const UNREAD = 'FROM mail INDEXED BY mailUnread WHERE thread = ? AND unread';
@@ -70,6 +71,11 @@ export class StoredMail extends OwnedRows {
 
   countUnreadRecords(thread: number): number {
     return this.database.number(`SELECT count(*) ${UNREAD} AND kind = 'record'`, thread);
+  }
+
+  unreadMessageIds(thread: number): string[] {
+    const sql = `SELECT DISTINCT messageId ${UNREAD} AND messageId IS NOT NULL`;
+    return this.database.all(messageIdRow, sql, thread).map(({ messageId }) => messageId);
   }
 
   countUnreadOfStrangers(): number {

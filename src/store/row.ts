@@ -30,6 +30,8 @@ export const column = {
   number,
   flag,
   text: textThat<string>(() => true),
+  /** Separated by spaces. */
+  words: ((value) => (typeof value === 'string' ? value.split(' ').filter(Boolean) : null)) satisfies Column<string[]>,
   name: textThat<Name>(isName),
   /** For a column in which only the user's names and ours are stored. */
   ownName: textThat<OwnName>(isName),

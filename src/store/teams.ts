@@ -11,7 +11,7 @@ import type { Row } from './row.js';
 import { column, nullable, rowOf } from './row.js';
 
 const STATE = {
-  /** Keys, roster and board, encrypted under the identity's storage key. */
+  /** The roster, the board and the members' receipts, encrypted under the identity's storage key. */
   sealed: column.text,
   standing: column.oneOf('member', 'admitting', 'joining', 'catching-up', 'left', 'removed'),
   /** JSON: the DID behind each member's name. */
@@ -21,6 +21,8 @@ const STATE = {
   /** When it next has something to write by itself in its room, and when its backup is due. */
   dueAt: nullable(column.number),
   backupDueAt: nullable(column.number),
+  /** How many messages were unread by our last receipt. */
+  toldUnread: nullable(column.number),
   /** When the end of its room was last seen. */
   syncedAt: nullable(column.number),
   /** Never shown. People go on using it, so a public room of that name may be a slip. */

@@ -39,15 +39,15 @@ export async function fetchConversation(
 }
 
 /** Keeps a line that we have just posted, and returns its number in the conversation. With one room, that is its seq. */
-export function storeOwnLine(
+export async function storeOwnLine(
   mail: MailContext,
   vault: Vault,
   { room, seq, recent }: { room: Name; seq: number; recent: RoomRecord[] },
-): number {
+): Promise<number> {
   const { account } = mail;
   const conversation = account.conversations.inRoom(room);
   if (!conversation || lacksEarlierLines(account, room)) return seq;
-  storeEcho(account, conversation, recent, conversationIntake(mail, vault, conversation));
+  await storeEcho(account, conversation, recent, conversationIntake(mail, vault, conversation));
   return account.history.numberOf(conversation.thread, room, seq) || seq;
 }
 

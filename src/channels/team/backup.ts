@@ -8,18 +8,34 @@ import { toTeam } from '../../protocol/address.js';
 import type { JsonObject } from '../../protocol/json.js';
 import { fromUser } from '../../protocol/line.js';
 import { adoptName, checkName } from '../../protocol/names.js';
-import type { Team } from '../../store/teams.js';
-import { parseAs } from './formats.js';
-import type { TeamState } from './state.js';
-import { changeState, fieldsFor, freeTeamName, newState } from './state.js';
+import { parseAs } from './protocol/formats.js';
+import { rosterOf } from './protocol/roster.js';
+import { newTeamState } from './protocol/state.js';
+import type { NamedTeam } from './state.js';
+import { addTeam, changeTeam, freeTeamName, reload, rosterMark } from './state.js';
 
-export async function backUp(call: Call, vault: Vault, team: Team, { owner, newestEpoch: epoch }: TeamState) {
+export async function backUpTeam(call: Call, vault: Vault, named: NamedTeam): Promise<void> {
+  const { team, state, replica } = reload(vault, named);
   const { name, room, ownersName } = team;
+  const members = state.roster.members.map(({ name, did, x25519, tag }) => [name, did, x25519, tag]);
+  const runs =
+    state.noted ??
+    replica.holdings
+      .runs()
+      .filter(([, stream]) => stream === 'roster')
+      .slice(0, 10);
   await send(call, {
-    main: backupNote(vault, toTeam(name), room, { name, isOurName: true, ownersName, owner, epoch }),
+    main: backupNote(vault, toTeam(name), room, {
+      name,
+      isOurName: true,
+      ownersName,
+      owner: state.founder,
+      members,
+      runs,
+    }),
   });
-  changeState(vault, team, (state) => {
-    state.backup = { at: Date.now(), epoch };
+  changeTeam(vault, team, (now) => {
+    now.state.backup = { at: Date.now(), roster: rosterMark(state) };
   });
 }
 
@@ -28,11 +44,22 @@ export function restoreTeam(vault: Vault, note: JsonObject): void {
   const { teams, database } = vault.account;
   const backup = parseAs('backup', note);
   if (!backup) return;
-  const { room, owner, epoch, isOurName, ownersName = backup.name } = backup;
+  const { room, owner, members = [], runs, isOurName, ownersName = backup.name } = backup;
   const wanted = isOurName || owner === vault.did ? checkName('team', fromUser(backup.name)) : adoptName(backup.name);
-  database.transaction(() => {
-    if (teams.all().some((team) => team.room === room)) return;
-    const state = newState(owner, { newestEpoch: epoch, doubt: { since: Date.now(), after: 0 } });
-    teams.add(freeTeamName(vault, wanted), room, { ...fieldsFor(vault, state), ownersName });
+  const now = Date.now();
+  const state = newTeamState(owner, {
+    base: members.map(([name, did, x25519, tag]) => ({ name, did, x25519, tag, since: now })),
+    noted: runs,
+    newsFrom: now,
+    // The room may have started over since the note was written.
+    broke: { count: 0, after: 0, marks: [] },
+    receiptDue: 'urgent',
   });
+  // The note is left as it is until this home knows more than it does.
+  state.backup = { at: now, roster: rosterMark({ ...state, roster: rosterOf(owner, state.base, []) }) };
+  database.transaction(
+    () =>
+      teams.all().some((team) => team.room === room) ||
+      addTeam(vault, freeTeamName(vault, wanted), room, state, ownersName),
+  );
 }

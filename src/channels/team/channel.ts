@@ -3,11 +3,11 @@ import { labelOf } from '../../protocol/address.js';
 import { ours } from '../../protocol/line.js';
 import { teamLabel } from '../../store/teams.js';
 import { restoreTeam } from './backup.js';
-import { teamJobs } from './duties.js';
-import { contentIn, teamPresenter } from './present.js';
-import { teamNotices } from './standing.js';
+import { showRow, teamPresenter } from './present.js';
+import { notUpgradedNotices, partialNotices, teamNotices } from './standing.js';
 import { stateOf } from './state.js';
 import { fetchTeam } from './sync.js';
+import { teamJobs } from './tend.js';
 
 export const teamChannel: Channel = {
   follow({ call, account, vault, focus }) {
@@ -26,14 +26,19 @@ export const teamChannel: Channel = {
   view({ account, vault }, { name }) {
     const team = account.teams.find(name);
     if (!vault || !team) return undefined;
+    const state = stateOf(vault, team);
     return {
       label: teamLabel(team),
-      // Only the lines that counted are stored.
+      // The former protocol left numbers out.
       isSparse: true,
       isInside: true,
-      presenter: (select) => teamPresenter(vault, team, select),
-      contentOf: (line) => contentIn(vault, team, stateOf(vault, team), line),
-      notices: teamNotices([team]),
+      presenter: (select) => teamPresenter(vault, team, state, select),
+      contentOf: (line) => showRow(vault, team, state, line).content,
+      notices: [
+        ...teamNotices([team]),
+        ...notUpgradedNotices(vault.did, team, state),
+        ...partialNotices(vault.did, team, state),
+      ],
     };
   },
   ringWords({ account }, { name }) {

@@ -1,20 +1,23 @@
-// Sends one message to a team's room, and folds the room as its parts land.
+// Sends lines to a team's room through the gate, and takes them in as they land.
 
-import { randomBytes } from 'node:crypto';
 import type { Call } from '../../core/call.js';
-import type { Sealed, Vault } from '../../outbox/index.js';
+import type { Landed, Sealed, Vault } from '../../outbox/index.js';
 import { send } from '../../outbox/index.js';
 import { toTeam } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
-import { sealInvitation } from '../../protocol/e2e.js';
+import { hasCode } from '../../protocol/errors.js';
 import type { OwnName } from '../../protocol/names.js';
-import type { Content } from '../../protocol/parts.js';
-import type { RoomRecord } from '../../protocol/record.js';
-import { MAX_COUNTER, parseTeamLine, sealTeamLine } from '../../protocol/team-line.js';
 import type { Team } from '../../store/teams.js';
-import { refuseUnlessReady } from './standing.js';
-import { keyOf, reload, rosterOf, type TeamState } from './state.js';
-import { foldEcho, mayBeStale, syncTeam } from './sync.js';
+import { entryStatement, parseEntry, type TeamEntry } from './protocol/entry.js';
+import { openLine, sealLine } from './protocol/envelope.js';
+import type { TeamLine } from './protocol/reading.js';
+import { takeEntries } from './protocol/reading.js';
+import type { Replica } from './protocol/replica.js';
+import type { Posting } from './protocol/writing.js';
+import { afterPosting } from './protocol/writing.js';
+import { changeTeam, reload } from './state.js';
+import type { OwnLine } from './sync.js';
+import { syncTeam, takeEcho } from './sync.js';
 
 /** In the words of the question that a person may be asked. */
 const ACTIONS = {
@@ -24,100 +27,75 @@ const ACTIONS = {
   done: 'Finish a task in',
   release: 'Release a task in',
   invite: 'Make a code for',
+  revoke: 'Void a code of',
   join: 'Join',
-  admit: 'Admit those with a code to',
-  remove: 'Remove members from',
+  remove: 'Remove a member from',
+  handover: 'Hand over',
   leave: 'Leave',
-  upkeep: 'Open, renew or catch up',
+  close: 'Close',
+  upkeep: 'Renew, or post again what members lack in,',
 };
-type Action = keyof typeof ACTIONS;
+export type TeamAction = keyof typeof ACTIONS;
 
-/** What a team writes by itself is chosen afresh from the room after any failure, so nothing is kept for a repeat. */
-const CALLERS_OWN: Action[] = ['say', 'add', 'claim', 'done', 'release', 'leave'];
+export const summaryOf = (action: TeamAction, team: OwnName, subject?: string) =>
+  `${ACTIONS[action]} team ${team}${subject ? `: ${subject}` : ''}`;
 
-const ROUTINE: Action[] = ['claim', 'done', 'release', 'upkeep'];
-
-export const summaryOf = (action: Action, team: OwnName, subjects: unknown[] = []) =>
-  `${ACTIONS[action]} team ${team}${subjects.length > 0 ? `: ${subjects.join(', ')}` : ''}`;
-
-/** docs/team-protocol.md explains `label` and `key`. A line's counter must be above `floor`. */
-type LineKey = { label: string; key: Buffer; floor: number };
-
-/** A line under the current epoch, unless it has an envelope of its own. */
-export interface Outgoing extends Partial<Content>, Partial<LineKey> {
-  action: Action;
-  again?: boolean;
-  /** The X25519 key of the one member who can read it. */
-  reader?: string;
-  /** The members whom it removes or welcomes. */
-  about?: Did[];
+export function signedEntry(by: Did, json: string, sig: string): TeamEntry {
+  const entry = parseEntry({ by, json, sig });
+  if (!entry) throw new Error('an entry of our own is malformed');
+  return entry;
 }
 
-function envelopeOf(vault: Vault, state: TeamState): LineKey {
-  const { epoch } = rosterOf(state);
-  const key = keyOf(state, epoch) ?? randomBytes(32);
-  return { label: String(epoch), key, floor: state.shared?.counters[vault.did] ?? 0 };
+export interface TeamWrite extends Omit<Sealed, 'kind' | 'to' | 'room' | 'sealer' | 'afterPart' | 'isVoid'> {
+  /** Runs once the gate has let it through. */
+  prepare?(): Promise<void>;
+  /** The line for one part, made from the team as it is then. */
+  compose(replica: Replica, part: Buffer, signEntry: (json: string) => TeamEntry): Posting;
+  /** Runs inside the transaction that notes each line. */
+  onLanded?(replica: Replica, line: TeamLine, landed: Pick<Landed, 'seq' | 'recent'>): void;
+  /** Nothing depends on the room after this line, so it need not be read. */
+  isLast?(line: TeamLine): boolean;
 }
 
-/** Sends a line, and folds the room up to it. `onLanded` runs in between. */
-export async function post(
+export function postLines(
   call: Call,
   vault: Vault,
-  named: Pick<Team, 'name'>,
-  outgoing: Outgoing,
-  onLanded?: () => void,
+  team: Team,
+  { prepare, compose, onLanded, isLast, ...fields }: TeamWrite,
 ) {
-  const { team, state } = reload(vault, named);
-  const hasCounted = (seq: number, text: string) =>
-    vault.account.history.lineWith(team.thread, seq, text) !== undefined;
-  const { action, text = '', file, event, again, reader, about = [] } = outgoing;
-  let envelope = envelopeOf(vault, state);
-
+  const { room } = team;
+  let own: OwnLine | undefined;
   const sealer: Sealed['sealer'] = async (sign) => {
-    // The gate may have waited for a person while the key changed.
-    if (text || file) {
-      if (mayBeStale(reload(vault, team).team)) await syncTeam(call, vault, team);
-      const now = reload(vault, team);
-      refuseUnlessReady(now.team);
-      envelope = envelopeOf(vault, now.state);
-    }
-    const { label, key, floor } = { ...envelope, ...outgoing };
-    const sealedKey = reader && sealInvitation(reader, { room: team.room, key });
-    let counter = floor;
-    return (part) => {
-      counter = Math.min(MAX_COUNTER, Math.max(counter + 1, Date.now()));
-      return sealTeamLine({ room: team.room, label, key, from: vault.did }, { counter, part, sealedKey }, sign);
+    await prepare?.();
+    const signEntry = (json: string) => signedEntry(vault.did, json, sign(entryStatement(room, json)));
+    return async (part) => {
+      const posting = compose(reload(vault, team).replica, part, signEntry);
+      const line = { ...posting.line, from: vault.did, key: vault.x25519() };
+      own = { line, text: await sealLine(room, line, posting.keys, sign), sentAt: Date.now() };
+      return own.text;
     };
   };
-  const foldUpTo = async (recent: RoomRecord[], sentAt: number) => {
-    if (!foldEcho(vault, team, recent, sentAt)) await syncTeam(call, vault, team);
+  const afterPart: Sealed['afterPart'] = async ({ seq, text, recent }) => {
+    const line = text === own?.text ? own.line : await openLine(room, { from: vault.did, text }, vault.openAge);
+    if (!line) throw new Error('a line of our own does not open');
+    const landed = text === own?.text ? own : { text, line };
+    // Before the room is read, since what others have written meanwhile may call for another receipt.
+    if (landed === own)
+      vault.account.database.quickly(() => changeTeam(vault, team, (replica) => afterPosting(replica, { line })));
+    let failed: { error: unknown } | undefined;
+    if (!(await takeEcho(vault, team, recent, landed)))
+      await syncTeam(call, vault, team, landed).catch((error: unknown) => {
+        failed = { error };
+      });
+    // The room may have lost the line already, and then its entries are ours to post again.
+    const isKept = line.entries.every(({ id }) => vault.account.entries.has(team.thread, id));
+    if (!isKept || onLanded)
+      changeTeam(vault, team, (replica) => {
+        if (!isKept) takeEntries(replica, line);
+        onLanded?.(replica, line, { seq, recent });
+      });
+    if (failed && (hasCode(failed.error, 'CANCELLED') || !isLast?.(line))) throw failed.error;
   };
-  const goesOn: Sealed['goesOn'] = async ({ seq, text, recent }, sentAt) => {
-    // A part that an earlier call had sent comes without news of the room.
-    if (recent.length > 0 || !hasCounted(seq, text)) await foldUpTo(recent, sentAt);
-    const now = reload(vault, team).state;
-    if (now.doubt || now.ended || String(rosterOf(now).epoch) !== envelope.label) return false;
-    if (!reader) return hasCounted(seq, text);
-    // Of several members who begin to answer one request, only the first goes on.
-    return about.every((did) => (now.shared?.asks[did]?.answeredBy ?? vault.did) === vault.did);
-  };
-  const isVoid = (text: string) => parseTeamLine(text)?.label !== envelope.label && !hasCounted(0, text);
-
-  const summary = summaryOf(action, team.name, [event?.id ?? [], about].flat());
-  const line = {
-    to: toTeam(team.name),
-    room: team.room,
-    summary,
-    text,
-    file,
-    event,
-    again,
-    landsOnce: CALLERS_OWN.includes(action),
-    isRoutine: !text && !file && ROUTINE.includes(action),
-  };
-  const sentAt = Date.now();
-  const landed = await send(call, { main: { kind: 'sealed', ...line, sealer, goesOn, isVoid } });
-  onLanded?.();
-  await foldUpTo(landed.recent, sentAt);
-  return landed;
+  const isVoid = (signedAt: number) => signedAt <= (reload(vault, team).state.removalSeenAt ?? 0);
+  return send(call, { main: { kind: 'sealed', to: toTeam(team.name), room, ...fields, sealer, afterPart, isVoid } });
 }

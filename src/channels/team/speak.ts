@@ -1,74 +1,139 @@
+// What the caller writes to a team: messages, changes of the board and of the roster, and bids.
+
 import type { Call } from '../../core/call.js';
-import type { Vault } from '../../outbox/index.js';
-import { failure, hasCode, toTechnocoreError } from '../../protocol/errors.js';
-import { type Line, ours } from '../../protocol/line.js';
-import type { StoredRecord } from '../../store/items.js';
+import type { Landed, Vault } from '../../outbox/index.js';
+import { failure } from '../../protocol/errors.js';
+import type { Line } from '../../protocol/line.js';
+import { ours } from '../../protocol/line.js';
+import type { Content } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
-import { takeTeamTurn, tend } from './duties.js';
-import { type Outgoing, post } from './post.js';
-import { refuseUnlessReady } from './standing.js';
-import { reload } from './state.js';
+import { senderLabel } from './news.js';
+import { newMessageId } from './own-entries.js';
+import type { TeamWrite } from './post.js';
+import { postLines, summaryOf } from './post.js';
+import { causeOfDoubt, needsApproval } from './protocol/doubt.js';
+import { streamOf, type TeamEntry } from './protocol/entry.js';
+import type { TeamEvent } from './protocol/formats.js';
+import { composeEntry, postingOf, tagsOf } from './protocol/writing.js';
+import { refuseUnlessMember } from './standing.js';
+import { changeTeam, reload } from './state.js';
 import { mayBeStale, syncTeam } from './sync.js';
+import { takeTeamTurn, tend } from './tend.js';
 
-const MAX_SENDS = 4;
-
-/** Ends with the current key, or with the reason why nothing can be written. Returns whether it read the room. */
+/** Ends with the present roster, or with the reason why nothing can be written. Returns whether it read the room. */
 export async function getReady(call: Call, vault: Vault, named: Team): Promise<boolean> {
   await takeTeamTurn(call, vault, named);
   const before = reload(vault, named).team;
   const mustRead = mayBeStale(before) || before.standing !== 'member';
   if (mustRead) await syncTeam(call, vault, named);
-  const { state } = reload(vault, named);
-  if (state.lines === 0 || state.doubt) await tend(call, vault, named, ['keep', 'ask', 'resume']);
-  refuseUnlessReady(reload(vault, named).team);
+  const { state, replica } = reload(vault, named);
+  // The owner can lift a doubt only once it has heard of it.
+  if (needsApproval(replica) || state.old?.toImport) await tend(call, vault, named);
+  else if (state.room.lines === 0) await tend(call, vault, named, { onlyRenews: true });
+  const now = reload(vault, named);
+  refuseUnlessMember(now.team);
   return mustRead;
 }
 
-export interface Spoken {
-  /** The last line, as it is stored. */
-  line: StoredRecord;
-  nonce?: Line;
-  resumed: boolean;
-  /** This call sent it, and did not find it sent by an earlier one. */
-  isNew: boolean;
+/** Ends a try whose plan the gate judged before the team fell into doubt. */
+class DoubtArose extends Error {}
+
+type Outgoing = Pick<
+  TeamWrite,
+  'summary' | 'text' | 'file' | 'event' | 'again' | 'landsOnce' | 'isRoutine' | 'compose' | 'isLast' | 'onLanded'
+>;
+
+/** In doubt the gate asks the person, whose yes then holds for as long as the doubt has the same cause. */
+async function postIfSure(call: Call, vault: Vault, team: Team, outgoing: Outgoing) {
+  for (;;) {
+    const { state, replica } = reload(vault, team);
+    const cause = needsApproval(replica) ? causeOfDoubt(replica) : undefined;
+    const readers = state.roster.members
+      .filter(({ did }) => did !== vault.did)
+      .map(({ did }) => `@${senderLabel(vault.did, team, state, did)}`);
+    const landed = await postLines(call, vault, team, {
+      ...outgoing,
+      doubt: cause && (readers.join(', ') || 'nobody else'),
+      async prepare() {
+        if (cause) changeTeam(vault, team, ({ state }) => void Object.assign(state, { approved: cause }));
+        // The gate may have waited for a person while the roster changed.
+        if (mayBeStale(reload(vault, team).team)) await syncTeam(call, vault, team);
+      },
+      compose(now, part, signEntry) {
+        refuseUnlessMember(vault.account.teams.find(team.name) ?? team);
+        if (needsApproval(now)) throw new DoubtArose();
+        return outgoing.compose(now, part, signEntry);
+      },
+    }).catch((error: unknown) => {
+      if (!(error instanceof DoubtArose)) throw error;
+    });
+    if (landed) return landed;
+  }
+}
+
+export interface Spoken extends Pick<Landed, 'nonce' | 'resumed' | 'isNew'> {
+  /** Its last part. */
+  entry: TeamEntry;
   notices: Line[];
 }
 
-function unconfirmed(code: Line) {
-  return failure(
-    'OUTCOME_UNKNOWN',
-    ours`This was posted, but it is not yet known whether it counted (${code}). Ask again within an hour with exactly the same text: it counts once.`,
-  );
+export interface Speech extends Partial<Pick<Content, 'text' | 'file'>> {
+  event?: TeamEvent;
+  again?: boolean;
 }
 
-/** Posts until every part has counted. One that crosses a change of key counts for nobody, so it is safe to send again. */
-export async function speak(call: Call, vault: Vault, team: Team, outgoing: Outgoing): Promise<Spoken> {
-  const { history } = vault.account;
-  for (let sends = 0; sends < MAX_SENDS; sends++) {
-    let hasLanded = false;
-    const { sent, nonce, resumed, notices, isNew, isWhole } = await post(
-      call,
-      vault,
-      team,
-      { ...outgoing, ...(sends > 0 && { again: true }) },
-      () => {
-        hasLanded = true;
-      },
-    ).catch((error: unknown) => {
-      throw hasLanded && !hasCode(error, 'CANCELLED') ? unconfirmed(ours`${toTechnocoreError(error).code}`) : error;
-    });
-    const lines = sent.map(({ seq, text }) => history.lineWith(team.thread, seq, text));
-    const line = lines.at(-1);
-    if (line && isWhole && lines.every(Boolean))
-      return { line, nonce, resumed, isNew, notices: sends > 0 ? [] : notices };
-    const { state } = reload(vault, team);
-    const number = state.base + (sent.at(-1)?.seq ?? 0);
-    if (
-      state.doubt ||
-      history.after(team.thread, number - 1, 1).some(({ kind, first }) => kind === 'lost' && first <= number)
-    )
-      throw unconfirmed(ours`lines of the room are missing`);
-    await getReady(call, vault, team);
-  }
-  throw failure('BUSY', ours`The team's key kept changing, and this did not count. Try again.`);
+export async function speak(
+  call: Call,
+  vault: Vault,
+  team: Team,
+  { text = '', file, event, again }: Speech,
+): Promise<Spoken> {
+  const [action, stream] = [!event || event.type === 'admit' ? 'say' : event.type, streamOf(event)] as const;
+  // A try that finishes an earlier one takes these from the parts that have landed.
+  let shared: Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>> = { message: newMessageId() };
+  let entry: TeamEntry | undefined;
+  const outgoing: Outgoing = {
+    summary: summaryOf(action, team.name, event && ('id' in event ? event.id : 'did' in event ? event.did : undefined)),
+    text,
+    file,
+    event,
+    again,
+    // A repeat of the others looks at the board or the roster afresh, and a second entry would change nothing.
+    landsOnce: stream === 'talk' || stream === 'board',
+    isRoutine: !text && !file && (stream === 'claim' || action === 'done'),
+    compose(replica, part, signEntry) {
+      const { at, to, message } = shared;
+      const readers = replica.state.roster.members.filter(({ tag }) => to?.includes(tag) ?? true);
+      const entries = [signEntry(composeEntry(replica, { stream, message, at, to: tagsOf(readers) }, part))];
+      return postingOf(replica, { entries }, readers);
+    },
+    isLast({ entries: [landed] }) {
+      return landed?.part.index === landed?.part.count;
+    },
+    onLanded(_, { entries: [landed] }) {
+      entry = landed;
+      if (landed?.part.index === 1) shared = landed;
+    },
+  };
+  // A change of the roster tells a removed member nothing that is secret.
+  const landed = await (stream === 'roster'
+    ? postLines(call, vault, team, outgoing)
+    : postIfSure(call, vault, team, outgoing));
+  if (entry?.message !== shared.message)
+    throw failure(
+      'OUTCOME_UNKNOWN',
+      ours`Parts of two tries at this text were mixed, so nobody can read it. Send it once more.`,
+    );
+  return { ...landed, entry };
+}
+
+/** Only the first bidder in the room goes on to claim the task. */
+export async function bidFor(call: Call, vault: Vault, team: Team, task: Line): Promise<void> {
+  await postIfSure(call, vault, team, {
+    summary: summaryOf('claim', team.name, task),
+    text: '',
+    landsOnce: false,
+    isRoutine: true,
+    compose: (replica) => postingOf(replica, { bid: task }),
+  });
 }

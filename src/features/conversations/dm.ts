@@ -20,7 +20,7 @@ import { openVault, refuseEarly, type SideWrite, send, type Vault } from '../../
 import { toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { newRoomKey, type RoomKey } from '../../protocol/e2e.js';
-import { invalidArgument, tryTo } from '../../protocol/errors.js';
+import { invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { Content } from '../../protocol/parts.js';
 import type { ConversationState } from '../../store/conversations.js';
@@ -125,7 +125,7 @@ async function sendDirect(call: Call, to: string, content: Content, again?: bool
     to: peer,
     conversation: mail.book.labelOf(toPeer(peer)),
     // The message has landed, and the next read stores it if this cannot.
-    seq: tryTo(() => storeOwnLine(mail, vault, landed)) ?? landed.seq,
+    seq: await storeOwnLine(mail, vault, landed).catch(() => landed.seq),
     invited: invite !== undefined,
     resumed: landed.resumed,
     notices: [...route.notices, ...landed.notices, ...reachability],

@@ -1,12 +1,11 @@
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
-import type { ToolRequest } from '../../core/call.js';
-import { type Call, perform } from '../../core/call.js';
+import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { renderQuestion } from '../../core/preview.js';
-import type { Output } from '../../core/printer.js';
 import { askYesNo, atTerminal, tellExactly } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
+import { sendDraft } from '../../mail/send-draft.js';
 import type { DraftContent } from '../../outbox/index.js';
 import { draftEnded, openAccount, openDraft, openVault, rejectDraft, setPreapproved } from '../../outbox/index.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
@@ -21,9 +20,6 @@ export interface DraftSent {
   /** What the write's own command would have printed. */
   report: Line[];
 }
-
-/** Makes a tool's call again, and renders its result. */
-export type Repeat = (call: Call, request: ToolRequest) => Promise<Output>;
 
 function waitingDraft(account: Account, id: string): DraftRow {
   const draft = account.drafts.find(id.trim().toLowerCase());
@@ -45,37 +41,31 @@ async function askAtTerminal(call: Call, content: DraftContent, always: Line | u
 
 const id = arg.text();
 
-/** The catalogue passes in `repeat`, since only it knows every tool. */
-export const defineApprove = (repeat: Repeat) =>
-  defineCapability({
-    arguments: {
-      id,
-      yes: arg.flag({ help: 'do not ask' }),
-      always: arg.flag({ help: 'also stop asking about this destination' }),
-    },
-    command: { forms: ['approve ID'], summary: 'Show a draft, ask, and send it', example: 'approve d1a2b3c4d5e' },
-    async run(call, { id: typed, yes, always }): Promise<DraftSent> {
-      const vault = await openVault(call);
-      const draft = waitingDraft(vault.account, typed);
-      const content = openDraft(vault, draft);
-      const { id } = draft;
-      const label = new AddressBook(call.session).labelOf(content.to);
-      if (always && content.reasons.includes('secret'))
-        throw invalidArgument(ours`The secret check asks every time, so --always cannot spare this. Leave it out.`);
-      if (!yes) await askAtTerminal(call, content, always ? label : undefined);
-      if (always) setPreapproved(vault.account, content.to, true);
-      const file = content.file && { name: content.file.name, bytes: Buffer.from(content.file.base64, 'base64') };
-      const caller = { ...call.caller, approved: { id, label, file } };
-      // "again" accepts a second copy of what came before the draft, and not of the draft itself.
-      const request = draft.begunAt
-        ? { ...content.request, input: { ...content.request.input, again: null } }
-        : content.request;
-      const output = await perform(call.session, caller, (own) => repeat(own, request));
-      const preapproved = always && ours`${label} asks no more. "${program()} drafts --ask ${label}" takes that back.`;
-      return { id, to: label, report: given([...output, preapproved]) };
-    },
-    render: ({ id, to, report }) => [ours`sent draft ${id} to ${to}`, ...report],
-  });
+export const approveDraft = defineCapability({
+  arguments: {
+    id,
+    yes: arg.flag({ help: 'do not ask' }),
+    always: arg.flag({ help: 'also stop asking about this destination' }),
+  },
+  command: { forms: ['approve ID'], summary: 'Show a draft, ask, and send it', example: 'approve d1a2b3c4d5e' },
+  async run(call, { id: typed, yes, always }): Promise<DraftSent> {
+    const vault = await openVault(call);
+    const draft = waitingDraft(vault.account, typed);
+    const content = openDraft(vault, draft);
+    const { id } = draft;
+    const label = new AddressBook(call.session).labelOf(content.to);
+    if (always && content.reasons.some((reason) => reason === 'secret' || reason === 'doubt'))
+      throw invalidArgument(
+        ours`A possible secret, or a team in doubt, asks every time, so --always cannot spare this. Leave it out.`,
+      );
+    if (!yes) await askAtTerminal(call, content, always ? label : undefined);
+    if (always) setPreapproved(vault.account, content.to, true);
+    const output = await sendDraft(call, draft, content);
+    const preapproved = always && ours`${label} asks no more. "${program()} drafts --ask ${label}" takes that back.`;
+    return { id, to: label, report: given([...output, preapproved]) };
+  },
+  render: ({ id, to, report }) => [ours`sent draft ${id} to ${to}`, ...report],
+});
 
 export const rejectAll = defineCapability({
   arguments: {},

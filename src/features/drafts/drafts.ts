@@ -2,7 +2,7 @@ import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call, HoldReason } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { describeReasons } from '../../core/preview.js';
+import { describeReasons, withReaders } from '../../core/preview.js';
 import type { Output, Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
 import { describeLimits, openAccount, openDraft, openVault, setPreapproved } from '../../outbox/index.js';
@@ -50,7 +50,8 @@ async function list(call: Call): Promise<DraftList> {
   const book = new AddressBook(call.session);
   const drafts = rows.flatMap((row): Draft | [] => {
     if (!vault) return [];
-    const { to, summary, text, reasons } = openDraft(vault, row);
+    const { to, text, reasons, readers, ...preview } = openDraft(vault, row);
+    const { summary } = withReaders(preview, readers);
     return {
       id: row.id,
       to: book.labelOf(to),

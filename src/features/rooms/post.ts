@@ -1,5 +1,8 @@
 import { openForWriting } from '../../channels/locate.js';
+import { keyOfMessage, messageDigest } from '../../channels/team/news.js';
 import { speak } from '../../channels/team/speak.js';
+import { notUpgradedNotices } from '../../channels/team/standing.js';
+import { reload } from '../../channels/team/state.js';
 import type { Call } from '../../core/call.js';
 import { program } from '../../home/hints.js';
 import { privateContent } from '../../mail/content.js';
@@ -125,16 +128,21 @@ export async function sayInRoom(call: Call, room: OwnName, saying: Saying): Prom
 export async function sayInTeam(call: Call, name: OwnName, saying: Saying): Promise<Posted> {
   const [content, { text, again }] = [teamContent(call, saying), saying];
   const { vault, team } = await openForWriting(call, name, text);
-  const { line, nonce, resumed, notices } = await speak(call, vault, team, { action: 'say', ...content, again });
+  const { entry, nonce, resumed, notices } = await speak(call, vault, team, {
+    text: content.text,
+    file: content.file,
+    again,
+  });
+  const row = vault.account.history.withDigest(messageDigest(vault, team, vault.did, keyOfMessage(entry)));
   return {
     room: teamLabel(team),
     audience: 'private',
     text,
     swept: false,
-    seq: line.last,
+    seq: row?.last ?? 0,
     from: vault.did,
     nonce,
     resumed,
-    notices,
+    notices: [...notices, ...notUpgradedNotices(vault.did, team, reload(vault, team).state)],
   };
 }

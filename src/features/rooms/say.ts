@@ -1,5 +1,5 @@
 import { openTeam } from '../../channels/locate.js';
-import { refuseUnlessReady } from '../../channels/team/standing.js';
+import { refuseUnlessMember } from '../../channels/team/standing.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
@@ -127,7 +127,7 @@ export const dryRun = defineCapability({
     const to = recipientOf(call, args);
     const content = to.kind === 'room' ? { text: publicText(args) } : teamContent(call, args);
     const team = to.kind === 'team' ? (await openTeam(call, to.name)).team : undefined;
-    if (team) refuseUnlessReady(team);
+    if (team) refuseUnlessMember(team);
     const refusal =
       (await rehearse(call, to, content, !args.nick)) ??
       (!team && mayBeClaimable(call, to.name, args) ? await unclaimedRefusal(call, to.name) : undefined);

@@ -1,26 +1,19 @@
 // Making a team, and getting into one. Only a person does these, so they have no tools.
 
 import { randomBytes } from 'node:crypto';
-import { tend } from '../../channels/team/duties.js';
-import { MAX_MEMBERS, parseAs } from '../../channels/team/formats.js';
-import { summaryOf } from '../../channels/team/post.js';
-import { newRoster, withRoster } from '../../channels/team/roster.js';
-import {
-  changeState,
-  fieldsFor,
-  freeTeamName,
-  newState,
-  reload,
-  rosterOf,
-  stateOf,
-} from '../../channels/team/state.js';
+import { backUpTeam } from '../../channels/team/backup.js';
+import { admitMembers, keepOwnEntries, newTag } from '../../channels/team/own-entries.js';
+import { canEncryptTo } from '../../channels/team/protocol/envelope.js';
+import { MAX_MEMBERS, parseAs } from '../../channels/team/protocol/formats.js';
+import { newTeamState } from '../../channels/team/protocol/state.js';
+import { addTeam, changeTeam, freeTeamName, reload, stateOf } from '../../channels/team/state.js';
 import { syncTeam } from '../../channels/team/sync.js';
+import { tend } from '../../channels/team/tend.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { secretFrom } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
-import type { SealedNote } from '../../outbox/index.js';
 import { openVault, refuseEarly, send, type Vault } from '../../outbox/index.js';
 import { labelOf, toTeam } from '../../protocol/address.js';
 import { seal, unseal } from '../../protocol/e2e.js';
@@ -41,21 +34,23 @@ import {
 import { DAY_MS, HOUR_MS } from '../../protocol/time.js';
 import { fetchNote } from '../../service/notes.js';
 import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
-import { describeTeam, openAsOwner, renderTeams } from './members.js';
+import { codeNote } from './codes.js';
+import { openAsOwner } from './members.js';
+import type { TeamInfo } from './team-info.js';
+import { describeTeam, renderTeams } from './team-info.js';
+import { whatFailed } from './what-failed.js';
 
 const CODE_LIFE_MS = 2 * DAY_MS;
 const memberName = arg.name('member', { placeholder: 'MEMBER', help: 'your name in the team' });
 
-async function found(call: Call, vault: Vault, name: OwnName, as: OwnName): Promise<Team> {
-  const { did, account } = vault;
-  const room = checkName('room', ours`mb-p-${hexOf(randomBytes(16))}`);
-  const { key, event } = await newRoster(call, room, 1, [{ name: as, did, x25519: vault.x25519() }]);
-  const shared = withRoster({}, event.roster, [], 0);
-  return account.teams.add(
-    name,
-    room,
-    fieldsFor(vault, newState(did, { shared, keys: { 1: key.toString('hex') }, newestEpoch: 1 })),
-  );
+/** The team is stored by now, so a service that is full or down only delays the rest. */
+async function firstVisit(call: Call, vault: Vault, team: Team): Promise<TeamInfo> {
+  const notices = await whatFailed(async () => {
+    if (team.standing === 'joining') await syncTeam(call, vault, team);
+    await tend(call, vault, team);
+    await backUpTeam(call, vault, team);
+  }, ours`The team is stored here, and the rest is tried again at each inbox check`);
+  return describeTeam(vault, team, notices);
 }
 
 export const createTeam = defineCapability({
@@ -70,30 +65,21 @@ export const createTeam = defineCapability({
     const vault = await openVault(call);
     const existing = vault.account.teams.find(name);
     // One without a backup is what an earlier try left unfinished.
-    if (existing && (stateOf(vault, existing).backup || stateOf(vault, existing).owner !== vault.did))
+    if (existing && (stateOf(vault, existing).backup || stateOf(vault, existing).founder !== vault.did))
       throw invalidArgument(
         ours`There is a ${teamLabel(existing)} here already. Choose another name, or leave and forget that one.`,
       );
-    const team = existing ?? (await found(call, vault, name, as));
-    await tend(call, vault, team);
-    return describeTeam(vault, team);
+    const room = checkName('room', ours`mb-p-${hexOf(randomBytes(16))}`);
+    const base = [{ name: as, did: vault.did, x25519: vault.x25519(), tag: newTag(), since: 0 }];
+    const team = existing ?? addTeam(vault, name, room, newTeamState(vault.did, { base }));
+    await keepOwnEntries(call, vault, team, admitMembers);
+    return firstVisit(call, vault, team);
   },
   render: (team, printer) => [
     ...renderTeams([team], printer),
     ours`"${program()} team invite ${team.name}" prints a code for one colleague.`,
   ],
 });
-
-function codeNote(action: 'invite' | 'join', team: OwnName, secret: string, value: string): SealedNote {
-  return {
-    kind: 'sealed-note',
-    to: toTeam(team),
-    summary: summaryOf(action, team),
-    path: codePath(secret),
-    value,
-    isRoutine: false,
-  };
-}
 
 export const inviteToTeam = defineCapability({
   arguments: { name: arg.name('team') },
@@ -104,17 +90,18 @@ export const inviteToTeam = defineCapability({
   },
   async run(call, { name }): Promise<{ code: string; expiresAt: number }> {
     const { vault, team } = await openAsOwner(call, name);
-    const [code, expiresAt] = [newCode(team.room, vault.did), Date.now() + CODE_LIFE_MS];
     const { state } = reload(vault, team);
+    const vouched = { room: team.room, founder: state.founder, owner: vault.did, x25519: vault.x25519() };
+    const [code, expiresAt] = [newCode(vouched), Date.now() + CODE_LIFE_MS];
     const open = state.codes.filter((other) => other.expiresAt > Date.now());
-    if (rosterOf(state).members.length + state.applicants.length + open.length >= MAX_MEMBERS)
+    if (state.roster.members.length + state.applicants.length + open.length >= MAX_MEMBERS)
       throw invalidArgument(
         ours`A team holds ${MAX_MEMBERS}, with its unused codes. Remove a member, or let codes expire.`,
       );
-    const invitation = JSON.stringify({ version: 1, name, room: team.room, owner: vault.did, expiresAt });
+    const invitation = JSON.stringify({ version: 2, name, ...vouched, expiresAt });
     const value = seal(codeKey(code.secret), Buffer.from(invitation));
     await send(call, { main: codeNote('invite', name, code.secret, value) });
-    changeState(vault, team, (now) => {
+    changeTeam(vault, team, ({ state: now }) => {
       // One that expired a moment ago may still have a join waiting in the room.
       now.codes = [
         ...now.codes.filter((other) => other.expiresAt > Date.now() - DAY_MS),
@@ -129,7 +116,7 @@ export const inviteToTeam = defineCapability({
 const badCode = () =>
   failure(
     'INVALID_CODE',
-    ours`This code was used, has expired, or is for another service. Ask the team's owner for a new one.`,
+    ours`This code was used or voided, has expired, or is for another service. Ask the team's owner for a new one.`,
   );
 
 /** Takes the code for this identity, so that anyone who tries it later is told at once. */
@@ -143,36 +130,47 @@ async function takeCode(
   const { teams, database } = vault.account;
   const mark = usedMark(secret, vault.did);
   const note = (await fetchNote(call, codePath(secret)))?.reveal() ?? '';
-  const earlier = teams
-    .all()
-    .find((team) => !hasEnded(team) && checkOf(team.room, stateOf(vault, team).owner) === check);
+  const earlier = teams.current().find((team) => stateOf(vault, team).joinedWith === mark);
   if (earlier && note === mark) return earlier;
-  if (earlier && !stateOf(vault, earlier).joining)
-    throw invalidArgument(
-      ours`This identity is in that team already, as ${teamLabel(earlier)}. The code is still unused.`,
-    );
   const invitation = parseAs('invitation', tryParseObject(unseal(codeKey(secret), note)?.toString() ?? ''));
   if (!invitation || invitation.expiresAt <= Date.now()) throw badCode();
-  const { room, owner, expiresAt } = invitation;
+  const { room, founder, owner, x25519, expiresAt } = invitation;
+  if (!founder || !x25519)
+    throw failure(
+      'INVALID_CODE',
+      ours`An earlier release made this code. Ask the team's owner to upgrade, and to make a new one.`,
+    );
   // Only an unlisted room: a code must not be able to point our posts at the lobby.
-  if (checkOf(room, owner) !== check || !hasClass(room, 'p') || hasClass(room, 'd')) throw badCode();
+  if (
+    checkOf({ room, founder, owner, x25519 }) !== check ||
+    !hasClass(room, 'p') ||
+    hasClass(room, 'd') ||
+    !canEncryptTo(x25519, room)
+  )
+    throw badCode();
 
   const known = teams.all().find((team) => team.room === room);
+  if (known && stateOf(vault, known).founder !== founder) throw badCode();
+  if (known && !hasEnded(known)) await syncTeam(call, vault, known);
+  if (known && ['member', 'admitting'].includes(reload(vault, known).team.standing))
+    throw invalidArgument(
+      ours`This identity is in that team already, as ${teamLabel(known)}. The code is still unused.`,
+    );
   if (ourName && ourName !== known?.name && (known || teams.find(ourName)))
     throw invalidArgument(
       ours`${known ? ours`That team is here already, as ${teamLabel(known)}` : ours`There is a ${labelOf(toTeam(ourName))} here already`}. The code is still unused.`,
     );
   const name = known?.name ?? freeTeamName(vault, ourName ?? adoptName(invitation.name));
   const waiting = {
-    joining: { secret, name: as, expiresAt },
-    doubt: { since: Date.now(), after: 0 },
-    shared: undefined,
+    joining: { secret, name: as, expiresAt, ownerKey: x25519 },
+    joinedWith: mark,
+    receiptDue: 'urgent',
     ended: undefined,
-  };
+  } as const;
   // Stored first: once the note is replaced, nothing else knows the room.
   const store = () => {
-    if (known) changeState(vault, known, (state) => void Object.assign(state, waiting));
-    else teams.add(name, room, { ...fieldsFor(vault, newState(owner, waiting)), ownersName: invitation.name });
+    if (known) changeTeam(vault, known, ({ state }) => void Object.assign(state, waiting));
+    else addTeam(vault, name, room, newTeamState(founder, waiting), invitation.name);
   };
   const main = { ...codeNote('join', name, secret, mark), ifMatches: note };
   await send(call, { main, onApproved: store }).catch((error: unknown) => {
@@ -200,10 +198,7 @@ export const joinTeam = defineCapability({
     if (!code)
       throw failure('INVALID_CODE', ours`That is not a whole code, which starts with "tcteam1-". Copy it again.`);
     const vault = await openVault(call);
-    const team = await takeCode(call, vault, code, as, name);
-    await syncTeam(call, vault, team);
-    await tend(call, vault, team);
-    return describeTeam(vault, team);
+    return firstVisit(call, vault, await takeCode(call, vault, code, as, name));
   },
   render: (team, printer) => renderTeams([team], printer),
 });

@@ -1,118 +1,141 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mailOf } from '../../channels/index.js';
 import { openForWriting, openTeam } from '../../channels/locate.js';
-import { postRoster, tend } from '../../channels/team/duties.js';
-import type { Member } from '../../channels/team/formats.js';
-import { getReady, speak } from '../../channels/team/speak.js';
-import { standingLine } from '../../channels/team/standing.js';
-import { changeState, reload, rosterOf } from '../../channels/team/state.js';
+import { backUpTeam } from '../../channels/team/backup.js';
+import { causeOfDoubt } from '../../channels/team/protocol/doubt.js';
+import { memberOf } from '../../channels/team/protocol/roster.js';
+import type { TeamState } from '../../channels/team/protocol/state.js';
+import { hasNotUpgraded } from '../../channels/team/protocol/state.js';
+import { handoverTo } from '../../channels/team/protocol/writing.js';
+import { speak } from '../../channels/team/speak.js';
+import { changeTeam, reload } from '../../channels/team/state.js';
 import { syncTeam, TRUST_MS } from '../../channels/team/sync.js';
+import { takeTeamTurn, tend } from '../../channels/team/tend.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { noticeLines, type Output, type Printer } from '../../core/printer.js';
+import type { Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
 import { recover } from '../../mail/recovery.js';
-import { openVault, type Vault } from '../../outbox/index.js';
+import { openVault, refuseEarly, type Vault } from '../../outbox/index.js';
+import { toTeam } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
+import { fingerprintOf } from '../../protocol/did.js';
 import { cancelled, explain, failure, hasCode, invalidArgument } from '../../protocol/errors.js';
-import { inside } from '../../protocol/fence.js';
-import { type Line, ours, plural } from '../../protocol/line.js';
+import { ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { elapsedSince } from '../../protocol/time.js';
-import { Untrusted } from '../../protocol/untrusted.js';
-import { hasEnded, type Standing, type Team, teamLabel } from '../../store/teams.js';
+import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
+import { voidCodes } from './codes.js';
+import type { TeamInfo } from './team-info.js';
+import { describeTeam, renderTeams } from './team-info.js';
+import { whatFailed } from './what-failed.js';
 
-const MAX_TRIES = 4;
-
-export interface TeamInfo {
-  name: OwnName;
-  standing: Standing;
-  members: { name: Untrusted; did: Did; isOwner: boolean; isMe: boolean }[];
-  notices: Line[];
-}
-
-export function describeTeam(vault: Vault, named: Team, notices: Line[] = []): TeamInfo {
-  const { team, state } = reload(vault, named);
-  const members = rosterOf(state).members.map(({ name, did }) => ({
-    name: new Untrusted(name),
-    did,
-    isOwner: did === state.owner,
-    isMe: did === vault.did,
-  }));
-  const standing = standingLine(team);
-  return {
-    name: team.name,
-    standing: team.standing,
-    members: hasEnded(team) ? [] : members,
-    notices: [...(standing ? [standing] : []), ...notices],
-  };
-}
-
-export function renderTeams(teams: TeamInfo[], printer: Printer): Output {
-  if (teams.length === 0) return [ours`no teams`];
-  return teams.flatMap((team) => [
-    team.members.length > 0 ? ours`${teamLabel(team)}, ${plural(team.members.length, 'member')}` : teamLabel(team),
-    ...printer.framed(
-      team.members.map(
-        ({ name, did, isOwner, isMe }) =>
-          inside`@${team.name}/${name} ${did}${ours`${isOwner ? ' owner' : ''}${isMe ? ' (you)' : ''}`}`,
-      ),
-    ),
-    ...noticeLines(team.notices),
-  ]);
-}
-
-export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team }> {
+export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team; state: TeamState }> {
   const { vault, team } = await openForWriting(call, name);
-  if (reload(vault, team).state.owner === vault.did) return { vault, team };
+  const { state } = reload(vault, team);
+  if (state.roster.owner === vault.did) return { vault, team, state };
   throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} can do that. Ask them.`);
 }
 
-/** Posts rosters until one without these members has counted. */
-async function drop(call: Call, vault: Vault, team: Team, isDropped: (member: Member) => boolean): Promise<void> {
-  const membersNow = () => rosterOf(reload(vault, team).state).members;
-  for (let tries = 0; membersNow().some(isDropped); tries++) {
-    if (tries === MAX_TRIES) throw failure('BUSY', ours`The roster kept changing, and nobody was removed. Try again.`);
-    await getReady(call, vault, team);
-    const members = membersNow();
-    const about = members.filter(isDropped).map(({ did }) => did);
-    await postRoster(
-      call,
-      vault,
-      team,
-      members.filter((member) => !isDropped(member)),
-      { action: 'remove', about },
-    );
-  }
+/** Present members come first, since one may have a former member's name. */
+function findMember({ roster }: TeamState, typed: string): Did {
+  const wanted = typed.trim().replace(/^@?(?:[\w-]+\/)?/, '');
+  const found = [...roster.members, ...roster.former].find(
+    ({ did, name }) => [did, fingerprintOf(did)].some((id) => id === wanted) || name === wanted.toLowerCase(),
+  );
+  if (found) return found.did;
+  throw failure('NOT_FOUND', ours`There is no such member. "${program()} team list" shows them.`);
 }
+
+const renderTeam = (team: TeamInfo, printer: Printer) => renderTeams([team], printer);
 
 export const removeFromTeam = defineCapability({
   arguments: { name: arg.name('team'), member: arg.text() },
   command: {
     forms: ['team remove NAME MEMBER'],
-    summary: "Remove a member, and change the team's key",
+    summary: 'Remove a member, and void the unused codes',
     example: 'team remove ops bob',
   },
   async run(call, { name, member }) {
-    const { vault, team } = await openAsOwner(call, name);
-    const wanted = member.trim().replace(/^@?(?:[\w-]+\/)?/, '');
-    // Former members are found too, so that a second try after a lost result succeeds.
-    const people = Object.entries(reload(vault, team).state.shared?.people ?? {});
-    const [did] = people.find(([did, person]) => did === wanted || person.name === wanted.toLowerCase()) ?? [];
-    if (!did) throw failure('NOT_FOUND', ours`There is no such member. "${program()} team list" shows them.`);
-    if (did === vault.did) throw invalidArgument(ours`That is you. "${program()} team leave ${name}" closes the team.`);
-    await drop(call, vault, team, (other) => other.did === did);
-    const droppedAt = Date.now();
+    const { vault, team, state } = await openAsOwner(call, name);
+    const did = findMember(state, member);
+    if (did === vault.did)
+      throw invalidArgument(
+        ours`That is you. Hand the team over first, or close it with "${program()} team leave ${name}".`,
+      );
+    // A second try after a lost result succeeds too.
+    const isMember = memberOf(state.roster, did);
+    if (isMember) await speak(call, vault, team, { event: { type: 'remove', term: state.roster.term, did } });
+    const removedAt = Date.now();
+    const notices = isMember ? await voidCodes(call, vault, team, state) : [];
+    notices.push(
+      ...(await whatFailed(
+        () => backUpTeam(call, vault, team),
+        ours`The note for a restored key still names the member`,
+      )),
+    );
     call.leaveTurns();
-    call.caller.tell?.(ours`The key is changed. Waiting ${TRUST_MS / 1000} s, after which no member uses the old one.`);
-    while (elapsedSince(droppedAt) <= TRUST_MS) {
+    call.caller.tell?.(
+      ours`Removed. Waiting ${TRUST_MS / 1000} s, after which no member writes without looking for that first.`,
+    );
+    while (elapsedSince(removedAt) <= TRUST_MS) {
       if (call.caller.signal?.aborted) throw cancelled();
       await sleep(100);
     }
-    return describeTeam(vault, team);
+    return describeTeam(vault, team, notices);
   },
-  render: (team, printer) => renderTeams([team], printer),
+  render: renderTeam,
+});
+
+export const revokeCodes = defineCapability({
+  arguments: { name: arg.name('team') },
+  command: {
+    forms: ['team revoke NAME'],
+    summary: 'Void the codes that have admitted nobody yet',
+    example: 'team revoke ops',
+  },
+  async run(call, { name }) {
+    const { vault, team } = await openTeam(call, name);
+    await takeTeamTurn(call, vault, team);
+    const { state } = reload(vault, team);
+    if (state.roster.owner !== vault.did)
+      throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} has codes. Ask them.`);
+    const notices = await voidCodes(call, vault, team, state);
+    return describeTeam(vault, team, notices.length > 0 ? notices : [ours`There was no unused code.`]);
+  },
+  render: renderTeam,
+});
+
+export const handOverTeam = defineCapability({
+  arguments: { name: arg.name('team'), member: arg.text() },
+  command: {
+    forms: ['team handover NAME MEMBER'],
+    summary: 'Make another member the owner',
+    example: 'team handover ops bob',
+  },
+  async run(call, { name, member }) {
+    const { vault, team, state } = await openAsOwner(call, name);
+    const heir = memberOf(state.roster, findMember(state, member));
+    if (!heir || heir.did === vault.did)
+      throw invalidArgument(ours`Name another present member. "${program()} team list" shows them.`);
+    if (hasNotUpgraded(state, heir))
+      throw failure(
+        'CONFLICT',
+        ours`That member has not upgraded this program, and could not act as the owner. Ask them to.`,
+      );
+    await tend(call, vault, team);
+    const { replica } = reload(vault, team);
+    // A handover drops every admission that it does not know of.
+    if (causeOfDoubt(replica))
+      throw failure(
+        'BUSY',
+        ours`This home lacks part of the roster. Try again after another member's next inbox check.`,
+      );
+    await speak(call, vault, team, { event: handoverTo(replica, heir.did) });
+    return describeTeam(vault, team, await voidCodes(call, vault, team, replica.state));
+  },
+  render: renderTeam,
 });
 
 export const leaveTeam = defineCapability({
@@ -124,21 +147,33 @@ export const leaveTeam = defineCapability({
   },
   async run(call, { name }) {
     const { vault, team } = await openTeam(call, name);
-    if (!hasEnded(team)) await syncTeam(call, vault, team);
-    const { state } = reload(vault, team);
-    if (state.ended) return describeTeam(vault, team);
-    if (state.doubt && state.owner !== vault.did) {
-      changeState(vault, team, (now) => {
-        now.ended = 'left';
-      });
-      return describeTeam(vault, team, [ours`The team could not be told. Ask its owner to remove you.`]);
-    }
-    await openForWriting(call, name);
-    if (state.owner === vault.did) await drop(call, vault, team, () => true);
-    else await speak(call, vault, team, { action: 'leave', event: { type: 'leave' } });
-    return describeTeam(vault, team);
+    if (hasEnded(team)) return describeTeam(vault, team);
+    await refuseEarly(call, toTeam(name));
+    await takeTeamTurn(call, vault, team);
+    const isOwner = () => reload(vault, team).state.roster.owner === vault.did;
+    const untold = isOwner()
+      ? ours`The members could not be told, so tell them yourself`
+      : ours`The team could not be told, so ask its owner to remove you`;
+    const notices = await whatFailed(async () => {
+      await syncTeam(call, vault, team);
+      const { state } = reload(vault, team);
+      if (!memberOf(state.roster, vault.did)) return;
+      await speak(call, vault, team, { event: { type: isOwner() ? 'close' : 'leave', term: state.roster.term } });
+      await voidCodes(call, vault, team, state);
+    }, untold);
+    const { joining } = reload(vault, team).state;
+    changeTeam(
+      vault,
+      team,
+      ({ state }) => void Object.assign(state, { ended: state.ended ?? 'left', joining: undefined }),
+    );
+    return describeTeam(
+      vault,
+      team,
+      joining ? [ours`If its owner admits you all the same, ask them to remove you.`] : notices,
+    );
   },
-  render: (team, printer) => renderTeams([team], printer),
+  render: renderTeam,
 });
 
 export const listTeams = defineCapability({
@@ -154,6 +189,7 @@ export const listTeams = defineCapability({
       if (hasEnded(team)) return;
       await syncTeam(call, vault, team);
       await tend(call, vault, team);
+      if ((reload(vault, team).team.backupDueAt ?? Infinity) <= Date.now()) await backUpTeam(call, vault, team);
     };
     // What is stored can be shown whatever becomes of these.
     const noticeOf = (work: Promise<void>) =>

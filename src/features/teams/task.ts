@@ -1,9 +1,12 @@
 import { openForWriting, openTeam } from '../../channels/locate.js';
-import type { BoardTask, TaskEvent } from '../../channels/team/board.js';
-import { CLAIM_MS, holderOf, isOpen, MAX_OPEN_TASKS, MAX_TASK_BYTES, objectionTo } from '../../channels/team/board.js';
-import { openStored, taskIdOf } from '../../channels/team/history.js';
-import { senderLabel } from '../../channels/team/present.js';
-import { speak } from '../../channels/team/speak.js';
+import { senderLabel } from '../../channels/team/news.js';
+import type { TaskChange } from '../../channels/team/protocol/board.js';
+import { CLAIM_MS, holderOf, MAX_OPEN_TASKS, MAX_TASK_BYTES, objectionTo } from '../../channels/team/protocol/board.js';
+import { taskOfEntry } from '../../channels/team/protocol/entry.js';
+import type { TeamEvent } from '../../channels/team/protocol/formats.js';
+import { firstBidder } from '../../channels/team/protocol/reading.js';
+import { serviceTime } from '../../channels/team/protocol/state.js';
+import { bidFor, speak } from '../../channels/team/speak.js';
 import { standingLine } from '../../channels/team/standing.js';
 import { reload } from '../../channels/team/state.js';
 import { syncTeam } from '../../channels/team/sync.js';
@@ -21,7 +24,7 @@ import { MINUTE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
 
-export type TaskAction = 'list' | TaskEvent['type'];
+export type TaskAction = 'list' | TaskChange['type'];
 
 export interface Task {
   id: Line;
@@ -46,19 +49,18 @@ export interface Board {
 
 function tasksOf(vault: Vault, named: Team): Task[] {
   const { team, state } = reload(vault, named);
-  const present = (task: BoardTask): Task => {
-    const holder = isOpen(task) ? holderOf(task, Date.now()) : task.holder;
+  return state.tasks.map((task) => {
+    const { id, text, done, claim } = task;
+    const holder = done?.by ?? holderOf(task, serviceTime(state));
     return {
-      id: task.id,
-      state: !isOpen(task) ? 'done' : holder ? 'claimed' : 'open',
-      text: new Untrusted(task.text, 'inside'),
-      holder: holder && senderLabel(vault, team, state, holder),
-      until: holder && task.until,
-      result: task.result === undefined ? undefined : new Untrusted(task.result, 'inside'),
+      id,
+      state: done ? 'done' : holder ? 'claimed' : 'open',
+      text: new Untrusted(text, 'inside'),
+      holder: holder && senderLabel(vault.did, team, state, holder),
+      until: holder && claim && claim.until - state.offset,
+      result: done && new Untrusted(done.result, 'inside'),
     };
-  };
-  const tasks = state.shared?.tasks ?? [];
-  return [...tasks.filter(isOpen), ...tasks.filter((task) => !isOpen(task))].map(present);
+  });
 }
 
 async function list(call: Call, name: OwnName, id: string | undefined): Promise<Board> {
@@ -75,8 +77,8 @@ async function list(call: Call, name: OwnName, id: string | undefined): Promise<
   return { team: teamLabel(team), action: 'list', tasks, notices: notice ? [notice] : [] };
 }
 
-function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, task: Task | undefined): Error {
-  const who = task?.holder && new Untrusted(`@${task.holder}`, 'known');
+function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, holder: Line | undefined): Error {
+  const who = holder && new Untrusted(`@${holder}`, 'known');
   switch (objection) {
     case 'too-long':
       return failure(
@@ -104,12 +106,17 @@ function refusal(objection: NonNullable<ReturnType<typeof objectionTo>>, task: T
   }
 }
 
-async function change(call: Call, name: OwnName, type: TaskEvent['type'], given = '', text = ''): Promise<Board> {
+async function change(call: Call, name: OwnName, type: TaskChange['type'], given = '', text = ''): Promise<Board> {
   const id = fromUser(given);
   const { vault, team, hasRead } = await openForWriting(call, name, text);
-  const board = () => reload(vault, team).state.shared?.tasks ?? [];
-  const objection = () => objectionTo(board(), { type, id, text, by: vault.did, at: Date.now() });
-  const shown = () => tasksOf(vault, team).find((task) => task.id === id);
+  const look = () => {
+    const { state, replica } = reload(vault, team);
+    const task = state.tasks.find((each) => each.id === id);
+    const holder = task && (task.done?.by ?? holderOf(task, replica.now));
+    const objection = objectionTo(state.tasks, { type, id, text, by: vault.did, at: replica.now });
+    const refused = (who = holder) => refusal(objection ?? 'held', who && senderLabel(vault.did, team, state, who));
+    return { task, holder, objection, refused, bidder: firstBidder(state, id, replica.now) };
+  };
   const done = (taskId: Line, notices: Line[] = []) => ({
     team: teamLabel(team),
     action: type,
@@ -117,28 +124,29 @@ async function change(call: Call, name: OwnName, type: TaskEvent['type'], given 
     tasks: [],
     notices,
   });
-  if (objection() && !hasRead) await syncTeam(call, vault, team);
+  if (look().objection && !hasRead) await syncTeam(call, vault, team);
+  let now = look();
   // An earlier call may have finished it, and its result gone missing.
-  if (type === 'done' && shown()?.state === 'done' && shown()?.holder === 'me' && shown()?.result?.reveal() === text)
-    return done(id);
+  if (type === 'done' && now.task?.done?.by === vault.did && now.task.done.result === text) return done(id);
+  if (now.objection) throw now.refused();
 
-  for (let again = false; ; again = true) {
-    const before = objection();
-    if (before) throw refusal(before, shown());
-    const event = type === 'add' ? { type } : { type, id };
-    const { line, resumed, notices, isNew } = await speak(call, vault, team, { action: type, event, text, again });
-    const opened = openStored(team, reload(vault, team).state, line);
-    if (type === 'add' && opened && line.role !== 'rejected')
-      return done(
-        taskIdOf(line.from, opened),
-        resumed ? [ours`an earlier call had added this, and there is one copy`, ...notices] : notices,
-      );
-    const task = board().find((candidate) => candidate.id === id);
-    const isWon = line.role !== 'rejected' && (type !== 'claim' || task?.holder === vault.did);
-    // What an earlier call posted says nothing about the board as it is now.
-    if (isWon && isNew) return done(id, notices);
-    if (isNew) call.answerWith(refusal(objection() ?? 'held', shown()));
+  if (type === 'claim' && !now.holder) {
+    if ((now.bidder ?? vault.did) === vault.did) await bidFor(call, vault, team, id);
+    now = look();
+    if (now.objection) throw now.refused();
+    if (!now.holder && now.bidder !== vault.did) throw now.refused(now.bidder);
   }
+  const of = type === 'release' || now.holder ? now.task?.claim?.token : undefined;
+  const event: TeamEvent = type === 'add' ? { type } : type === 'done' ? { type, id } : { type, id, of };
+  const { entry, resumed, notices } = await speak(call, vault, team, { event, text });
+  if (type === 'add')
+    return done(
+      taskOfEntry(entry) ?? id,
+      resumed ? [ours`an earlier call had added this, and there is one copy`, ...notices] : notices,
+    );
+  now = look();
+  if (type !== 'release' && now.holder !== vault.did) call.answerWith(now.refused());
+  return done(id, notices);
 }
 
 function taskLines({ id, state, text, holder = ours``, until = 0, result }: Task, printer: Printer): FencedLine[] {

@@ -49,9 +49,26 @@ CREATE TABLE marks (project TEXT PRIMARY KEY, until INTEGER NOT NULL) STRICT, WI
 ALTER TABLE watches ADD COLUMN privateWords TEXT;
 CREATE TABLE drafts (
   id TEXT PRIMARY KEY, account TEXT NOT NULL, digest TEXT NOT NULL, sealed TEXT, pid INTEGER, madeAt INTEGER NOT NULL,
-  begunAt INTEGER, endedAt INTEGER, outcome TEXT, notice TEXT
+  waitsFor TEXT, begunAt INTEGER, endedAt INTEGER, outcome TEXT, notice TEXT
 ) STRICT;
 CREATE INDEX draftsByDigest ON drafts (account, digest);
+
+CREATE TABLE entries (
+  thread INTEGER NOT NULL, id TEXT NOT NULL, "by" TEXT NOT NULL, stream TEXT NOT NULL, n INTEGER NOT NULL, at INTEGER NOT NULL,
+  owedUntil INTEGER NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL, "to" TEXT NOT NULL,
+  copy INTEGER NOT NULL, copyTo TEXT NOT NULL, heldBy TEXT NOT NULL, reach TEXT, isGivenUp INTEGER,
+  UNIQUE (thread, id)
+) STRICT;
+CREATE INDEX entriesOwed ON entries (thread, owedUntil);
+CREATE INDEX entriesBySubject ON entries (thread, subject);
+CREATE INDEX entriesByAuthor ON entries (thread, "by", stream, n);
+CREATE INDEX entriesUndelivered ON entries (thread, subject) WHERE reach = 'undelivered' AND isGivenUp IS NOT 1;
+ALTER TABLE teams ADD COLUMN toldUnread INTEGER;
+UPDATE teams SET dueAt = 0, backupDueAt = 0;
+ALTER TABLE conversations ADD COLUMN delivery TEXT;
+ALTER TABLE conversations ADD COLUMN dueAt INTEGER;
+ALTER TABLE conversations ADD COLUMN toldUnread INTEGER;
+ALTER TABLE peers ADD COLUMN takesReceipts INTEGER;
 
 -- A process of version 2 that is waiting for mail reads "places" and "turns" before it next checks the version. With
 -- both still there, it stops with "written by a newer release" and not with an error of SQL.

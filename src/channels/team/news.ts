@@ -1,0 +1,118 @@
+// What a replica has learned, as the thread's mail and as notices. A row names an entry, and holds none of its text.
+
+import { noteProgress } from '../../mail/loops.js';
+import { TALK_LIFE_MS } from '../../mail/resending.js';
+import type { Vault } from '../../outbox/index.js';
+import type { Did } from '../../protocol/did.js';
+import type { Line } from '../../protocol/line.js';
+import { joined, ours, timeLine } from '../../protocol/line.js';
+import type { StoredRecord } from '../../store/items.js';
+import { ALERT } from '../../store/mail.js';
+import type { Team } from '../../store/teams.js';
+import { memberLabel, teamLabel } from '../../store/teams.js';
+import type { TeamEntry } from './protocol/entry.js';
+import { subjectOf } from './protocol/entry.js';
+import type { Replica, TeamNews } from './protocol/replica.js';
+import { formerMemberOf, memberOf } from './protocol/roster.js';
+import type { TeamState } from './protocol/state.js';
+
+export function senderLabel(me: Did, team: Team, { roster, old }: TeamState, did: Did): Line {
+  if (did === me) return ours`me`;
+  const member = memberOf(roster, did);
+  const name = (member ?? formerMemberOf(roster, did) ?? old?.people[did])?.name;
+  // Someone else may have the name now, as after a key has leaked.
+  return memberLabel(team, did, member || !roster.members.some((other) => other.name === name) ? name : undefined);
+}
+
+/** Known only to this home. `key` tells one of the author's messages from its others. */
+export const messageDigest = (vault: Vault, { room }: Team, by: string, key: string | number) =>
+  vault.digest(`${vault.account.id}|${room}|${by}|${key}`);
+
+/** The same for every part. */
+export const keyOfMessage = ({ message, part }: TeamEntry) => `${message}${part.digest}`;
+
+export function appendRow(
+  { account }: Vault,
+  { thread, room }: Team,
+  row: Omit<StoredRecord, 'id' | 'thread' | 'room' | 'first' | 'last' | 'kind' | 'seq'>,
+  isUnread: boolean,
+): void {
+  if (row.digest && account.history.withDigest(row.digest)) return;
+  const number = account.history.lastNumber(thread) + 1;
+  account.mail.add(thread, { kind: 'record', room, first: number, last: number, seq: number, ...row }, isUnread);
+}
+
+function storeMessage(vault: Vault, team: Team, { state, me, now }: Replica, entries: TeamEntry[]): void {
+  const entry = entries.find(({ part }) => part.index === part.count);
+  if (!entry) return;
+  const { id, by, to, at, stream, event, old } = entry;
+  // The board shows the tasks from before our time, and those that the former protocol has announced.
+  const isImported = event?.type === 'add' ? event.id : event?.type === 'done' && event.by;
+  const isNews = event && !isImported && to.includes(memberOf(state.roster, me)?.tag ?? '') && at + TALK_LIFE_MS > now;
+  if (stream === 'board' && !isNews) return;
+  const row = {
+    ts: new Date(now).toISOString(),
+    from: by,
+    text: `entry ${id}`,
+    digest: messageDigest(vault, team, by, old ?? keyOfMessage(entry)),
+    messageId: subjectOf(entry),
+  };
+  appendRow(vault, team, by === me ? { ...row, role: 'own' } : { ...row, role: 'peer', alert: ALERT.rings }, by !== me);
+}
+
+export function storeNews(vault: Vault, team: Team, replica: Replica): void {
+  const { account, did: me } = vault;
+  const label = teamLabel(team);
+  const who = (did: Did) => ours`@${senderLabel(me, team, replica.state, did)}`;
+  const tell = (notice: Line) => account.notices.has(notice) || account.notices.add([notice]);
+  const sentAt = (news: TeamNews) => (news.kind === 'message' ? (news.entries[0]?.at ?? 0) : 0);
+  // Lines that are posted again come in any order.
+  const messages = replica.news.filter(sentAt).sort((a, b) => sentAt(a) - sentAt(b));
+  for (const news of replica.news.splice(0).map((each) => (sentAt(each) ? (messages.shift() ?? each) : each)))
+    switch (news.kind) {
+      case 'message':
+        storeMessage(vault, team, replica, news.entries);
+        break;
+      case 'task-moved':
+        noteProgress(account);
+        break;
+      case 'break':
+        tell(
+          ours`The service has lost lines of ${label} that you may not have read. Members post what you lack again at their next inbox check.`,
+        );
+        break;
+      case 'contested':
+        tell(
+          ours`Two members claimed task ${news.task} of ${label} while the service had lost lines. It goes to ${who(news.winner)}, and the other should stop.`,
+        );
+        break;
+      case 'given-up':
+        tell(
+          ours`Your message of ${timeLine(news.at)} to ${label} is no longer posted again. In 30 days, ${joined(
+            news.lacking.map(({ did }) => who(did)),
+            ', ',
+          )} did not confirm it.`,
+        );
+        break;
+      case 'never-whole':
+        tell(
+          ours`A long message of ${timeLine(news.at)} from ${who(news.by)} never came whole. Ask for it again if it matters.`,
+        );
+        break;
+      default: {
+        const { kind, member, by } = news;
+        const row = { ts: new Date(replica.now).toISOString(), from: by, text: `member ${kind} ${member.did}` };
+        const isOurDoing = by === me && kind !== 'joined';
+        appendRow(
+          vault,
+          team,
+          {
+            ...row,
+            role: 'peer',
+            alert: member.did === me && !isOurDoing && kind !== 'joined' ? ALERT.rings : ALERT.counts,
+          },
+          true,
+        );
+      }
+    }
+}

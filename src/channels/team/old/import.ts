@@ -1,0 +1,63 @@
+// Writes as entries what the former protocol has left, so that members who lack it get it.
+
+import { TALK_LIFE_MS } from '../../../mail/resending.js';
+import type { Vault } from '../../../outbox/index.js';
+import { joinParts, splitContent } from '../../../protocol/parts.js';
+import type { Team } from '../../../store/teams.js';
+import type { WriteEntry } from '../own-entries.js';
+import { newMessageId } from '../own-entries.js';
+import type { Replica } from '../protocol/replica.js';
+import { memberOf } from '../protocol/roster.js';
+import type { OldTeam } from '../protocol/state.js';
+import { tagsOf } from '../protocol/writing.js';
+import { openEpochLine } from './line.js';
+
+const MAX_ROWS = 20_000;
+
+function importTasks({ shelf }: Replica, { tasks }: OldTeam, write: WriteEntry): void {
+  for (const { id, text, addedAt, done } of tasks) {
+    const held = shelf.about(id).map(({ event }) => event?.type);
+
+    if (!held.includes('add')) write({ event: { type: 'add', id }, text }, { at: addedAt });
+    if (done && !held.includes('done'))
+      write({ event: { type: 'done', id, by: done.by }, text: done.result }, { at: done.at });
+  }
+}
+
+function importOwnTalk(vault: Vault, team: Team, { state, me, now }: Replica, old: OldTeam, write: WriteEntry): void {
+  const { history } = vault.account;
+  for (const row of history.after(team.thread, 0, MAX_ROWS, 'DESC').reverse()) {
+    if (row.kind !== 'record' || row.role !== 'own' || Date.parse(row.ts) + TALK_LIFE_MS <= now) continue;
+    const earlier = row.messageId ? history.partsBefore(team.thread, row.messageId, row.last) : [];
+    const lines = [...earlier.reverse(), row].flatMap((each) => openEpochLine(team, old, each) ?? []);
+    const last = lines.at(-1);
+    const content =
+      last &&
+      joinParts(
+        lines.map(({ part }) => part),
+        last.part,
+      );
+    if (!last || !content || !('text' in content) || content.event) continue;
+    const readers = state.roster.members.filter(
+      ({ did }) => did === me || (old.people[did]?.since ?? Infinity) < row.last,
+    );
+    const fields = { message: newMessageId(), at: Date.parse(row.ts), to: tagsOf(readers), old: last.counter };
+    for (const part of splitContent(content)) write({ part }, fields);
+  }
+}
+
+export function importOldTeam(vault: Vault, team: Team, replica: Replica, write: WriteEntry): void {
+  const { state, me } = replica;
+  const { old, roster } = state;
+  if (!old?.toImport) return;
+  if (memberOf(roster, me)) {
+    importTasks(replica, old, write);
+    if (old.toImport === 'all') importOwnTalk(vault, team, replica, old, write);
+  }
+  // Codes that were made after those removals stay good.
+  const { codes, applicants } = state;
+  if (roster.owner === me)
+    for (const did of new Set(old.gone.splice(0))) write({ event: { type: 'remove', term: roster.term, did } });
+  Object.assign(state, { codes, applicants });
+  old.toImport = undefined;
+}

@@ -1,0 +1,55 @@
+// Whether a home can be sure that it knows of every removal.
+
+import type { Did } from '../../../protocol/did.js';
+import type { HeldRun, Receipt } from './formats.js';
+import type { Replica } from './replica.js';
+import type { TeamState } from './state.js';
+
+export const lacksRoster = ({ holdings }: Replica, runs: HeldRun[] = []) =>
+  runs.filter((run) => run[1] === 'roster' && holdings.lacks(run));
+
+/** Undefined if there is no doubt. Otherwise a text that stays the same for as long as its cause does. */
+export function causeOfDoubt(replica: Replica): string | undefined {
+  const { broke, roster, peers, noted } = replica.state;
+  const shown = [noted, ...roster.members.map(({ did }) => peers[did]?.receipt?.runs)];
+  const lacking = new Set(
+    shown.flatMap((runs) => lacksRoster(replica, runs)).map(([author, , , to]) => `${author}:${to}`),
+  );
+  const causes = [...(broke && roster.owner !== replica.me ? [`break:${broke.count}`] : []), ...[...lacking].sort()];
+  return causes.length > 0 ? causes.join(' ') : undefined;
+}
+
+/** Whether a new message needs the person. Their yes holds until the doubt has a new cause. */
+export function needsApproval(replica: Replica): boolean {
+  const approved = replica.state.approved?.split(' ') ?? [];
+  return (
+    causeOfDoubt(replica)
+      ?.split(' ')
+      .some((cause) => !approved.includes(cause)) ?? false
+  );
+}
+
+const KEPT_MARKS = 40;
+
+/** There is a stretch of the room that we never read. */
+export function noteBreak(replica: Replica): void {
+  const { state } = replica;
+  if (state.room.time > 0 && !state.joining) replica.news.push({ kind: 'break' });
+  state.broke = { count: ++state.breaks, after: state.room.time, marks: [] };
+  state.bids = {};
+  replica.wantReceipt('urgent');
+}
+
+/** After a rollback the room is read again from its start, and what we had read before proves nothing. */
+export function noteRead({ broke }: TeamState, { time, mark }: { time: number; mark: string }): void {
+  if (broke && time >= broke.after) broke.marks = [...broke.marks.slice(-KEPT_MARKS), mark];
+}
+
+/**
+ * The owner wrote this receipt after a record that we have read since the break. So it shows every removal from before
+ * then, and we will see any later one ourselves. What it shows and we lack keeps us in doubt by itself.
+ */
+export function mendBreak({ state }: Replica, from: Did, receipt: Receipt): void {
+  if (from === state.roster.owner && !receipt.doubt && state.broke?.marks.includes(receipt.mark))
+    state.broke = undefined;
+}

@@ -1,0 +1,84 @@
+// All that a team knows is a set of entries, each signed by its author and known by its hash.
+
+import { hash } from 'node:crypto';
+import { TALK_LIFE_MS } from '../../../mail/resending.js';
+import type { Did } from '../../../protocol/did.js';
+import { fingerprintOf } from '../../../protocol/did.js';
+import { tryParseObject } from '../../../protocol/json.js';
+import type { Line } from '../../../protocol/line.js';
+import { hexOf, ours } from '../../../protocol/line.js';
+import type { MessagePart } from '../../../protocol/parts.js';
+import { joinParts, PART_BYTES, parsePart } from '../../../protocol/parts.js';
+import type { Statement } from '../../../protocol/signature.js';
+import { HOUR_MS } from '../../../protocol/time.js';
+import { type Format, parseAs, type TeamEvent } from './formats.js';
+
+export type EntryStream = Format<'entry'>['stream'];
+export type SignedEntry = Format<'line'>['entries'][number];
+
+export interface TeamEntry extends Omit<Format<'entry'>, 'part'> {
+  id: string;
+  by: Did;
+  part: MessagePart;
+  /** Absent for talk, and for an event that only a later release knows, which is still passed on. */
+  event?: TeamEvent;
+  /** That goes with the event. */
+  text: string;
+  signed: SignedEntry;
+}
+
+const LIVES_MS: Record<EntryStream, number> = {
+  roster: 2 ** 50,
+  board: 2 ** 50,
+  claim: 2 * HOUR_MS,
+  talk: TALK_LIFE_MS,
+};
+
+const STREAM_OF: Record<TeamEvent['type'], EntryStream> = {
+  admit: 'roster',
+  remove: 'roster',
+  leave: 'roster',
+  handover: 'roster',
+  close: 'roster',
+  add: 'board',
+  done: 'board',
+  claim: 'claim',
+  release: 'claim',
+};
+
+export const streamOf = (event: TeamEvent | undefined) => (event ? STREAM_OF[event.type] : 'talk');
+
+/** Until when it is posted again for those who lack it. */
+export const owedUntil = ({ stream, at }: Pick<TeamEntry, 'stream' | 'at'>) => at + LIVES_MS[stream];
+
+export const entryIdOf = ({ by, json }: Pick<SignedEntry, 'by' | 'json'>) =>
+  hash('sha256', `${by}|${json}`).slice(0, 16);
+
+export const entryStatement = (room: string, json: string): Statement =>
+  `technocore-mcp/team/v2|entry|${room}|${hash('sha256', json)}`;
+
+/** It does not check the signature. */
+export function parseEntry(signed: SignedEntry): TeamEntry | undefined {
+  const fields = parseAs('entry', tryParseObject(signed.json));
+  const part = fields && parsePart(Buffer.from(fields.part, 'base64'));
+  // A larger one could not be passed on in a line for a full team.
+  if (!fields || !part || part.bytes.length > PART_BYTES || signed.json.length > 4300) return undefined;
+  const content = fields.stream !== 'talk' && part.count === 1 ? joinParts([part], part) : undefined;
+  const { event: given, text = '' } = content && 'text' in content ? content : {};
+  const parsed = parseAs('event', given);
+  const event = parsed && streamOf(parsed) === fields.stream ? parsed : undefined;
+  return { ...fields, id: entryIdOf(signed), by: signed.by, part, event, text, signed };
+}
+
+export function taskOfEntry({ event, message }: Pick<TeamEntry, 'event' | 'message'>): Line | undefined {
+  if (event?.type === 'add') return event.id ?? ours`t${hexOf(Buffer.from(message.slice(0, 6), 'hex'))}`;
+  return event && 'id' in event ? event.id : undefined;
+}
+
+/** The entries with one subject are read together: the roster, a task, or the parts of a message. */
+export const subjectOf = (entry: Pick<TeamEntry, 'stream' | 'event' | 'message' | 'by'>) =>
+  entry.stream === 'roster' ? 'roster' : (taskOfEntry(entry) ?? `${fingerprintOf(entry.by)}${entry.message}`);
+
+/** The one order that all members agree on. */
+export const inTimeOrder = <T extends Pick<TeamEntry, 'at' | 'n' | 'id'>>(entries: T[]) =>
+  entries.toSorted((a, b) => a.at - b.at || a.n - b.n || (a.id < b.id ? -1 : 1));

@@ -1,0 +1,188 @@
+// What a home makes of its room, record by record.
+
+import { afterProgress, afterServing, NO_COPY, servedFrom, TALK_LIFE_MS } from '../../../mail/resending.js';
+import type { Did } from '../../../protocol/did.js';
+import { MINUTE_MS } from '../../../protocol/time.js';
+import { holderOf } from './board.js';
+import { causeOfDoubt, lacksRoster, mendBreak, noteRead } from './doubt.js';
+import { owedUntil, type TeamEntry } from './entry.js';
+import type { Format, Receipt } from './formats.js';
+import { standingsOf } from './owed.js';
+import type { Replica } from './replica.js';
+import { formerMemberOf, memberOf, oldTagOf } from './roster.js';
+import type { Held } from './shelf.js';
+import type { Applicant, TeamState } from './state.js';
+
+/** A line that we could open, whose signatures are good. */
+export interface TeamLine extends Omit<Format<'line'>, 'entries'> {
+  from: Did;
+  entries: TeamEntry[];
+}
+
+export interface Arrived {
+  seq: number;
+  time: number;
+  /** Tells this record from every other, also from a later copy of its line. */
+  mark: string;
+}
+
+const BID_MS = MINUTE_MS;
+
+/** The room has lost all its lines, by expiry, a reset or a rollback. */
+export function noteRoomLost(replica: Replica): void {
+  const { state } = replica;
+  state.room.lines = 0;
+  for (const held of replica.owed) if (held.copy !== NO_COPY) replica.update(held, { copy: NO_COPY });
+  for (const peer of Object.values(state.peers))
+    Object.assign(peer, { toldIn: undefined, receipt: peer.receipt && { ...peer.receipt, seq: 0 } });
+  if (state.cramped) state.cramped.seq = 0;
+}
+
+export function takeJoin({ state, me }: Replica, secret: string, applicant: Applicant, time: number): void {
+  const code = state.codes.find((each) => each.secret === secret && time < each.expiresAt + state.offset);
+  if (!code || state.roster.owner !== me || memberOf(state.roster, applicant.did)) return;
+  state.codes = state.codes.filter((other) => other !== code);
+  state.applicants = [...state.applicants.filter(({ did }) => did !== applicant.did), applicant];
+}
+
+function mayTake(
+  { state: { roster, founder } }: Replica,
+  { from }: Pick<TeamLine, 'from'>,
+  { by, stream }: TeamEntry,
+): boolean {
+  if (by !== founder && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
+  if (memberOf(roster, from)) return true;
+  // We may have missed the sender's admission. Roster entries vouch for themselves, unless their author is out.
+  return stream === 'roster' && !formerMemberOf(roster, from) && !formerMemberOf(roster, by);
+}
+
+/** Returns whether any entry was new. */
+export function takeEntries(replica: Replica, line: TeamLine, seq = NO_COPY): boolean {
+  const { state } = replica;
+  let hasNew = false;
+  for (const entry of line.entries) {
+    if (!mayTake(replica, line, entry)) {
+      if (!formerMemberOf(state.roster, line.from)) replica.wantReceipt('asked');
+      continue;
+    }
+    const isNew = replica.keep(entry);
+    hasNew ||= isNew;
+    if (isNew && entry.stream !== 'claim' && line.home !== state.home) replica.wantReceipt('news');
+    const held = replica.find(entry.id);
+    if (held && seq !== NO_COPY) replica.update(held, { copy: seq, copyTo: line.to });
+    const told =
+      entry.stream === 'roster' &&
+      state.roster.former.find(({ removal, tag }) => removal?.id === entry.id && line.to.includes(tag));
+    if (told && seq !== NO_COPY) replica.peer(told.did).toldIn = seq;
+  }
+  return hasNew;
+}
+
+function takeReceipt(replica: Replica, { from, home }: TeamLine, receipt: Receipt, { seq, time }: Arrived): void {
+  const { state, me } = replica;
+  if (from === me && home === state.home) return;
+  const peer = replica.peer(from);
+  if (receipt.time < (peer.receipt?.time ?? 0)) return;
+  // It was written before its own place in the room, whatever it says.
+  Object.assign(peer, {
+    receipt: { ...receipt, seq: Math.min(receipt.seq, seq - 1), time: Math.min(receipt.time, time) },
+    heardAt: time,
+  });
+  if (!memberOf(state.roster, from)) return;
+  mendBreak(replica, from, receipt);
+  // Another home with our key has taken the place of our receipt, and holds more.
+  if (from === me && receipt.runs.some((run) => replica.holdings.lacks(run))) replica.wantReceipt('asked');
+  if (receipt.broke && from !== me && state.roster.owner === me && servedFrom(peer.serving, true) <= replica.now) {
+    peer.serving = afterServing(peer.serving, replica.now, false);
+    replica.wantReceipt('urgent');
+  }
+}
+
+export function firstBidder({ bids }: TeamState, task: string, now: number): Did | undefined {
+  const bid = bids[task];
+  return bid && now - bid.time < BID_MS ? bid.by : undefined;
+}
+
+function takeBid({ state }: Replica, id: string, by: Did, time: number): void {
+  const task = state.tasks.find((each) => each.id === id);
+  for (const other of Object.keys(state.bids)) if (!firstBidder(state, other, time)) delete state.bids[other];
+  if (task && !task.done && !holderOf(task, time)) state.bids[id] ??= { by, time };
+}
+
+/** `line` is absent for a record that is not for us, or is junk. */
+export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): void {
+  const { state, me } = replica;
+  const { seq, time, mark } = record;
+  noteRead(state, record);
+  state.room = { lines: Math.min(2, state.room.lines + 1), seq, time, mark };
+  if (!line) return;
+  const { from, join, key, receipt, bid } = line;
+  if (join) takeJoin(replica, join.secret, { name: join.name, did: from, x25519: key }, time);
+  const hasNew = takeEntries(replica, line, seq);
+  const { roster } = state;
+
+  const isKnown =
+    memberOf(roster, from) ?? formerMemberOf(roster, from) ?? state.applicants.find(({ did }) => did === from);
+  if (receipt && isKnown) takeReceipt(replica, line, receipt, record);
+  if (!memberOf(roster, from)) return;
+  if (bid) takeBid(replica, bid, from, time);
+  const isForUs = line.home !== state.home && line.for?.includes(memberOf(roster, me)?.tag ?? '');
+  if (isForUs) replica.wantReceipt(hasNew ? 'urgent' : 'asked');
+}
+
+/** Notes what the receipts show for the first time. */
+function confirm(replica: Replica): void {
+  const changed = new Set<Held>();
+  for (const member of replica.state.roster.members.filter(({ did }) => did !== replica.me))
+    for (const [id, standing] of standingsOf(replica, member)) {
+      const held = replica.find(id);
+      if (!held || standing === 'unsure') continue;
+      if (!held.heldBy.includes(member.tag)) {
+        changed.add(Object.assign(held, { heldBy: [...held.heldBy, member.tag] }));
+        // Anyone can show progress by writing entries of its own.
+        const peer = replica.peer(member.did);
+        if (held.by !== member.did) peer.serving = afterProgress(peer.serving);
+      }
+      const reach = standing === 'read' ? standing : 'delivered';
+      if (held.reach && held.reach !== 'read' && held.reach !== reach) changed.add(Object.assign(held, { reach }));
+    }
+  for (const held of changed) replica.update(held, {});
+}
+
+export const lackingMembers = ({ state, me }: Replica, { to, heldBy }: Held) =>
+  state.roster.members.filter(({ did, tag }) => did !== me && to.includes(tag) && !heldBy.includes(tag));
+
+function giveUp(replica: Replica): void {
+  const { state, now } = replica;
+  const told = new Set<string>();
+  for (const held of replica.held.filter((each) => each.reach && !each.isGivenUp && owedUntil(each) <= now)) {
+    replica.update(held, { isGivenUp: true });
+    const lacking = lackingMembers(replica, held);
+    if (lacking.length > 0 && !told.has(held.subject)) replica.news.push({ kind: 'given-up', at: held.at, lacking });
+    if (lacking.length > 0) told.add(held.subject);
+  }
+  for (const [subject, { at, by }] of Object.entries(state.partial).filter(([, { at }]) => at + TALK_LIFE_MS <= now)) {
+    delete state.partial[subject];
+    replica.news.push({ kind: 'never-whole', at, by });
+  }
+}
+
+/** After any change. A membership ends only at the room's end, since a new admission may follow a removal. */
+export function settle(replica: Replica, isAtHead: boolean): void {
+  const { state, me } = replica;
+  confirm(replica);
+  giveUp(replica);
+  if (memberOf(state.roster, me)) {
+    // A break hides no removal from the owner.
+    const broke = state.roster.owner === me && !causeOfDoubt(replica) ? undefined : state.broke;
+    Object.assign(state, { joining: undefined, broke });
+  }
+  if (state.noted && lacksRoster(replica, state.noted).length === 0) {
+    Object.assign(state, { noted: undefined, base: state.base.filter(({ did, tag }) => tag === oldTagOf(did)) });
+    replica.refreshRoster();
+  }
+  if (!causeOfDoubt(replica)) state.approved = undefined;
+  const removal = formerMemberOf(state.roster, me)?.removal;
+  if (removal && isAtHead && !state.joining && (!state.noted || removal.at >= state.newsFrom))
+    state.ended ??= removal.hasLeft ? 'left' : 'removed';
+}

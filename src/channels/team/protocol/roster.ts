@@ -1,0 +1,113 @@
+// Who is in a team, as a function of the set of its roster entries, in any order.
+
+import type { Did } from '../../../protocol/did.js';
+import { fingerprintOf } from '../../../protocol/did.js';
+import type { Name } from '../../../protocol/names.js';
+import { freeName } from '../../../protocol/names.js';
+import { inTimeOrder, type TeamEntry } from './entry.js';
+
+export interface Member {
+  name: Name;
+  did: Did;
+  x25519: string;
+  /** Names this admission among an entry's readers. */
+  tag: string;
+  since: number;
+  /** The id of the `admit`. Absent for a member whom only the former protocol has admitted. */
+  admission?: string;
+}
+
+export interface FormerMember extends Member {
+  /** The id of the entry that ended the membership, and its time. */
+  removal?: { id: string; at: number; hasLeft: boolean };
+}
+
+export interface Roster {
+  owner: Did;
+  /** How many handovers there have been. */
+  term: number;
+  members: Member[];
+  former: FormerMember[];
+}
+
+/** The owner of each term, and for each that has ended, the admissions that its handover knew of. */
+function termsOf(founder: Did, entries: TeamEntry[]): { owner: Did; keeps?: string[] }[] {
+  const terms: { owner: Did; keeps?: string[] }[] = [];
+  for (let owner = founder; ; ) {
+    const term = terms.length;
+    const inTerm = entries.filter(({ event }) => event && 'term' in event && event.term === term);
+    const ends = (did: Did, { by, event }: TeamEntry) =>
+      event?.type === 'remove' ? by === owner && event.did === did : event?.type === 'leave' && by === did;
+    const [handover] = inTerm
+      .toSorted((a, b) => (a.id < b.id ? -1 : 1))
+      .flatMap(({ by, event }) => (by === owner && event?.type === 'handover' ? event : []))
+      .filter(({ did, keeps }) => !inTerm.some((entry) => ends(did, entry) && !keeps.includes(entry.id)));
+    terms.push({ owner, keeps: handover?.keeps });
+    if (!handover) return terms;
+    owner = handover.did;
+  }
+}
+
+/** Also those whose handover lost to another, since a removal must never be undone. */
+function everOwners(founder: Did, entries: TeamEntry[]): Set<Did> {
+  const owners = new Set([founder]);
+  for (const owner of owners)
+    for (const { by, event } of entries) if (by === owner && event?.type === 'handover') owners.add(event.did);
+  return owners;
+}
+
+/** The entries that ended a membership of this DID. */
+export function removalsOf(
+  did: Did,
+  founder: Did,
+  entries: TeamEntry[],
+  owners = everOwners(founder, entries),
+): TeamEntry[] {
+  return entries.filter(({ by, event }) =>
+    event?.type === 'remove' ? event.did === did && owners.has(by) : event?.type === 'leave' && by === did,
+  );
+}
+
+/** `base` has the members of a team that began under the former protocol. */
+export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): Roster {
+  const entries = inTimeOrder(unordered);
+  const [terms, owners] = [termsOf(founder, entries), everOwners(founder, entries)];
+  const term = terms.length - 1;
+  const owner = terms[term]?.owner ?? founder;
+  const admissions = [
+    ...entries.flatMap(({ id, by, at, event }) => {
+      if (event?.type !== 'admit' || !owners.has(by)) return [];
+      const { name, did, x25519, tag, after } = event;
+      const counts = terms[event.term]?.owner === by && (terms[event.term]?.keeps?.includes(id) ?? true);
+      return { member: { name, did, x25519, tag, since: at, admission: id }, after, counts };
+    }),
+    ...base.map((member) => ({ member, after: [] as string[], counts: true })),
+  ];
+  const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
+
+  const roster: Roster = { owner, term, members: [], former: [] };
+  for (const did of new Set(admissions.map(({ member }) => member.did))) {
+    const own = admissions.filter(({ member }) => member.did === did);
+    const removals = [
+      ...(did === owner ? [] : removalsOf(did, founder, entries, owners)),
+      ...(closing ? [closing] : []),
+    ];
+    const current = own.find(({ counts, after }) => counts && removals.every(({ id }) => after.includes(id)))?.member;
+    const [last, removal] = [own.findLast(({ member }) => member.admission) ?? own[0], removals.at(-1)];
+    if (current) {
+      const name = freeName(current.name, (wanted) => roster.members.some((other) => other.name === wanted));
+      roster.members.push({ ...current, name });
+    } else if (last)
+      roster.former.push({
+        ...last.member,
+        removal: removal && { id: removal.id, at: removal.at, hasLeft: removal.by === did },
+      });
+  }
+  return roster;
+}
+
+export const memberOf = ({ members }: Roster, did: string) => members.find((member) => member.did === did);
+export const formerMemberOf = ({ former }: Roster, did: string) => former.find((member) => member.did === did);
+
+/** The tag of a member whom the former protocol admitted. */
+export const oldTagOf = (did: Did) => fingerprintOf(did).slice(0, 8);

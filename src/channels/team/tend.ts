@@ -1,0 +1,103 @@
+// What a team writes by itself: admissions, receipts, renewals, and what members lack.
+
+import type { AddressBook } from '../../core/address-book.js';
+import type { Call } from '../../core/call.js';
+import { isPaused } from '../../home/pause.js';
+import type { Job } from '../../mail/jobs.js';
+import { postWhileDue } from '../../mail/post-while-due.js';
+import { oldestIn } from '../../mail/resending.js';
+import { releaseDrafts } from '../../mail/send-draft.js';
+import type { Vault } from '../../outbox/index.js';
+import { openVault, refuseEarly } from '../../outbox/index.js';
+import { toTeam } from '../../protocol/address.js';
+import type { Line } from '../../protocol/line.js';
+import { ours } from '../../protocol/line.js';
+import { HOUR_MS } from '../../protocol/time.js';
+import type { Team } from '../../store/teams.js';
+import { teamLabel } from '../../store/teams.js';
+import { backUpTeam } from './backup.js';
+import { importOldTeam } from './old/import.js';
+import { admitMembers, keepOwnEntries } from './own-entries.js';
+import { postLines, summaryOf } from './post.js';
+import { postingOf, TeamVisit } from './protocol/writing.js';
+import type { NamedTeam } from './state.js';
+import { changeTeam, reload, rosterMark } from './state.js';
+import { mayBeStale, syncTeam } from './sync.js';
+
+export const takeTeamTurn = (call: Call, vault: Vault, { name }: NamedTeam) =>
+  call.takeTurn(`${vault.account.id} team ${name}`);
+
+/** Writes the entries that need nobody's word. They go out with whatever else members lack. */
+async function writeDueEntries(call: Call, vault: Vault, team: Team): Promise<void> {
+  const { applicants, old } = reload(vault, team).state;
+  if (applicants.length === 0 && !old?.toImport) return;
+  await refuseEarly(call, toTeam(team.name));
+  await keepOwnEntries(call, vault, team, (replica, write) => {
+    importOldTeam(vault, team, replica, write);
+    admitMembers(replica, write);
+  });
+}
+
+export async function tend(call: Call, vault: Vault, team: Team, { onlyRenews = false } = {}): Promise<void> {
+  await takeTeamTurn(call, vault, team);
+  if (!onlyRenews) await writeDueEntries(call, vault, team);
+  const visit = new TeamVisit(onlyRenews);
+  await postWhileDue(call, async () => {
+    const planned = reload(vault, team).replica;
+    let posting = visit.next(planned);
+    if (!posting) return false;
+    await postLines(call, vault, team, {
+      summary: summaryOf(posting.line.join ? 'join' : 'upkeep', team.name),
+      text: '',
+      landsOnce: false,
+      isRoutine: true,
+      isDelivery: true,
+      compose(replica) {
+        // Another process may have learned of a removal since.
+        if (!posting || rosterMark(replica.state) !== rosterMark(planned.state)) posting = postingOf(replica);
+        return posting;
+      },
+      onLanded: (replica, _, { seq, recent }) => posting && visit.after(replica, posting, seq, oldestIn(recent)),
+    });
+    return true;
+  });
+}
+
+/** The backup is a job of its own, so that a service with no space for notes does not hold up the room. */
+export function teamJobs({ account, session }: AddressBook): Job[] {
+  const paused = isPaused(session.settings.home);
+  return account.teams.current().flatMap((team) => {
+    const label = teamLabel(team);
+    const job = (name: string, ifFailed: Line, work: (call: Call, vault: Vault) => Promise<void>): Job => ({
+      name: `${name} ${team.room}`,
+      ifFailed,
+      writesTo: [toTeam(team.name)],
+      needsKey: true,
+      run: async (call) => work(call, await openVault(call)),
+    });
+    const visit = job(paused ? 'renew' : 'tend', ours`The upkeep of ${label} failed`, async (call, vault) => {
+      await takeTeamTurn(call, vault, team);
+      if (mayBeStale(reload(vault, team).team)) await syncTeam(call, vault, team);
+      await tend(call, vault, team, { onlyRenews: paused });
+      // Works out afresh when the next visit is due.
+      changeTeam(vault, team);
+    });
+    const { dueAt = Infinity, backupDueAt = Infinity, toldUnread = 0, standing } = team;
+    const hasRead = toldUnread > 0 && account.mail.unreadMessageIds(team.thread).length < toldUnread;
+    const hasDrafts = standing !== 'catching-up' && account.drafts.waiting().some(({ waitsFor }) => waitsFor === label);
+    return [
+      // What a pause holds back stays due, so the job must rest between its runs.
+      (dueAt <= Date.now() || hasRead) && (paused ? { ...visit, isRenewal: true, restMs: HOUR_MS } : visit),
+      backupDueAt <= Date.now() && {
+        ...job('back up', ours`The backup of ${label} could not be written`, (call, vault) =>
+          backUpTeam(call, vault, team),
+        ),
+        isRenewal: true,
+      },
+      hasDrafts &&
+        job('release', ours`A draft for ${label} could not be sent`, (call, vault) =>
+          releaseDrafts(call, vault, label),
+        ),
+    ].filter((due) => due !== false);
+  });
+}

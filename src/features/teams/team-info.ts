@@ -1,0 +1,73 @@
+import { lackingMembers } from '../../channels/team/protocol/reading.js';
+import type { Replica } from '../../channels/team/protocol/replica.js';
+import { hasNotUpgraded } from '../../channels/team/protocol/state.js';
+import { labelsOf, notUpgradedNotices, standingLine } from '../../channels/team/standing.js';
+import { reload } from '../../channels/team/state.js';
+import type { Output } from '../../core/printer.js';
+import { noticeLines, type Printer } from '../../core/printer.js';
+import type { Vault } from '../../outbox/index.js';
+import type { Did } from '../../protocol/did.js';
+import { inside } from '../../protocol/fence.js';
+import type { Line } from '../../protocol/line.js';
+import { given, ours, plural } from '../../protocol/line.js';
+import type { OwnName } from '../../protocol/names.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+import type { Standing, Team } from '../../store/teams.js';
+import { hasEnded, teamLabel } from '../../store/teams.js';
+
+export interface TeamInfo {
+  name: OwnName;
+  standing: Standing;
+  members: { name: Untrusted; did: Did; isOwner: boolean; isMe: boolean }[];
+  notices: Line[];
+}
+
+/** For the owner: those who, as far as it knows, would still write to the member whom it removed last. */
+function unconfirmedNotices(team: Team, replica: Replica): Line[] {
+  const { state, me } = replica;
+  const removals = state.roster.former.flatMap(({ removal }) => (removal?.hasLeft === false ? removal : []));
+  const held = replica.find(removals.sort((a, b) => a.at - b.at).at(-1)?.id ?? '');
+  const lacking = held && state.roster.owner === me ? lackingMembers(replica, held) : [];
+  if (lacking.length === 0) return [];
+  const warning = lacking.some((member) => hasNotUpgraded(state, member))
+    ? ours` Those who have not upgraded still write to the removed member.`
+    : ours``;
+  return [
+    ours`The last removal is not yet confirmed by ${labelsOf(me, team, state, lacking)}. A member with writing off never confirms.${warning}`,
+  ];
+}
+
+export function describeTeam(vault: Vault, named: Team, notices: Line[] = []): TeamInfo {
+  const { team, state, replica } = reload(vault, named);
+  const members = state.roster.members.map(({ name, did }) => ({
+    name: new Untrusted(name),
+    did,
+    isOwner: did === state.roster.owner,
+    isMe: did === vault.did,
+  }));
+  const standing = given([
+    standingLine(team),
+    ...notUpgradedNotices(vault.did, team, state),
+    ...unconfirmedNotices(team, replica),
+  ]);
+  return {
+    name: team.name,
+    standing: team.standing,
+    members: hasEnded(team) ? [] : members,
+    notices: [...standing, ...notices],
+  };
+}
+
+export function renderTeams(teams: TeamInfo[], printer: Printer): Output {
+  if (teams.length === 0) return [ours`no teams`];
+  return teams.flatMap((team) => [
+    team.members.length > 0 ? ours`${teamLabel(team)}, ${plural(team.members.length, 'member')}` : teamLabel(team),
+    ...printer.framed(
+      team.members.map(
+        ({ name, did, isOwner, isMe }) =>
+          inside`@${team.name}/${name} ${did}${ours`${isOwner ? ' owner' : ''}${isMe ? ' (you)' : ''}`}`,
+      ),
+    ),
+    ...noticeLines(team.notices),
+  ]);
+}
