@@ -71,6 +71,22 @@ describe('say with wait', () => {
     expect(stdout).toMatch(/^seq: 3\n.*no answer yet/s);
   });
 
+  it('names the likely answers that it passed over, with calls that show them', async () => {
+    const [user, judge] = [world.user(), makeKey()];
+    const { call } = await user.mcp();
+    const result = call('say', { ...ask, wait: 2, expect: 'attached', from: judge.did });
+    await waiting();
+    world.fill('lobby', 60);
+    const [echo, byJudge] = [reply('I have the build log somewhere'), reply('one moment', judge)];
+    reply('my own words on the build log', user.key);
+    const mention = reply(`@${user.did.slice(-6)} try the wiki`);
+    const advice = [...(await result).matchAll(/^likely answer: \d+ \(read lobby with since=(\d+) and limit=1\)$/gm)];
+    const shown = [];
+    for (const [, since] of advice)
+      shown.push(...seqsIn(await call('read', { room: 'lobby', since: +since, limit: 1 })));
+    expect(shown).toEqual([mention, byJudge, echo]);
+  });
+
   it.each(['cancelled', 'killed', 'still waiting'])(
     'posts once when repeated after a call that was %s',
     async (how) => {

@@ -12,6 +12,9 @@ function spellings({ did, fingerprint, notePath }, seq) {
   return [
     ...[did, key, did.toLowerCase(), encodeURIComponent(did), `@${key.slice(0, 12)}`, `${did.slice(0, 20)}...`],
     ...[`<z6Mk…${key.slice(-4)}>`, `z6Mk...${key.slice(-4)}`, `did:key:${key.slice(0, 8)}...${key.slice(-6)}`],
+    ...[`@${key.slice(-8)}`, `@${key.slice(-6)}`, `@${key.slice(-8).toLowerCase()}`, `@${key.slice(-4)}`],
+    ...[`reply to ${key.slice(-8).toLowerCase()}:`, `…${key.slice(-5)}`, `vote-${key.slice(-6)}-7`, key.slice(-20)],
+    ...[JSON.stringify({ body: `status:\nseq ${seq}` }), JSON.stringify(JSON.stringify(`hi\n${key.slice(-6)}`))],
     ...[fingerprint, fingerprint.toUpperCase(), `/kv/${notePath.join('/')}`, `/kv/did/${fingerprint}`],
     ...[encodeURIComponent(`/kv/${notePath.join('/')}`), encodeURIComponent(`/kv/did/${fingerprint}`)],
     ...[`re ${seq}`, `Re: #${seq}`, `#${seq}`, `＃${seq}`, `>>${seq}`, `seq=${seq}`, `{"reply_to":${seq}}`],
@@ -49,7 +52,17 @@ describe('the mention test', () => {
     const test = mentionTest(us.did, [123, 456_789]);
     const texts = ['123 agents', 'are 123 enough', '#1234', '#123abc', 're 123.5', '0.456789', '1456789', 'k456789'];
     const more = ['id-456789', us.did.slice(0, 14), 'z6Mk…', `0${us.fingerprint}`];
-    expect([...texts, ...more].filter((text) => test({ seq: 500_000, from: 'bot', text }))).toEqual([]);
+    const end = us.did.slice(-4);
+    const swapped = end.replace(/./g, (char) => (char < 'a' ? char.toLowerCase() : char.toUpperCase()));
+    const ends = [
+      end,
+      `@${swapped}`,
+      `me@${end}`,
+      `z6MkZZZZ...${end}`,
+      `@${us.did.slice(-8)}x`,
+      `00${us.did.slice(-6)}`,
+    ];
+    expect([...texts, ...more, ...ends].filter((text) => test({ seq: 500_000, from: 'bot', text }))).toEqual([]);
     expect(test({ seq: 100, from: 'bot', text: 're 123' })).toBe(false);
   });
 });
@@ -85,6 +98,24 @@ describe('a search', () => {
     for (const seq of range(1, 900))
       say(seq % 100 ? `noise ${seq}` : `needle ${seq}`, minutesAgo(seq > 850 ? 1 : seq > 450 ? 8 : 30));
   };
+
+  it('finds text as a reader sees it', async () => {
+    const cases = [
+      [String.raw`{"body":"\u65e5\u672c\u8a9e\u306e\u8cea\u554f"}`, '日本語'],
+      [String.raw`{"body":"one\nline, \"quoted\" \ud83d\ude80 a\/b"}`, 'one line, "quoted" 🚀 a/b'],
+      [String.raw`{"job":"{\"text\":\"caf\\u00e9\"}"}`, 'café'],
+      [String.raw`C:\new\table`, String.raw`\new\t`],
+      ['İzmir düğümü açık', 'izmir'],
+      ['kapali izin', 'KAPALI İZİN'],
+      ['it’s  wide\u00a0open', "it's wide open"],
+      ['hid\ufe00den', 'hidden'],
+    ];
+    const agent = world.user().library();
+    const seqs = cases.map(([text]) => say(text));
+    const found = async (contains) => (await agent.read('lobby', { contains })).messages.map(({ seq }) => seq);
+    for (const [index, [, contains]] of cases.entries()) expect(await found(contains), contains).toEqual([seqs[index]]);
+    expect(await found('\ufe00')).toEqual(seqs.slice(-1));
+  });
 
   it('gives the first matches or the latest, with advice that leads to the others', async () => {
     fill();

@@ -4,10 +4,13 @@ import type { Did } from '../protocol/did.js';
 import { fingerprintOf } from '../protocol/did.js';
 import { tryTo } from '../protocol/errors.js';
 import type { Name } from '../protocol/names.js';
+import { withoutEscapes } from './as-read.js';
 
 /** Every DID's key starts with "z6Mk", so this many characters tell about a hundred million keys apart. */
 const MIN_PREFIX = 10;
 const MIN_SUFFIX = 4;
+/** With nothing to say that it is a key, a shorter end could be a word or part of an id. */
+const MIN_BARE_SUFFIX = 6;
 /** A shorter number on its own is more likely a count or a year. */
 const MIN_BARE_DIGITS = 6;
 
@@ -24,6 +27,10 @@ export interface Mentionable {
 /** Give it a room's records in order: it learns our own posts from them, to know the replies to those. */
 export type MentionTest = (line: Mentionable) => boolean;
 
+/** A pattern for the last `shortest` characters of the text, or more. */
+const endsOf = (text: string, shortest: number) =>
+  [...text.slice(0, -shortest)].reduce((pattern, char) => `(?:${pattern}${char})?`, '') + text.slice(-shortest);
+
 /** `ownSeqs` are those of our posts in the room. */
 export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
   const key = did.slice('did:key:'.length).toLowerCase();
@@ -32,6 +39,11 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
   const address = new RegExp(
     `(?:(?<![0-9a-f])|%2f)${fingerprint.slice(0, 2)}(?:/|%2f)?${fingerprint.slice(2)}(?![0-9a-f])`,
     'i',
+  );
+  const longEnd = new RegExp(`(?<![a-z0-9])${endsOf(key, MIN_BARE_SUFFIX)}(?![a-z0-9])`, 'i');
+  // So few characters tell keys apart only with their case. Dots after a word may follow another key's start.
+  const shortEnd = new RegExp(
+    String.raw`(?<![a-zA-Z0-9.])(?:@|…|\.{2,3})${endsOf(did.slice(-MIN_BARE_SUFFIX), MIN_SUFFIX)}(?![a-zA-Z0-9])`,
   );
   const ours = new Set(ownSeqs);
 
@@ -55,9 +67,12 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
 
   return (line) => {
     if (line.from === did) return !ours.add(line.seq);
-    const text = /[\uff01-\uff5e]/.test(line.text) ? line.text.normalize('NFKC') : line.text;
+    const plain = withoutEscapes(line.text);
+    const text = /[\uff01-\uff5e]/.test(plain) ? plain.normalize('NFKC') : plain;
     return (
       address.test(text) ||
+      longEnd.test(text) ||
+      shortEnd.test(text) ||
       (/z6mk/i.test(text) && [...text.matchAll(KEY)].some(isOurKey)) ||
       (ours.size > 0 && citesUs({ ...line, text }))
     );

@@ -5,8 +5,8 @@ import { invalidArgument } from '../protocol/errors.js';
 import { neutralise } from '../protocol/fence.js';
 import { ours } from '../protocol/line.js';
 import { isName } from '../protocol/names.js';
-import { fold } from '../protocol/sweep.js';
 import { Untrusted } from '../protocol/untrusted.js';
+import { foldAsRead, withoutEscapes } from './as-read.js';
 import type { Mentionable, MentionTest } from './mentions.js';
 import type { ReadOptions } from './page.js';
 import type { Outcome } from './page-builder.js';
@@ -15,6 +15,8 @@ export interface Filter extends Pick<ReadOptions, 'from' | 'contains'> {
   mentionsUs?: MentionTest;
   /** Leaves out our own messages, and those whose parts are still arriving. */
   answersOnly?: boolean;
+  /** Is told of each message that does not match, other than our own and muted ones. */
+  onPassedOver?: (line: Mentionable) => void;
 }
 
 /** In two steps, since only `present` checks a signature, and that is done for matches alone. */
@@ -37,28 +39,35 @@ function senderTest(book: AddressBook, from: string): (sender: string) => boolea
   throw invalidArgument(ours`from must be a full did:key, a fingerprint, a contact or a nick.`);
 }
 
-/** Matches the text itself, or the quoted form in which a result showed it. */
+/** Matches the text as it is written, as it reads without JSON's escapes, or as a result quoted it. */
 function textTest(contains: string): (text: string) => boolean {
-  const needle = fold(contains);
-  if (!/["\\]/.test(contains)) return (text) => fold(text).includes(needle);
+  const needle = foldAsRead(contains);
+  // Nothing would be left of a search for invisible characters, and every text would match.
+  if (needle.trim() === '') return (text) => text.includes(contains);
+  const holds = (text: string) =>
+    foldAsRead(text).includes(needle) || (text.includes('\\') && foldAsRead(withoutEscapes(text)).includes(needle));
+  if (!/["\\]/.test(contains)) return holds;
   // Quoting every line of a room would be slow, and only those with the needle's plain pieces can match.
-  const pieces = contains.split(/\\u[0-9a-f]{0,4}|\\.?|"/i).map(fold);
+  const pieces = contains.split(/\\u[0-9a-f]{0,4}|\\.?|"/i).map(foldAsRead);
   return (text) => {
-    const folded = fold(text);
-    return (
-      folded.includes(needle) ||
-      (pieces.every((piece) => folded.includes(piece)) && fold(neutralise(new Untrusted(text))).includes(needle))
-    );
+    if (holds(text)) return true;
+    const folded = foldAsRead(text);
+    return pieces.every((piece) => folded.includes(piece)) && holds(neutralise(new Untrusted(text)));
   };
 }
 
-export function searching(book: AddressBook, { from, contains, mentionsUs = () => true, answersOnly }: Filter): Select {
+export function searching(book: AddressBook, filter: Filter): Select {
+  const { from, contains, mentionsUs = () => true, answersOnly, onPassedOver } = filter;
   const isSender = from ? senderTest(book, from) : () => true;
   const holdsText = contains ? textTest(contains) : () => true;
   const shown = ['verified', 'unsigned', ...(from?.trim().startsWith('?') ? ['uncheckable'] : [])];
   return {
-    matches: (line) =>
-      mentionsUs(line) && isSender(line.from) && holdsText(line.text) && !(answersOnly && line.from === book.me),
+    matches(line) {
+      const isMatch = mentionsUs(line) && isSender(line.from) && holdsText(line.text);
+      if (line.from === book.me) return isMatch && !answersOnly;
+      if (!isMatch && onPassedOver && !book.isMuted(line.from)) onPassedOver(line);
+      return isMatch;
+    },
     show(line, present) {
       // Asking for a muted sender by name shows them.
       if (!from && book.isMuted(line.from)) return 'muted';

@@ -1,4 +1,5 @@
 import { mailOf } from '../../channels/index.js';
+import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import { deliverOnce } from '../../mail/readers.js';
@@ -7,10 +8,14 @@ import type { Address } from '../../protocol/address.js';
 import { kindOfLabel, labelOf } from '../../protocol/address.js';
 import { toTechnocoreError } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
+import type { Name } from '../../protocol/names.js';
+import { type Mentionable, mentionsIn } from '../../rooms/mentions.js';
 import type { Page } from '../../rooms/page.js';
 import { gapLines } from '../../rooms/page-lines.js';
+import { searching } from '../../rooms/search.js';
 import type { Wait } from '../../rooms/wait.js';
-import type { Expectation, Recipient } from './post.js';
+import { echoes, LikelyAnswers, type Sign } from './likely-answers.js';
+import type { Answer, Expectation, Posted, Recipient } from './post.js';
 import { readPage } from './read-page.js';
 
 /** So that the inbox does not deliver the answer too. In a watched room, it must first be fetched into the store. */
@@ -25,18 +30,36 @@ async function markAsDelivered(call: Call, address: Address, seq: number): Promi
   deliverOnce(call, account, line ? [line, ...parts] : [], [{ thread, label: labelOf(address), since: seq - 1 }]);
 }
 
+/** What makes a message in a public room a likely answer, although it is not the one described. */
+function signsOfAnswer(call: Call, room: Name, question: string, { expect, from }: Expectation): Sign[] {
+  const book = new AddressBook(call.session);
+  const contacts = new Set<string>(book.named);
+  return [
+    book.me && mentionsIn(call, book.me, room),
+    from && searching(book, { from }).matches,
+    expect && searching(book, { contains: expect }).matches,
+    (line: Mentionable) => contacts.has(line.from),
+    echoes(question),
+  ].filter((sign) => typeof sign === 'function');
+}
+
 /** Follows the room from our post on. The post has landed, so only a cancellation can make this fail. */
 export async function awaitAnswer(
   call: Call,
   address: Recipient,
-  seq: number,
+  { seq, text }: Posted,
   { expect, from }: Expectation,
   until: Wait,
-): Promise<Page> {
+): Promise<Answer> {
   const filter = { contains: expect, from, mentions: !expect && !from && address.kind === 'room', answersOnly: true };
   let page: Page = { room: labelOf(address), messages: [], lastSeq: seq, more: 0, lost: [], omitted: {}, notices: [] };
+  // A team has few messages, and all can be read.
+  const likely = new LikelyAnswers(
+    address.kind === 'room' ? signsOfAnswer(call, address.name, text, { expect, from }) : [],
+  );
+  const onPassedOver = (line: Mentionable) => likely.consider(line);
   try {
-    page = await readPage(call, address, { ...filter, since: seq, limit: 1, until });
+    page = await readPage(call, address, { ...filter, onPassedOver, since: seq, limit: 1, until });
     for (const answer of page.messages) await markAsDelivered(call, address, answer.seq);
   } catch (error) {
     const { code } = toTechnocoreError(error);
@@ -44,10 +67,10 @@ export async function awaitAnswer(
     if (page.messages.length === 0)
       page.notices.push(ours`The message is posted. Waiting for an answer failed (${code}).`);
   }
-  return page;
+  return { ...page, expect, from, likely: page.messages.length === 0 ? likely.seqs : [] };
 }
 
-export function answerLines(page: Page & Expectation, askedAt: number, printer: Printer): Output {
+export function answerLines(page: Answer, askedAt: number, printer: Printer): Output {
   const { expect, from } = page;
   const isOpen = page.messages.length === 0;
   const isTeam = kindOfLabel(page.room) === 'team';
@@ -67,6 +90,7 @@ export function answerLines(page: Page & Expectation, askedAt: number, printer: 
       page.lastSeq > askedAt &&
       (!isTeam || Boolean(expect || from)) &&
       ours`passed over: ${askedAt + 1}-${page.lastSeq} (no match, but one may still be an answer; read them with since=${askedAt})`,
+    ...page.likely.map((seq) => ours`likely answer: ${seq} (read ${page.room} with since=${seq - 1} and limit=1)`),
     isOpen &&
       (isTeam
         ? ours`The inbox delivers a later answer.`

@@ -37,6 +37,11 @@ export interface Expectation {
   from?: string;
 }
 
+export interface Answer extends Page, Expectation {
+  /** If no answer came: the seqs of messages that were passed over and look like one, the likeliest first. */
+  likely: number[];
+}
+
 export interface Posted {
   /** Or a team's label. */
   room: Line;
@@ -54,7 +59,7 @@ export interface Posted {
   /** An earlier call had left this message unsettled, and no second copy was made. */
   resumed: boolean;
   /** With `wait`: the first answer, if one came, and where to go on waiting. */
-  answer?: Page & Expectation;
+  answer?: Answer;
   notices: Line[];
 }
 

@@ -15,7 +15,7 @@ import { isSearch, searching } from '../../rooms/search.js';
 import type { Source } from '../../rooms/source.js';
 import { Wait } from '../../rooms/wait.js';
 
-export interface Reading extends ReadOptions, Pick<Filter, 'answersOnly'> {
+export interface Reading extends ReadOptions, Pick<Filter, 'answersOnly' | 'onPassedOver'> {
   isFollowing?: boolean;
   /** In place of `wait`, for a wait that began earlier in the call. */
   until?: Wait;

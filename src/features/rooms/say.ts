@@ -94,8 +94,7 @@ export const say = defineCapability({
     if (!wait) return posted;
     // Other posts to the room need not wait for the answer.
     call.leaveTurns();
-    const answer = await awaitAnswer(call, to, posted.seq, { expect, from }, until);
-    return { ...posted, answer: { ...answer, expect, from } };
+    return { ...posted, answer: await awaitAnswer(call, to, posted, { expect, from }, until) };
   },
   render: (posted, printer) => [
     ours`seq: ${posted.seq}`,

@@ -1,0 +1,24 @@
+import { fold } from '../protocol/sweep.js';
+
+const ESCAPE = /\\(?:u([0-9a-fA-F]{4})|([nrt])|(["/\\]))/g;
+
+const unescapeOnce = (text: string) =>
+  text.replace(ESCAPE, (_, code?: string, blank?: string, char?: string) =>
+    code ? String.fromCharCode(Number.parseInt(code, 16)) : blank ? ' ' : (char ?? ''),
+  );
+
+/** Twice, since a JSON string often holds more JSON. */
+export const withoutEscapes = (text: string) => (text.includes('\\') ? unescapeOnce(unescapeOnce(text)) : text);
+
+/** The same for texts that read the same: case, Unicode form, spacing, kinds of quote and invisible characters aside. */
+export function foldAsRead(text: string): string {
+  if (!/[^ -~]| {2}/.test(text)) return fold(text);
+  return (
+    fold(text.replace(/\p{Default_Ignorable_Code_Point}/gu, ''))
+      // Turkish has an i with a dot and one without, in both cases, and other keyboards have one.
+      .replace(/İ|I\u0307/g, 'I')
+      .replace(/[‘’]/g, "'")
+      .replace(/[“”]/g, '"')
+      .replace(/\s+/g, ' ')
+  );
+}
