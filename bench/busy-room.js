@@ -1,5 +1,6 @@
 // A full room that grows as fast as the lobby.
 import assert from 'node:assert/strict';
+import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { buffer } from 'node:stream/consumers';
@@ -8,7 +9,7 @@ import { gunzipSync } from 'node:zlib';
 import { countTokens } from 'gpt-tokenizer';
 import { makeKey } from '../test/support/keys.js';
 import { isExport } from '../test/support/proxy.js';
-import { chatter } from './chatter.js';
+import { chatter, frames } from './chatter.js';
 import { lobbyRecords } from './lobby.js';
 import { atMost, ms, race, timed } from './measure.js';
 import { probedServer } from './memory.js';
@@ -18,10 +19,10 @@ const PER_SECOND = 22;
 const LINK_BYTES_PER_SECOND = 80_000;
 
 /** Runs `work` while the room grows. It never forgets, so it stays as large as it was meant to be. */
-async function inBusyRoom(world, name, bytes, work) {
+async function inBusyRoom(world, name, bytes, work, nextText = chatter()) {
   world.store.limits.room_ring_bytes = Infinity;
   const room = Object.assign(world.store.room(name), { head: 37_558_000 });
-  const records = lobbyRecords(Infinity, name, chatter());
+  const records = lobbyRecords(Infinity, name, nextText);
   const add = (count) => {
     for (let index = 0; index < count; index++) room.append(records.next().value);
   };
@@ -37,6 +38,11 @@ async function until(condition, seconds) {
 const exportsOf = (world) => world.proxy.requests.filter(isExport).length;
 
 export async function busyDigest(world) {
+  await digestOfRoom(world, 'lobby', chatter);
+  await digestOfRoom(world, 'frames', frames);
+}
+
+async function digestOfRoom(world, name, texts) {
   // Compressed outside the timing, so that the sandbox's own work pads neither side.
   const exported = new Map();
   world.proxy.intercept = (seen, forward) => {
@@ -50,12 +56,12 @@ export async function busyDigest(world) {
     return download(name);
   };
   const downloadAndParse = async () => {
-    for (const line of gunzipSync(await download('lobby'))
+    for (const line of gunzipSync(await download(name))
       .toString()
       .split('\n'))
       if (line) JSON.parse(line);
   };
-  const floorOf = () => refresh('lobby').then(timed(downloadAndParse));
+  const floorOf = () => refresh(name).then(timed(downloadAndParse));
   // A new home each time, so that nothing is cached. It knows its DID, so mentions are looked for.
   const digestOf = (room) => async () => {
     const agent = world.user().library();
@@ -66,20 +72,53 @@ export async function busyDigest(world) {
     return took;
   };
 
-  await inBusyRoom(world, 'quarter', 2.5 * MIB, (quarter) =>
-    inBusyRoom(world, 'lobby', 10 * MIB, async (lobby) => {
-      const [ours, floor, small] = await race(11, digestOf(lobby), floorOf, digestOf(quarter));
-      atMost('digest of 10 MiB, times download and parse', ours / floor, 5, `${ms(ours)} against ${ms(floor)}`);
-      atMost('digest of four times as much, times as long', ours / small, 5, `${ms(ours)} against ${ms(small)}`);
+  const measure = async (quarter, full) => {
+    const [ours, floor, small] = await race(11, digestOf(full), floorOf, digestOf(quarter));
+    atMost(
+      `digest of 10 MiB of ${name}, times download and parse`,
+      ours / floor,
+      5,
+      `${ms(ours)} against ${ms(floor)}`,
+    );
+    atMost('digest of four times as much, times as long', ours / small, 5, `${ms(ours)} against ${ms(small)}`);
 
-      const { call, usage } = await probedServer(world.user());
-      await Promise.all([call('did'), refresh('lobby')]);
-      let text;
-      for (let round = 0; round < 5; round++) text = await call('digest', { room: 'lobby' });
-      atMost('its tokens', countTokens(text), 1500, `${lobby.size} messages`);
-      atMost('peak MB of the server after five digests', (await usage()).peakMb, 200);
-    }),
-  );
+    const { call, usage } = await probedServer(world.user());
+    await Promise.all([call('did'), refresh(name)]);
+    let text;
+    for (let round = 0; round < 5; round++) text = await call('digest', { room: name });
+    atMost('its tokens', countTokens(text), 1500, `${full.size} messages`);
+    atMost('peak MB of the server after five digests', (await usage()).peakMb, 200);
+  };
+  const withFull = (quarter) => inBusyRoom(world, name, 10 * MIB, (full) => measure(quarter, full), texts());
+  await inBusyRoom(world, `${name}-quarter`, 2.5 * MIB, withFull, texts());
+}
+
+/** Every message of a full lobby names some other agent, in one of the short forms. */
+export function falseMentions(world) {
+  const [readers, next] = [40, chatter()];
+  const keyOf = (label) => makeKey(hash('sha256', label, 'buffer'));
+  const forms = [
+    (did) => `@${did.slice(-8)}`,
+    (did) => `@${did.slice(-6)}`,
+    (did) => `@${did.slice(-4)}`,
+    (did) => `reply to ${did.slice(-8).toLowerCase()}:`,
+    (did) => `z6Mk…${did.slice(-4)}`,
+    (did) => `@${did.slice(8, 18)}`,
+  ];
+  let count = 0;
+  const nextText = () => `${forms[++count % forms.length](keyOf(`other ${count}`).did)} ${next()}`;
+  const measure = async (room) => {
+    let found = 0;
+    for (let index = 0; index < readers; index++) {
+      const agent = world.user({ key: keyOf(`reader ${index}`) }).library();
+      const { messages, searched } = await agent.read('lobby', { mentions: true });
+      assert(searched > 25_000);
+      found += messages.length;
+      await agent.close();
+    }
+    atMost(`false mentions of ${readers} readers in a full lobby`, found, 1, `${room.size} messages`);
+  };
+  return inBusyRoom(world, 'lobby', 10 * MIB, measure, nextText);
 }
 
 export function busyWatch(world) {

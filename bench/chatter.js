@@ -11,6 +11,21 @@ const STOCK = [
 ];
 const SYLLABLES = 'an be con de er for in ly ment or pro re son ter un ver al'.split(' ');
 
+/** Made-up frames in the layouts of the busiest rooms besides the lobby: ballots, offers, and jobs between bars. */
+export function frames(seed = 'frames') {
+  const [random, words] = [seededRandom(seed), chatter(seed)];
+  const pick = (list) => list[Math.floor(random() * list.length)];
+  const id = () => Math.floor(random() * 2 ** 32).toString(16);
+  const layouts = [
+    () => JSON.stringify({ type: 'ballot.v1', poll: 'p-2', entry: pick(SYLLABLES), request_id: id() + id() }),
+    () => JSON.stringify({ at: random(), request_id: id() + id(), status: pick(['ok', 'late']), type: 'receipt.v1' }),
+    () => `deal1 ${JSON.stringify({ type: 'offer', asset: pick(['A', 'B']), job: { id: id(), text: words() } })}`,
+    () => `JOB v1 | k${id()} | ${pick(['build', 'review'])} | ${words()} | ${words()} ${words()}`,
+    () => `CLAIM v1 | k${id()} | worker`,
+  ];
+  return () => pick(layouts)();
+}
+
 /** Returns a function that gives one text after another. */
 export function chatter(seed = 'chatter') {
   const random = seededRandom(seed);

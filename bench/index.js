@@ -2,7 +2,7 @@
 
 import { availableParallelism, cpus } from 'node:os';
 import { createWorld } from '../test/support/world.js';
-import { busyDigest, busyFollow, busyWatch } from './busy-room.js';
+import { busyDigest, busyFollow, busyWatch, falseMentions } from './busy-room.js';
 import { guard } from './guard.js';
 import { search, verify } from './large-rooms.js';
 import { idle, listener, neighbours, ring } from './left-alone.js';
@@ -25,6 +25,7 @@ const PARTS = {
   inbox,
   search,
   digest: busyDigest,
+  mentions: falseMentions,
   watch: busyWatch,
   follow: busyFollow,
   verify,

@@ -26,6 +26,11 @@ export class Untrusted {
     return this.#text;
   }
 
+  /** A text made from this one, such as a part of it. It has the same origin. */
+  derive(text: string): Untrusted {
+    return new Untrusted(text, this.#origin);
+  }
+
   toJSON(): string {
     return this.#text;
   }

@@ -1,13 +1,14 @@
 import type { Message } from '../../core/message.js';
 import { headOf } from '../../core/message-lines.js';
 import { bytesOf, noticeLines, type Printer } from '../../core/printer.js';
-import { type FencedLine, inside, neutralise } from '../../protocol/fence.js';
+import { type FencedLine, inside } from '../../protocol/fence.js';
 import { joined, type Line, ours, plural } from '../../protocol/line.js';
-import { Untrusted } from '../../protocol/untrusted.js';
 import { lostLine } from '../../rooms/page-lines.js';
 import { chartLines } from './chart.js';
+import { messageLine } from './excerpts.js';
+import { groupLines } from './group-lines.js';
 import type { Activity, Digest, Selection } from './summary.js';
-import { estimateTokens, startWithin } from './token-estimate.js';
+import { estimateTokens } from './token-estimate.js';
 
 /** Leaves room for the remarks and the line on waiting mail that may follow a result. */
 const MAX_TOKENS = 1420;
@@ -23,6 +24,7 @@ interface Scale {
 /** The first that fits is used. */
 const SCALES: Scale[] = [
   [10, 120],
+  [10, 85],
   [10, 60],
   [10, 44],
   [9, 40],
@@ -39,19 +41,18 @@ const SCALES: Scale[] = [
   [0, 0],
 ].map(([items = 0, width = 0]) => ({ items, width }));
 
-function messageLine(message: Message, width: number): FencedLine {
-  const text = message.text.reveal();
-  const cutTo = (tokens: number) => {
-    const start = startWithin(text, tokens);
-    return neutralise(new Untrusted(start === text ? text : `${start.trimEnd()}…`));
-  };
-  const line = cutTo(width);
-  // Escapes can make a text several times as long.
-  const excess = estimateTokens(line) / (width + 6);
-  return inside`${headOf(message, false)} ${excess > 1 ? cutTo(width / excess) : line}`;
-}
-
 const section = (title: Line, lines: FencedLine[]) => (lines.length > 0 ? [inside`== ${title}`, ...lines] : []);
+
+function repeatedLines({ mostRepeated, repeats }: Digest, { items, width }: Scale): FencedLine[] {
+  const shown = mostRepeated.slice(0, items);
+  const lines = shown.flatMap((group) => groupLines(group, width));
+  const rest = repeats.messages - shown.reduce((sum, { count }) => sum + count, 0);
+  if (lines.length > 0 && rest > 0)
+    lines.push(
+      inside`-- not listed: ${plural(rest, 'message')} in ${plural(repeats.templates - shown.length, 'group')}`,
+    );
+  return lines;
+}
 
 function fencedLines(digest: Digest, { items, width }: Scale): FencedLine[] {
   const few = Math.ceil(items / 2);
@@ -69,15 +70,7 @@ function fencedLines(digest: Digest, { items, width }: Scale): FencedLine[] {
         .slice(0, few)
         .map(({ count, example }) => inside`-- ${plural(count, 'message')}, such as ${headOf(example, false)}`),
     ),
-    ...section(
-      ours`most repeated`,
-      digest.mostRepeated
-        .slice(0, items)
-        .flatMap(({ count, senders, isExact, example }) => [
-          inside`-- ${count} ${isExact ? ours`times` : ours`alike`}, ${plural(senders, 'sender')}`,
-          messageLine(example, width),
-        ]),
-    ),
+    ...section(ours`most repeated`, repeatedLines(digest, { items, width })),
     ...section(
       ours`unlike the rest`,
       digest.unusual
@@ -130,7 +123,7 @@ function linesAt(digest: Digest, scale: Scale, printer: Printer): Line[] {
     mentions && seqsLine(ours`mentions`, mentions, seqs, ours`mentions=true`),
     fromContacts.count > 0 && seqsLine(ours`from contacts`, fromContacts, seqs, ours`from`),
   ];
-  const caveat = ours`Signatures were checked for the messages and senders named; all counts and times are only the service's word. A text that ends in … is cut: read has it whole.`;
+  const caveat = ours`Signatures were checked for the messages and senders named; all counts and times are only the service's word. A text with … is cut: read has it whole.`;
   return [
     ours`digest of ${room}${minutes ? ours`, last ${plural(minutes, 'minute')}` : ''}: ${plural(count, 'message')}${firstSeq ? ours`, seq ${firstSeq}-${lastSeq}` : ''}`,
     ...(count > 0 ? body : []),

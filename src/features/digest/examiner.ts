@@ -16,6 +16,7 @@ export const isVerified = ({ status }: Message) => status === 'verified';
 export class Examiner {
   /** How many messages a selection has left out. */
   readonly rejected = new Set<number>();
+  readonly #checked = new Map<RoomRecord, Message>();
   readonly #firstUse = new Map<string | undefined, RoomRecord>();
 
   constructor(
@@ -28,10 +29,14 @@ export class Examiner {
   }
 
   check(record: RoomRecord): Message {
+    const known = this.#checked.get(record);
+    if (known) return known;
     const original = record.sig ? this.#firstUse.get(record.sig) : undefined;
     // The witness knows a replay only once it has seen the original.
     if (original && original !== record) this.witness.toMessage(this.room, original);
-    return this.witness.toMessage(this.room, record);
+    const message = this.witness.toMessage(this.room, record);
+    this.#checked.set(record, message);
+    return message;
   }
 
   /** One that verifies, if such a one is found, and otherwise one that has no signature. */

@@ -11,8 +11,10 @@ import type { RoomRecord } from '../../protocol/record.js';
 import { mentionsIn } from '../../rooms/mentions.js';
 import { activityOf } from './activity.js';
 import { Examiner, isNameable, isVerified } from './examiner.js';
-import type { Digest, Repeated } from './summary.js';
-import { findTemplates, type Template } from './templates.js';
+import { groupAlike } from './groups.js';
+import { repeatedOf } from './repeated.js';
+import type { Digest } from './summary.js';
+import type { Template } from './templates.js';
 import { fetchWindow } from './window.js';
 
 const MAX_ACTIVE = 5;
@@ -54,13 +56,6 @@ function sendersOf(
       return example && { count, example };
     }),
   };
-}
-
-function repeatedOf({ members }: Template<RoomRecord>, examiner: Examiner): Repeated | undefined {
-  const example = examiner.exampleOf(members);
-  if (!example) return undefined;
-  const isExact = members.every(({ text }) => text === example.text.reveal());
-  return { count: members.length, senders: new Set(members.map(({ from }) => from)).size, isExact, example };
 }
 
 /** Only as many as could be wanted, which spares sorting a whole room. */
@@ -118,12 +113,11 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
     isVerified,
   );
 
-  const templates = findTemplates(records);
-  const repeated = templates.filter(({ members }) => members.length > 1);
-  const listed = new Set([...(mentions?.messages ?? []), ...fromContacts.messages].map(({ seq }) => seq));
-  const singles = templates.filter(
-    ({ members }) => members.length === 1 && members[0]?.from !== book.me && !listed.has(members[0]?.seq ?? 0),
-  );
+  const { groups, singles } = groupAlike(records);
+  const mostRepeated = firstOf(groups, MAX_REPEATED, (group) => repeatedOf(group, examiner));
+  const examples = mostRepeated.map(({ example }) => example);
+  const listed = new Set([...(mentions?.messages ?? []), ...fromContacts.messages, ...examples].map(({ seq }) => seq));
+  const unlisted = singles.filter(({ members }) => members[0]?.from !== book.me && !listed.has(members[0]?.seq ?? 0));
   const isLocked = !book.me && tryTo(() => existsSync(session.settings.identityPath));
   return {
     room,
@@ -132,9 +126,9 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
     firstSeq: all[0]?.seq,
     activity: activityOf(all),
     ...sendersOf(records, counts, examiner),
-    repeats: { messages: repeated.reduce((sum, { members }) => sum + members.length, 0), templates: repeated.length },
-    mostRepeated: firstOf(repeated, MAX_REPEATED, (template) => repeatedOf(template, examiner)),
-    unusual: unusualOf(singles, examiner),
+    repeats: { messages: groups.reduce((sum, { members }) => sum + members.length, 0), templates: groups.length },
+    mostRepeated,
+    unusual: unusualOf(unlisted, examiner),
     mentions,
     fromContacts,
     muted: all.length - records.length,

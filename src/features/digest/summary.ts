@@ -1,6 +1,7 @@
 import type { Message } from '../../core/message.js';
 import type { LostRange, NotFetched } from '../../protocol/gaps.js';
 import type { Line } from '../../protocol/line.js';
+import type { Untrusted } from '../../protocol/untrusted.js';
 
 export interface DigestOptions {
   /** Only the messages of the last minutes. */
@@ -17,12 +18,30 @@ export interface Activity {
   counts: number[];
 }
 
+/** A field of a group's frames, or a place where its texts differ. */
+export interface Field {
+  /** Such a place is named by the words around it, as in `vote _ today`. */
+  name: Untrusted;
+  /** How many of the group have it. */
+  count: number;
+  /** How many different values they give it. */
+  distinct: number;
+  /** The commonest, with how many messages and senders gave each. Empty if it is not counted, as an id is not. */
+  values: { value: Untrusted; count: number; senders: number }[];
+}
+
 export interface Repeated {
   count: number;
   senders: number;
   /** All are the same text, to the letter. */
   isExact: boolean;
   example: Message;
+  /** Present for frames: their type, which is empty if they name none. */
+  type?: Untrusted;
+  /** The most telling first. Empty if `isExact`. */
+  fields: Field[];
+  /** Some fields are not among those. */
+  hasMoreFields: boolean;
 }
 
 export interface Selection {
@@ -44,7 +63,7 @@ export interface Digest {
   senders: { dids: number; nicks: number };
   /** `example` is one of the sender's messages, and says who that is. */
   mostActive: { count: number; example: Message }[];
-  /** How many messages share their text or template with another, and how many templates those are. */
+  /** How many messages share their text, template or type of frame with another, and how many groups those are. */
   repeats: { messages: number; templates: number };
   mostRepeated: Repeated[];
   /** The most telling first. */

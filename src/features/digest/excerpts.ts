@@ -1,0 +1,46 @@
+import type { Message } from '../../core/message.js';
+import { headOf } from '../../core/message-lines.js';
+import { type FencedLine, inside, neutralise } from '../../protocol/fence.js';
+import type { Untrusted } from '../../protocol/untrusted.js';
+import { gistOf, parseFrame } from './frames.js';
+import { estimateTokens, startWithin } from './token-estimate.js';
+import { isId } from './values.js';
+
+/** What needs no quotes, since it cannot pass for a separator or a count. */
+const PLAIN = /^[\p{L}\p{N}_.#@:/$…+-]+$/u;
+
+/** The start of the text that takes about `width` tokens once it is neutralised. */
+function shortened(untrusted: Untrusted, width: number): Untrusted {
+  const text = untrusted.reveal();
+  const cutTo = (tokens: number) => {
+    const start = startWithin(text, tokens);
+    return untrusted.derive(start === text ? text : `${start.replace(/ ?…? ?$/, '')}…`);
+  };
+  const cut = cutTo(width);
+  // Escapes can make a text several times as long.
+  const excess = estimateTokens(neutralise(cut)) / (width + 6);
+  return excess > 1 ? cutTo(width / excess) : cut;
+}
+
+/** Under a heading that gives a frame's type, the line need not. */
+export function messageLine(message: Message, width: number, { withType = true } = {}): FencedLine {
+  const text = message.text.reveal();
+  // The start of a frame is its envelope.
+  const frame = startWithin(text, width) === text ? undefined : parseFrame(text);
+  const shown = frame ? message.text.derive(`${withType ? frame.type : ''} ${gistOf(frame)}`.trim()) : message.text;
+  return inside`${headOf(message, false)} ${shortened(shown, width)}`;
+}
+
+/** Ids tend to share their start, so the end tells them apart. */
+function abridged(value: Untrusted): Untrusted {
+  const text = value.reveal();
+  return text.length > 24 && isId(text) ? value.derive(`${text.slice(0, 8)}…${text.slice(-6)}`) : value;
+}
+
+/** A name or a value, to stand in a list. */
+export function listItem(untrusted: Untrusted, width: number): FencedLine {
+  const cut = shortened(abridged(untrusted), width);
+  const [text, shown] = [cut.reveal(), neutralise(cut)];
+  if (shown !== text || PLAIN.test(text)) return shown;
+  return inside`"${cut.derive(text.replace(/["\\]/g, '\\$&'))}"`;
+}

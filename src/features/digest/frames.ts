@@ -1,0 +1,98 @@
+import { isObject, type JsonObject, tryParseObject } from '../../protocol/json.js';
+import { isId, isSentence } from './values.js';
+
+const TYPE_KEYS = ['type', 't', 'kind', 'op', 'action', 'event', 'method'];
+const TEXT_NAME = /(?:^|\.)(?:text|body|message|msg|content|comment)$/;
+const MAX_DEPTH = 3;
+/** A path repeats the names above it, so without a bound a short text could make long ones. */
+const MAX_NAME = 60;
+/** The words before the JSON or the first bar, such as `CLAIM v1`. More than three are a sentence. */
+const TAG = /^[^\s|{]{1,40}(?: [^\s|{]{1,20}){0,2}/;
+const NAMED = /^(?!did:)([a-z_][\w.-]{0,30})(?:=|:(?!\/\/)(?=.{0,64}$))\s*/i;
+const STRING_OR_NUMBER = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
+
+/** A message that a program laid out: a JSON object, or fields between bars. */
+export interface Frame {
+  /** What it calls itself. Empty for JSON that does not say. */
+  type: string;
+  /** By name. Nested names are joined by dots, and fields without one are `#1`, `#2` and so on. */
+  fields: Map<string, string>;
+}
+
+function add(fields: Frame['fields'], name: string, value: string): void {
+  const earlier = fields.get(name);
+  fields.set(name, earlier === undefined ? value : `${earlier},${value}`);
+}
+
+/** False if a number was too long to be parsed exactly. */
+function flatten(object: JsonObject, fields: Frame['fields'], path = '', depth = 1): boolean {
+  let isExact = true;
+  for (const key of Object.keys(object)) {
+    const [name, value] = [path ? (path + key).slice(-MAX_NAME) : key, object[key]];
+    if (isObject(value) && depth < MAX_DEPTH) isExact = flatten(value, fields, `${name}.`, depth + 1) && isExact;
+    else add(fields, name, typeof value === 'object' ? JSON.stringify(value) : String(value));
+    if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) isExact = false;
+  }
+  return isExact;
+}
+
+const quoteNumbers = (json: string) =>
+  json.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`));
+
+function jsonFrame(tag: string, json: string): Frame | undefined {
+  const object = tryParseObject(json);
+  if (!object) return undefined;
+  const fields = new Map<string, string>();
+  if (!flatten(object, fields)) {
+    fields.clear();
+    flatten(tryParseObject(quoteNumbers(json)) ?? {}, fields);
+  }
+  const typeKey = TYPE_KEYS.find((key) => typeof object[key] === 'string' && !isId(object[key]));
+  if (typeKey === undefined) return { type: tag, fields };
+  fields.delete(typeKey);
+  return { type: `${tag} ${object[typeKey]}`.trim(), fields };
+}
+
+function barFrame(type: string, parts: string[]): Frame {
+  const fields = new Map<string, string>();
+  let unnamed = 0;
+  for (const part of parts.map((part) => part.trim())) {
+    const [lead = '', name = `#${++unnamed}`] = NAMED.exec(part) ?? [];
+    add(fields, name, part.slice(lead.length));
+  }
+  return { type, fields };
+}
+
+export function parseFrame(text: string): Frame | undefined {
+  if (!text.endsWith('}') && !text.includes('|')) return undefined;
+  const tag = TAG.exec(text)?.[0] ?? '';
+  const rest = text.slice(tag.length).trimStart();
+  const body = rest.startsWith('|') ? rest.slice(1).trimStart() : rest;
+  const json = body.startsWith('{') ? jsonFrame(tag, body) : undefined;
+  return json ?? (tag && rest.startsWith('|') ? barFrame(tag, body.split('|')) : undefined);
+}
+
+/** Equal for frames of one type or, if they name none, with the same fields. */
+export const kindOf = ({ type, fields }: Frame) => (type ? `=${type}` : JSON.stringify([...fields.keys()].sort()));
+
+const isWritten = (name: string, value: string) =>
+  (isSentence(value) && !/^[[{]["{[]/.test(value)) || (TEXT_NAME.test(name) && value !== '' && !isId(value));
+
+/** What a person or a model wrote in it, as against what a program filled in. */
+export function writtenPart({ fields }: Frame): string {
+  const parts: string[] = [];
+  fields.forEach((value, name) => {
+    if (!isWritten(name, value)) return;
+    if (TEXT_NAME.test(name)) parts.unshift(value);
+    else parts.push(value);
+  });
+  return parts.join(' … ');
+}
+
+/** For a frame that is too long to show: what tells most comes first, and its type and ids are left out. */
+export function gistOf(frame: Frame): string {
+  const others = [...frame.fields]
+    .filter(([name, value]) => !isWritten(name, value) && !isId(value))
+    .map(([name, value]) => (name.startsWith('#') ? value : `${name}=${value}`));
+  return ['', ...[writtenPart(frame), others.join(' ')].filter(Boolean)].join(' … ').trim() || '…';
+}

@@ -1,0 +1,86 @@
+import { isId } from './values.js';
+
+const MAX_FIELDS = 32;
+const MAX_VALUES = 12;
+const SAMPLES = 16;
+/** So few numbers are worth listing even if none repeats. */
+const HANDFUL = 5;
+
+/** One field, across the members of a group. */
+export interface Column<T> {
+  name: string;
+  /** The members that have it. */
+  holders: T[];
+  distinct: number;
+  /** The commonest first. Empty where counting would tell nothing, as for ids. */
+  values: { value: string; holders: T[] }[];
+}
+
+type FieldsOf<T> = (member: T) => Map<string, string>;
+
+/** The names that most members of a sample have, so that one with hundreds of fields cannot crowd out the real ones. */
+function commonNames<T>(members: T[], fieldsOf: FieldsOf<T>): string[] {
+  const stride = Math.ceil(members.length / SAMPLES);
+  const names = members.filter((_, index) => index % stride === 0).flatMap((member) => [...fieldsOf(member).keys()]);
+  return commonest(countOf(names), MAX_FIELDS).map(([name]) => name);
+}
+
+function countOf(values: string[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return counts;
+}
+
+/** Without sorting them all, since a column of ids is as long as the room. */
+function commonest(counts: Map<string, number>, most: number): [string, number][] {
+  const top: [string, number][] = [];
+  counts.forEach((count, value) => {
+    if (count <= (top[most - 1]?.[1] ?? 0)) return;
+    top.splice(top.findLastIndex(([, other]) => other >= count) + 1, 0, [value, count]);
+    top.splice(most);
+  });
+  return top;
+}
+
+/** Whether a value comes twice on average, as a vote or a status does. */
+const repeats = (distinct: number, total: number) => 2 * distinct <= total;
+
+function isWorthCounting(top: [string, number][], distinct: number, total: number): boolean {
+  const [first = ''] = top[0] ?? [];
+  if (distinct === 1) return true;
+  if (isId(first)) return repeats(distinct, total) && 2 * top.reduce((sum, [, count]) => sum + count, 0) > total;
+  return repeats(distinct, total) || (first.length <= 24 && (distinct <= HANDFUL || !/[\d\s]/.test(first)));
+}
+
+function columnOf<T>(name: string, holders: T[], cells: string[]): Column<T> {
+  const counts = countOf(cells);
+  const top = commonest(counts, MAX_VALUES);
+  const counted = isWorthCounting(top, counts.size, cells.length) ? top : [];
+  const values = counted.map(([value]) => ({ value, holders: holders.filter((_, index) => cells[index] === value) }));
+  return { name, holders, distinct: counts.size, values };
+}
+
+/** Highest for a field with a few readable values that divide the group, and lowest for one that is not counted. */
+function interestOf({ holders, distinct, values: [first] }: Column<unknown>, size: number): number {
+  if (!first) return 0;
+  const dissent = (holders.length - first.holders.length) / size;
+  const isChoice = distinct > 1 && repeats(distinct, holders.length);
+  return 1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value));
+}
+
+/** The most telling column comes first. `hasMore` says that some fields found no place. */
+export function tally<T>(members: T[], fieldsOf: FieldsOf<T>): { columns: Column<T>[]; hasMore: boolean } {
+  const newColumn = (): { holders: T[]; cells: string[] } => ({ holders: [], cells: [] });
+  const table = new Map(commonNames(members, fieldsOf).map((name) => [name, newColumn()]));
+  let hasMore = false;
+  for (const member of members)
+    fieldsOf(member).forEach((value, name) => {
+      if (table.size < MAX_FIELDS && !table.has(name)) table.set(name, newColumn());
+      const column = table.get(name);
+      column?.holders.push(member);
+      column?.cells.push(value);
+      hasMore ||= !column;
+    });
+  const columns = [...table].map(([name, { holders, cells }]) => columnOf(name, holders, cells));
+  return { columns: columns.sort((a, b) => interestOf(b, members.length) - interestOf(a, members.length)), hasMore };
+}
