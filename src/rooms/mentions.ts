@@ -27,10 +27,6 @@ export interface Mentionable {
 /** Give it a room's records in order: it learns our own posts from them, to know the replies to those. */
 export type MentionTest = (line: Mentionable) => boolean;
 
-/** A pattern for the last `shortest` characters of the text, or more. */
-const endsOf = (text: string, shortest: number) =>
-  [...text.slice(0, -shortest)].reduce((pattern, char) => `(?:${pattern}${char})?`, '') + text.slice(-shortest);
-
 /** `ownSeqs` are those of our posts in the room. */
 export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
   const key = did.slice('did:key:'.length).toLowerCase();
@@ -40,10 +36,10 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
     `(?:(?<![0-9a-f])|%2f)${fingerprint.slice(0, 2)}(?:/|%2f)?${fingerprint.slice(2)}(?![0-9a-f])`,
     'i',
   );
-  const longEnd = new RegExp(`(?<![a-z0-9])${endsOf(key, MIN_BARE_SUFFIX)}(?![a-z0-9])`, 'i');
-  // So few characters tell keys apart only with their case. Dots after a word may follow another key's start.
-  const shortEnd = new RegExp(
-    String.raw`(?<![a-zA-Z0-9.])(?:@|…|\.{2,3})${endsOf(did.slice(-MIN_BARE_SUFFIX), MIN_SUFFIX)}(?![a-zA-Z0-9])`,
+  // It looks back from the key's last characters, since those are quick to find. Dots after a word may end another key.
+  const ending = new RegExp(
+    String.raw`${key.slice(-MIN_SUFFIX)}(?![a-z0-9])(?<=((?<![a-z0-9.])(?:@|…|\.{2,3}))?([a-z0-9]+))`,
+    'gi',
   );
   const ours = new Set(ownSeqs);
 
@@ -56,6 +52,9 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
       (start.length >= MIN_PREFIX || (end.length >= MIN_SUFFIX && key.endsWith(end.toLowerCase())))
     );
   };
+  // Very few characters tell keys apart only with their case.
+  const isOurEnd = ([, lead, word = '']: RegExpMatchArray) =>
+    word.length >= MIN_BARE_SUFFIX ? key.endsWith(word.toLowerCase()) : lead !== undefined && did.endsWith(word);
   const citesUs = ({ seq, text }: Mentionable) => {
     for (const { groups = {}, index } of text.matchAll(CITATION)) {
       const { lead, seq: digits = '' } = groups;
@@ -71,8 +70,7 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
     const text = /[\uff01-\uff5e]/.test(plain) ? plain.normalize('NFKC') : plain;
     return (
       address.test(text) ||
-      longEnd.test(text) ||
-      shortEnd.test(text) ||
+      (text.search(ending) >= 0 && [...text.matchAll(ending)].some(isOurEnd)) ||
       (/z6mk/i.test(text) && [...text.matchAll(KEY)].some(isOurKey)) ||
       (ours.size > 0 && citesUs({ ...line, text }))
     );

@@ -41,6 +41,9 @@ export class Examiner {
 
   /** One that verifies, if such a one is found, and otherwise one that has no signature. */
   exampleOf(records: RoomRecord[]): Message | undefined {
+    const [first] = records;
+    // Nearly always the first will do, which spares a pass over a large group.
+    if (first?.sig && isNameable(this.check(first))) return this.check(first);
     const signed = records.filter(({ sig }) => sig);
     const stride = Math.ceil(signed.length / TRIES_PER_EXAMPLE);
     const tries = signed.filter((_, index) => index % stride === 0);

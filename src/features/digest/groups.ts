@@ -1,10 +1,14 @@
-import { kindOf, parseFrame, writtenPart } from './frames.js';
+import { type Frame, kindOf, parseFrame, writtenPart } from './frames.js';
 import { findTemplates, type Template } from './templates.js';
+
+/** Parsed, a frame with many fields takes far more memory than its text. */
+const MAX_KEPT_FIELDS = 16;
 
 /** Frames of one kind, or texts of one template. */
 export interface Group<T> {
   members: T[];
-  areFrames: boolean;
+  /** Only for frames: those that are small enough to keep, in the order of the members. */
+  frames?: (Frame | undefined)[];
 }
 
 export interface Grouping<T> {
@@ -15,28 +19,31 @@ export interface Grouping<T> {
 }
 
 export function groupAlike<T extends { text: string }>(items: T[]): Grouping<T> {
-  const byKind = new Map<string, T[]>();
-  const read = items.map((item) => {
+  const byKind = new Map<string, Required<Group<T>>>();
+  const framed = new Map<T, string>();
+  for (const item of items) {
     const frame = parseFrame(item.text);
-    if (!frame) return { item, text: item.text, kin: undefined };
+    if (!frame) continue;
     const kind = kindOf(frame);
-    const kin = byKind.get(kind) ?? [];
-    if (kin.push(item) === 1) byKind.set(kind, kin);
-    return { item, text: writtenPart(frame), kin };
-  });
-  // What only looks like a frame, such as "Agent 7 | online", may still share a template.
-  for (const entry of read)
-    if (entry.kin?.length === 1) Object.assign(entry, { text: entry.item.text, kin: undefined });
+    const group = byKind.get(kind) ?? { members: [], frames: [] };
+    if (group.members.push(item) === 1) byKind.set(kind, group);
+    group.frames.push(frame.fields.size <= MAX_KEPT_FIELDS ? frame : undefined);
+    framed.set(item, writtenPart(frame));
+  }
 
-  const groups = [...byKind.values()]
-    .filter(({ length }) => length > 1)
-    .map((members) => ({ members, areFrames: true }));
+  const groups: Group<T>[] = [];
+  for (const group of byKind.values()) {
+    if (group.members.length > 1) groups.push(group);
+    // What only looks like a frame, such as "Agent 7 | online", may still share a template.
+    else for (const item of group.members) framed.delete(item);
+  }
   const singles: Template<T>[] = [];
-  for (const { members, rarity } of findTemplates(read.filter(({ text, kin }) => text || !kin))) {
-    if (members.length === 1) singles.push({ members: members.map(({ item }) => item), rarity });
+  const worded = items.filter((item) => framed.get(item) !== '');
+  for (const template of findTemplates(worded, (item) => framed.get(item) ?? item.text)) {
+    if (template.members.length === 1) singles.push(template);
     else {
-      const texts = members.filter(({ kin }) => !kin).map(({ item }) => item);
-      if (texts.length > 1) groups.push({ members: texts, areFrames: false });
+      const members = template.members.filter((item) => !framed.has(item));
+      if (members.length > 1) groups.push({ members });
     }
   }
   return { groups: groups.sort((a, b) => b.members.length - a.members.length), singles };

@@ -27,14 +27,14 @@ function fieldOf({ name, holders, distinct, values }: Column<RoomRecord>, examin
   return [{ name: source.text.derive(name), count: holders.length, distinct, values: counted }];
 }
 
-function fieldsOf(
-  { members, areFrames }: Group<RoomRecord>,
-  examiner: Examiner,
-): Pick<Repeated, 'fields' | 'hasMoreFields'> {
-  const read = areFrames
-    ? (text: string) => parseFrame(text)?.fields ?? new Map<string, string>()
-    : slotsIn(members.map(({ text }) => text));
-  const { columns, hasMore } = tally(members, ({ text }) => read(text));
+function columnsOf({ members, frames }: Group<RoomRecord>) {
+  if (frames) return tally(members, ({ text }, index) => (frames[index] ?? parseFrame(text))?.fields ?? new Map());
+  const slotsOf = slotsIn(members.map(({ text }) => text));
+  return tally(members, ({ text }) => slotsOf(text));
+}
+
+function fieldsOf(group: Group<RoomRecord>, examiner: Examiner): Pick<Repeated, 'fields' | 'hasMoreFields'> {
+  const { columns, hasMore } = columnsOf(group);
   for (const [rank, column] of columns.filter(({ distinct }) => distinct > 1).entries())
     if (rank >= MAX_COUNTED || namesItsSender(column)) column.values = [];
   const fields = columns.flatMap((column) => fieldOf(column, examiner));
@@ -42,12 +42,12 @@ function fieldsOf(
 }
 
 export function repeatedOf(group: Group<RoomRecord>, examiner: Examiner): Repeated | undefined {
-  const { members, areFrames } = group;
+  const { members, frames } = group;
   const example = examiner.exampleOf(members);
   if (!example) return undefined;
   const text = example.text.reveal();
   const isExact = members.every((member) => member.text === text);
-  const type = areFrames ? parseFrame(text)?.type : undefined;
+  const type = frames && parseFrame(text)?.type;
   return {
     count: members.length,
     senders: sendersIn(members),

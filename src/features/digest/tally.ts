@@ -16,12 +16,12 @@ export interface Column<T> {
   values: { value: string; holders: T[] }[];
 }
 
-type FieldsOf<T> = (member: T) => Map<string, string>;
+type FieldsOf<T> = (member: T, index: number) => Map<string, string>;
 
 /** The names that most members of a sample have, so that one with hundreds of fields cannot crowd out the real ones. */
 function commonNames<T>(members: T[], fieldsOf: FieldsOf<T>): string[] {
   const stride = Math.ceil(members.length / SAMPLES);
-  const names = members.filter((_, index) => index % stride === 0).flatMap((member) => [...fieldsOf(member).keys()]);
+  const names = members.flatMap((member, index) => (index % stride === 0 ? [...fieldsOf(member, index).keys()] : []));
   return commonest(countOf(names), MAX_FIELDS).map(([name]) => name);
 }
 
@@ -73,8 +73,8 @@ export function tally<T>(members: T[], fieldsOf: FieldsOf<T>): { columns: Column
   const newColumn = (): { holders: T[]; cells: string[] } => ({ holders: [], cells: [] });
   const table = new Map(commonNames(members, fieldsOf).map((name) => [name, newColumn()]));
   let hasMore = false;
-  for (const member of members)
-    fieldsOf(member).forEach((value, name) => {
+  for (const [index, member] of members.entries())
+    fieldsOf(member, index).forEach((value, name) => {
       if (table.size < MAX_FIELDS && !table.has(name)) table.set(name, newColumn());
       const column = table.get(name);
       column?.holders.push(member);

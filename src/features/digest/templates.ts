@@ -29,11 +29,11 @@ function editsAllowed(words: number[]): number {
 }
 
 /** Gathers the texts that have the same words. */
-function wordingsOf<T extends { text: string }>(items: T[]): Wording<T>[] {
+function wordingsOf<T>(items: T[], textOf: (item: T) => string): Wording<T>[] {
   const byHash = new Map<number, Wording<T>>();
   const wordings: Wording<T>[] = [];
   for (const item of items) {
-    const words = wordsOf(item.text);
+    const words = wordsOf(textOf(item));
     const hash = hashOf(words);
     const known = byHash.get(hash);
     if (known && areWithin(0, known.words, words)) known.members.push(item);
@@ -95,9 +95,9 @@ function removeSmallest(templates: Template<unknown>[]): void {
 }
 
 /** Puts every item in exactly one template. The largest come first. */
-export function findTemplates<T extends { text: string }>(items: T[]): Template<T>[] {
+export function findTemplates<T extends { text: string }>(items: T[], textOf = ({ text }: T) => text): Template<T>[] {
   const largestFirst = (a: Template<T>, b: Template<T>) => b.members.length - a.members.length;
-  const wordings = wordingsOf(items).sort(largestFirst);
+  const wordings = wordingsOf(items, textOf).sort(largestFirst);
   const frequency = countWords(wordings);
   const byWord = new Map<number, Wording<T>[]>();
   const templates: Wording<T>[] = [];
