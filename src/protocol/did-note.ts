@@ -1,3 +1,4 @@
+import { ADDRESS_HINT, addressHintsIn } from './address-hints.js';
 import { type Did, fingerprintOf, isDid } from './did.js';
 import { isX25519Key } from './e2e.js';
 import type { Identity } from './keys.js';
@@ -44,6 +45,7 @@ export function legacyDidNotePath(fingerprint: Line): NotePath<OwnName> {
 }
 
 const tokensOf = (value: string) => value.trim().split(/\s+/);
+const didsIn = (value: string) => value.match(/did:key:z6Mk\w{44}/g)?.filter(isDid) ?? [];
 const e2ePayload = (did: string, record: E2eRecord) => `e2e|${did}|${record.x25519}|${record.mailbox}|${record.nonce}`;
 
 /**
@@ -51,13 +53,16 @@ const e2ePayload = (did: string, record: E2eRecord) => `e2e|${did}|${record.x255
  * A signed record does not spell out its signer, so that test needs the `known` DID.
  */
 export function ownerOf(value: string, fingerprint: string, known?: Did): Did | undefined {
-  const named = value
-    .match(/did:key:z6Mk\w{44}/g)
-    ?.filter(isDid)
-    .find((did) => fingerprintOf(did) === fingerprint);
+  const named = didsIn(value).find((did) => fingerprintOf(did) === fingerprint);
   if (named || !known) return named;
   const { e2e, delegations } = parseDidNote(known, value);
   return e2e || delegations.length > 0 ? known : undefined;
+}
+
+/** Some clients leave the DID out, since the note's path follows from it. A note that names another DID is misplaced. */
+export function isProfileWithoutDid(value: string): boolean {
+  const { keys, mailboxes } = addressHintsIn(tokensOf(value));
+  return keys.length + mailboxes.length > 0 && didsIn(value).length === 0;
 }
 
 function readE2e(did: string, [x25519 = '', mailbox = '', nonce = '', sig = '']: string[]): E2eRecord | undefined {
@@ -103,7 +108,15 @@ export function parseDidNote(did: string, value: string): DidNote {
 }
 
 // What tells others how to reach a DID. A delegate record is matched too, so that it is kept or dropped as a whole.
-const ITEM = /e2e:(?: \S+ \S+ \d+ \S+)?(?= |$)|(?:mailbox|x25519): ?\S+|delegate: \S+ \S+ \d+ \d+ \S+|\S+/g;
+const ITEM = new RegExp(
+  [
+    String.raw`e2e:(?: \S+ \S+ \d+ \S+)?(?= |$)`,
+    ADDRESS_HINT.source,
+    String.raw`delegate: \S+ \S+ \d+ \d+ \S+`,
+    String.raw`(?:(?!${ADDRESS_HINT.source})\S)+`,
+  ].join('|'),
+  'g',
+);
 /** The DID, the two hints and the signed record, at their longest. */
 const OWN_PART_LENGTH = 400;
 
@@ -122,7 +135,7 @@ export function reviseDidNote(did: string, record: E2eRecord, previous: string):
   const items = (tokensOf(previous).join(' ').match(ITEM) ?? []).filter(
     (item) => !ours.includes(item.replace(': ', ':')) && !item.startsWith(`e2e: ${record.x25519} ${record.mailbox} `),
   );
-  const isAddress = (item: string) => /^(?:e2e:(?: |$)|(?:mailbox|x25519):.)/.test(item);
+  const isAddress = (item: string) => /^e2e:(?: |$)/.test(item) || item.search(ADDRESS_HINT) === 0;
   const isSigned = (item: string) => parseDidNote(did, item).delegations.length > 0;
   const others = [...items.entries()].filter(([, item]) => !isAddress(item));
   // Anyone can pad the note, so the records that we signed get their space first.
@@ -135,7 +148,7 @@ export function reviseDidNote(did: string, record: E2eRecord, previous: string):
     staying.add(index);
   }
   const replaced = items.filter((_, index) => !staying.has(index));
-  const named = replaced.flatMap((item) => /^(?:mailbox: ?(?:\/r\/)?|e2e: \S+ )(\S+)/.exec(item)?.[1] ?? []);
+  const named = replaced.flatMap((item) => /^e2e: \S+ (\S+)/.exec(item)?.[1] ?? addressHintsIn([item]).mailboxes);
   return {
     kept: items.filter((_, index) => staying.has(index)).join(' '),
     replaced,
@@ -147,15 +160,4 @@ export function reviseDidNote(did: string, record: E2eRecord, previous: string):
 export function composeDidNote(identity: Identity, record: E2eRecord, kept = ''): string {
   const signed = `e2e: ${record.x25519} ${record.mailbox} ${record.nonce} ${identity.sign(e2ePayload(identity.did, record))}`;
   return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed} ${kept}`.trim();
-}
-
-/** The keys and mailboxes that a note's unsigned tokens name. */
-export function addressHintsIn(hints: string[]): { keys: string[]; mailboxes: Name[] } {
-  const named = (pattern: RegExp) => [
-    ...new Set([...hints.join(' ').matchAll(pattern)].map(([, value = '']) => value)),
-  ];
-  return {
-    keys: named(/(?<!\S)x25519: ?(\S+?)=?(?!\S)/g).filter(isX25519Key),
-    mailboxes: named(/(?<!\S)mailbox: ?(?:\/r\/)?(\S+)/g).filter(isName),
-  };
 }

@@ -6,6 +6,7 @@ import {
   type DidNote,
   didNotePath,
   type E2eRecord,
+  isProfileWithoutDid,
   legacyDidNotePath,
   ownerOf,
   parseDidNote,
@@ -28,15 +29,19 @@ export interface Lookup {
   current?: Untrusted;
 }
 
-/** The usual address first, then the one that older clients use. */
+function noteOf(did: Did | undefined, value: string | undefined): FoundNote | undefined {
+  return did && value ? { did, value, ...parseDidNote(did, value) } : undefined;
+}
+
+/** The usual address first, then the one that older clients use. At either, a note that names its owner comes first. */
 export async function lookUpNote(link: Link, fingerprint: Line, known?: Did): Promise<Lookup> {
-  const noteIn = (text: Untrusted | undefined) => {
-    const value = text?.reveal() ?? '';
-    const did = ownerOf(value, fingerprint, known);
-    return did && { did, value, ...parseDidNote(did, value) };
-  };
+  const owned = (value: string) => noteOf(ownerOf(value, fingerprint, known), value);
   const current = await fetchNote(link, didNotePath(fingerprint));
-  return { current, note: noteIn(current) ?? noteIn(await fetchNote(link, legacyDidNotePath(fingerprint))) };
+  const usual = current?.reveal() ?? '';
+  const note = owned(usual);
+  if (note) return { current, note };
+  const legacy = (await fetchNote(link, legacyDidNotePath(fingerprint)))?.reveal() ?? '';
+  return { current, note: owned(legacy) ?? noteOf(known, [usual, legacy].find(isProfileWithoutDid)) };
 }
 
 export const lookUpDid = (link: Link, did: Did) => lookUpNote(link, fingerprintOf(did), did);

@@ -3,10 +3,11 @@
 
 import type { Call } from '../../core/call.js';
 import { program } from '../../home/hints.js';
+import { addressHintsIn } from '../../protocol/address-hints.js';
 import type { Did } from '../../protocol/did.js';
-import { addressHintsIn, type E2eRecord } from '../../protocol/did-note.js';
+import type { E2eRecord } from '../../protocol/did-note.js';
 import { failure } from '../../protocol/errors.js';
-import { ours } from '../../protocol/line.js';
+import { joined, type Line, ours } from '../../protocol/line.js';
 import { isMailbox } from '../../protocol/names.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { type FoundNote, lookUpDid } from './did-notes.js';
@@ -46,6 +47,12 @@ export const pinChanged = (did: Did) =>
     ours`This contact's note now shows another key or mailbox than the user pinned, and anyone could have written that, so it is not used. The user checks with the contact, then runs "${program()} contact add ${did} NAME --from-note" again.`,
   );
 
+/** Undefined unless the note shows a key and a mailbox that only a pin would make usable. */
+export function howToPin(did: Did, note: FoundNote | undefined): Line | undefined {
+  if (note?.e2e || !pinIn(note)) return undefined;
+  return ours`To encrypt, the user can vouch for its unsigned key: "${program()} contact add ${did} NAME --from-note".`;
+}
+
 /** Names what can still be done. */
 export function unreachable(did: Did, note: FoundNote | undefined): Error {
   const [mailbox] = addressHintsIn(note?.hints ?? []).mailboxes.filter(isMailbox);
@@ -55,12 +62,6 @@ export function unreachable(did: Did, note: FoundNote | undefined): Error {
       'PEER_UNREACHABLE',
       ours`${cause} Name its DID in a room where it posts, with technocore_say, and ask it to publish one.`,
     );
-  const pinning = pinIn(note)
-    ? ours` To encrypt, the user can vouch for its unsigned key: "${program()} contact add ${did} NAME --from-note".`
-    : ours``;
-  return failure(
-    'PEER_UNREACHABLE',
-    ours`${cause} technocore_say can post a signed, public line to the mailbox below, which its note names and anyone could have put there.${pinning}`,
-    new Untrusted(mailbox),
-  );
+  const inPublic = ours`technocore_say can post a signed, public line to the mailbox below, which its note names and anyone could have put there.`;
+  return failure('PEER_UNREACHABLE', joined([cause, inPublic, howToPin(did, note)], ' '), new Untrusted(mailbox));
 }

@@ -1,7 +1,7 @@
 import type { RecordStanding } from '../../channels/conversation/did-notes.js';
 import { partLine } from '../../core/excerpt.js';
 import type { Message } from '../../core/message.js';
-import type { Output, Printer } from '../../core/printer.js';
+import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import type { Did } from '../../protocol/did.js';
 import { didNotePath } from '../../protocol/did-note.js';
 import { inside } from '../../protocol/fence.js';
@@ -20,6 +20,8 @@ export interface Whois {
   e2e?: { mailbox: Untrusted; x25519: Untrusted; nonce: string; standing: RecordStanding };
   /** If the user has pinned an unsigned key: whether the note still agrees. */
   pin?: 'current' | 'changed';
+  /** What the user can do to reach a DID whose key is not signed. */
+  advice?: Line;
   /** Signed by the DID and not expired. */
   delegations: { agent: Did; scope: Untrusted; expires: number }[];
   /** Anyone could have written these. */
@@ -55,13 +57,15 @@ function reachability({ note, e2e, pin }: Whois): Line {
 }
 
 export function renderWhois(whois: Whois, printer: Printer): Output {
-  const { did, fingerprint, contact, status, e2e, delegations, hints, failedRecords } = whois;
+  const { did, fingerprint, contact, status, e2e, delegations, hints, failedRecords, advice } = whois;
   const lines = [
     ...(e2e ? [inside`signed e2e: mailbox ${e2e.mailbox}`] : []),
     ...delegations.map(
       ({ agent, scope, expires }) => inside`signed delegate: ${agent} for ${scope} until ${timeLine(expires * 1000)}`,
     ),
   ];
+  const notes = noticeLines(advice ? [advice] : []);
+  printer.reserve(notes);
   const shown = printer.fitting(lines);
   const excerpt = hints && printer.excerpt({ text: hints });
   const { namespace, key } = didNotePath(fingerprint);
@@ -78,5 +82,6 @@ export function renderWhois(whois: Whois, printer: Printer): Output {
     shown.length < lines.length &&
       ours`more: ${lines.length - shown.length} (cut at the output cap; read the note ${namespace}/${key})`,
     failedRecords > 0 && ours`note: ${plural(failedRecords, 'record')} in the profile did not verify`,
+    ...notes,
   ];
 }

@@ -1,5 +1,5 @@
 import { lookUpNote, rankRecord } from '../../channels/conversation/did-notes.js';
-import { contradictsPin } from '../../channels/conversation/pins.js';
+import { contradictsPin, howToPin } from '../../channels/conversation/pins.js';
 import { locate } from '../../channels/locate.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
@@ -72,7 +72,7 @@ export const whois = defineCapability({
     if (!did)
       throw failure(
         'NOT_FOUND',
-        ours`No DID with this fingerprint has a note. Give the room and seq of one of its messages instead.`,
+        ours`No DID with this fingerprint has a note that names it. Give the room and seq of one of its messages instead.`,
       );
 
     const { e2e, delegations = [], hints = [], failedRecords = 0 } = note ?? {};
@@ -86,6 +86,7 @@ export const whois = defineCapability({
     return {
       did,
       pin: pin && (contradictsPin(note, pin) ? 'changed' : 'current'),
+      advice: pin ? undefined : howToPin(did, note),
       fingerprint,
       contact: book.nameOf(did),
       status: message?.status,
