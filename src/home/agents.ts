@@ -1,6 +1,7 @@
 // A further agent of one person is a home folder of its own, inside the first agent's.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { tryTo } from '../protocol/errors.js';
 import { isName } from '../protocol/names.js';
 import { Settings, type SettingValues } from './settings.js';
 
@@ -24,4 +25,12 @@ export function settingsOfAgent(name: string, overrides: SettingValues = {}): Se
   const home = join(firstHomeOf(new Settings().home), FOLDER, name);
   const shared = Object.entries(process.env).filter(([variable]) => !IDENTITY_SETTING.test(variable));
   return new Settings({ ...overrides, TECHNOCORE_HOME: home }, Object.fromEntries(shared));
+}
+
+/** As their own files have them, without this shell's variables. One whose settings cannot be read is left out. */
+export function settingsOfAllAgents(home: string): Settings[] {
+  const first = firstHomeOf(home);
+  return [first, ...agentNames(home).map((name) => join(first, FOLDER, name))].flatMap(
+    (each) => tryTo(() => new Settings({ TECHNOCORE_HOME: each }, {})) ?? [],
+  );
 }

@@ -1,12 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../core/call.js';
 import type { Session } from '../core/session.js';
+import { program } from '../home/hints.js';
 import { readNewPassphrase, readPassphrase } from '../home/passphrase.js';
 import type { Did } from '../protocol/did.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { decryptKey } from '../protocol/key-file.js';
-import { checkOwner, encryptedKeyIn, parsePlainKey } from '../protocol/key-import.js';
+import {
+  checkOwner,
+  encryptedKeyIn,
+  type NotImported,
+  notImportedFrom,
+  parsePlainKey,
+} from '../protocol/key-import.js';
 import { Identity } from '../protocol/keys.js';
+import { fromUser, given, type Line, ours } from '../protocol/line.js';
 import { createProof, type Proof } from '../protocol/proof.js';
 import type { Statement } from '../protocol/signature.js';
 import { keyringOf, unlock } from './keys.js';
@@ -24,8 +32,22 @@ async function newPassphrase(call: Call, read: typeof readNewPassphrase, ask?: (
   );
 }
 
-/** Stores a new random key, or the one in `keyText`, and returns its DID. An encrypted key keeps its passphrase. */
-export async function createIdentity(call: Call, askNew?: () => Promise<string>, keyText?: string): Promise<Did> {
+function importNotices({ hasEncryptionKey, hasOtherKey, mailbox }: NotImported): Line[] {
+  return given([
+    hasEncryptionKey &&
+      ours`The file's X25519 encryption key was not imported, so what others seal to it cannot be opened here. Keep the file to read that mail with its own tool. "${program()} profile publish" gives others this identity's own encryption key in its place.`,
+    mailbox &&
+      ours`The file's mailbox was not imported. If your DID note names it, the inbox reads it once you publish a profile. Otherwise run "${program()} watch ${fromUser(mailbox)}".`,
+    hasOtherKey && ours`The file holds another private key, which was not imported. Keep the file.`,
+  ]);
+}
+
+/** Stores a new random key, or the one in `keyText`. An encrypted key keeps its passphrase. */
+export async function createIdentity(
+  call: Call,
+  askNew?: () => Promise<string>,
+  keyText?: string,
+): Promise<{ did: Did; notices: Line[] }> {
   const { settings } = call.session;
   const keyring = keyringOf(call.session);
   keyring.refuseIfPresent();
@@ -45,7 +67,7 @@ export async function createIdentity(call: Call, askNew?: () => Promise<string>,
   }
   if (encrypted) checkOwner(keyText ?? '', identity);
   await keyring.create(identity, passphrase);
-  return identity.did;
+  return { did: identity.did, notices: keyText ? importNotices(notImportedFrom(keyText, identity)) : [] };
 }
 
 export async function changePassphrase(call: Call, getNew: () => Promise<string>): Promise<string> {

@@ -1,17 +1,21 @@
 import { hash, type KeyObject } from 'node:crypto';
 import { didFromPublicKey } from './did.js';
-import { TechnocoreError } from './errors.js';
+import { TechnocoreError, tryTo } from './errors.js';
 import { isObject } from './json.js';
 import { decodeKey, isPem, readingsOf, requireEd25519 } from './key-encodings.js';
 import { type Field, fieldsIn } from './key-fields.js';
 import { Identity, privateKeyFrom } from './keys.js';
+import { isMailbox, isName, type Name } from './names.js';
 
 const words = (choices: string) => new RegExp(`(?:^|[_.])(?:${choices})(?:$|[_.])`);
 
 const PRIVATE = words('seed(?:hex)?|priv(?:ate)?(?:key)?|secret_?key|signing_?key');
 const PUBLIC = words('pub(?:lic)?(?:key)?');
 /** Files keep other keys and other people's DIDs beside the identity. */
-const OTHER_PURPOSE = words('x_?25519|e2e|encryption|agreement|wallet|eth|evm|solana|payment|api|aws|jwt');
+const FOR_MAIL = 'x_?25519|e2e|encryption|agreement';
+const OTHER_PURPOSE = words(`${FOR_MAIL}|wallet|eth|evm|solana|payment|api|aws|jwt`);
+const MAIL_KEY = words(FOR_MAIL);
+const MAILBOX = words('mailbox|inbox');
 const OTHER_PARTY = words('peers?|owner|operator|referee|contacts?|trusted|allowed|recipient|target');
 const ENCRYPTION = words('cipher(?:text)?|encrypted|kdf|salt|iv');
 /** The service's own signing script hashes this variable, unless it is 64 hex digits. */
@@ -120,4 +124,31 @@ export function parsePlainKey(text: string): Identity {
   const identity = requireEd25519(key);
   checkOwner(text, identity);
   return identity;
+}
+
+/** What a key file holds beside the identity's key. Importing keeps none of it. */
+export interface NotImported {
+  hasEncryptionKey: boolean;
+  /** Such as a wallet's. */
+  hasOtherKey: boolean;
+  mailbox?: Name;
+}
+
+export function notImportedFrom(text: string, identity: Identity): NotImported {
+  const own = fieldsOfKeyFile(text).filter(({ label }) => !OTHER_PARTY.test(label));
+  const others = own.flatMap(({ label, value }) => {
+    const isMarked = isPem(value) || isObject(value) || PRIVATE.test(label) || MAIL_KEY.test(label);
+    const key = isMarked && !PUBLIC.test(label.replace(/.*\./, '')) && tryTo(() => decodeKey(value, label));
+    // Bare bytes always decode as Ed25519, so there only the label says what they are for.
+    if (!key || (isEd25519(key) && new Identity(key).did === identity.did)) return [];
+    return key.asymmetricKeyType === 'x25519' || MAIL_KEY.test(label) ? 'encryption' : 'other';
+  });
+  const rooms = own.flatMap(({ label, value }) =>
+    MAILBOX.test(label) && typeof value === 'string' ? value.replace(/^\/r\//, '') : [],
+  );
+  return {
+    hasEncryptionKey: others.includes('encryption'),
+    hasOtherKey: others.includes('other'),
+    mailbox: rooms.filter(isName).find(isMailbox),
+  };
 }

@@ -2,14 +2,9 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import type { Output } from '../../core/printer.js';
-import { askNewPassphrase, atTerminal, newPassphraseFrom, secretFrom, tell } from '../../core/terminal.js';
-import { updateEnvFile } from '../../home/env-file.js';
-import { newKeychainItem, storeInKeychain } from '../../home/keychain.js';
-import { checkNewPassphrase } from '../../home/passphrase.js';
-import { changePassphrase, createIdentity, getDid, refuseSecondIdentity } from '../../outbox/index.js';
+import { askNewPassphrase, atTerminal, secretFrom, tell } from '../../core/terminal.js';
+import { createIdentity, getDid, refuseSecondIdentity } from '../../outbox/index.js';
 import { type Did, fingerprintOf } from '../../protocol/did.js';
-import { invalidArgument } from '../../protocol/errors.js';
-import { ours } from '../../protocol/line.js';
 
 const withFingerprint = (did: Did) => ({ did, fingerprint: fingerprintOf(did) });
 const render = ({ did }: { did: Did }): Output => [did];
@@ -23,10 +18,11 @@ export const did = defineCapability({
 });
 
 async function create(call: Call, keyText?: string) {
-  const did = await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);
+  const { did, notices } = await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);
   tell(
     `Saved in ${call.session.settings.identityPath}. Back up that file and its passphrase: neither can be recovered.`,
   );
+  for (const notice of notices) tell(notice);
   return withFingerprint(did);
 }
 
@@ -50,41 +46,4 @@ export const importKey = defineCapability({
     return create(call, await secretFrom(file, 'Seed or JWK:'));
   },
   render,
-});
-
-export const passphrase = defineCapability({
-  arguments: {
-    newPassphraseFile: arg.optional(arg.file({ help: 'read the new one from a file, or from stdin with "-"' })),
-  },
-  command: {
-    forms: ['passphrase'],
-    summary: "Change the identity's passphrase",
-    example: 'passphrase',
-    settings: 'key',
-    json: false,
-  },
-  async run(call, { newPassphraseFile: file }) {
-    if (file === undefined && !atTerminal())
-      throw invalidArgument(ours`Run this at a terminal, or give --new-passphrase-file.`);
-    const { settings } = call.session;
-    const source = settings.passphraseSource;
-    const key = settings.find('TECHNOCORE_IDENTITY');
-    // A key that a flag or the shell names is not the one that the .env's keychain item is for.
-    const envFile = source?.name === 'TECHNOCORE_PASSPHRASE_KEYCHAIN' && (!key || key.file) && source.file;
-    const item = newKeychainItem(settings.home);
-    await changePassphrase(call, async () => {
-      const next = await (file === undefined ? askNewPassphrase() : newPassphraseFrom(file));
-      checkNewPassphrase(next);
-      if (envFile) await storeInKeychain(item, next);
-      return next;
-    });
-    if (envFile) {
-      await updateEnvFile(envFile, { TECHNOCORE_PASSPHRASE_KEYCHAIN: item.account });
-      return tell('Changed, in the keychain too. Restart the server. Backups keep the old one.');
-    }
-    tell(
-      `Changed.${source ? ` Now store the new passphrase where ${source.name} finds it.` : ''} Backups keep the old one.`,
-    );
-  },
-  render: () => [],
 });

@@ -69,8 +69,9 @@ async function applyIdentity(session: Session, { identity, passphrase }: SetupPl
   await perform(session, identity ? person() : {}, async (call) => {
     if (identity) {
       const keyText = typeof identity === 'object' ? identity.keyText : undefined;
-      await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);
+      const { notices } = await createIdentity(call, atTerminal() ? askNewPassphrase : undefined, keyText);
       tell(`The key is in ${session.settings.identityPath}. Back it up: it cannot be recovered.`);
+      for (const notice of notices) tell(notice);
       // A source that does not open the key must not replace one that does.
     } else if (passphrase && hasIdentity(session)) await openVault(call);
   });
