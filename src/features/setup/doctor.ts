@@ -17,6 +17,7 @@ import { ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
 import { checkExpiry } from '../upkeep/warnings.js';
+import { obstacleToNewStore } from './new-store.js';
 
 const MAX_CLOCK_SKEW_SECONDS = 120;
 const SECRETS: SettingName[] = [
@@ -197,8 +198,11 @@ function checkWaking(host: Host, settings: Settings): CheckResult | undefined {
   return ['ok', `off. To let mail wake it, run "${installCommand(host, firstName)} --wake".`];
 }
 
-function checkStore({ database }: Session): CheckResult {
-  if (!database.exists) return ['ok', 'nothing stored yet'];
+function checkStore({ database, settings }: Session): CheckResult {
+  if (!database.exists) {
+    const obstacle = obstacleToNewStore(database.path);
+    return obstacle ? [writingOff(settings) ? 'note' : 'fail', obstacle] : ['ok', 'nothing stored yet'];
+  }
   database.check();
   return ['ok', database.path];
 }

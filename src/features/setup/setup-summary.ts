@@ -62,15 +62,15 @@ export function summarise(session: Session, checks: Check[], colleagues: OwnName
   const served = own[0]?.settings ?? session.settings;
   const reads = statusOf('service') !== 'fail';
   const signs = statusOf('identity') === 'ok' && served.passphraseSource !== undefined;
-  const mayWrite = served.switch('TECHNOCORE_ALLOW_WRITE') === true && statusOf('writing') !== 'fail';
-  const writes = reads && signs && mayWrite;
+  const isBroken = ['writing', 'store'].some((name) => statusOf(name) === 'fail');
+  const writes = reads && signs && !isBroken && served.switch('TECHNOCORE_ALLOW_WRITE') === true;
 
   function writing(): Line {
     if (writes) return ours`on`;
     if (!hasIdentity(session)) return ours`off, with no identity. Run "${program()} setup"`;
     if (statusOf('identity') === 'ok' && !signs)
       return ours`off: only this shell has the passphrase. Run "${program()} setup --keychain"`;
-    if (!reads || !signs || statusOf('writing') === 'fail')
+    if (!reads || !signs || isBroken)
       return checks.some(({ status }) => status === 'fail')
         ? ours`not working; see below`
         : ours`off: the key is locked. Run "${program()} setup" at a terminal`;
