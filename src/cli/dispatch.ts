@@ -3,7 +3,7 @@ import { Printer } from '../core/printer.js';
 import { fitted, paint, tellExactly } from '../core/terminal.js';
 import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { invalidArgument, toTechnocoreError } from '../protocol/errors.js';
-import { fromUser, type Line, ours } from '../protocol/line.js';
+import { fromUser, joined, type Line, ours } from '../protocol/line.js';
 import { nearest } from '../protocol/near-miss.js';
 import { VERSION } from '../protocol/product.js';
 import { allCommands, argumentIn, type Form, fits, optionsOf } from './commands.js';
@@ -15,6 +15,9 @@ import { run } from './run.js';
 const OTHER_WORDS = new Map(
   Object.entries({ post: 'say', send: 'dm', mail: 'inbox', search: 'read', whoami: 'did', version: '--version' }),
 );
+
+/** PowerShell drops a word that starts with "@", and most shells take "#" for the start of a comment. */
+const DROPPED_WORD = ours`A shell may drop a word that starts with @ or #, so put it in quotes: "@bob", "#lobby".`;
 
 function suggestion(typed: string, known: string[], prefix = ''): Line {
   const meant = nearest(typed, known) ?? known.find((word) => typed.length >= 3 && word.startsWith(typed));
@@ -44,14 +47,17 @@ function parse(forms: Form[], args: string[]): { positionals: string[]; values: 
     });
   } catch (error) {
     const known = [...optionsOf(forms).keys(), 'help'];
-    const unknown = /^Unknown option '--([^']+)'/.exec(error instanceof Error ? error.message : '')?.[1];
+    const message = error instanceof Error ? error.message : 'The options are not valid.';
+    const unknown = /^Unknown option '--([^']+)'/.exec(message)?.[1];
     const meant = unknown && suggestion(unknown, known, '--');
     if (unknown && meant) throw invalidArgument(ours`There is no option --${fromUser(unknown)}.${meant}`);
-    throw invalidArgument(
-      fromUser(error instanceof Error ? error.message.replaceAll('\n', ' ') : 'The options are not valid.'),
-    );
+    const cause = fromUser(message.replaceAll('\n', ' ').replace(/\.?$/, '.'));
+    throw invalidArgument(joined([cause, /argument (?:missing|is ambiguous)/.test(message) && DROPPED_WORD], ' '));
   }
 }
+
+const lacksOneWord = (form: Form, positionals: string[], values: Record<string, unknown>) =>
+  fits(form, [...positionals, ''], values);
 
 /** A form that a flag asks for, such as `--dry-run`, goes before the plain one. */
 function choose(forms: Form[], positionals: string[], values: Record<string, unknown>): Form {
@@ -63,6 +69,8 @@ function choose(forms: Form[], positionals: string[], values: Record<string, unk
   const [typed = ''] = positionals;
   const meant = !verbs.includes(typed) && suggestion(typed, verbs);
   if (meant) throw invalidArgument(ours`Wrong arguments.${meant}`);
+  if (forms.some((each) => lacksOneWord(each, positionals, values)))
+    throw invalidArgument(ours`Wrong arguments: one is missing. ${DROPPED_WORD}`);
   throw invalidArgument(
     positionals.length > 2 ? ours`Wrong arguments. Quote a text that has spaces.` : ours`Wrong arguments.`,
   );
