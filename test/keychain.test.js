@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ROOT, until, useWorld } from './support/index.js';
@@ -133,14 +134,20 @@ describe.runIf(process.platform === 'linux')("a stand-in for macOS's security", 
   });
 });
 
-// It leaves an item in the real keychain of whoever runs it.
-it.runIf(process.env.TECHNOCORE_TEST_KEYCHAIN && process.platform === 'win32')(
-  'keeps a passphrase in Windows Credential Manager',
+// It leaves two items in the real keychain of whoever runs it.
+it.runIf(process.env.TECHNOCORE_TEST_KEYCHAIN && ['darwin', 'win32'].includes(process.platform))(
+  "keeps a passphrase in the system's own keychain, and follows a change of it",
   async () => {
-    const user = world.user({ key: null });
-    expect((await user.cli(CREATE)).code).toBe(0);
+    // macOS finds the login keychain through HOME.
+    const user = world.user({ key: null, env: process.platform === 'darwin' ? { HOME: homedir() } : {} });
+    const succeeds = async (...args) => expect(await user.cli(args)).toMatchObject({ code: 0 });
+    await succeeds(...CREATE);
     await (await user.mcp()).call('say', { room: 'a', text: 'x' });
-    expect(world.texts('a')).toEqual(['x']);
+    await succeeds('passphrase', '--new-passphrase-file', user.file('new', JAPANESE));
+    await (await user.mcp()).call('say', { room: 'a', text: 'y' });
+    await succeeds('setup', '--hosts', 'none', '--backup', 'copy');
+    expect([world.texts('a'), read(user.base, 'copy')]).toEqual([['x', 'y'], `${JAPANESE}\n`]);
+    expect(read(user.home, '.env')).toContain('TECHNOCORE_PASSPHRASE_KEYCHAIN');
   },
 );
 

@@ -36,6 +36,11 @@ jobs:
       - run: npm test
         env:
           TECHNOCORE_TEST_INSTALL: "1"
+      - name: Try the real keychain
+        if: ${{ !cancelled() && runner.os != 'Linux' }}
+        run: npx vitest run test/keychain.test.js
+        env:
+          TECHNOCORE_TEST_KEYCHAIN: "1"
       - run: npm run demo
 
   check:
