@@ -7,11 +7,14 @@ import { noSuchConversation, Transcript } from '../mail/transcript.js';
 import type { Vault } from '../outbox/index.js';
 import { openVault, refuseEarly } from '../outbox/index.js';
 import { toPeer, toTeam } from '../protocol/address.js';
-import type { OwnName } from '../protocol/names.js';
+import { hasCode, tryTo } from '../protocol/errors.js';
+import type { Line } from '../protocol/line.js';
+import { isMailbox, type Name, type OwnName } from '../protocol/names.js';
 import { RoomSource } from '../rooms/source.js';
 import type { Team } from '../store/teams.js';
 import { mailOf } from './index.js';
-import { formerMailbox } from './mailbox/mailboxes.js';
+import { formerMailbox, mailboxesOf } from './mailbox/mailboxes.js';
+import { mailboxPresenter } from './mailbox/sealed-text.js';
 import { getReady } from './team/speak.js';
 import { reload } from './team/state.js';
 
@@ -45,17 +48,27 @@ async function openConversation(call: Call, who: string): Promise<Transcript> {
   throw noSuchConversation();
 }
 
+/** Only a mailbox of ours opens the key, for what was sealed to us there. The rest of it can be read without. */
+async function openRoom(call: Call, room: Name, label: Line): Promise<RoomSource> {
+  const isOurs = isMailbox(room) && tryTo(() => mailboxesOf(call.session.account).some((own) => own.room === room));
+  if (!isOurs) return new RoomSource(call, room, label);
+  await openVault(call).catch((error: unknown) => {
+    if (hasCode(error, 'CANCELLED')) throw error;
+  });
+  return new RoomSource(call, room, label, mailboxPresenter);
+}
+
 export async function locate(call: Call, address: GivenAddress): Promise<Transcript | RoomSource> {
   switch (address.kind) {
     case 'room':
-      return new RoomSource(call, address.name, address.name);
+      return openRoom(call, address.name, address.name);
     case 'dm':
       return openConversation(call, address.who);
     case 'team':
       return new Transcript(mailOf(call, (await openTeam(call, address.name)).vault), toTeam(address.name));
     case 'former-mailbox': {
       const { room, label } = formerMailbox(call.session.account, address.number);
-      return new RoomSource(call, room, label);
+      return openRoom(call, room, label);
     }
   }
 }

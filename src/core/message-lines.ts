@@ -1,7 +1,7 @@
 import { type FencedLine, inside } from '../protocol/fence.js';
-import { joined, ours } from '../protocol/line.js';
+import { joined, type Line, ours } from '../protocol/line.js';
 import { Untrusted } from '../protocol/untrusted.js';
-import type { Message } from './message.js';
+import { isUnopened, type Message } from './message.js';
 
 /** Always one word, so a text cannot pass for it. */
 function senderOf({ status, contact, fingerprint = ours``, nick }: Message): FencedLine {
@@ -13,14 +13,18 @@ function senderOf({ status, contact, fingerprint = ours``, nick }: Message): Fen
   return inside`~${new Untrusted(name)}`;
 }
 
+function kindOf(message: Message): Line | undefined {
+  if (message.sealed) return isUnopened(message) ? ours`sealed, not opened` : ours`sealed`;
+  return message.event ?? (message.incomplete && ours`incomplete`);
+}
+
 /** What stands before a message's text. */
 export function headOf(message: Message, verbose: boolean): FencedLine {
   const { seq, did, time, nonce } = message;
   const details = verbose ? ours` [${joined([did, time, nonce && ours`nonce ${nonce}`], ' ')}]` : ours``;
-  const { event, file, incomplete } = message;
-  const kind = event ? ours` [${event}]` : incomplete ? ours` [incomplete]` : ours``;
+  const [{ file }, kind] = [message, kindOf(message)];
   const attachment = file ? inside` [file ${file.name}, ${file.size} bytes, sha256 ${file.sha256}]` : ours``;
-  return inside`${seq} ${senderOf(message)}${details}${kind}${attachment}`;
+  return inside`${seq} ${senderOf(message)}${details}${kind ? ours` [${kind}]` : ours``}${attachment}`;
 }
 
 export const repeatMarker = (seq: number) => inside`(same as ${seq})`;

@@ -4,6 +4,9 @@ import type { Nonce } from '../protocol/nonce.js';
 import type { Untrusted } from '../protocol/untrusted.js';
 import type { TextRange } from './excerpt.js';
 
+/** Why an `e2e1` line in our mailbox is not shown as text. */
+export type Unopened = 'other-key' | 'stranger' | 'copy' | 'invitation' | 'not-text' | 'locked';
+
 export interface Message {
   seq: number;
   /** The service's clock, in UTC. Not signed. */
@@ -30,8 +33,12 @@ export interface Message {
   file?: { name: Untrusted; size: number; sha256: Line };
   /** Of a long message that cannot be shown: which parts have not come, and how many it has. */
   incomplete?: { missing: number[]; parts: number };
+  /** It came as an `e2e1` line in our mailbox. Unless it is `opened`, `text` is still that line. */
+  sealed?: 'opened' | Unopened;
   /** Present if `text` is only part of a longer one. */
   part?: TextRange;
   /** The seq of an earlier message on this page with the same text. */
   repeatOf?: number;
 }
+
+export const isUnopened = ({ sealed }: Message) => sealed !== undefined && sealed !== 'opened';

@@ -3,7 +3,7 @@ import { explain, type TechnocoreError } from '../protocol/errors.js';
 import { enclose, type FencedLine, inside, neutralise } from '../protocol/fence.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import { type Excerpt, fitInto, partLine } from './excerpt.js';
-import type { Message } from './message.js';
+import { isUnopened, type Message } from './message.js';
 import { headOf, repeatMarker, timeLines } from './message-lines.js';
 
 export interface Style {
@@ -89,8 +89,9 @@ export class Printer {
     if (this.#left === Infinity) return true;
     const sheet: Sheet = this.#sheets.get(list) ?? { texts: new Map() };
     const head = headOf(message, this.verbose);
-    // A file or a missing part gets a line of ours after the fence.
-    const noteBytes = message.file || message.incomplete ? 2 * PART_LINE_BYTES + bytesOf([program()]) : 0;
+    // A file, a missing part or an unopened text gets a line of ours after the fence.
+    const noteBytes =
+      message.file || message.incomplete || isUnopened(message) ? 2 * PART_LINE_BYTES + bytesOf([program()]) : 0;
     const otherBytes = bytesOf([...timeLines(message, sheet.latest), head]) + noteBytes;
     const isRepeat = sheet.texts.has(message.text.reveal());
     const text = isRepeat ? repeatMarker(message.seq) : this.#cutToFit(message, otherBytes);
@@ -112,7 +113,7 @@ export class Printer {
       const { text, repeatOf } = message;
       const head = this.#heads.get(message) ?? headOf(message, this.verbose);
       const shown = repeatOf === undefined ? (texts?.get(text.reveal()) ?? neutralise(text)) : repeatMarker(repeatOf);
-      return [...timeLines(message, messages[index - 1]), inside`${head} ${shown}`];
+      return [...timeLines(message, messages[index - 1]), isUnopened(message) ? head : inside`${head} ${shown}`];
     });
   }
 

@@ -4,6 +4,7 @@ import type { Session } from '../core/session.js';
 import { program } from '../home/hints.js';
 import { readNewPassphrase, readPassphrase } from '../home/passphrase.js';
 import type { Did } from '../protocol/did.js';
+import { openSealedText, type SealedText } from '../protocol/e2e.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { decryptKey } from '../protocol/key-file.js';
 import {
@@ -13,7 +14,7 @@ import {
   notImportedFrom,
   parsePlainKey,
 } from '../protocol/key-import.js';
-import { Identity } from '../protocol/keys.js';
+import { Identity, privateKeyFrom } from '../protocol/keys.js';
 import { fromUser, given, type Line, ours } from '../protocol/line.js';
 import { createProof, type Proof } from '../protocol/proof.js';
 import type { Statement } from '../protocol/signature.js';
@@ -83,6 +84,12 @@ export async function signProof(call: Call, url: string, commit: string): Promis
 /** It becomes public only inside a line that has passed the gate. */
 export async function signStatement(call: Call, statement: Statement): Promise<string> {
   return (await unlock(call)).identity.sign(statement);
+}
+
+/** For a line in our mailbox. `locked` unless this process has opened the key. */
+export function readSealedText(session: Session, line: string): SealedText | 'locked' {
+  const identity = keyringOf(session).unlocked?.identity;
+  return identity ? openSealedText(privateKeyFrom('x25519', identity.derive('x25519')), line) : 'locked';
 }
 
 export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import {
   createCipheriv,
   createDecipheriv,
@@ -93,12 +94,39 @@ export function sealInvitation(recipientKey: string, roomKey: RoomKey): string {
   return `e2e1 ${x25519PublicKey(ephemeral)} ${sealed.replace('.', ' ')}`;
 }
 
-export function openInvitation(privateKey: KeyObject, line: string): RoomKey | undefined {
-  const [, ephemeral, nonce, sealed] = /^e2e1 ([\w-]{43}) ([\w-]{16}) ([\w-]{1,128})$/.exec(line) ?? [];
+/** Some clients pad their base64. */
+const SEALED_LINE = /^e2e1 ([\w-]{43})=? ([\w-]{16}) ([\w-]{22,})={0,2}$/;
+
+/** Undefined unless this is an `e2e1` line. A copy can spell its key and its base64 in other ways, but not these bytes. */
+export function ciphertextOf(line: string): Buffer | undefined {
+  const [, , nonce, sealed] = SEALED_LINE.exec(line) ?? [];
+  return sealed ? Buffer.from(nonce + sealed, 'base64url') : undefined;
+}
+
+function contentOf(privateKey: KeyObject, line: string): Buffer | undefined {
+  const [, ephemeral, nonce, sealed] = SEALED_LINE.exec(line) ?? [];
   const key = ephemeral && wrappingKey(privateKey, ephemeral);
-  const content = key && unseal(key, `${nonce}.${sealed}`);
-  if (!content) return undefined;
+  return key ? unseal(key, `${nonce}.${sealed}`) : undefined;
+}
+
+function roomKeyIn(content: Buffer): RoomKey | undefined {
   const room = content.subarray(32).toString();
   // Only an unlisted room: an invitation must not be able to point our replies at the lobby.
   return isName(room) && hasClass(room, 'p') ? { room, key: content.subarray(0, 32) } : undefined;
+}
+
+export function openInvitation(privateKey: KeyObject, line: string): RoomKey | undefined {
+  const content = contentOf(privateKey, line);
+  return content && roomKeyIn(content);
+}
+
+/** The text in an `e2e1` line, or why there is none. */
+export type SealedText = { text: string } | 'other-key' | 'invitation' | 'not-text';
+
+/** The service's scheme seals a room's key. Some clients seal a message in the same way. */
+export function openSealedText(privateKey: KeyObject, line: string): SealedText {
+  const content = contentOf(privateKey, line);
+  if (!content) return 'other-key';
+  if (roomKeyIn(content)) return 'invitation';
+  return isUtf8(content) ? { text: content.toString() } : 'not-text';
 }

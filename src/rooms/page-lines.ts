@@ -1,5 +1,5 @@
 import { partLine } from '../core/excerpt.js';
-import type { Message } from '../core/message.js';
+import type { Message, Unopened } from '../core/message.js';
 import type { Output, Printer } from '../core/printer.js';
 import { noticeLines } from '../core/printer.js';
 import { program } from '../home/hints.js';
@@ -53,6 +53,21 @@ function bodyLines({ seq, file, incomplete }: Message, room: Line): Output {
   ];
 }
 
+function unopenedLines(messages: Message[]): Output {
+  const reasons: Record<Unopened, Line> = {
+    'other-key': ours`encrypted to a key that this identity lacks, such as another client's; ask the sender to use the key in your current profile`,
+    stranger: ours`text that is opened only from a verified contact, since anyone can sign a copy of another's; ask the sender to write with a direct message, or the user runs "${program()} contact add WHO NAME" and you read it again`,
+    copy: ours`a copy of what someone else sent here before; do not tell this sender what that said`,
+    invitation: ours`an invitation to a conversation, which the inbox takes up if it is valid`,
+    'not-text': ours`neither text nor a valid invitation; ask the sender what it is`,
+    locked: ours`the key is locked; "${program()} doctor" tells the user why`,
+  };
+  return Object.entries(reasons).map(([reason, words]) => {
+    const seqs = messages.flatMap(({ seq, sealed }) => (sealed === reason ? seq : []));
+    return seqs.length > 0 && ours`sealed: ${numbersLine(seqs)} (${words})`;
+  });
+}
+
 /** Everything that the reader did not get, and why. */
 export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>): Line[] {
   const { lost, notFetched, leftOut, change, omitted = {} } = page;
@@ -68,6 +83,7 @@ export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Pa
         ),
     ),
     ...(page.messages ?? []).flatMap((message) => bodyLines(message, page.room ?? ours``)),
+    ...unopenedLines(page.messages ?? []),
     leftOut &&
       ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
     ...lost.map(lostLine),

@@ -1,5 +1,6 @@
 import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
+import type { Message } from '../core/message.js';
 import { Witness } from '../core/witness.js';
 import { tryTo } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
@@ -40,14 +41,15 @@ export interface Source {
 }
 
 export class RoomSource implements Source {
-  private readonly witness: Witness;
+  private readonly present: (record: RoomRecord) => Message;
 
   constructor(
     private readonly call: Call,
     readonly room: Name,
     readonly label: Line,
+    presenter = (witness: Witness, name: Name) => (record: RoomRecord) => witness.toMessage(name, record),
   ) {
-    this.witness = new Witness(new AddressBook(call.session));
+    this.present = presenter(new Witness(new AddressBook(call.session)), room);
   }
 
   *#stepsOf(entries: Iterable<Entry>, select: Select): Run['steps'] {
@@ -55,9 +57,7 @@ export class RoomSource implements Source {
       if (!('record' in entry)) yield entry;
       else {
         const { record } = entry;
-        const outcome = select.matches(record)
-          ? select.show(record, () => this.witness.toMessage(this.room, record))
-          : undefined;
+        const outcome = select.matches(record) ? select.show(record, () => this.present(record)) : undefined;
         yield { from: record.seq, to: record.seq, record, outcome };
       }
     }
@@ -67,7 +67,7 @@ export class RoomSource implements Source {
   #latestMatches(feed: Feed, { select, limit }: Query, builder: PageBuilder): Iterable<Entry> {
     const entries = [...feed.entries];
     const matches = entries.flatMap((entry) => ('record' in entry && select.matches(entry.record) ? entry.record : []));
-    const present = (record: RoomRecord) => this.witness.toMessage(this.room, record);
+    const { present } = this;
     // Muted and forged matches are only counted, so they take none of the places.
     let start = matches.length;
     for (let shown = 0, record = matches.at(-1); record && shown < limit; record = matches[--start - 1]) {

@@ -67,6 +67,11 @@ function newExchange() {
   };
 }
 
+export function sealedFor({ x25519 }, content) {
+  const ephemeral = newExchange();
+  return ['e2e1', ephemeral.x25519, ...encrypt(ephemeral.keyWith(x25519), Buffer.from(content))].join(' ');
+}
+
 function channelIn(world, room, key) {
   return {
     room,
@@ -77,11 +82,7 @@ function channelIn(world, room, key) {
       recordsIn(world, room)
         .map(({ text }) => decrypt(key, ...text.split('.')).toString())
         .filter(Boolean),
-    invitationFor({ x25519 }) {
-      const ephemeral = newExchange();
-      const content = Buffer.concat([key, Buffer.from(room)]);
-      return ['e2e1', ephemeral.x25519, ...encrypt(ephemeral.keyWith(x25519), content)].join(' ');
-    },
+    invitationFor: (recipient) => sealedFor(recipient, Buffer.concat([key, Buffer.from(room)])),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Channel, MailContext } from '../../mail/channel.js';
-import { fromContact, publicView } from '../../mail/channel.js';
+import { fromContact } from '../../mail/channel.js';
 import type { Sorted } from '../../mail/filer.js';
 import { Filer } from '../../mail/filer.js';
 import type { Intake } from '../../mail/intake.js';
@@ -11,6 +11,7 @@ import { ALERT, STRANGERS_QUOTA } from '../../store/mail.js';
 import { takeInvitation } from '../conversation/invitations.js';
 import { mailboxCursor, mailboxesOf } from './mailboxes.js';
 import { profileJobs, recoverProfile } from './profile-renewal.js';
+import { mailboxPresenter, sealedDigest } from './sealed-text.js';
 
 /** Beyond this many unread items, strangers' mail is only named, so that it cannot hold up a contact's. */
 const STRANGERS_CAPACITY = 1000;
@@ -21,11 +22,12 @@ function intakeFor({ account, book, witness }: MailContext, vault: Vault, room: 
     const invitation = takeInvitation(vault, book, room, record);
     // Strangers' signatures are checked only when a message is shown.
     const contact = !invitation && book.nameOf(record.from) && witness.toMessage(room, record).contact;
-    if (contact && contact !== 'me' && !book.isMuted(record.from)) return { alert: ALERT.rings };
+    const digest = sealedDigest(account, room, record);
+    if (contact && contact !== 'me' && !book.isMuted(record.from)) return { digest, alert: ALERT.rings };
     if (unread >= STRANGERS_CAPACITY) return 'passed';
     if (invitation) return invitation;
     if (book.isMuted(record.from)) return 'muted';
-    return contact ? 'own' : { quota: STRANGERS_QUOTA, alert: ALERT.counts };
+    return contact ? 'own' : { digest, quota: STRANGERS_QUOTA, alert: ALERT.counts };
   };
   return { begin: (cursor, feed) => new Filer(account, cursor, feed, { quota: STRANGERS_QUOTA, sort }) };
 }
@@ -43,7 +45,9 @@ export const mailboxChannel: Channel = {
   },
   view(mail, { name }) {
     const mailbox = mail.vault && mailboxesOf(mail.account).find(({ room }) => room === name);
-    return mailbox && publicView(mail, mailbox.label);
+    if (!mailbox) return undefined;
+    const present = mailboxPresenter(mail.witness, mailbox.room);
+    return { label: mailbox.label, presenter: (select) => (line) => select.show(line, () => present(line)) };
   },
   ringWords: (book, { from }) => fromContact(book, from),
   jobs: profileJobs,
