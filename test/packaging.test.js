@@ -134,13 +134,24 @@ describe.runIf(process.env.TECHNOCORE_TEST_INSTALL)('installed outside the check
     ).toBe('');
   });
 
-  it('works from a git URL', async () => {
+  async function gitUrl() {
     const checkout = copyOfCheckout();
     const git = (...args) =>
       run(checkout, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args);
     await git('init');
     await git('add', '.');
     await git('commit', '--no-gpg-sign', '-m', 'test');
-    await install(`git+${pathToFileURL(checkout)}`);
+    return `git+${pathToFileURL(checkout)}`;
+  }
+
+  it('works from a git URL', async () => {
+    await install(await gitUrl());
+  });
+
+  it('works from a git URL as a global command', async () => {
+    const prefix = join(world.folder, 'global');
+    await run(world.folder, 'npm', 'install', '-g', '--install-links', '--prefix', prefix, await gitUrl());
+    const command = join(prefix, onPosix ? 'bin/technocore-mcp' : 'node_modules/technocore-mcp/dist/cli.cjs');
+    await expectToReadAndPost(world.user(), { command });
   });
 });
