@@ -15,6 +15,8 @@ if (require.main === module) {
     console.log(stored.toString(stored.every((byte) => byte < 128) ? 'utf8' : 'hex'));
   }
 } else {
+  // First, or it would look for its build for macOS.
+  require('@photostructure/sqlite');
   Object.defineProperty(process, 'platform', { value: 'darwin' });
   const { execFile } = childProcess;
   childProcess.execFile = (program, args, ...rest) =>
