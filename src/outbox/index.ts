@@ -7,7 +7,9 @@ export {
   changePassphrase,
   checkKeyText,
   createIdentity,
+    readSealedText,
   refuseSecondIdentity,
+
   signProof,
   signStatement,
 } from './identity.js';

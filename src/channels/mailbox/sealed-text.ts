@@ -5,7 +5,7 @@
 import { hash } from 'node:crypto';
 import type { Message } from '../../core/message.js';
 import type { Witness } from '../../core/witness.js';
-import { readSealedText } from '../../outbox/identity.js';
+import { readSealedText } from '../../outbox/index.js';
 import { ciphertextOf } from '../../protocol/e2e.js';
 import type { RoomRecord } from '../../protocol/record.js';
 import { Untrusted } from '../../protocol/untrusted.js';
