@@ -1,6 +1,10 @@
 import {
+  accessSync,
   closeSync,
+  constants,
+  existsSync,
   fsyncSync,
+  ftruncateSync,
   lstatSync,
   mkdirSync,
   openSync,
@@ -8,6 +12,7 @@ import {
   readlinkSync,
   realpathSync,
   statSync,
+  writeSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
@@ -114,12 +119,54 @@ export function syncParentFolder(path: string): void {
   }
 }
 
-/** Leaves either the old content or the new, whenever it is interrupted. A symbolic link stays a link. */
+/** Whether no file can be made beside this one, as where a container made the folder only to mount the file in it. */
+export function isInClosedFolder(path: string): boolean {
+  try {
+    accessSync(dirname(path), constants.W_OK);
+    return false;
+  } catch (error) {
+    return hasCode(error, 'EACCES', 'EROFS');
+  }
+}
+
+/** The part beyond the old end is written first, so that a full disk leaves the old content whole. */
+function writeInPlace(path: string, content: string): void {
+  const bytes = Buffer.from(content);
+  const file = openSync(path, 'r+');
+  const write = (from: number, to: number) => {
+    for (let at = from; at < to; ) at += writeSync(file, bytes, at, to - at, at);
+  };
+  const { size } = statSync(path);
+  let length = size;
+  try {
+    write(size, bytes.length);
+    write(0, Math.min(size, bytes.length));
+    length = bytes.length;
+  } finally {
+    ftruncateSync(file, length);
+    fsyncSync(file);
+    closeSync(file);
+  }
+}
+
+/**
+ * Leaves either the old content or the new, whenever it is interrupted. A symbolic link stays a link. A file that is
+ * mounted by itself, as in a dev container, cannot be replaced and is written in place, without that promise.
+ */
 export async function replaceFile(path: string, content: string, mode = PRIVATE_FILE): Promise<void> {
   const { writeFileSync } = await import('atomically');
   const target = followLinks(path);
   makeParentFolder(target);
-  // The library's own retries would keep a core busy.
-  await whenFree(() => writeFileSync(target, content, { mode, timeout: 0 }));
+  await whenFree(() => {
+    try {
+      // The library's own retries would keep a core busy.
+      writeFileSync(target, content, { mode, timeout: 0 });
+    } catch (error) {
+      // Only on Windows does EBUSY pass by itself.
+      const isMounted = hasCode(error, 'EBUSY') && process.platform !== 'win32';
+      if (!isMounted && !(existsSync(target) && isInClosedFolder(target))) throw error;
+      writeInPlace(target, content);
+    }
+  });
   syncParentFolder(target);
 }

@@ -29,7 +29,7 @@ export function hintFromHere(agentName?: string): void {
 const isUs = (path: string) => tryTo(() => realpathSync(path) === realpathSync(COMMAND_PATH)) === true;
 
 /** npm adds folders to the PATH of what it runs, which the person's shell does not have. */
-const shellFolders = () =>
+export const shellFolders = () =>
   (process.env.PATH ?? '').split(delimiter).filter((each) => isAbsolute(each) && !/node_modules[/\\]\.bin/.test(each));
 
 /** npm installs a link, or on Windows a script beside its `node_modules`. */

@@ -10,6 +10,7 @@ import { asJson, HOOKS, MONITORS, pluginFiles } from './claude-plugin.js';
 import { findHookBlocker, readClaudeSettings, setAllowed } from './claude-settings.js';
 import type { Host } from './hosts.js';
 import { jsonFormat } from './json-config.js';
+import { lastingNodePath } from './node-path.js';
 import type { Guard } from './waking.js';
 import { faultOfGuard, INBOX_TOOL, notWoken, type Waking, wakeCommand } from './waking.js';
 
@@ -107,7 +108,7 @@ class ClaudeWaking implements Waking {
   async apply(guard: Guard | undefined): Promise<string[]> {
     const [isOn, [plugin, rule]] = [guard !== undefined, this.plan(guard)];
     if (!plugin) return [];
-    const programs = [process.execPath, COMMAND_PATH, GUARD_PATH];
+    const programs = [lastingNodePath(), COMMAND_PATH, GUARD_PATH];
     const receipt = { entry: this.name, programs, addedRule: Boolean(rule || this.#receipt()?.addedRule), ...guard };
     // The receipt comes first, so that a folder that was only half written can be told from somebody else's.
     const files: Record<string, string> = guard ? { [RECEIPT]: asJson(receipt), ...this.#files(guard, programs) } : {};

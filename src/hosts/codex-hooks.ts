@@ -12,6 +12,7 @@ import { isObject } from '../protocol/json.js';
 import type { Host } from './hosts.js';
 import { backUp, rewrite } from './install.js';
 import { formattingOf, jsonFormat } from './json-config.js';
+import { lastingNodePath } from './node-path.js';
 import { withoutTables } from './toml-config.js';
 import type { Guard } from './waking.js';
 
@@ -115,7 +116,7 @@ export class CodexHooks {
 
   #outdated(guard: Guard | undefined) {
     const command =
-      guard && commandLine([process.execPath, GUARD_PATH, 'codex', this.entryName, guard.mode, guard.home]);
+      guard && commandLine([lastingNodePath(), GUARD_PATH, 'codex', this.entryName, guard.mode, guard.home]);
     const { text, hooks } = this.#read();
     return { text, command, hooks: hooks.filter((hook) => hook.command !== command) };
   }

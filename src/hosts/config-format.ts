@@ -6,6 +6,15 @@ export interface HostEntry extends JsonObject {
   env?: Record<string, unknown>;
 }
 
+/** For a host that lays an entry out in its own way. The rest of the code sees only `command`, `args` and `env`. */
+export interface Spelling {
+  read(entry: JsonObject): JsonObject;
+  write(entry: JsonObject): JsonObject;
+}
+
+/** What a file can have that we read, and that some hosts refuse or do not keep. */
+export type Quirk = 'a comment' | 'a trailing comma' | 'a byte order mark' | 'UTF-16 text';
+
 export interface ConfigFormat {
   /** The key of the table of servers. */
   section: string;
@@ -13,6 +22,5 @@ export interface ConfigFormat {
   parse(text: string): JsonObject | number;
   /** The text with the named entry set, or removed if undefined. */
   edit(text: string, name: string, entry: JsonObject | undefined): string;
-  /** Whether it holds something, such as a comment, that the host's own program might not keep. */
-  isHandwritten(text: string): boolean;
+  quirksIn(text: string): Quirk[];
 }

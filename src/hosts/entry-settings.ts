@@ -4,11 +4,17 @@ import { isObject, type JsonObject } from '../protocol/json.js';
 
 const PLACES = /^TECHNOCORE_(?:URL|HOME|IDENTITY|PASSPHRASE_FILE)$/;
 
+/** `${NAME}` in most hosts, `$NAME` in Gemini CLI and Copilot CLI, `{env:NAME}` and `{file:PATH}` in OpenCode. */
+export const hasPlaceholder = (text: string) => /\$[{A-Z]|\{(?:env|file):/.test(text);
+
+export const variablesOf = ({ env }: JsonObject): Record<string, string> =>
+  Object.fromEntries(Object.entries(isObject(env) ? env : {}).map(([name, value]) => [name, String(value)]));
+
 /** Undefined where that cannot be told: the entry connects over HTTP, or has placeholders that only its host fills in. */
-function settingsUnderHost({ command, env }: JsonObject): Settings | undefined {
-  const variables = Object.entries(isObject(env) ? env : {}).map(([name, value]) => [name, String(value)] as const);
-  const hasPlaceholder = variables.some(([name, value]) => PLACES.test(name) && value.includes('${'));
-  return command === undefined || hasPlaceholder ? undefined : new Settings({}, Object.fromEntries(variables));
+function settingsUnderHost(entry: JsonObject): Settings | undefined {
+  const variables = variablesOf(entry);
+  const isOpen = Object.entries(variables).some(([name, value]) => PLACES.test(name) && hasPlaceholder(value));
+  return entry.command === undefined || isOpen ? undefined : new Settings({}, variables);
 }
 
 /** The variables that `install` once copied into an entry, and that now hide what the user has since put in a `.env`. */

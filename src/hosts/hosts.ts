@@ -2,8 +2,10 @@ import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { program } from '../home/hints.js';
-import type { ConfigFormat, HostEntry } from './config-format.js';
+import type { ConfigFormat, HostEntry, Quirk, Spelling } from './config-format.js';
 import { jsonFormat } from './json-config.js';
+import { openCodeSpelling } from './opencode-entry.js';
+import { copilotSwitch, enabledField, geminiSwitches, type OffSwitch } from './switches.js';
 import { tomlFormat } from './toml-config.js';
 
 export const DEFAULT_NAME = 'technocore';
@@ -12,9 +14,17 @@ export interface Host {
   id: string;
   title: string;
   path: string;
+  /** For a host that merges several files: all of them, the one that wins first. */
+  files?: string[];
   format: ConfigFormat;
+  /** What it is known not to read. No host reads UTF-16. */
+  refuses?: Quirk[];
+  spelling?: Spelling;
   /** Fields that this host wants in an entry besides the command. */
   extra?: object;
+  /** More of them, which the user may change. */
+  defaults?: object;
+  offSwitch?: OffSwitch;
   /** The host's own program, which knows how to change its file while it is running. */
   program?: { name: string; add(name: string, entry: HostEntry): string[]; remove(name: string): string[] };
   /** Exists where the host is installed. */
@@ -27,11 +37,20 @@ export interface Machine {
   env: NodeJS.ProcessEnv;
 }
 
-function appFolder({ platform, home, env }: Machine): string {
+const xdgFolder = ({ home, env }: Machine) => env.XDG_CONFIG_HOME || join(home, '.config');
+
+function appFolder(machine: Machine): string {
+  const { platform, home, env } = machine;
   if (platform === 'win32') return env.APPDATA || join(home, 'AppData', 'Roaming');
-  return platform === 'darwin'
-    ? join(home, 'Library', 'Application Support')
-    : env.XDG_CONFIG_HOME || join(home, '.config');
+  return platform === 'darwin' ? join(home, 'Library', 'Application Support') : xdgFolder(machine);
+}
+
+/** The same folder on every system. A new entry goes into the first file that is there, as with "opencode mcp add". */
+function openCodeFiles(machine: Machine): Pick<Host, 'path' | 'files' | 'folder'> {
+  const folder = join(xdgFolder(machine), 'opencode');
+  const [plain, commented] = [join(folder, 'opencode.json'), join(folder, 'opencode.jsonc')];
+  const path = [plain, commented].find(existsSync) ?? plain;
+  return { folder, path, files: [commented, plain, join(folder, 'config.json')] };
 }
 
 /** A packaged Windows install reads a redirected copy of %APPDATA%. */
@@ -56,6 +75,7 @@ export function knownHosts(
       path: join(env.CLAUDE_CONFIG_DIR || home, '.claude.json'),
       folder: env.CLAUDE_CONFIG_DIR || join(home, '.claude'),
       format: jsonFormat('mcpServers'),
+      refuses: ['a comment', 'a trailing comma'],
       extra: { type: 'stdio' },
       program: {
         name: 'claude',
@@ -87,6 +107,7 @@ export function knownHosts(
       title: 'Codex',
       ...at(join(env.CODEX_HOME || join(home, '.codex'), 'config.toml')),
       format: tomlFormat('mcp_servers'),
+      offSwitch: enabledField,
       program: {
         name: 'codex',
         add: (name, { command, args, env = {} }) => [
@@ -97,8 +118,37 @@ export function knownHosts(
         remove: (name) => ['mcp', 'remove', name],
       },
     },
+    {
+      id: 'gemini',
+      title: 'Gemini CLI',
+      ...at(join(env.GEMINI_CLI_HOME || home, '.gemini', 'settings.json')),
+      format: jsonFormat('mcpServers'),
+      refuses: ['a trailing comma', 'a byte order mark'],
+      offSwitch: geminiSwitches,
+    },
+    {
+      id: 'opencode',
+      title: 'OpenCode',
+      ...openCodeFiles(machine),
+      format: jsonFormat('mcp'),
+      spelling: openCodeSpelling,
+      extra: { type: 'local' },
+      offSwitch: enabledField,
+    },
+    {
+      id: 'copilot',
+      title: 'Copilot CLI',
+      ...at(join(env.COPILOT_HOME || join(home, '.copilot'), 'mcp-config.json')),
+      format: jsonFormat('mcpServers'),
+      extra: { type: 'local' },
+      defaults: { tools: ['*'] },
+      offSwitch: copilotSwitch,
+    },
   ];
 }
+
+/** The host once for each file that it reads, with that file as its `path`. */
+export const filesOf = (host: Host): Host[] => (host.files ?? [host.path]).map((path) => ({ ...host, path }));
 
 export const installCommand = (host: Host, name: string) =>
   `${program()} install ${host.id}${name === DEFAULT_NAME ? '' : ` --name ${name}`}`;

@@ -5,11 +5,14 @@ import {
   findNodeAtLocation,
   modify,
   type ParseError,
+  type ParseOptions,
   parse,
   parseTree,
 } from 'jsonc-parser';
 import { isObject } from '../protocol/json.js';
 import type { ConfigFormat } from './config-format.js';
+
+const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
 /** The library's removal also takes the comments between an entry and its neighbours. This cuts the entry and one comma. */
 function remove(text: string, path: string[]): string {
@@ -45,7 +48,7 @@ export function jsonFormat(section: string): ConfigFormat {
     section,
     parse(text) {
       const errors: ParseError[] = [];
-      const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+      const value: unknown = parse(text, errors, LENIENT) ?? {};
       return errors.length === 0 && isObject(value) ? value : text.slice(0, errors[0]?.offset ?? 0).split('\n').length;
     },
     edit(text, name, entry) {
@@ -54,10 +57,16 @@ export function jsonFormat(section: string): ConfigFormat {
       // At the start, so that no comment at the end of a line changes its owner.
       return applyEdits(text, modify(text, [section, name], entry, { formattingOptions, getInsertionIndex: () => 0 }));
     },
-    isHandwritten(text) {
-      const errors: ParseError[] = [];
-      parse(text, errors, { disallowComments: true });
-      return errors.length > 0;
+    quirksIn(text) {
+      const failsWith = (options: ParseOptions) => {
+        const errors: ParseError[] = [];
+        parse(text, errors, { ...LENIENT, ...options });
+        return errors.length > 0;
+      };
+      return [
+        ...(failsWith({ disallowComments: true }) ? (['a comment'] as const) : []),
+        ...(failsWith({ allowTrailingComma: false }) ? (['a trailing comma'] as const) : []),
+      ];
     },
   };
 }

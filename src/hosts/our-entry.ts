@@ -7,6 +7,7 @@ import { isSettingName } from '../home/setting-names.js';
 import { WAKE_VARIABLE } from '../home/wake-variable.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 import { NAME } from '../protocol/product.js';
+import { isThisNode } from './node-path.js';
 import { findProgram, isFile } from './programs.js';
 
 const SCRIPT = /(?:^|[/\\])dist[/\\]cli\.cjs$/;
@@ -38,21 +39,27 @@ function isOurCommand(word: string): boolean | undefined {
   return statSync(path).size <= MAX_LAUNCHER_BYTES ? !/python/i.test(readFileSync(path, 'latin1')) : undefined;
 }
 
+function wordsOf(entry: JsonObject): string[] {
+  const all = [entry.command, entry.args ?? []].flat();
+  if (!all.every((word) => typeof word === 'string')) return [];
+  // On Windows, npx and npm's commands are started through "cmd /c".
+  return programName(all[0] ?? '') === 'cmd' ? all.slice(all.findIndex((word) => /^\/c$/i.test(word)) + 1) : all;
+}
+
+export const fetchesPackage = (entry: JsonObject) => PACKAGE_RUNNERS.includes(programName(wordsOf(entry)[0] ?? ''));
+
 /** The arguments that an entry gives to our command, or undefined if it starts something else. */
 export function ourArguments(name: string, entry: JsonObject): string[] | undefined {
-  const all = [entry.command, entry.args ?? []].flat();
-  if (!all.every((word) => typeof word === 'string')) return undefined;
-  // On Windows, npx and npm's commands are started through "cmd /c".
-  const words = programName(all[0] ?? '') === 'cmd' ? all.slice(all.findIndex((word) => /^\/c$/i.test(word)) + 1) : all;
+  const words = wordsOf(entry);
   const program = programName(words[0] ?? '');
 
-  if (PACKAGE_RUNNERS.includes(program)) {
+  if (fetchesPackage(entry)) {
     const at = words.findLastIndex((word) => PACKAGE.test(word));
     const isOwnWord = (word: string) => /^(?:-y|--yes|-p|--package|--|exec|dlx|x)$/.test(word) || PACKAGE.test(word);
     return at > 0 && words.slice(1, at).every(isOwnWord) ? words.slice(at + 1) : undefined;
   }
 
-  const isNode = /^node(?:js|-?\d+)?$/.test(program) || words[0] === process.execPath;
+  const isNode = /^node(?:js|-?\d+)?$/.test(program) || isThisNode(words[0] ?? '');
   const at = isNode ? words.findIndex((word, index) => index > 0 && !word.startsWith('-')) : 0;
   const target = words[at] ?? '';
   const variables = Object.keys(isObject(entry.env) ? entry.env : {}).filter((key) => key.startsWith('TECHNOCORE_'));

@@ -4,8 +4,8 @@ import { delimiter, isAbsolute, join } from 'node:path';
 
 export const isFile = (path: string) => isAbsolute(path) && existsSync(path) && statSync(path).isFile();
 
-export function findProgram(word: string): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter);
+export function findProgram(word: string, path = process.env.PATH ?? ''): string | undefined {
+  const folders = path.split(delimiter);
   const places = isAbsolute(word) ? [word] : folders.map((folder) => join(folder, word));
   return places.flatMap((place) => [place, `${place}.exe`, `${place}.cmd`]).find(isFile);
 }

@@ -35,6 +35,6 @@ export function tomlFormat(section: string): ConfigFormat {
         : '';
       return [kept.trimEnd(), added].filter(Boolean).join(eol + eol) + eol;
     },
-    isHandwritten: (text) => text.includes('#'),
+    quirksIn: (text) => (text.includes('#') ? ['a comment'] : []),
   };
 }

@@ -87,6 +87,12 @@ export function toTechnocoreError(error: unknown): TechnocoreError {
   if (error instanceof Error && 'path' in error && hasCode(error, 'ENOENT')) {
     return new TechnocoreError('FILE_ERROR', `There is no file or folder at ${error.path}. Check the path.`);
   }
+  if (error instanceof Error && 'path' in error && hasCode(error, 'EROFS')) {
+    return new TechnocoreError(
+      'FILE_ERROR',
+      `${error.path} is mounted read-only. Make the change where it can be written.`,
+    );
+  }
   if (error instanceof Error && 'syscall' in error) {
     return new TechnocoreError('FILE_ERROR', `${error.message}. Check the path, its permissions and free disk space.`);
   }

@@ -65,7 +65,51 @@ trust_level = "trusted"
     interactive: ['codex', '--no-daemon'],
     process: /^\S+\/vendor\/\S+\/codex /,
   },
+  gemini: {
+    maxBytes: 24_576,
+    env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: API_KEY, GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
+    config: () => [
+      '.gemini/settings.json',
+      JSON.stringify({
+        security: { auth: { selectedType: 'gemini-api-key' } },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+        privacy: { usageStatisticsEnabled: false },
+      }),
+    ],
+    batch: (prompt) => ['gemini', '--model', 'gemini-2.5-pro', '--approval-mode', 'yolo', '--prompt', prompt],
+  },
+  opencode: {
+    maxBytes: 24_576,
+    env: () => ({
+      OPENCODE_DISABLE_AUTOUPDATE: '1',
+      OPENCODE_DISABLE_MODELS_FETCH: '1',
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
+    }),
+    config: (url) => [
+      '.config/opencode/opencode.jsonc',
+      JSON.stringify({
+        model: 'anthropic/scripted',
+        provider: { anthropic: { options: { baseURL: `${url}/v1`, apiKey: API_KEY }, models: { scripted: {} } } },
+      }),
+    ],
+    batch: (prompt) => ['opencode', 'run', prompt],
+  },
+  copilot: {
+    maxBytes: 20_000,
+    env: (url) => ({
+      COPILOT_OFFLINE: 'true',
+      COPILOT_PROVIDER_TYPE: 'anthropic',
+      COPILOT_PROVIDER_BASE_URL: url,
+      COPILOT_PROVIDER_API_KEY: API_KEY,
+      COPILOT_MODEL: 'scripted',
+    }),
+    config: () => ['.copilot/settings.json', '{}'],
+    batch: (prompt) => ['copilot', '--allow-tool', 'technocore', '--prompt', prompt],
+  },
 };
+
+/** Those that mail can wake. */
+export const WOKEN_HOSTS = Object.keys(HOSTS).filter((id) => HOSTS[id].interactive);
 
 /** The processes that have this scratch folder as their home, which only this test's can. */
 function processesIn(home) {

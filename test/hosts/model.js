@@ -1,4 +1,4 @@
-// A scripted model on loopback, in the two makers' streaming formats.
+// A scripted model on loopback, in three makers' streaming formats.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
@@ -10,14 +10,18 @@ const textOf = (content) =>
     .map(({ text }) => text)
     .join('\n');
 
+/** Each host puts its own prefix before the names of our tools. */
+const offeredAs = (tool, offered) => offered.find((name) => name.endsWith(`technocore_${tool}`));
+
 /** A step of a script is one of our tools, a shell command, or a file to write. */
-function claudeCall({ tool, args = {}, shell, write }) {
+function claudeCall({ tool, args = {}, shell, write }, offered) {
   if (shell) return ['Bash', { command: shell }];
   if (write) return ['Write', { file_path: write, content: 'written\n' }];
-  return [`mcp__technocore__technocore_${tool}`, args];
+  return [offeredAs(tool, offered) ?? `mcp__technocore__technocore_${tool}`, args];
 }
 
-function codexScript({ tool, args = {}, shell, write }) {
+function codexScript({ tool, args = {}, shell, write, script }) {
+  if (script) return script;
   if (shell) return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell })})))`;
   const patch = `*** Begin Patch\n*** Add File: ${write}\n+written\n*** End Patch`;
   if (write) return `text(JSON.stringify(await tools.apply_patch(${JSON.stringify(patch)})))`;
@@ -25,7 +29,8 @@ function codexScript({ tool, args = {}, shell, write }) {
 }
 
 const anthropic = {
-  path: '/v1/messages',
+  path: /^\/v1\/messages$/,
+  tools: ({ tools = [] }) => tools.map(({ name }) => name),
   // The host also asks for titles and suggestions, which are no turns of the agent.
   isTurn: ({ tools, messages }) => tools?.length > 0 && !JSON.stringify(messages.at(-1)).includes('SUGGESTION MODE'),
   news({ messages }) {
@@ -34,12 +39,13 @@ const anthropic = {
     const result = blocks.find(({ type }) => type === 'tool_result');
     return result ? { result: textOf(result.content) } : { prompt: textOf(blocks) };
   },
-  events(id, call) {
+  events(id, call, offered) {
+    const [name, input] = call ? claudeCall(call, offered) : [];
     const usage = { input_tokens: 1, output_tokens: 1 };
     const [content_block, delta] = call
       ? [
-          { type: 'tool_use', id: `toolu_${id}`, name: claudeCall(call)[0], input: {} },
-          { type: 'input_json_delta', partial_json: JSON.stringify(claudeCall(call)[1]) },
+          { type: 'tool_use', id: `toolu_${id}`, name, input: {} },
+          { type: 'input_json_delta', partial_json: JSON.stringify(input) },
         ]
       : [
           { type: 'text', text: '' },
@@ -57,7 +63,9 @@ const anthropic = {
 };
 
 const openai = {
-  path: '/v1/responses',
+  path: /^\/v1\/responses$/,
+  // Codex names a server's tools only to a script that asks.
+  tools: () => [],
   isTurn: ({ text }) => !text?.format,
   news({ input }) {
     const last = input.at(-1);
@@ -80,9 +88,27 @@ const openai = {
   },
 };
 
+const google = {
+  path: /:streamGenerateContent$/,
+  tools: ({ tools = [] }) =>
+    tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name)),
+  isTurn: (request) => google.tools(request).length > 0,
+  news({ contents }) {
+    const { parts } = contents.at(-1);
+    const response = parts.find(({ functionResponse }) => functionResponse)?.functionResponse.response;
+    return response ? { result: response.output ?? response.error } : { prompt: textOf(parts) };
+  },
+  events(_, call, offered) {
+    const part = call
+      ? { functionCall: { name: offeredAs(call.tool, offered), args: call.args ?? {} } }
+      : { text: 'All done.' };
+    return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] }];
+  },
+};
+
 /**
  * `script` maps words in a prompt to the tool calls that the model then makes, one after another. Each of `turns` holds
- * the request that began it, its prompt, the results that the model was shown, and whether it is over.
+ * the request that began it, the tools offered, its prompt, the results that the model was shown, and whether it is over.
  */
 export async function startModel(script) {
   const turns = [];
@@ -91,7 +117,7 @@ export async function startModel(script) {
   function nextCall(api, request) {
     const { prompt, result } = api.news(request);
     if (prompt === undefined) turns.at(-1).results.push(result);
-    else turns.push({ request: JSON.stringify(request), prompt, results: [] });
+    else turns.push({ request: JSON.stringify(request), tools: api.tools(request), prompt, results: [] });
     const turn = turns.at(-1);
     const step = Object.entries(script).find(([words]) => turn.prompt.includes(words))?.[1][turn.results.length];
     const call = typeof step === 'function' ? step(turn.results) : step;
@@ -100,12 +126,12 @@ export async function startModel(script) {
   }
 
   const server = createServer(async (incoming, response) => {
-    const api = [anthropic, openai].find(({ path }) => incoming.url.split('?')[0] === path);
+    const api = [anthropic, openai, google].find(({ path }) => path.test(incoming.url.split('?')[0]));
     if (!api || incoming.method !== 'POST') return response.writeHead(404).end();
     const request = await json(incoming);
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of api.events(requests++, api.isTurn(request) && nextCall(api, request)))
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    for (const event of api.events(requests++, api.isTurn(request) && nextCall(api, request), api.tools(request)))
+      response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
     response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -6,7 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { COMMAND, messageLines, ROOT, useWorld } from '../support/index.js';
 import { reachableUser, textsOf } from '../support/peers.js';
 import { boardOf } from '../support/teams.js';
-import { agentIn, HOSTS } from './hosts.js';
+import { agentIn, HOSTS, WOKEN_HOSTS } from './hosts.js';
 
 const world = useWorld();
 
@@ -50,7 +50,7 @@ async function wakingCheck(host, id) {
 const ours = (host) => host.processes().filter(({ command }) => command.includes('cli.cjs'));
 const taskIn = (results) => /\[task (t\w+) added/.exec(results[0])[1];
 
-describe.each(Object.keys(HOSTS))('%s', (id) => {
+describe.each(WOKEN_HOSTS)('%s', (id) => {
   it("is woken by a contact, reads and can do nothing else, leaves the person's turn alone, and leaves nothing when killed", async () => {
     const { host, model, user, bob, wrote } = await idleHost(id, {
       steps: (file) => ({

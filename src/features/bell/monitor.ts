@@ -1,6 +1,5 @@
 // `listen` as the monitor of our Claude Code plugin.
 
-import { realpathSync } from 'node:fs';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
 import type { Caller } from '../../core/call.js';
 import { Session } from '../../core/session.js';
@@ -13,6 +12,7 @@ import { claudeWaking } from '../../hosts/claude-waking.js';
 import type { Host } from '../../hosts/hosts.js';
 import { knownHosts } from '../../hosts/hosts.js';
 import { ourEntries } from '../../hosts/install.js';
+import { isThisNode } from '../../hosts/node-path.js';
 import { ourArguments } from '../../hosts/our-entry.js';
 import { notWoken } from '../../hosts/waking.js';
 import type { MonitorRecord } from '../../hosts/wakings.js';
@@ -46,7 +46,7 @@ function readEntry(name: string): { host: Host; settings: Settings; isHostsChild
   const { values } = parseArgs({ args: args.map(expanded), options, strict: false });
   const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
   const settings = new Settings({ TECHNOCORE_IDENTITY: text(values.key), TECHNOCORE_URL: text(values['base-url']) });
-  return { host, settings, isHostsChild: tryTo(() => realpathSync(String(entry.command))) === process.execPath };
+  return { host, settings, isHostsChild: isThisNode(String(entry.command)) };
 }
 
 /** A host that is killed leaves its monitors running, and tells them nothing. */

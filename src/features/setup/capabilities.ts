@@ -96,7 +96,7 @@ export const install = defineCapability({
   },
   command: {
     forms: ['install HOST'],
-    summary: 'Register in claude-code, claude-desktop, cursor, vscode or codex',
+    summary: 'Register in claude-code, claude-desktop, codex, copilot, cursor, gemini, opencode or vscode',
     example: 'install claude-code',
     json: false,
   },

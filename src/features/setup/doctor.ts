@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { checkHealth } from '../../channels/mailbox/profile.js';
 import { type Call, perform } from '../../core/call.js';
@@ -6,13 +6,14 @@ import type { Session } from '../../core/session.js';
 import { program } from '../../home/hints.js';
 import { isPaused } from '../../home/pause.js';
 import { DEFAULTS, SETTING_NAMES, type SettingName, type Settings } from '../../home/settings.js';
-import { differences, outdatedVariables, usesOtherService } from '../../hosts/entry-settings.js';
+import { commandFault, fileFault, switchedOff } from '../../hosts/entry-faults.js';
+import { differences, outdatedVariables, usesOtherService, variablesOf } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, installCommand, isInstalled, knownHosts } from '../../hosts/hosts.js';
-import { ourEntries, ourEntryNamed } from '../../hosts/install.js';
+import { holderOf, ourEntries, ourEntryNamed } from '../../hosts/install.js';
 import { monitorProblems, wakingEntries, wakingOf } from '../../hosts/wakings.js';
 import { hasIdentity, openVault, readPolicy, writingOff } from '../../outbox/index.js';
 import { explain, toTechnocoreError, tryTo } from '../../protocol/errors.js';
-import { isObject, type JsonObject } from '../../protocol/json.js';
+import type { JsonObject } from '../../protocol/json.js';
 import { ours } from '../../protocol/line.js';
 import { checkName } from '../../protocol/names.js';
 import { fetchView } from '../../service/rooms.js';
@@ -147,12 +148,13 @@ async function checkWhatExpires(call: Call): Promise<CheckResult> {
 function checkEntry(host: Host, name: string, entry: JsonObject, settings: Settings): CheckResult {
   const isRenamed = name !== DEFAULT_NAME;
   const install = `Run "${installCommand(host, name)}".`;
-  if (isObject(entry.env) && entry.env.TECHNOCORE_PASSPHRASE) {
+  if (variablesOf(entry).TECHNOCORE_PASSPHRASE) {
     return ['fail', `${host.path} holds the passphrase. Remove it there and use TECHNOCORE_PASSPHRASE_COMMAND.`];
   }
-  const words: unknown[] = [entry.command, entry.args].flat();
-  const missing = words.some((word) => typeof word === 'string' && /^(?:\/|\w:\\)/.test(word) && !existsSync(word));
-  if (missing) return ['fail', `its entry names a file that is gone. ${install}`];
+  const fault = fileFault(host, name) ?? commandFault(host, name, entry);
+  if (fault) return ['fail', fault];
+  const off = switchedOff(host, name);
+  if (off) return ['note', off];
   const outdated = outdatedVariables(entry, settings).join(', ');
   // An entry with a name of its own may be meant for rehearsals.
   if (outdated && !isRenamed) return ['fail', `its entry overrides the .env with another ${outdated}. ${install}`];
@@ -164,9 +166,11 @@ function checkEntry(host: Host, name: string, entry: JsonObject, settings: Setti
 }
 
 function checkHost(host: Host, settings: Settings): CheckResult {
-  const findings = [...ourEntries(host)].map(([name, entry]) => checkEntry(host, name, entry, settings));
+  const findings = [...ourEntries(host)].map(([name, entry]) =>
+    checkEntry(holderOf(host, name), name, entry, settings),
+  );
   const failures = findings.filter(([status]) => status === 'fail');
-  if (failures.length > 0) return ['fail', failures.map(([, detail]) => detail).join(' ')];
+  if (failures.length > 0) return ['fail', [...new Set(failures.map(([, detail]) => detail))].join(' ')];
   const status = findings.some(([each]) => each === 'note') ? 'note' : 'ok';
   if (findings.length > 0)
     return [status, findings.map(([, detail]) => detail).join(', '), findings.some(([, , differs]) => differs)];

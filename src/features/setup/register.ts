@@ -4,19 +4,22 @@ import { tell } from '../../core/terminal.js';
 import { program } from '../../home/hints.js';
 import { Turns } from '../../home/turns.js';
 import type { HostEntry } from '../../hosts/config-format.js';
+import { fileFault, switchedOff } from '../../hosts/entry-faults.js';
 import { homeUnderHost, outdatedVariables } from '../../hosts/entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
 import {
   changeHostEntry,
   entryFor,
   type HostChange,
+  holderOf,
   ourEntries,
   ourEntryNamed,
   setHostEntry,
+  withEntry,
 } from '../../hosts/install.js';
 import type { Waking } from '../../hosts/waking.js';
 import { wakingOf } from '../../hosts/wakings.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 
 interface Options {
@@ -58,8 +61,9 @@ function report(host: Host, changes: string[], unchanged: string): void {
 
 /** Returns what to print on stdout. */
 export async function install(session: Session, options: Options): Promise<Line[]> {
-  const host = hostNamed(options.host);
   const name = entryName(options);
+  // --print is the way out of a file that cannot be read.
+  const host = tryTo(() => holderOf(hostNamed(options.host), name)) ?? hostNamed(options.host);
   if (options.work && !options.wake) throw invalidArgument(ours`--work is for a woken agent, so it needs --wake too.`);
   const offered = wakingFor(host, name, options);
   // Waking that is on already moves along with the entry, when Node or this package has moved.
@@ -71,7 +75,10 @@ export async function install(session: Session, options: Options): Promise<Line[
   if (options.print) {
     for (const change of planned) tell(`Would add ${change}.`);
     tell(`For ${host.path}:`);
-    return host.format.edit('', name, adjust(entry)).trimEnd().split(/\r?\n/).map(fromUser);
+    return withEntry(host, '', name, { ...host.defaults, ...adjust(entry) })
+      .trimEnd()
+      .split(/\r?\n/)
+      .map(fromUser);
   }
   const outdated = outdatedVariables(ourEntryNamed(host, name, 'install') ?? {}, session.settings);
   const done = outdated.length > 0 ? `now follows the .env for ${outdated.join(', ')}, in` : 'registered in';
@@ -80,6 +87,8 @@ export async function install(session: Session, options: Options): Promise<Line[
   const home = homeUnderHost(written, session.settings);
   const added = (await waking?.apply({ mode, home })) ?? [];
   report(host, [...registered, ...added.map((change) => `added ${change}`)], 'already registered');
+  const obstacle = fileFault(host, name) ?? tryTo(() => switchedOff(host, name));
+  if (obstacle) tell(obstacle);
   if (waking)
     tell(
       [
@@ -103,8 +112,8 @@ export async function installUnlessRenamed(session: Session, host: Host): Promis
 }
 
 export async function uninstall(options: Options): Promise<Line[]> {
-  const host = hostNamed(options.host);
   const name = entryName(options);
+  const host = holderOf(hostNamed(options.host), name);
   const waking = wakingFor(host, name, options);
   const present = ourEntryNamed(host, name, 'uninstall');
   const [other] = ourEntries(host).keys();
@@ -125,5 +134,6 @@ export async function uninstall(options: Options): Promise<Line[]> {
     : described(await setHostEntry(host, name, undefined), 'removed from');
   const absent = other ? `not registered as ${name}. To remove ${other}, add "--name ${other}"` : 'not registered';
   report(host, [...inEntry, ...removed], absent);
-  return [];
+  // Another of the host's files may have an entry of ours that this one hid.
+  return host.files && present && ourEntries(host).has(name) ? uninstall(options) : [];
 }
