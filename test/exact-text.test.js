@@ -97,6 +97,7 @@ describe('the output cap', () => {
       ['claude-code', 24_576],
       ['codex-mcp-client', 10_000],
       ['Visual Studio Code - Insiders', 8000],
+      ['copilot-cli', 20_000],
       ['codex-mcp-client', 30_000, { TECHNOCORE_MAX_OUTPUT_BYTES: '30000' }],
     ])
       expect(cap - (await sizeIn(name, env))).toSatisfy((spare) => spare >= 0 && spare < 1500);

@@ -8,25 +8,15 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { knownHosts } from '../src/hosts/hosts.ts';
+import { configOf, hostCheck } from './support/hosts.js';
 import { COMMAND, filesUnder, makeKey, onPosix, PASSPHRASE, ROOT, useWorld, utf16 } from './support/index.js';
 
 const world = useWorld();
-
-function configOf(user, id, content) {
-  const { path } = knownHosts({ platform: process.platform, home: user.base, env: {} }).find((host) => host.id === id);
-  mkdirSync(dirname(path), { recursive: true });
-  if (content !== undefined) writeFileSync(path, content);
-  return {
-    path,
-    read: () => readFileSync(path, 'utf8'),
-    backups: () => filesUnder(user.base).filter((file) => file.endsWith('.bak')),
-  };
-}
 
 describe('install and uninstall', () => {
   it.each([
@@ -35,6 +25,8 @@ describe('install and uninstall', () => {
     ['cursor', 'mcpServers'],
     ['vscode', 'servers'],
     ['codex', 'mcp_servers'],
+    ['gemini', 'mcpServers'],
+    ['copilot', 'mcpServers'],
   ])('give %s absolute paths, and no secret or permission', async (id, section) => {
     const user = world.user({ env: { TECHNOCORE_PASSPHRASE_FILE: 'a passphrase under the wrong name' } });
     const config = configOf(user, id);
@@ -64,6 +56,7 @@ describe('install and uninstall', () => {
   it.each([
     ['vscode', JSONC, JSONC],
     ['vscode', utf16(JSONC.replaceAll('\n', '\r\n')), JSONC.replaceAll('\n', '\r\n')],
+    ['opencode', `\ufeff${JSONC.replace('servers', 'mcp')}`, JSONC.replace('servers', 'mcp')],
     ['codex', TOML, TOML],
     ['codex', `\ufeff${TOML.replaceAll('\n', '\r\n')}`, TOML.replaceAll('\n', '\r\n')],
   ])('keep everything else in a %s file, after a backup (case %#)', async (id, content, clean) => {
@@ -123,6 +116,35 @@ describe('install and uninstall', () => {
     expect([via, saw]).toEqual([['mcp', 'add-json', '--scope', 'user', 'technocore'], undefined]);
   });
 
+  it('keep the tools that the user chose in Copilot CLI', async () => {
+    const user = world.user();
+    const technocore = { command: 'node', args: ['/old/dist/cli.cjs'], tools: ['technocore_read'] };
+    const config = configOf(user, 'copilot', JSON.stringify({ mcpServers: { technocore } }));
+    await user.cli(['install', 'copilot']);
+    expect(parse(config.read()).mcpServers.technocore).toMatchObject({ args: [COMMAND], tools: ['technocore_read'] });
+  });
+
+  it("write OpenCode's own layout, into whichever of its files has the entry", async () => {
+    const user = world.user();
+    const old = {
+      type: 'local',
+      command: ['npx', 'technocore-mcp', 'serve'],
+      environment: { A: '{env:B}' },
+      timeout: 9,
+    };
+    const config = configOf(user, 'opencode', JSON.stringify({ mcp: { technocore: old } }));
+    const winner = user.file('.config/opencode/opencode.jsonc', config.read());
+    const entries = () => [winner, config.path].map((path) => JSON.parse(readFileSync(path, 'utf8')).mcp.technocore);
+    await user.cli(['install', 'opencode']);
+    const environment = { A: '{env:B}', TECHNOCORE_HOME: user.home, TECHNOCORE_URL: world.proxy.url };
+    expect(entries()).toEqual([{ ...old, command: [process.execPath, COMMAND, 'serve'], environment }, old]);
+    await user.cli(['uninstall', 'opencode']);
+    expect(entries()).toEqual([undefined, undefined]);
+
+    user.file('.config/opencode/config.json', '{"mcp": {"technocore": {"type": "local", "command": ["uvx", "x"]}}}');
+    expect((await user.cli(['install', 'opencode'])).stderr).toMatch(/config\.json is another server/);
+  });
+
   it('know where each system keeps the files', () => {
     const pathOf = (platform, id, env = {}) =>
       knownHosts({ platform, home: '/h', env })
@@ -131,6 +153,11 @@ describe('install and uninstall', () => {
     expect(pathOf('darwin', 'claude-desktop')).toBe('/h/Library/Application Support/Claude/claude_desktop_config.json');
     expect(pathOf('win32', 'vscode', { APPDATA: '/r' })).toBe('/r/Code/User/mcp.json');
     expect(pathOf('linux', 'codex', { CODEX_HOME: '/c' })).toBe('/c/config.toml');
+    expect(pathOf('linux', 'gemini', { GEMINI_CLI_HOME: '/g' })).toBe('/g/.gemini/settings.json');
+    expect(pathOf('win32', 'opencode', { APPDATA: '/r' })).toBe('/h/.config/opencode/opencode.json');
+    expect(pathOf('darwin', 'opencode', { XDG_CONFIG_HOME: '/x' })).toBe('/x/opencode/opencode.json');
+    expect(pathOf('linux', 'copilot', { XDG_CONFIG_HOME: '/x' })).toBe('/h/.copilot/mcp-config.json');
+    expect(pathOf('linux', 'copilot', { COPILOT_HOME: '/c' })).toBe('/c/mcp-config.json');
     mkdirSync(join(world.folder, 'Packages/Claude_abc/LocalCache/Roaming/Claude'), { recursive: true });
     expect(pathOf('win32', 'claude-desktop', { LOCALAPPDATA: world.folder })).toContain(
       '/Claude_abc/LocalCache/Roaming/Claude/',
@@ -141,7 +168,6 @@ describe('install and uninstall', () => {
 describe('whose entry it is', () => {
   const OTHER = readFileSync(join(ROOT, 'test/fixtures/config/other-server.json'), 'utf8');
   const holding = (entry) => JSON.stringify({ mcpServers: { technocore: entry } });
-  const hostCheck = async (user, id) => (await user.json('doctor')).checks.find(({ name }) => name === id);
 
   function packageAt(user, name) {
     mkdirSync(join(user.base, 'copy/dist'), { recursive: true });

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { onTestFailed, onTestFinished } from 'vitest';
 
 const blocksOf = (content) => (typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []));
 const textOf = (content) =>
@@ -136,5 +136,9 @@ export async function startModel(script) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
+  onTestFailed(() => {
+    const ends = (text) => (text.length > 600 ? `${text.slice(0, 300)} … ${text.slice(-300)}` : text);
+    console.error(turns.map(({ prompt, results }) => [prompt, ...results].map(ends)));
+  });
   return { url: `http://127.0.0.1:${server.address().port}`, turns };
 }

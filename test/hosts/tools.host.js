@@ -67,12 +67,10 @@ describe.each(Object.keys(HOSTS))('%s', (id) => {
     expect([textsOf(await bob.agent.inbox()), world.texts('votes')]).toEqual(Array(2).fill(['yes', 'yes']));
 
     const { tools } = await (await user.mcp()).client.listTools();
-    const offered = id === 'codex' ? second.results[1].split(',') : first.tools;
-    expect(
-      offered
-        .flatMap((name) => /technocore_[a-z]+(?:_[a-z]+)?$/.exec(name.replace(/^.*?technocore[_-]+/, '')) ?? [])
-        .sort(),
-    ).toEqual(tools.map(({ name }) => name).sort());
+    // Claude Code gives the model only the names at first, and Codex gives them to a script.
+    const offered = { 'claude-code': first.request, codex: second.results[1] }[id] ?? first.tools.join();
+    const names = [...offered.matchAll(/technocore[_-]+(technocore_\w+)/g)].map(([, name]) => name);
+    expect(new Set(names)).toEqual(new Set(tools.map(({ name }) => name)));
     const { checks } = JSON.parse((await host.cli('doctor', '--json')).stdout);
     expect(checks.find(({ name }) => name === id).status).toBe('ok');
   });
