@@ -1,5 +1,5 @@
 // Starts the real hosts in a user's scratch home, with a made-up API key and no settings of this process.
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -11,9 +11,11 @@ import { startModel } from './model.js';
 
 if (Object.keys(networkInterfaces()).join() !== 'lo') throw new Error('Run these with "npm run test:hosts".');
 
+const PATIENCE_MS = 120_000;
 const API_KEY = 'made-up-key-for-a-scripted-model';
 const PATH = [fileURLToPath(new URL('node_modules/.bin', import.meta.url)), dirname(process.execPath), '/usr/bin:/bin'];
 
+// Left alone, Claude Code and Codex begin a turn without a server that is slow to start, as on a busy machine.
 export const HOSTS = {
   'claude-code': {
     maxBytes: 24_576,
@@ -23,6 +25,9 @@ export const HOSTS = {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       DISABLE_AUTOUPDATER: '1',
       DISABLE_TELEMETRY: '1',
+      MCP_CONNECTION_NONBLOCKING: '0',
+      MCP_CONNECT_TIMEOUT_MS: String(PATIENCE_MS),
+      MCP_TIMEOUT: String(PATIENCE_MS),
     }),
     config: (_, project) => [
       '.claude.json',
@@ -43,6 +48,7 @@ export const HOSTS = {
       '.codex/config.toml',
       `model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = ${PATIENCE_MS}
 analytics.enabled = false
 feedback.enabled = false
 features.daemon_updates = false
@@ -136,9 +142,13 @@ function hostFor(id, user, model) {
     execFileSync('tmux', ['-S', join(user.base, 'tmux'), ...args], { env, cwd, encoding: 'utf8' });
   const screen = () => tmux('capture-pane', '-p');
   const processes = () => processesIn(user.base);
-  onTestFinished(() => {
-    for (const { pid } of processes()) execFile('kill', ['-KILL', String(pid)], () => {});
-  });
+  // Until they are gone, or they would write into the folder while it is being deleted.
+  onTestFinished(() =>
+    vi.waitUntil(() => processes().map(({ pid }) => spawnSync('kill', ['-KILL', String(pid)])).length === 0, {
+      timeout: 30_000,
+      interval: 100,
+    }),
+  );
 
   const cli = (...args) => user.cli(args, { env });
   function run(program, ...args) {
@@ -147,7 +157,7 @@ function hostFor(id, user, model) {
     return running;
   }
   const until = (condition) =>
-    vi.waitUntil(condition, { timeout: 45_000, interval: 200 }).catch(() => {
+    vi.waitUntil(condition, { timeout: PATIENCE_MS, interval: 200 }).catch(() => {
       throw new Error(`Never true: ${condition}\n${screen()}\n${JSON.stringify(processes(), null, 1)}`);
     });
 

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFailed, onTestFinished } from 'vitest';
 
 const blocksOf = (content) => (typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []));
@@ -22,7 +23,8 @@ function claudeCall({ tool, args = {}, shell, write }, offered) {
 
 function codexScript({ tool, args = {}, shell, write, script }) {
   if (script) return script;
-  if (shell) return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell })})))`;
+  if (shell)
+    return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell, yield_time_ms: 30_000 })})))`;
   const patch = `*** Begin Patch\n*** Add File: ${write}\n+written\n*** End Patch`;
   if (write) return `text(JSON.stringify(await tools.apply_patch(${JSON.stringify(patch)})))`;
   return `text((await tools.mcp__technocore__technocore_${tool}(${JSON.stringify(args)})).content[0].text)`;
@@ -68,8 +70,13 @@ const openai = {
   tools: () => [],
   isTurn: ({ text }) => !text?.format,
   news({ input }) {
-    const last = input.at(-1);
-    return last.output ? { result: textOf(last.output) } : { prompt: textOf(last.content) };
+    // The host may add notes of its own after a result or a prompt.
+    const fresh = input.slice(
+      input.findLastIndex(({ role, type }) => role === 'assistant' || type === 'custom_tool_call') + 1,
+    );
+    const result = fresh.find(({ output }) => output);
+    const said = fresh.filter(({ role }) => role === 'user').flatMap(({ content }) => blocksOf(content));
+    return result ? { result: textOf(result.output) } : { prompt: textOf(said) };
   },
   events(id, call) {
     const item = call
@@ -77,7 +84,8 @@ const openai = {
           type: 'custom_tool_call',
           call_id: `call_${id}`,
           name: 'exec',
-          input: codexScript(call),
+          // Otherwise a slow call comes back as a script that is still running.
+          input: `// @exec: {"yield_time_ms": 120000}\n${codexScript(call)}`,
         }
       : { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: 'All done.' }] };
     return [
@@ -114,9 +122,11 @@ export async function startModel(script) {
   const turns = [];
   let requests = 0;
 
-  function nextCall(api, request) {
+  async function nextCall(api, request) {
     const { prompt, result } = api.news(request);
-    if (prompt === undefined) turns.at(-1).results.push(result);
+    // At a terminal, Claude Code does not wait for its servers, so the step is tried again.
+    if (result?.includes('No such tool available: mcp__technocore')) await sleep(1000);
+    else if (prompt === undefined) turns.at(-1).results.push(result);
     else turns.push({ request: JSON.stringify(request), tools: api.tools(request), prompt, results: [] });
     const turn = turns.at(-1);
     const step = Object.entries(script).find(([words]) => turn.prompt.includes(words))?.[1][turn.results.length];
@@ -130,7 +140,11 @@ export async function startModel(script) {
     if (!api || incoming.method !== 'POST') return response.writeHead(404).end();
     const request = await json(incoming);
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of api.events(requests++, api.isTurn(request) && nextCall(api, request), api.tools(request)))
+    for (const event of api.events(
+      requests++,
+      api.isTurn(request) && (await nextCall(api, request)),
+      api.tools(request),
+    ))
       response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
     response.end();
   });
