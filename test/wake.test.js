@@ -242,7 +242,7 @@ describe.runIf(onPosix)("Claude Code's monitor", () => {
       TECHNOCORE_URL: world.proxy.url,
       TECHNOCORE_HOME: join(user.base, 'another home'),
     };
-    const monitor = spawn('/bin/sh', ['-c', `exec ${command}`], { env });
+    const monitor = spawn('/bin/sh', ['-c', command], { env });
     onTestFinished(() => [host, monitor].forEach((child) => void child.kill('SIGKILL')));
     await write('hello');
     expect(String(await once(monitor.stdout, 'data'))).toBe(RING);

@@ -53,8 +53,14 @@ function hooks({ entryName, guard, programs: [node = '', , script = ''] }: Plugi
   return { hooks: { UserPromptSubmit: [{ hooks }], PreToolUse: [{ matcher: '*', hooks }] } };
 }
 
+/** A monitor's end starts a turn, which costs money. So where Node or this package is gone, it waits for the host's end. */
+function monitorCommand({ entryName, programs }: Plugin): string {
+  const [node, script] = programs.map(quoted);
+  return `[ -e ${node} ] && [ -e ${script} ] && exec ${node} ${script} listen --monitor ${entryName}; while kill -0 "$CLAUDE_PID" 2>/dev/null; do sleep 2; done`;
+}
+
 export function pluginFiles(plugin: Plugin): Record<string, string> {
-  const { name, entryName, guard, programs } = plugin;
+  const { name, entryName, guard } = plugin;
   const advice = guard.mode === 'work' ? `. The skill ${name}:mail says how to work on it` : '';
   return {
     '.claude-plugin/plugin.json': asJson({
@@ -68,7 +74,7 @@ export function pluginFiles(plugin: Plugin): Record<string, string> {
     [MONITORS]: asJson([
       {
         name: 'mail',
-        command: `${programs.slice(0, 2).map(quoted).join(' ')} listen --monitor ${entryName}`,
+        command: monitorCommand(plugin),
         // The model sees this with each ring, and the guard knows our ring by the tool's name.
         description: `Technocore mail, read with ${toolPrefix(entryName)}inbox${advice}`,
         when: 'always',

@@ -161,6 +161,13 @@ function hostFor(id, user, model) {
       throw new Error(`Never true: ${condition}\n${screen()}\n${JSON.stringify(processes(), null, 1)}`);
     });
 
+  /** A host drops keys that come while it is still starting, so one that has no effect is pressed again. */
+  const press = (key, hasEffect) =>
+    until(() => {
+      tmux('send-keys', key);
+      return vi.waitUntil(hasEffect, { timeout: 5000, interval: 100 }).catch(() => false);
+    });
+
   return {
     cwd,
     screen,
@@ -189,10 +196,15 @@ function hostFor(id, user, model) {
     /** Codex asks about new hooks before it starts. */
     async answerAboutHooks(trusts) {
       if (id !== 'codex') return;
-      await until(() => screen().includes('Hooks need review'));
-      tmux('send-keys', ...Array(trusts ? 1 : 2).fill('Down'));
-      await until(() => screen().includes(trusts ? '› 2.' : '› 3.'));
-      tmux('send-keys', 'Enter');
+      const isAsking = () => screen().includes('Hooks need review');
+      const chosen = () => Number(/› (\d)\./.exec(screen())?.[1]);
+      const wanted = trusts ? 2 : 3;
+      await until(() => isAsking() && chosen());
+      while (chosen() !== wanted) {
+        const before = chosen();
+        await press(before < wanted ? 'Down' : 'Up', () => chosen() !== before);
+      }
+      await press('Enter', () => !isAsking());
     },
     async type(prompt) {
       const before = model.turns.length;

@@ -1,5 +1,6 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { CLOSE, lastSeqIn, messageLines, parts, range, seqsIn, useWorld } from '../support/index.js';
 import { reachableUser, textsOf } from '../support/peers.js';
@@ -74,6 +75,20 @@ describe.each(Object.keys(HOSTS))('%s', (id) => {
     const { checks } = JSON.parse((await host.cli('doctor', '--json')).stdout);
     expect(checks.find(({ name }) => name === id).status).toBe('ok');
   });
+});
+
+it('starts no turn in Claude Code when Node is gone, and leaves nothing behind', async () => {
+  const { host, model, user } = await agentIn(world, 'claude-code', {});
+  await host.install('--wake');
+  const monitors = join(user.base, '.claude/skills/technocore-wake/monitors/monitors.json');
+  writeFileSync(monitors, readFileSync(monitors, 'utf8').replaceAll("/node'", "/gone'"));
+  const isWaiting = () => host.processes().some(({ command }) => command.includes('listen --monitor'));
+  host.open();
+  await host.until(isWaiting);
+  await sleep(5000);
+  expect([isWaiting(), model.turns]).toEqual([true, []]);
+  process.kill(host.processes().find(({ command }) => /^claude\b/.test(command)).pid, 'SIGKILL');
+  await host.until(() => !isWaiting());
 });
 
 it('says that nobody can confirm a write under "claude -p"', async () => {
