@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import spawn from 'cross-spawn';
 import type { JsonObject } from '../protocol/json.js';
 import { hasPlaceholder, variablesOf } from './entry-settings.js';
+import { isEncoding, isMisspelt, refusedQuirks } from './host-file.js';
 import { filesOf, type Host, installCommand } from './hosts.js';
-import { isEncoding, isMisspelt, refusedQuirks } from './install.js';
 import { fetchesPackage, ourArguments } from './our-entry.js';
 import { findProgram, hostProgramOptions } from './programs.js';
 

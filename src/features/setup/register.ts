@@ -6,16 +6,15 @@ import { Turns } from '../../home/turns.js';
 import type { HostEntry } from '../../hosts/config-format.js';
 import { fileFault, switchedOff } from '../../hosts/entry-faults.js';
 import { homeUnderHost, outdatedVariables } from '../../hosts/entry-settings.js';
+import { holderOf, withEntry } from '../../hosts/host-file.js';
 import { DEFAULT_NAME, type Host, knownHosts } from '../../hosts/hosts.js';
 import {
   changeHostEntry,
   entryFor,
   type HostChange,
-  holderOf,
   ourEntries,
   ourEntryNamed,
   setHostEntry,
-  withEntry,
 } from '../../hosts/install.js';
 import type { Waking } from '../../hosts/waking.js';
 import { wakingOf } from '../../hosts/wakings.js';
