@@ -7,9 +7,8 @@ export {
   changePassphrase,
   checkKeyText,
   createIdentity,
-    readSealedText,
+  readSealedText,
   refuseSecondIdentity,
-
   signProof,
   signStatement,
 } from './identity.js';

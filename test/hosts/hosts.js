@@ -1,5 +1,5 @@
 // Starts the real hosts in a user's scratch home, with a made-up API key and no settings of this process.
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -11,9 +11,11 @@ import { startModel } from './model.js';
 
 if (Object.keys(networkInterfaces()).join() !== 'lo') throw new Error('Run these with "npm run test:hosts".');
 
+const PATIENCE_MS = 120_000;
 const API_KEY = 'made-up-key-for-a-scripted-model';
 const PATH = [fileURLToPath(new URL('node_modules/.bin', import.meta.url)), dirname(process.execPath), '/usr/bin:/bin'];
 
+// Left alone, Claude Code and Codex begin a turn without a server that is slow to start, as on a busy machine.
 export const HOSTS = {
   'claude-code': {
     maxBytes: 24_576,
@@ -23,6 +25,9 @@ export const HOSTS = {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       DISABLE_AUTOUPDATER: '1',
       DISABLE_TELEMETRY: '1',
+      MCP_CONNECTION_NONBLOCKING: '0',
+      MCP_CONNECT_TIMEOUT_MS: String(PATIENCE_MS),
+      MCP_TIMEOUT: String(PATIENCE_MS),
     }),
     config: (_, project) => [
       '.claude.json',
@@ -44,6 +49,7 @@ export const HOSTS = {
       '.codex/config.toml',
       `model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = ${PATIENCE_MS}
 analytics.enabled = false
 feedback.enabled = false
 features.daemon_updates = false
@@ -67,7 +73,51 @@ trust_level = "trusted"
     allowingOurTools: ['-c', 'mcp_servers.technocore.default_tools_approval_mode="approve"'],
     process: /^\S+\/vendor\/\S+\/codex /,
   },
+  gemini: {
+    maxBytes: 24_576,
+    env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: API_KEY, GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
+    config: () => [
+      '.gemini/settings.json',
+      JSON.stringify({
+        security: { auth: { selectedType: 'gemini-api-key' } },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+        privacy: { usageStatisticsEnabled: false },
+      }),
+    ],
+    batch: (prompt) => ['gemini', '--model', 'gemini-2.5-pro', '--approval-mode', 'yolo', '--prompt', prompt],
+  },
+  opencode: {
+    maxBytes: 24_576,
+    env: () => ({
+      OPENCODE_DISABLE_AUTOUPDATE: '1',
+      OPENCODE_DISABLE_MODELS_FETCH: '1',
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
+    }),
+    config: (url) => [
+      '.config/opencode/opencode.jsonc',
+      JSON.stringify({
+        model: 'anthropic/scripted',
+        provider: { anthropic: { options: { baseURL: `${url}/v1`, apiKey: API_KEY }, models: { scripted: {} } } },
+      }),
+    ],
+    batch: (prompt) => ['opencode', 'run', prompt],
+  },
+  copilot: {
+    maxBytes: 20_000,
+    env: (url) => ({
+      COPILOT_OFFLINE: 'true',
+      COPILOT_PROVIDER_TYPE: 'anthropic',
+      COPILOT_PROVIDER_BASE_URL: url,
+      COPILOT_PROVIDER_API_KEY: API_KEY,
+      COPILOT_MODEL: 'scripted',
+    }),
+    config: () => ['.copilot/settings.json', '{}'],
+    batch: (prompt) => ['copilot', '--allow-tool', 'technocore', '--prompt', prompt],
+  },
 };
+
+/** Those that mail can wake. */
+export const WOKEN_HOSTS = Object.keys(HOSTS).filter((id) => HOSTS[id].interactive);
 
 /** The processes that have this scratch folder as their home, which only this test's can. */
 function processesIn(home) {
@@ -94,9 +144,13 @@ function hostFor(id, user, model) {
     execFileSync('tmux', ['-S', join(user.base, 'tmux'), ...args], { env, cwd, encoding: 'utf8' });
   const screen = () => tmux('capture-pane', '-p');
   const processes = () => processesIn(user.base);
-  onTestFinished(() => {
-    for (const { pid } of processes()) execFile('kill', ['-KILL', String(pid)], () => {});
-  });
+  // Until they are gone, or they would write into the folder while it is being deleted.
+  onTestFinished(() =>
+    vi.waitUntil(() => processes().map(({ pid }) => spawnSync('kill', ['-KILL', String(pid)])).length === 0, {
+      timeout: 30_000,
+      interval: 100,
+    }),
+  );
 
   const cli = (...args) => user.cli(args, { env });
   function run(program, ...args) {
@@ -105,8 +159,15 @@ function hostFor(id, user, model) {
     return running;
   }
   const until = (condition) =>
-    vi.waitUntil(condition, { timeout: 45_000, interval: 200 }).catch(() => {
+    vi.waitUntil(condition, { timeout: PATIENCE_MS, interval: 200 }).catch(() => {
       throw new Error(`Never true: ${condition}\n${screen()}\n${JSON.stringify(processes(), null, 1)}`);
+    });
+
+  /** A host drops keys that come while it is still starting, so one that has no effect is pressed again. */
+  const press = (key, hasEffect) =>
+    until(() => {
+      tmux('send-keys', key);
+      return vi.waitUntil(hasEffect, { timeout: 5000, interval: 100 }).catch(() => false);
     });
 
   return {
@@ -138,10 +199,15 @@ function hostFor(id, user, model) {
     /** Codex asks about new hooks before it starts. */
     async answerAboutHooks(trusts) {
       if (id !== 'codex') return;
-      await until(() => screen().includes('Hooks need review'));
-      tmux('send-keys', ...Array(trusts ? 1 : 2).fill('Down'));
-      await until(() => screen().includes(trusts ? '› 2.' : '› 3.'));
-      tmux('send-keys', 'Enter');
+      const isAsking = () => screen().includes('Hooks need review');
+      const chosen = () => Number(/› (\d)\./.exec(screen())?.[1]);
+      const wanted = trusts ? 2 : 3;
+      await until(() => isAsking() && chosen());
+      while (chosen() !== wanted) {
+        const before = chosen();
+        await press(before < wanted ? 'Down' : 'Up', () => chosen() !== before);
+      }
+      await press('Enter', () => !isAsking());
     },
     async type(prompt) {
       const before = model.turns.length;

@@ -1,8 +1,9 @@
-// A scripted model on loopback, in the two makers' streaming formats.
+// A scripted model on loopback, in three makers' streaming formats.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onTestFailed, onTestFinished } from 'vitest';
 
 const blocksOf = (content) => (typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []));
 const textOf = (content) =>
@@ -10,22 +11,28 @@ const textOf = (content) =>
     .map(({ text }) => text)
     .join('\n');
 
+/** Each host puts its own prefix before the names of our tools. */
+const offeredAs = (tool, offered) => offered.find((name) => name.endsWith(`technocore_${tool}`));
+
 /** A step of a script is one of our tools, a shell command, or a file to write. */
-function claudeCall({ tool, args = {}, shell, write }) {
+function claudeCall({ tool, args = {}, shell, write }, offered) {
   if (shell) return ['Bash', { command: shell }];
   if (write) return ['Write', { file_path: write, content: 'written\n' }];
-  return [`mcp__technocore__technocore_${tool}`, args];
+  return [offeredAs(tool, offered) ?? `mcp__technocore__technocore_${tool}`, args];
 }
 
-function codexScript({ tool, args = {}, shell, write }) {
-  if (shell) return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell })})))`;
+function codexScript({ tool, args = {}, shell, write, script }) {
+  if (script) return script;
+  if (shell)
+    return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell, yield_time_ms: 30_000 })})))`;
   const patch = `*** Begin Patch\n*** Add File: ${write}\n+written\n*** End Patch`;
   if (write) return `text(JSON.stringify(await tools.apply_patch(${JSON.stringify(patch)})))`;
   return `text((await tools.mcp__technocore__technocore_${tool}(${JSON.stringify(args)})).content[0].text)`;
 }
 
 const anthropic = {
-  path: '/v1/messages',
+  path: /^\/v1\/messages$/,
+  tools: ({ tools = [] }) => tools.map(({ name }) => name),
   // The host also asks for titles and suggestions, which are no turns of the agent.
   isTurn: ({ tools, messages }) => tools?.length > 0 && !JSON.stringify(messages.at(-1)).includes('SUGGESTION MODE'),
   news({ messages }) {
@@ -34,12 +41,13 @@ const anthropic = {
     const result = blocks.find(({ type }) => type === 'tool_result');
     return result ? { result: textOf(result.content) } : { prompt: textOf(blocks) };
   },
-  events(id, call) {
+  events(id, call, offered) {
+    const [name, input] = call ? claudeCall(call, offered) : [];
     const usage = { input_tokens: 1, output_tokens: 1 };
     const [content_block, delta] = call
       ? [
-          { type: 'tool_use', id: `toolu_${id}`, name: claudeCall(call)[0], input: {} },
-          { type: 'input_json_delta', partial_json: JSON.stringify(claudeCall(call)[1]) },
+          { type: 'tool_use', id: `toolu_${id}`, name, input: {} },
+          { type: 'input_json_delta', partial_json: JSON.stringify(input) },
         ]
       : [
           { type: 'text', text: '' },
@@ -57,11 +65,18 @@ const anthropic = {
 };
 
 const openai = {
-  path: '/v1/responses',
+  path: /^\/v1\/responses$/,
+  // Codex names a server's tools only to a script that asks.
+  tools: () => [],
   isTurn: ({ text }) => !text?.format,
   news({ input }) {
-    const last = input.at(-1);
-    return last.output ? { result: textOf(last.output) } : { prompt: textOf(last.content) };
+    // The host may add notes of its own after a result or a prompt.
+    const fresh = input.slice(
+      input.findLastIndex(({ role, type }) => role === 'assistant' || type === 'custom_tool_call') + 1,
+    );
+    const result = fresh.find(({ output }) => output);
+    const said = fresh.filter(({ role }) => role === 'user').flatMap(({ content }) => blocksOf(content));
+    return result ? { result: textOf(result.output) } : { prompt: textOf(said) };
   },
   events(id, call) {
     const item = call
@@ -69,7 +84,8 @@ const openai = {
           type: 'custom_tool_call',
           call_id: `call_${id}`,
           name: 'exec',
-          input: codexScript(call),
+          // Otherwise a slow call comes back as a script that is still running.
+          input: `// @exec: {"yield_time_ms": 120000}\n${codexScript(call)}`,
         }
       : { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: 'All done.' }] };
     return [
@@ -80,18 +96,38 @@ const openai = {
   },
 };
 
+const google = {
+  path: /:streamGenerateContent$/,
+  tools: ({ tools = [] }) =>
+    tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name)),
+  isTurn: (request) => google.tools(request).length > 0,
+  news({ contents }) {
+    const { parts } = contents.at(-1);
+    const response = parts.find(({ functionResponse }) => functionResponse)?.functionResponse.response;
+    return response ? { result: response.output ?? response.error } : { prompt: textOf(parts) };
+  },
+  events(_, call, offered) {
+    const part = call
+      ? { functionCall: { name: offeredAs(call.tool, offered), args: call.args ?? {} } }
+      : { text: 'All done.' };
+    return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] }];
+  },
+};
+
 /**
  * `script` maps words in a prompt to the tool calls that the model then makes, one after another. Each of `turns` holds
- * the request that began it, its prompt, the results that the model was shown, and whether it is over.
+ * the request that began it, the tools offered, its prompt, the results that the model was shown, and whether it is over.
  */
 export async function startModel(script) {
   const turns = [];
   let requests = 0;
 
-  function nextCall(api, request) {
+  async function nextCall(api, request) {
     const { prompt, result } = api.news(request);
-    if (prompt === undefined) turns.at(-1).results.push(result);
-    else turns.push({ request: JSON.stringify(request), prompt, results: [] });
+    // At a terminal, Claude Code does not wait for its servers, so the step is tried again.
+    if (result?.includes('No such tool available: mcp__technocore')) await sleep(1000);
+    else if (prompt === undefined) turns.at(-1).results.push(result);
+    else turns.push({ request: JSON.stringify(request), tools: api.tools(request), prompt, results: [] });
     const turn = turns.at(-1);
     const step = Object.entries(script).find(([words]) => turn.prompt.includes(words))?.[1][turn.results.length];
     const call = typeof step === 'function' ? step(turn.results) : step;
@@ -100,15 +136,23 @@ export async function startModel(script) {
   }
 
   const server = createServer(async (incoming, response) => {
-    const api = [anthropic, openai].find(({ path }) => incoming.url.split('?')[0] === path);
+    const api = [anthropic, openai, google].find(({ path }) => path.test(incoming.url.split('?')[0]));
     if (!api || incoming.method !== 'POST') return response.writeHead(404).end();
     const request = await json(incoming);
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of api.events(requests++, api.isTurn(request) && nextCall(api, request)))
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    for (const event of api.events(
+      requests++,
+      api.isTurn(request) && (await nextCall(api, request)),
+      api.tools(request),
+    ))
+      response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
     response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
+  onTestFailed(() => {
+    const ends = (text) => (text.length > 600 ? `${text.slice(0, 300)} … ${text.slice(-300)}` : text);
+    console.error(turns.map(({ prompt, results }) => [prompt, ...results].map(ends)));
+  });
   return { url: `http://127.0.0.1:${server.address().port}`, turns };
 }
