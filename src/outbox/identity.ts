@@ -1,12 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../core/call.js';
 import type { Session } from '../core/session.js';
+import { program } from '../home/hints.js';
 import { readNewPassphrase, readPassphrase } from '../home/passphrase.js';
 import type { Did } from '../protocol/did.js';
+import { openSealedText, type SealedText } from '../protocol/e2e.js';
 import { TechnocoreError } from '../protocol/errors.js';
 import { decryptKey } from '../protocol/key-file.js';
-import { checkOwner, encryptedKeyIn, parsePlainKey } from '../protocol/key-import.js';
-import { Identity } from '../protocol/keys.js';
+import {
+  checkOwner,
+  encryptedKeyIn,
+  type NotImported,
+  notImportedFrom,
+  parsePlainKey,
+} from '../protocol/key-import.js';
+import { Identity, privateKeyFrom } from '../protocol/keys.js';
+import { fromUser, given, type Line, ours } from '../protocol/line.js';
 import { createProof, type Proof } from '../protocol/proof.js';
 import type { Statement } from '../protocol/signature.js';
 import { keyringOf, unlock } from './keys.js';
@@ -24,8 +33,22 @@ async function newPassphrase(call: Call, read: typeof readNewPassphrase, ask?: (
   );
 }
 
-/** Stores a new random key, or the one in `keyText`, and returns its DID. An encrypted key keeps its passphrase. */
-export async function createIdentity(call: Call, askNew?: () => Promise<string>, keyText?: string): Promise<Did> {
+function importNotices({ hasEncryptionKey, hasOtherKey, mailbox }: NotImported): Line[] {
+  return given([
+    hasEncryptionKey &&
+      ours`The file's X25519 encryption key was not imported, so what others seal to it cannot be opened here. Keep the file to read that mail with its own tool. "${program()} profile publish" gives others this identity's own encryption key in its place.`,
+    mailbox &&
+      ours`The file's mailbox was not imported. If your DID note names it, the inbox reads it once you publish a profile. Otherwise run "${program()} watch ${fromUser(mailbox)}".`,
+    hasOtherKey && ours`The file holds another private key, which was not imported. Keep the file.`,
+  ]);
+}
+
+/** Stores a new random key, or the one in `keyText`. An encrypted key keeps its passphrase. */
+export async function createIdentity(
+  call: Call,
+  askNew?: () => Promise<string>,
+  keyText?: string,
+): Promise<{ did: Did; notices: Line[] }> {
   const { settings } = call.session;
   const keyring = keyringOf(call.session);
   keyring.refuseIfPresent();
@@ -45,7 +68,7 @@ export async function createIdentity(call: Call, askNew?: () => Promise<string>,
   }
   if (encrypted) checkOwner(keyText ?? '', identity);
   await keyring.create(identity, passphrase);
-  return identity.did;
+  return { did: identity.did, notices: keyText ? importNotices(notImportedFrom(keyText, identity)) : [] };
 }
 
 export async function changePassphrase(call: Call, getNew: () => Promise<string>): Promise<string> {
@@ -62,6 +85,12 @@ export async function signProof(call: Call, url: string, commit: string): Promis
 export async function statementSigner(call: Call): Promise<(statement: Statement) => string> {
   const { identity } = await unlock(call);
   return (statement) => identity.sign(statement);
+}
+
+/** For a line in our mailbox. `locked` unless this process has opened the key. */
+export function readSealedText(session: Session, line: string): SealedText | 'locked' {
+  const identity = keyringOf(session).unlocked?.identity;
+  return identity ? openSealedText(privateKeyFrom('x25519', identity.derive('x25519')), line) : 'locked';
 }
 
 export const refuseSecondIdentity = (session: Session) => keyringOf(session).refuseIfPresent();

@@ -7,6 +7,7 @@ export {
   changePassphrase,
   checkKeyText,
   createIdentity,
+  readSealedText,
   refuseSecondIdentity,
   signProof,
   statementSigner,

@@ -4,10 +4,13 @@ import type { Did } from '../protocol/did.js';
 import { fingerprintOf } from '../protocol/did.js';
 import { tryTo } from '../protocol/errors.js';
 import type { Name } from '../protocol/names.js';
+import { withoutEscapes } from './as-read.js';
 
 /** Every DID's key starts with "z6Mk", so this many characters tell about a hundred million keys apart. */
 const MIN_PREFIX = 10;
 const MIN_SUFFIX = 4;
+/** With nothing to say that it is a key, a shorter end could be a word or part of an id. */
+const MIN_BARE_SUFFIX = 6;
 /** A shorter number on its own is more likely a count or a year. */
 const MIN_BARE_DIGITS = 6;
 
@@ -33,6 +36,11 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
     `(?:(?<![0-9a-f])|%2f)${fingerprint.slice(0, 2)}(?:/|%2f)?${fingerprint.slice(2)}(?![0-9a-f])`,
     'i',
   );
+  // It looks back from the key's last characters, since those are quick to find. Dots after a word may end another key.
+  const ending = new RegExp(
+    String.raw`${key.slice(-MIN_SUFFIX)}(?![a-z0-9])(?<=((?<![a-z0-9.])(?:@|…|\.{2,3}))?([a-z0-9]+))`,
+    'gi',
+  );
   const ours = new Set(ownSeqs);
 
   const isOurKey = ([, rest = '', end = '']: RegExpMatchArray) => {
@@ -44,6 +52,9 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
       (start.length >= MIN_PREFIX || (end.length >= MIN_SUFFIX && key.endsWith(end.toLowerCase())))
     );
   };
+  // Very few characters tell keys apart only with their case.
+  const isOurEnd = ([, lead, word = '']: RegExpMatchArray) =>
+    word.length >= MIN_BARE_SUFFIX ? key.endsWith(word.toLowerCase()) : lead !== undefined && did.endsWith(word);
   const citesUs = ({ seq, text }: Mentionable) => {
     for (const { groups = {}, index } of text.matchAll(CITATION)) {
       const { lead, seq: digits = '' } = groups;
@@ -55,9 +66,11 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
 
   return (line) => {
     if (line.from === did) return !ours.add(line.seq);
-    const text = /[\uff01-\uff5e]/.test(line.text) ? line.text.normalize('NFKC') : line.text;
+    const plain = withoutEscapes(line.text);
+    const text = /[\uff01-\uff5e]/.test(plain) ? plain.normalize('NFKC') : plain;
     return (
       address.test(text) ||
+      (text.search(ending) >= 0 && [...text.matchAll(ending)].some(isOurEnd)) ||
       (/z6mk/i.test(text) && [...text.matchAll(KEY)].some(isOurKey)) ||
       (ours.size > 0 && citesUs({ ...line, text }))
     );

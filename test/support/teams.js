@@ -9,7 +9,8 @@ export async function formTeam(world, names, options) {
   await owner.agent.createTeam('ops', owner.name);
   const room = world.store.liveRooms().find((live) => !before.has(live)).name;
   for (const { agent, name } of others) await agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
-  for (const { agent } of members) await agent.inbox();
+  // The owner admits them, each hears of that, and each hears that the others have.
+  for (const { agent } of [...members, ...members]) await agent.inbox();
   return { members, room, records: () => world.store.room(room).view(0, Infinity).messages };
 }
 

@@ -16,6 +16,7 @@ export const isVerified = ({ status }: Message) => status === 'verified';
 export class Examiner {
   /** How many messages a selection has left out. */
   readonly rejected = new Set<number>();
+  readonly #checked = new Map<RoomRecord, Message>();
   readonly #firstUse = new Map<string | undefined, RoomRecord>();
 
   constructor(
@@ -28,14 +29,21 @@ export class Examiner {
   }
 
   check(record: RoomRecord): Message {
+    const known = this.#checked.get(record);
+    if (known) return known;
     const original = record.sig ? this.#firstUse.get(record.sig) : undefined;
     // The witness knows a replay only once it has seen the original.
     if (original && original !== record) this.witness.toMessage(this.room, original);
-    return this.witness.toMessage(this.room, record);
+    const message = this.witness.toMessage(this.room, record);
+    this.#checked.set(record, message);
+    return message;
   }
 
   /** One that verifies, if such a one is found, and otherwise one that has no signature. */
   exampleOf(records: RoomRecord[]): Message | undefined {
+    const [first] = records;
+    // Nearly always the first will do, which spares a pass over a large group.
+    if (first?.sig && isNameable(this.check(first))) return this.check(first);
     const signed = records.filter(({ sig }) => sig);
     const stride = Math.ceil(signed.length / TRIES_PER_EXAMPLE);
     const tries = signed.filter((_, index) => index % stride === 0);
