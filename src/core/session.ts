@@ -41,6 +41,8 @@ export class Session {
   /** Strangers' verified signatures. Contacts' are in the store. */
   readonly sightings: Cache<Sighting> = new LRUCache<string, Sighting>({ max: 20_000 });
   readonly senders = new Senders(() => this.database);
+  /** When background work should run, ahead of its usual time. */
+  jobsWantedAt?: number;
   /** When each peer's profile was last looked at. */
   readonly profileChecks: Cache<number> = new LRUCache<string, number>({ max: 1000 });
   readonly keyLists: Cache<string[]> = new LRUCache<string, string[]>({ max: 1, ttl: 60_000, ttlAutopurge: true });

@@ -61,14 +61,17 @@ export class Witness {
     return contact ? 'known' : 'outside';
   }
 
-  /** Checks the signature, and marks every string that the check does not vouch for as untrusted. */
-  toMessage(room: string, record: RoomRecord): Message {
-    const message = this.#judge(room, record);
+  /**
+   * Checks the signature, and marks every string that the check does not vouch for as untrusted. A caller that
+   * `knowsCopies` by their ciphertext needs no guess from the sender's clock.
+   */
+  toMessage(room: string, record: RoomRecord, { knowsCopies = false } = {}): Message {
+    const message = this.#judge(room, record, knowsCopies);
     const origin = this.#originOf(room, message);
     return origin === 'outside' ? message : { ...message, text: new Untrusted(record.text, origin) };
   }
 
-  #judge(room: string, record: RoomRecord): Message {
+  #judge(room: string, record: RoomRecord, knowsCopies: boolean): Message {
     const { seq, from, nonce = '' } = record;
     const status = judge(room, record, verifyQuickly);
     const message: Message = { seq, time: timeOf(record), status, text: new Untrusted(record.text) };
@@ -80,7 +83,7 @@ export class Witness {
     if (status === 'uncheckable' || !isNonce(nonce)) return { ...message, did: from, fingerprint };
     const signed = { ...message, did: from, fingerprint, nonce, sig: record.sig };
     const contact = this.book.nameOf(from);
-    const isOld = contact !== undefined && wasSignedLongBefore(record, nonce);
+    const isOld = !knowsCopies && contact !== undefined && wasSignedLongBefore(record, nonce);
     // Our own posts are noted as they land, so one that is not noted may be a copy of a post from another home.
     if (isOld && from === this.book.me && !this.#storedSighting(record)) return { ...signed, status: 'old' };
     if (this.#isReplay(record)) return { ...signed, status: 'replay' };

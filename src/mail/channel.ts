@@ -66,7 +66,7 @@ export interface Channel {
   /** Tidies up after a check, and returns what the user should know. */
   afterCheck?(mail: MailContext, wasFetched: (cursor: number) => boolean): Line[];
   /** The background work that is due. */
-  jobs?(book: AddressBook): Job[];
+  jobs?(book: AddressBook, channels: MailContext['channels']): Job[];
   /** For a key that was restored without its store: takes a backup if it is this channel's, and asks the service for the rest. */
   restore?(vault: Vault, backup: JsonObject): void;
   recover?(call: Call, vault: Vault): Promise<void>;

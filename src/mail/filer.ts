@@ -11,7 +11,7 @@ import type { Arrival, BatchReader } from './intake.js';
  * does, and `later` leaves it and all after it on the service for now.
  */
 export type Sorted =
-  | (Pick<StoredRecord, 'role' | 'quota' | 'digest' | 'messageId' | 'alert'> & { isOurs?: boolean })
+  | (Pick<StoredRecord, 'role' | 'quota' | 'digest' | 'messageId' | 'alert'> & { isSilent?: boolean })
   | Omission
   | 'passed'
   | 'unwanted'
@@ -36,7 +36,7 @@ export function contentFor(
 ): ItemContent {
   if (typeof sorted !== 'object')
     return sorted === 'passed' ? { kind: 'lost', reason: sorted, quota } : { kind: 'omitted', reason: sorted, quota };
-  const { isOurs: _, ...kept } = sorted;
+  const { isSilent: _, ...kept } = sorted;
   return { kind: 'record', ...kept, ...fieldsOf(record) };
 }
 
@@ -48,6 +48,7 @@ const runOf = (item: ItemContent) =>
 export class Filer implements BatchReader {
   #unread: number;
   #last: number;
+  readonly #highest: number;
   #run?: NewItem | Item;
 
   constructor(
@@ -58,6 +59,7 @@ export class Filer implements BatchReader {
   ) {
     this.#unread = account.mail.countUnread(cursor.thread);
     this.#last = account.history.lastNumber(cursor.thread);
+    this.#highest = this.#last;
     const latest = account.mail.latestUnread(cursor.thread);
     if (latest && runOf(latest)) this.#run = latest;
     if (change) this.#add({ from: start + 1, to: start }, { kind: 'change', reason: change, quota: filing.quota });
@@ -70,15 +72,23 @@ export class Filer implements BatchReader {
       return undefined;
     }
     const { record } = arrival;
+    if (this.#isStored(record)) return undefined;
     const sorted = sort(record, this.#unread);
     if (sorted === 'later') return sorted;
-    const isOurs = typeof sorted === 'object' && sorted.isOurs;
+    const isSilent = typeof sorted === 'object' && sorted.isSilent;
     if (sorted !== 'unwanted')
-      this.#add({ from: record.seq, to: record.seq }, contentFor(record, sorted, quota), isOurs);
+      this.#add({ from: record.seq, to: record.seq }, contentFor(record, sorted, quota), isSilent);
     return undefined;
   }
 
-  #add({ from, to }: SeqRange, content: ItemContent, isOurs = false): void {
+  /** After a rollback the room is read again from its start. */
+  #isStored({ seq, ts, text }: RoomRecord): boolean {
+    const stored =
+      !this.filing.spansRooms && seq <= this.#highest && this.account.history.recordAt(this.cursor.thread, seq);
+    return Boolean(stored && stored.role !== 'rewound' && stored.ts === ts && stored.text === text);
+  }
+
+  #add({ from, to }: SeqRange, content: ItemContent, isSilent = false): void {
     const first = this.filing.spansRooms ? Math.max(from, this.#last + 1) : from;
     this.#last = first + to - from;
     const run = this.#run;
@@ -88,8 +98,8 @@ export class Filer implements BatchReader {
     }
     this.finish();
     const item = { room: this.cursor.room, first, last: this.#last, ...content };
-    // With nothing unread before it, a line of our own is no part of any news.
-    const isUnread = this.#unread > 0 || !isOurs;
+    // With nothing unread before it, a line of our own or a receipt is no part of any news.
+    const isUnread = this.#unread > 0 || !isSilent;
     if (isUnread) this.#unread++;
     if (runOf(content)) this.#run = item;
     else this.account.mail.add(this.cursor.thread, item, isUnread);

@@ -102,7 +102,9 @@ export function keepRunningJobs(
   let [ranAt, isRunning] = [0, false];
   const tick = async () => {
     // By the wall clock, since timers stand still while the machine sleeps.
-    if (isRunning || elapsedSince(ranAt) < INTERVAL_MS) return;
+    const isWanted = Date.now() >= (session.jobsWantedAt ?? Infinity);
+    if (isRunning || (elapsedSince(ranAt) < INTERVAL_MS && !isWanted)) return;
+    if (isWanted) session.jobsWantedAt = undefined;
     [ranAt, isRunning] = [Date.now(), true];
     await run();
     isRunning = false;

@@ -25,7 +25,7 @@ export interface Post {
 }
 
 /** The content is plaintext. The outbox encrypts it after checking it. */
-export interface Direct extends Omit<Content, 'event'> {
+export interface Direct extends Omit<Content, 'event'>, Pick<Sealed, 'afterPart'> {
   kind: 'direct';
   peer: Did;
   roomKey: RoomKey;

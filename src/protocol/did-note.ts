@@ -28,6 +28,8 @@ export interface DidNote {
   e2e?: E2eRecord;
   /** Signed by the note's DID; the newest for each agent, expired or not. */
   delegations: Delegation[];
+  /** The DID has signed that the client behind `e2e` understands receipts. */
+  takesReceipts?: true;
   /** Tokens that anyone could have written. */
   hints: string[];
   failedRecords: number;
@@ -44,6 +46,9 @@ export function legacyDidNotePath(fingerprint: Line): NotePath<OwnName> {
   return { namespace: checkName('namespace', ours`did`), key: checkName('key', fingerprint) };
 }
 
+const RECEIPTS = 'receipts1:';
+const receiptsPayload = (did: string, { x25519, mailbox }: E2eRecord) =>
+  `technocore-mcp/receipts/v1|${did}|${x25519}|${mailbox}`;
 const tokensOf = (value: string) => value.trim().split(/\s+/);
 const didsIn = (value: string) => value.match(/did:key:z6Mk\w{44}/g)?.filter(isDid) ?? [];
 const e2ePayload = (did: string, record: E2eRecord) => `e2e|${did}|${record.x25519}|${record.mailbox}|${record.nonce}`;
@@ -104,7 +109,14 @@ export function parseDidNote(did: string, value: string): DidNote {
       if (token !== did) note.hints.push(token);
     }
   }
-  return { ...note, delegations: [...newest.values()] };
+  const { e2e, hints } = note;
+  const claim = hints.find((token) => token.startsWith(RECEIPTS));
+  const takesReceipts = e2e && claim && verifySignature(did, receiptsPayload(did, e2e), claim.slice(RECEIPTS.length));
+  return {
+    ...note,
+    ...(takesReceipts && { takesReceipts, hints: hints.filter((token) => token !== claim) }),
+    delegations: [...newest.values()],
+  };
 }
 
 // What tells others how to reach a DID. A delegate record is matched too, so that it is kept or dropped as a whole.
@@ -117,8 +129,8 @@ const ITEM = new RegExp(
   ].join('|'),
   'g',
 );
-/** The DID, the two hints and the signed record, at their longest. */
-const OWN_PART_LENGTH = 400;
+/** The DID, the two hints and the two signed records, at their longest. */
+const OWN_PART_LENGTH = 500;
 
 export interface Revision {
   /** What stays, in its order. */
@@ -133,7 +145,10 @@ export interface Revision {
 export function reviseDidNote(did: string, record: E2eRecord, previous: string): Revision {
   const ours = [did, `x25519:${record.x25519}`, `mailbox:${record.mailbox}`];
   const items = (tokensOf(previous).join(' ').match(ITEM) ?? []).filter(
-    (item) => !ours.includes(item.replace(': ', ':')) && !item.startsWith(`e2e: ${record.x25519} ${record.mailbox} `),
+    (item) =>
+      !ours.includes(item.replace(': ', ':')) &&
+      !item.startsWith(RECEIPTS) &&
+      !item.startsWith(`e2e: ${record.x25519} ${record.mailbox} `),
   );
   const isAddress = (item: string) => /^e2e:(?: |$)/.test(item) || item.search(ADDRESS_HINT) === 0;
   const isSigned = (item: string) => parseDidNote(did, item).delegations.length > 0;
@@ -159,5 +174,5 @@ export function reviseDidNote(did: string, record: E2eRecord, previous: string):
 /** The DID comes first, as the service's manual has it and as some clients require. */
 export function composeDidNote(identity: Identity, record: E2eRecord, kept = ''): string {
   const signed = `e2e: ${record.x25519} ${record.mailbox} ${record.nonce} ${identity.sign(e2ePayload(identity.did, record))}`;
-  return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed} ${kept}`.trim();
+  return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed} ${RECEIPTS}${identity.sign(receiptsPayload(identity.did, record))} ${kept}`.trim();
 }

@@ -34,6 +34,11 @@ const STATE = {
   retiredAt: time,
   /** The peer's highest nonce among lines that were delivered and not stored. A new line that is not above it is a replay. */
   deliveredNonce: nullable(column.text),
+  /** JSON: the peer's receipt, and what else decides what is posted again. */
+  delivery: nullable(column.text),
+  /** When it next has something to post by itself, and how many records were unread by our last receipt. */
+  dueAt: time,
+  toldUnread: nullable(column.number),
 };
 const conversationRow = rowOf({ ...CURSOR, ...STATE, peer: column.did });
 
@@ -78,6 +83,12 @@ export class Conversations extends OwnedRows {
   /** Those that we opened, that the peer has answered, and that were active since this time. */
   worthBackingUp(activeSince: number): Conversation[] {
     return this.#where('backedUpAt IS NOT NULL AND heardAt AND activeAt > ?', activeSince);
+  }
+
+  /** Those that may have something to post, of the ones that we have written in or whose peer is `inside`. */
+  withDeliveryDue(now: number, inside: Did[]): Conversation[] {
+    const mayPost = 'claimants IS NULL AND (joinedAt OR name IN (SELECT value FROM json_each(?)))';
+    return this.#where(`(dueAt <= ? OR toldUnread > 0) AND ${mayPost}`, now, JSON.stringify(inside));
   }
 
   inRoom(room: Name): Conversation | undefined {

@@ -80,11 +80,12 @@ export class Entries extends OwnedRows {
     return (['undelivered', 'delivered', 'read'] as const).find((reach) => parts.some((part) => part.reach === reach));
   }
 
-  /** Messages, in all threads. */
-  countUndelivered(): number {
+  /** Messages, in one thread or in all that we still write to. */
+  countUndelivered(thread?: number): number {
     const sql = `SELECT count(DISTINCT thread || ' ' || subject) FROM entries INDEXED BY entriesUndelivered CROSS JOIN threads
-      ON thread = threads.id WHERE reach = 'undelivered' AND isGivenUp IS NOT 1 AND account = ?`;
-    return this.database.number(sql, this.owner);
+      ON thread = threads.id WHERE reach = 'undelivered' AND isGivenUp IS NOT 1 AND account = ? AND thread = ifnull(?, thread)
+      AND owedUntil > ? AND thread NOT IN (SELECT thread FROM cursors JOIN teams ON cursor = id WHERE standing IN ('left', 'removed'))`;
+    return this.database.number(sql, this.owner, thread, Date.now());
   }
 
   removeThread(thread: number): void {

@@ -33,8 +33,8 @@ export const storedRecordRow = rowOf({
   ...RECORD,
   /**
    * In a private room, `peer` and `own` end a message and `part` is any earlier line of one. A `replay` is shown as such.
-   * An `outsider` is a third key's line, and a `placeholder` is empty. `control` and `rejected` are a team's events,
-   * which are not shown. In a watched room, `rewound` waits to be delivered again if the service has lost it.
+   * An `outsider` is a third key's line, and a `placeholder` is empty. `control` is a receipt or a team's event, and
+   * `rejected` a second copy or an event that did not count; neither is shown. In a watched room, `rewound` waits to be delivered again if the service has lost it.
    */
   role: nullable(
     column.oneOf('peer', 'own', 'part', 'replay', 'outsider', 'placeholder', 'control', 'rejected', 'rewound'),

@@ -5,7 +5,9 @@ import type { RoomRecord } from '../protocol/record.js';
 import type { Item, StoredRecord } from './items.js';
 import { itemRow, recordRow, storedRecordRow } from './items.js';
 import { OwnedRows } from './owned-rows.js';
+import { column, rowOf } from './row.js';
 
+const heldLineRow = rowOf({ text: column.text, unread: column.flag });
 const IN_ORDER = 'FROM mail INDEXED BY mailInOrder WHERE thread = ?';
 const OF_MESSAGE = 'FROM mail INDEXED BY mailByMessage WHERE thread = ? AND messageId = ?';
 
@@ -39,6 +41,19 @@ export class MailHistory extends OwnedRows {
   rewoundIn(thread: number, { from, to }: SeqRange): RoomRecord[] {
     const sql = `SELECT * ${IN_ORDER} AND last BETWEEN ? AND ? AND NOT unread AND role = 'rewound' ORDER BY last`;
     return this.database.all(recordRow, sql, thread, from, to);
+  }
+
+  /** The lines of a peer's messages in one room, with their second copies, newest first. */
+  latestFrom(
+    thread: number,
+    room: Name,
+    from: string,
+    since: string,
+    limit: number,
+  ): { text: string; unread: boolean }[] {
+    const sql = `SELECT text, unread AND role != 'rejected' AS unread ${IN_ORDER} AND room = ? AND "from" = ? AND ts > ?
+      AND role IN ('peer', 'part', 'rejected') ORDER BY last DESC LIMIT ?`;
+    return this.database.all(heldLineRow, sql, thread, room, from, since, limit);
   }
 
   /** The earliest line with this ciphertext. */

@@ -61,6 +61,25 @@ export class People extends OwnedRows {
     this.database.put('peers', { service: this.owner, fingerprint, ...record });
   }
 
+  /** Whether its client has said so, in its profile or by sending one. A new record ends that. */
+  takesReceipts(did: Did): boolean {
+    return (
+      this.database.number(
+        'SELECT takesReceipts FROM peers WHERE service = ? AND fingerprint = ?',
+        this.owner,
+        fingerprintOf(did),
+      ) > 0
+    );
+  }
+
+  noteTakesReceipts(did: Did): void {
+    this.database.run(
+      'UPDATE peers SET takesReceipts = 1 WHERE service = ? AND fingerprint = ?',
+      this.owner,
+      fingerprintOf(did),
+    );
+  }
+
   sightingOf(signature: string): Sighting | undefined {
     return this.database.get(
       sightingRow,

@@ -5,7 +5,6 @@ import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import {
   type DidNote,
   didNotePath,
-  type E2eRecord,
   isProfileWithoutDid,
   legacyDidNotePath,
   ownerOf,
@@ -61,8 +60,11 @@ export async function resolvePerson(call: Call, who: string): Promise<Did> {
 export type RecordStanding = 'current' | 'changed' | 'outdated' | 'unusable';
 
 /** Compares a peer's record with the newest seen so far, and remembers it: anyone can put an old one back. */
-export function rankRecord({ session }: Call, did: Did, record: E2eRecord): RecordStanding {
-  if (!isMailbox(record.mailbox)) return 'unusable';
+export function rankRecord(
+  { session }: Call,
+  { did, e2e: record, takesReceipts }: Pick<FoundNote, 'did' | 'e2e' | 'takesReceipts'>,
+): RecordStanding {
+  if (!record || !isMailbox(record.mailbox)) return 'unusable';
   const { people, database } = session.store;
   const isNewest = () => compareNonces(record.nonce, people.recordOf(did)?.nonce ?? '-1') > 0;
   const seen = people.recordOf(did);
@@ -74,5 +76,11 @@ export function rankRecord({ session }: Call, did: Did, record: E2eRecord): Reco
       people.savePin(did, undefined);
     });
   if (seen && compareNonces(record.nonce, seen.nonce) < 0) return 'outdated';
+  if (takesReceipts && !people.takesReceipts(did)) database.ifPossible(() => people.noteTakesReceipts(did));
   return seen && (seen.x25519 !== record.x25519 || seen.mailbox !== record.mailbox) ? 'changed' : 'current';
+}
+
+export async function rememberRecord(call: Call, did: Did, link: Link = call): Promise<void> {
+  const { note } = await lookUpDid(link, did);
+  if (note?.e2e) rankRecord(call, note);
 }

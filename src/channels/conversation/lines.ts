@@ -21,6 +21,8 @@ import type { Outcome } from '../../rooms/page-builder.js';
 import type { Select } from '../../rooms/search.js';
 import type { Conversation } from '../../store/conversations.js';
 import type { Role, StoredRecord } from '../../store/items.js';
+import type { LineReceipt } from './receipt.js';
+import { isReceipt, lineIdOf, parseReceipt } from './receipt.js';
 
 export function roomKeyOf(vault: Vault, { room, sealedKey }: Conversation): RoomKey {
   const key = vault.unseal(sealedKey);
@@ -29,6 +31,15 @@ export function roomKeyOf(vault: Vault, { room, sealedKey }: Conversation): Room
     'STATE_DAMAGED',
     ours`A room key in ${fromUser(vault.account.database.path)} does not decrypt. The user restores that file.`,
   );
+}
+
+export interface JudgedLine {
+  role: Role;
+  digest: string;
+  messageId?: string;
+  receipt?: LineReceipt;
+  /** This very record is stored already, as after a rollback. */
+  isStored?: boolean;
 }
 
 /** Judges the lines of one room. It changes nothing. */
@@ -67,7 +78,7 @@ export class LineJudge {
   }
 
   /** A bare reason is for a line that is not worth keeping. */
-  judge(record: RoomRecord): { role: Role; digest: string; messageId?: string } | 'outsider' | 'undecryptable' {
+  judge(record: RoomRecord): JudgedLine | 'outsider' | 'undecryptable' {
     const { room, peer, deliveredNonce } = this.conversation;
     const { from, nonce = '0', sig } = record;
     const verdict = judge(room, record, verifyQuickly);
@@ -78,12 +89,24 @@ export class LineJudge {
     const digest = this.digestOf(record);
     const earlier = this.vault.account.history.withDigest(digest);
     const isSigned = verdict === 'verified';
+    if (earlier?.seq === record.seq && earlier.ts === record.ts && earlier.from === from)
+      return { role: 'rejected', digest, isStored: true };
+    // Its author has signed it anew, to post it again.
+    if (earlier?.from === from && isParty && (!isSigned || earlier.sig !== sig) && verdict !== 'unsigned')
+      return { role: 'rejected', digest };
     if (earlier)
-      return isParty && isSigned && earlier.sig === sig && plaintext.length > 0 && !earlier.messageId
+      return isParty &&
+        isSigned &&
+        earlier.sig === sig &&
+        plaintext.length > 0 &&
+        !earlier.messageId &&
+        !isReceipt(plaintext)
         ? { role: 'replay', digest }
         : 'outsider';
     if (!isParty) return isSigned ? { role: 'outsider', digest } : 'outsider';
     if (plaintext.length === 0) return { role: 'placeholder', digest };
+    if (isReceipt(plaintext))
+      return { role: 'control', digest, receipt: verdict === 'unsigned' ? undefined : parseReceipt(plaintext) };
     const part = parsePart(plaintext);
     const messageId = part && messageIdOf(this.vault, from, part);
     if (part && part.index < part.count) return { role: 'part', digest, messageId };
@@ -120,18 +143,22 @@ export function presenter(
   return (line) => {
     const { room, role, from } = line;
     if (role === 'outsider' || role === 'placeholder') return role;
+    if (role === 'control' || role === 'rejected') return undefined;
     const content = contentOf(line);
     if (typeof content !== 'object') return content;
     const decrypted = { seq: line.last, from, text: 'text' in content ? content.text : '' };
     if (!select.matches(decrypted)) return undefined;
     return select.show(decrypted, (): Message => {
-      const { nick, ...sender } = witness.toMessage(room, line);
+      const { nick, ...sender } = witness.toMessage(room, line, { knowsCopies: true });
       const message = {
         ...sender,
         // Only someone with the conversation's key can have chosen it.
         ...(nick && { nick: new Untrusted(nick.reveal(), origin) }),
         seq: line.last,
         sig: undefined,
+        ...(role === 'own' && {
+          reach: witness.book.account.entries.reachOf(line.thread, line.messageId ?? lineIdOf(line.text)),
+        }),
         ...bodyOf(content, origin),
       };
       return role === 'replay' ? { ...message, status: 'replay', contact: undefined } : message;

@@ -1,4 +1,5 @@
 import type { Call } from '../../core/call.js';
+import type { Session } from '../../core/session.js';
 import type { MailContext } from '../../mail/channel.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
@@ -9,12 +10,12 @@ import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { ServiceFailure } from '../../service/failure.js';
 import type { Link } from '../../service/link.js';
 import type { Conversation } from '../../store/conversations.js';
-import { fetchConversation } from './channel.js';
 import { lookUpDid, rankRecord } from './did-notes.js';
+import { fetchConversation } from './fetch.js';
 import { contradictsPin, pinChanged, unreachable } from './pins.js';
 
 /** After this long without a word, the peer may have missed the invitation, or restored its key without its store. */
-const REINVITE_MS = 3 * DAY_MS;
+export const REINVITE_MS = 3 * DAY_MS;
 /** How long a process trusts that a peer's key is unchanged, so that a lively exchange costs one request a message. */
 const RECHECK_MS = 5 * MINUTE_MS;
 const RECHECK_TIME_LIMIT_MS = 4000;
@@ -26,20 +27,26 @@ export type Route = { notices: Line[]; record?: E2eRecord } & (
 );
 
 /** A pin stands in only until the peer signs a new record. */
-function pinnedRecord({ session }: Call, did: Did): E2eRecord | undefined {
+function pinnedRecord(session: Session, did: Did): E2eRecord | undefined {
   const pin = session.store.people.pinOf(did);
   return pin && { ...pin, nonce: '0' };
 }
 
+export const knownRecord = (session: Session, did: Did) =>
+  pinnedRecord(session, did) ?? session.store.people.recordOf(did);
+
 async function findRecord(call: Call, link: Link, did: Did): Promise<{ record: E2eRecord; hasChanged: boolean }> {
   const { note } = await lookUpDid(link, did);
   call.session.profileChecks.set(did, Date.now());
-  const standing = note?.e2e && rankRecord(call, did, note.e2e);
-  const pinned = pinnedRecord(call, did);
+  const standing = note?.e2e && rankRecord(call, note);
+  const pinned = pinnedRecord(call.session, did);
   if (pinned) {
     if (contradictsPin(note, pinned)) throw pinChanged(did);
     return { record: pinned, hasChanged: false };
   }
+  // A profile expires after a week, and anyone can overwrite it. What its owner last signed still holds.
+  const remembered = !note?.e2e && knownRecord(call.session, did);
+  if (remembered) return { record: remembered, hasChanged: false };
   if (!note?.e2e) throw unreachable(did, note);
   if (standing === 'unusable')
     throw failure(
@@ -91,7 +98,7 @@ export async function findRoute(mail: MailContext, vault: Vault, peer: Did): Pro
     });
   }
 
-  const record = pinnedRecord(call, peer) ?? call.session.store.people.recordOf(peer);
+  const record = knownRecord(call.session, peer);
   if (record && peerKey && record.x25519 !== peerKey) {
     const notice = ours`The peer has a new key, so this went to a new conversation. Earlier messages stay readable to whoever holds the old key.`;
     return { record, invite: record, notices: [notice] };

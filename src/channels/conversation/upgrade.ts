@@ -28,9 +28,11 @@ export async function fetchEarlierLines(
     for (const entry of entries) {
       if (!('record' in entry) || entry.record.seq > earlier.seq) continue;
       const number = earlier.base + entry.record.seq;
+      const sorted = sort(entry.record);
+      if (sorted === 'unwanted') continue;
       account.mail.add(
         thread,
-        { room, first: number, last: number, ...contentFor(entry.record, sort(entry.record), thread) },
+        { room, first: number, last: number, ...contentFor(entry.record, sorted, thread) },
         false,
       );
     }

@@ -55,7 +55,7 @@ export async function profileNotices({ call, vault }: MailContext): Promise<Line
 
 export function profileJobs({ me, account }: AddressBook): Job[] {
   const profile = account.fact('profile');
-  if (!me || !profile?.nonce || !isDueForRenewal(profile)) return [];
+  if (!me || !profile?.nonce || (profile.takesReceipts && !isDueForRenewal(profile))) return [];
   const writesTo = destinationsOf(me, profile.mailbox);
   const run = (call: Call) => renewProfile(call, me, profile);
   return [

@@ -108,7 +108,12 @@ async function publishOnce(call: Call, vault: Vault, occasion: Occasion): Promis
         if (occasion === 'asked') notices.push(...keepReading(account, revision.mailboxes));
       }),
   });
-  account.setFact('profile', { mailbox: profile.mailbox, nonce: record.nonce, publishedAt: Date.now() });
+  account.setFact('profile', {
+    mailbox: profile.mailbox,
+    nonce: record.nonce,
+    publishedAt: Date.now(),
+    takesReceipts: true,
+  });
   return {
     did,
     mailbox: profile.mailbox,

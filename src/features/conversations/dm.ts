@@ -1,6 +1,6 @@
 import { conversationBackup, needsBackup } from '../../channels/conversation/backups.js';
-import { storeOwnLine } from '../../channels/conversation/channel.js';
 import { resolvePerson } from '../../channels/conversation/did-notes.js';
+import { owe, storeOwnLine } from '../../channels/conversation/fetch.js';
 import { roomKeyOf } from '../../channels/conversation/lines.js';
 import type { Route } from '../../channels/conversation/route.js';
 import { findRoute } from '../../channels/conversation/route.js';
@@ -20,7 +20,7 @@ import { openVault, refuseEarly, type SideWrite, send, type Vault } from '../../
 import { toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { newRoomKey, type RoomKey } from '../../protocol/e2e.js';
-import { invalidArgument } from '../../protocol/errors.js';
+import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { Content } from '../../protocol/parts.js';
 import type { ConversationState } from '../../store/conversations.js';
@@ -116,7 +116,14 @@ async function sendDirect(call: Call, to: string, content: Content, again?: bool
   };
   const landed = await send(call, {
     before: invitation,
-    main: { kind: 'direct', peer, roomKey, ...content, again },
+    main: {
+      kind: 'direct',
+      peer,
+      roomKey,
+      ...content,
+      again,
+      afterPart: async (line) => tryTo(() => owe(mail, vault, roomKey, line)),
+    },
     after: !existing || needsBackup(existing) ? [backup] : [],
     onApproved: () => join(vault, peer, roomKey, route),
   });

@@ -9,6 +9,7 @@ import { noticeLines, type Output, type Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
 import type { MailContext } from '../../mail/channel.js';
 import { deliverOnce, howToRead, takenByOthers } from '../../mail/readers.js';
+import { RECEIPT_DELAY_MS } from '../../mail/resending.js';
 import { runDueJobs } from '../../mail/runner.js';
 import { Scheduler } from '../../mail/scheduler.js';
 import type { Visits } from '../../mail/visits.js';
@@ -73,6 +74,8 @@ function deliver(
   if (mail.call.session.store.rooms.watches().some(({ room, privateWords }) => privateWords && named.includes(room)))
     markProject(mail.call);
   mail.call.checkTurns();
+  // So that a server soon confirms what it could not yet, and that this was read.
+  if (taken.length > 0) mail.call.session.jobsWantedAt = Date.now() + RECEIPT_DELAY_MS;
   if (!peek) deliverOnce(mail.call, mail.account, taken, delivered);
   return { sections, watching: new Set(rooms.map(({ thread }) => thread)).size, notices };
 }

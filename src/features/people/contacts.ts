@@ -1,4 +1,4 @@
-import { resolvePerson } from '../../channels/conversation/did-notes.js';
+import { rememberRecord, resolvePerson } from '../../channels/conversation/did-notes.js';
 import { readPin } from '../../channels/conversation/pins.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
@@ -9,7 +9,10 @@ import { Witness } from '../../core/witness.js';
 import { fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import { invalidArgument } from '../../protocol/errors.js';
 import { fromUser, joined, ours } from '../../protocol/line.js';
+import { asFailure } from '../../service/failure.js';
 import type { Contact } from '../../store/people.js';
+
+const LOOK_UP_MS = 2000;
 
 function render(contacts: Contact[]): Output {
   const lines = contacts.map(({ did, name, muted }) =>
@@ -46,6 +49,9 @@ export const addContact = defineCapability({
       const witness = new Witness(new AddressBook(session));
       for (const record of witness.book.account.mail.keepFrom(did)) witness.toMessage(record.room, record);
     });
+    // So that they stay reachable once their profile has expired. A contact can be added without the service too.
+    if (!fromNote && !session.store.people.recordOf(did))
+      await rememberRecord(call, did, call.within(LOOK_UP_MS)).catch(asFailure);
     if (fromNote)
       call.remark(
         pin

@@ -81,7 +81,7 @@ export const whois = defineCapability({
       mailbox: new Untrusted(e2e.mailbox, signer),
       x25519: new Untrusted(e2e.x25519, signer),
       nonce: e2e.nonce,
-      standing: rankRecord(call, did, e2e),
+      standing: rankRecord(call, { did, e2e, takesReceipts: note?.takesReceipts }),
     };
     const isSignedToo = (hint: string) => e2e && [`x25519:${e2e.x25519}`, `mailbox:${e2e.mailbox}`].includes(hint);
     const pin = tryTo(() => call.session.store.people.pinOf(did));

@@ -38,6 +38,8 @@ export interface Status {
   writing: Limits;
   /** How many writes wait for the person. */
   drafts: number;
+  /** How many private messages of ours have reached no peer's client yet. */
+  undelivered: number;
   /** The projects that have seen private mail, and until when their writes to outsiders need approval. A tool is told of its own, without the name. */
   marks: { project?: string; until: number }[];
   profile?: { expiresAt?: number; isBroken: boolean; unread: number };
@@ -64,7 +66,10 @@ function writingLine({ refusal, globs, perHour, left, confirm, isPaused }: Limit
   return ours`writing: on, ${places}${confirm ? ', each confirmed' : ''}; ${left} of ${perHour} left this hour`;
 }
 
-function approvalLines({ writing: { refusal, preapproved }, marks, drafts }: Status, count: number): Output {
+function approvalLines(
+  { writing: { refusal, preapproved }, marks, drafts, undelivered }: Status,
+  count: number,
+): Output {
   return [
     ...marks.slice(0, count).map(({ project, until }) => {
       const where = project === undefined ? ours`here` : ours`in ${fromUser(project)}`;
@@ -72,6 +77,8 @@ function approvalLines({ writing: { refusal, preapproved }, marks, drafts }: Sta
     }),
     marks.length > count && ours`and in ${plural(marks.length - count, 'more project')}`,
     !refusal && preapproved.length > 0 && ours`preapproved: ${fromUser(preapproved.join(', ').slice(0, 200))}`,
+    undelivered > 0 &&
+      ours`undelivered: ${undelivered} (kept alive by inbox checks, so do not repeat them; read shows which)`,
     drafts > 0 && ours`drafts: ${drafts} (the user can look in "${program()} drafts")`,
   ];
 }

@@ -133,6 +133,7 @@ export const status = defineCapability({
       did,
       writing: describeLimits(session, account),
       drafts: account.drafts.waiting().length,
+      undelivered: account.entries.countUndelivered(),
       marks: call.caller.project ? (until ? [{ until }] : []) : session.store.marks.current(),
       profile: profile?.nonce
         ? {

@@ -108,7 +108,7 @@ function fetchingJobs({ account, session }: AddressBook): Job[] {
 }
 
 export const allJobs: JobList = (book) => [
-  ...Object.values(CHANNELS).flatMap((channel) => channel.jobs?.(book) ?? []),
+  ...Object.values(CHANNELS).flatMap((channel) => channel.jobs?.(book, CHANNELS) ?? []),
   ...renewalJobs(book),
   ...settlingJobs(book),
   ...erasureJobs(book),

@@ -1,0 +1,105 @@
+// What a conversation has to post by itself, so that its messages arrive. Nothing here does I/O.
+
+import {
+  type Cramped,
+  ifStillCramped,
+  isCopyMissed,
+  NO_COPY,
+  RECEIPT_DELAY_MS,
+  RENEW_UNDELIVERED_MS,
+  REPEAT_RECEIPT_MS,
+  type Serving,
+  servedFrom,
+} from '../../mail/resending.js';
+import { DAY_MS, RENEW_AFTER_MS } from '../../protocol/time.js';
+import type { EntryRow, Reach } from '../../store/entries.js';
+import type { LineReceipt } from './receipt.js';
+
+export interface DeliveryState {
+  /** The peer's newest. */
+  receipt?: LineReceipt;
+  /** When the peer last wrote any line. */
+  heardAt?: number;
+  serving?: Serving;
+  cramped?: Cramped;
+  /** How many lines the room is known to hold, up to two, and when the last was written. */
+  lines: number;
+  activeAt: number;
+  /** `news` goes after a short delay. `asked` is for a peer who seems to lack our last receipt, and goes once an hour. */
+  receiptDue?: 'asked' | 'news';
+  /** When we last wrote any line, and when we last sent a receipt. */
+  sentAt: number;
+  toldAt: number;
+  /** When the peer's profile was last found not to take receipts. */
+  lookedUpAt?: number;
+  /** The mailbox may have lost our invitation along with the room. */
+  mayLackInvitation?: boolean;
+}
+
+export const NO_DELIVERY: DeliveryState = { lines: 0, activeAt: 0, sentAt: 0, toldAt: 0 };
+
+export interface DeliveryFacts {
+  state: DeliveryState;
+  /** Our lines that are still owed, or that have yet to be given up. */
+  own: EntryRow[];
+  takesReceipts: boolean;
+  /** The agent has been shown messages since our last receipt. */
+  hasRead: boolean;
+  now: number;
+}
+
+const isUnconfirmed = ({ reach }: EntryRow) => reach === 'undelivered';
+
+/** What a receipt, or for other clients an answer, changes in our lines. */
+export function confirmedBy({ read, unread }: Pick<LineReceipt, 'read' | 'unread'>, own: EntryRow[]): EntryRow[] {
+  const reaches = new Map<string, Reach>([
+    ...read.map((id) => [id, 'read'] as const),
+    ...unread.map((id) => [id, 'delivered'] as const),
+  ]);
+  return own.flatMap((line) => {
+    const reach = reaches.get(line.id);
+    return reach && reach !== line.reach && line.reach !== 'read' ? { ...line, reach } : [];
+  });
+}
+
+/** Another client would show a second copy as a second message, so only ours are sent one. */
+export function linesToResend({ state: { receipt }, own, takesReceipts, now }: DeliveryFacts): EntryRow[] {
+  const held = new Set(receipt && [...receipt.read, ...receipt.unread]);
+  const isLacking = (line: EntryRow) => (receipt && !receipt.more ? !held.has(line.id) : isUnconfirmed(line));
+  return own
+    .filter(
+      (line) => takesReceipts && line.owedUntil > now && isLacking(line) && isCopyMissed(line.copy, receipt?.seq ?? 0),
+    )
+    .sort((a, b) => a.copy - b.copy);
+}
+
+export const linesToGiveUp = ({ own, takesReceipts, now }: DeliveryFacts) =>
+  own.filter((line) => isUnconfirmed(line) && (line.owedUntil <= now || (!takesReceipts && line.copy === NO_COPY)));
+
+export function resendAt(facts: DeliveryFacts, isInRound = false): number {
+  const { state, now } = facts;
+  if (linesToResend(facts).length === 0) return Infinity;
+  const cramped = ifStillCramped(state.cramped, now);
+  const isBehind = cramped && !isInRound && (state.receipt?.seq ?? 0) < cramped.seq;
+  return Math.max(servedFrom(state.serving, isInRound), isBehind ? cramped.at + DAY_MS : 0);
+}
+
+/** The room is kept only while a message waits in it. Another client may show each renewal as an empty line. */
+export function renewAt({ state, own, takesReceipts, now }: DeliveryFacts): number {
+  if (state.lines === 1 && state.sentAt > now - DAY_MS) return 0;
+  if (!own.some((line) => isUnconfirmed(line) && line.copy !== NO_COPY && line.owedUntil > now)) return Infinity;
+  return state.activeAt + (takesReceipts ? RENEW_UNDELIVERED_MS : RENEW_AFTER_MS);
+}
+
+/** For a peer who is not known to take receipts, this is when to look at its profile. */
+export function confirmAt({ state, hasRead, takesReceipts }: DeliveryFacts): number {
+  const { receiptDue, sentAt, toldAt, lookedUpAt } = state;
+  if (!receiptDue && !hasRead) return Infinity;
+  if (!takesReceipts) return lookedUpAt ? lookedUpAt + DAY_MS : 0;
+  return receiptDue === 'news' || hasRead ? sentAt + RECEIPT_DELAY_MS : toldAt + REPEAT_RECEIPT_MS;
+}
+
+export function deliveryDueAt(facts: DeliveryFacts): number {
+  const givingUp = linesToGiveUp(facts).length > 0 ? 0 : (facts.own.find(isUnconfirmed)?.owedUntil ?? Infinity);
+  return Math.min(resendAt(facts), renewAt(facts), confirmAt(facts), givingUp);
+}

@@ -1,0 +1,151 @@
+import type { AddressBook } from '../../core/address-book.js';
+import { hasLostRoom } from '../../mail/intake.js';
+import { afterProgress, NO_COPY, TALK_LIFE_MS } from '../../mail/resending.js';
+import type { Did } from '../../protocol/did.js';
+import type { Feed } from '../../rooms/feed.js';
+import type { Conversation, ConversationState } from '../../store/conversations.js';
+import type { Cursor } from '../../store/cursors.js';
+import type { EntryRow } from '../../store/entries.js';
+import type { DeliveryFacts, DeliveryState } from './delivery.js';
+import { confirmedBy, deliveryDueAt, NO_DELIVERY } from './delivery.js';
+import type { LineReceipt } from './receipt.js';
+import { lineIdOf } from './receipt.js';
+
+/** One room's delivery state and our own lines in it, as they are stored. It lives for one transaction. */
+export class Ledger {
+  readonly state: DeliveryState;
+  readonly #conversation: Conversation;
+  readonly #own: Map<string, EntryRow>;
+
+  constructor(
+    private readonly book: AddressBook,
+    given: Conversation,
+  ) {
+    const { conversations, entries } = book.account;
+    const conversation = conversations.inRoom(given.room) ?? given;
+    const { thread, room, delivery } = conversation;
+    this.#conversation = conversation;
+    this.state = delivery ? JSON.parse(delivery) : { ...NO_DELIVERY };
+    const own = entries
+      .owedAfter(thread, Date.now() - TALK_LIFE_MS)
+      .filter(({ to, isGivenUp }) => to[0] === room && !isGivenUp);
+    this.#own = new Map(own.map((line) => [line.id, line]));
+  }
+
+  get facts(): DeliveryFacts {
+    const { peer, thread, toldUnread = 0 } = this.#conversation;
+    return {
+      state: this.state,
+      own: [...this.#own.values()],
+      takesReceipts: this.book.session.store.people.takesReceipts(peer),
+      hasRead: toldUnread > 0 && this.book.account.mail.countUnreadRecords(thread) < toldUnread,
+      now: Date.now(),
+    };
+  }
+
+  update(lines: EntryRow[], changes: Partial<EntryRow> = {}): void {
+    for (const line of lines.map((each) => ({ ...each, ...changes }))) {
+      this.#own.set(line.id, line);
+      this.book.account.entries.update(this.#conversation.thread, line);
+    }
+  }
+
+  /** A message's line that we have posted, or posted again. `copy` is its seq. */
+  noteOwn(by: Did, text: string, copy: number, at: number, messageId?: string): void {
+    const [{ entries }, { thread, room }, id] = [this.book.account, this.#conversation, lineIdOf(text)];
+    const known = this.#own.get(id);
+    if (known) this.update([known], { copy });
+    if (known || at + TALK_LIFE_MS <= Date.now() || entries.has(thread, id)) return;
+    const line: EntryRow = {
+      id,
+      by,
+      stream: 'talk',
+      n: 0,
+      at,
+      owedUntil: at + TALK_LIFE_MS,
+      subject: messageId ?? id,
+      to: [room],
+      copy,
+      copyTo: [],
+      heldBy: [],
+      reach: 'undelivered',
+    };
+    this.#own.set(id, line);
+    entries.add(thread, line, text);
+  }
+
+  begin(cursor: Cursor, feed: Feed): void {
+    if (feed.start < cursor.seq) this.noteLoss();
+    if (hasLostRoom(cursor, feed)) this.noteRoomLost();
+  }
+
+  noteRoomLost(): void {
+    const { state } = this;
+    this.update(
+      this.facts.own.filter(({ copy }) => copy !== NO_COPY),
+      { copy: NO_COPY },
+    );
+    Object.assign(state, { lines: 0, mayLackInvitation: true, receipt: state.receipt && { ...state.receipt, seq: 0 } });
+    if (state.cramped) state.cramped.seq = 0;
+  }
+
+  /** The peer learns from our receipt what to post again. */
+  noteLoss(): void {
+    this.state.receiptDue = 'news';
+  }
+
+  noteRecord(time: number): void {
+    this.state.lines = Math.min(2, this.state.lines + 1);
+    this.state.activeAt = time;
+  }
+
+  notePeerLine(kind: 'message' | 'copy' | 'other', seq: number): void {
+    const { state } = this;
+    state.heardAt = Date.now();
+    if (kind === 'copy') state.receiptDue ??= 'asked';
+    if (kind !== 'message') return;
+    state.receiptDue = 'news';
+    const { own, takesReceipts } = this.facts;
+    if (!takesReceipts)
+      this.update(
+        confirmedBy(
+          { read: [], unread: own.flatMap(({ id, copy }) => (copy !== NO_COPY && copy < seq ? id : [])) },
+          own,
+        ),
+      );
+  }
+
+  noteReceipt(receipt: LineReceipt, seq: number): void {
+    const { state } = this;
+    const confirmed = confirmedBy(receipt, this.facts.own);
+    if (confirmed.some(({ id }) => this.#own.get(id)?.reach === 'undelivered'))
+      state.serving = afterProgress(state.serving);
+    this.update(confirmed);
+    // It was written before its own place in the room, whatever it says.
+    state.receipt = { ...receipt, seq: Math.min(receipt.seq, seq - 1) };
+    if (receipt.asks) state.receiptDue ??= 'asked';
+    this.book.session.store.people.noteTakesReceipts(this.#conversation.peer);
+  }
+
+  save(changes: Pick<ConversationState, 'toldUnread'> = {}): void {
+    Object.assign(this.#conversation, changes);
+    const dueAt = deliveryDueAt(this.facts);
+    this.book.account.conversations.update(this.#conversation, {
+      ...changes,
+      delivery: JSON.stringify(this.state),
+      dueAt: dueAt === Infinity ? undefined : dueAt,
+    });
+  }
+}
+
+export function changeLedger(
+  book: AddressBook,
+  conversation: Conversation,
+  change: (ledger: Ledger) => void = () => {},
+): void {
+  book.account.database.quickly(() => {
+    const ledger = new Ledger(book, conversation);
+    change(ledger);
+    ledger.save();
+  });
+}
