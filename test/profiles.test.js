@@ -15,7 +15,9 @@ describe('publishing', () => {
     const { mailbox } = await user.json('profile', 'publish');
     const note = world.store.note(...user.key.notePath);
     expect(note).toMatch(
-      new RegExp(`^${user.did} x25519:(\\S{43}) mailbox:${mailbox} e2e: \\1 ${mailbox} \\d+ \\S{86} tclk1:a,b$`),
+      new RegExp(
+        `^${user.did} x25519:(\\S{43}) mailbox:${mailbox} e2e: \\1 ${mailbox} \\d+ \\S{86} receipts1:\\S{86} tclk1:a,b$`,
+      ),
     );
     world.store.advance((DAY * 0.9) / 1000);
     // Also from another machine, with the key file alone.
@@ -170,7 +172,7 @@ describe('a note that another tool wrote for this DID', () => {
       world.store
         .note(...user.key.notePath)
         .split(' ')
-        .slice(8)
+        .slice(9)
         .join(' '),
     ).toBe(tokens);
   });

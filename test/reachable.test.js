@@ -172,8 +172,8 @@ describe('a peer who signs no record', () => {
     await agent.dm('bob', 'one');
     await agent.forget('dm:bob');
     old.show();
-    await expect(agent.dm('bob', 'two')).rejects.toMatchObject({ code: 'PEER_UNREACHABLE' });
-    expect([signed.received(), old.received()]).toEqual([['one'], []]);
+    await agent.dm('bob', 'two');
+    expect([signed.received(), old.received()]).toEqual([['one', 'two'], []]);
   });
 
   it('cannot be taken back to a key that it signed before the pin', async () => {

@@ -1,0 +1,241 @@
+import { cpSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { isPost, makeKey, range, until, useWorld } from './support/index.js';
+import {
+  DAY,
+  foreignPeer,
+  HOUR,
+  MINUTE,
+  messagesOf,
+  moveClock,
+  postAs,
+  reachableUser,
+  textsOf,
+} from './support/peers.js';
+
+const world = useWorld();
+const pass = (ms) => moveClock(world, ms);
+const postCount = () => world.proxy.requests.filter(isPost).length;
+const unreadOf = async (user) => (await user.agent.status()).conversations[0].unread;
+
+async function pair(options) {
+  const [alice, bob] = [await reachableUser(world), await reachableUser(world, options)];
+  await alice.agent.addContact(bob.did, 'bob');
+  await bob.agent.addContact(alice.did, 'alice');
+  return [alice, bob];
+}
+
+/** One inbox check each, some time apart. Returns the texts that they delivered. */
+async function visit(...users) {
+  const texts = [];
+  for (const { agent } of users) {
+    pass(2 * MINUTE);
+    texts.push(...textsOf(await agent.inbox()).filter((text) => !text.startsWith('mailbox ')));
+  }
+  return texts;
+}
+
+const reachesOf = async ({ agent }, label = 'dm:bob') =>
+  (await agent.read(label)).messages.flatMap(({ reach }) => reach ?? []);
+describe('the sender of a direct message', () => {
+  it('sees it go from undelivered to delivered to read, and no receipt is news', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'are you there?');
+    const tool = await alice.mcp();
+    expect(await tool.call('status')).toMatch(/^undelivered: 1 /m);
+    expect(await tool.call('read', { room: 'dm:bob' })).toMatch(/^yours: undelivered 1$/m);
+    await tool.client.close();
+
+    expect(await visit(bob)).toEqual(['are you there?']);
+    expect(await reachesOf(alice)).toEqual(['delivered']);
+    await visit(bob);
+    expect(await reachesOf(alice)).toEqual(['read']);
+    expect([(await alice.agent.status()).undelivered, await unreadOf(alice)]).toEqual([0, 0]);
+
+    const before = postCount();
+    expect(await visit(alice, bob, alice, bob)).toEqual([]);
+    expect(postCount()).toBe(before);
+  });
+
+  it("is told that it was read by the reader's server, with no further call", async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    await (await bob.mcp()).call('inbox');
+    await until(async () => `${await reachesOf(alice)}` === 'read');
+    expect(await reachesOf(alice)).toEqual(['read']);
+  });
+
+  it('gets no receipt from a stranger who has not answered, nor from a reader with writing off', async () => {
+    const [alice, bob] = await pair();
+    const carol = await reachableUser(world);
+    await alice.agent.dm(carol.did, 'cold call');
+    await alice.agent.dm('bob', 'hello');
+    const before = postCount();
+    expect(await visit(carol, { agent: bob.library({ TECHNOCORE_ALLOW_WRITE: '0' }) })).toEqual(['cold call', 'hello']);
+    expect(postCount()).toBe(before);
+    await carol.agent.dm(alice.did, 'who is this?');
+    await visit(carol, alice);
+    expect(await reachesOf(alice, `dm:${carol.did}`)).toEqual(['read']);
+  });
+
+  it('is told once when it is given up, after which nothing more is posted', async () => {
+    const [alice] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    const notices = [];
+    for (const _ of range(1, 7)) {
+      pass(5 * DAY);
+      notices.push(...(await alice.agent.inbox()).notices);
+    }
+    expect(notices.filter((line) => line.startsWith('Never confirmed: 1 message of yours to dm:bob'))).toHaveLength(1);
+    const before = postCount();
+    await visit(alice, alice);
+    expect([postCount(), (await alice.agent.status()).undelivered]).toEqual([before, 0]);
+  });
+});
+
+describe('a direct message arrives once', () => {
+  it('for a reader who is away for two weeks, who can also be written to meanwhile', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'first');
+    for (const day of range(1, 7)) {
+      pass(2 * DAY);
+      await alice.agent.inbox();
+      if (day === 5) await alice.agent.dm('bob', 'second');
+    }
+    pass(6 * DAY);
+    expect(await visit(bob, alice, bob)).toEqual(['first', 'second']);
+    expect(await visit(alice)).toEqual([]);
+    expect(await reachesOf(alice)).toEqual(['read', 'read']);
+  });
+
+  it('for a contact whose profile expired before the first message', async () => {
+    const [alice, bob] = await pair();
+    pass(9 * DAY);
+    await alice.agent.dm('bob', 'still there?');
+    expect(await visit(bob)).toEqual(['still there?']);
+  });
+
+  it.each([
+    ['a reset', () => world.store.reset()],
+    ['everyone was away for nine days', () => pass(9 * DAY)],
+  ])("after %s, with the sender's next visit", async (_, mishap) => {
+    const [alice, bob] = await pair();
+    const long = 'x'.repeat(9000);
+    await alice.agent.dm('bob', 'seen');
+    await visit(bob);
+    await alice.agent.dm('bob', long);
+    mishap();
+    expect(await visit(alice, bob, alice, bob, alice)).toEqual([long]);
+    expect(await reachesOf(alice)).toEqual(['read', 'read']);
+  });
+
+  it('after a reset that took its invitation too', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    world.store.reset();
+    expect(await visit(alice, bob, alice, bob)).toEqual(['hello']);
+  });
+
+  it("after a reset, where the room's new head equals the old", async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'one');
+    const reader = { agent: bob.library({ TECHNOCORE_ALLOW_WRITE: '0' }) };
+    expect(await visit(reader)).toEqual(['one']);
+    pass(8 * DAY);
+    await visit(reader);
+    world.store.reset();
+    await alice.agent.dm('bob', 'two');
+    expect(await visit(reader)).toEqual(['two']);
+  });
+
+  it('after a rollback, in a conversation and in the mailbox', async () => {
+    const [alice, bob] = await pair();
+    const stranger = makeKey();
+    await alice.agent.dm('bob', 'old');
+    postAs(world, stranger, bob.mailbox, 'old and public');
+    await visit(bob, bob);
+    pass(2 * DAY);
+    const earlier = world.store.snapshot();
+    await alice.agent.dm('bob', 'newer');
+    postAs(world, stranger, bob.mailbox, 'newer and public');
+    expect((await visit(bob)).sort()).toEqual(['newer', 'newer and public']);
+    await alice.agent.dm('bob', 'rolled back');
+    world.store.restore(earlier);
+    expect(await visit(bob, alice, bob, alice, bob)).toEqual(['rolled back']);
+  });
+
+  it('for a reader who restores an older backup', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'one');
+    await visit(bob);
+    await bob.agent.close();
+    const restored = world.user({ key: bob.key });
+    cpSync(bob.home, restored.home, { recursive: true });
+    await alice.agent.dm('bob', 'two');
+    expect(await visit({ agent: bob.library() }, alice)).toEqual(['two']);
+    pass(9 * DAY);
+    const reader = { agent: restored.library() };
+    expect(await visit(reader, alice, reader, alice, reader)).toEqual(['two']);
+  });
+
+  it('and not again once the reader has forgotten it', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'one');
+    await visit(bob, bob, alice);
+    await bob.agent.forget('dm:alice');
+    pass(4 * DAY);
+    await alice.agent.dm('bob', 'two');
+    expect(await visit(bob, alice, bob, alice, bob)).toEqual(['two']);
+  });
+
+  it('from a contact whose clock is two hours slow, with its author', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'one');
+    await visit(bob);
+    world.store.advance((2 * HOUR) / 1000);
+    await alice.agent.dm('bob', 'two');
+    expect(messagesOf(await bob.agent.inbox())).toMatchObject([{ status: 'verified', contact: 'alice' }]);
+    expect(textsOf(await bob.agent.read('dm:alice', { from: '@alice' }))).toEqual(['one', 'two']);
+  });
+});
+
+describe('another client', () => {
+  it('sees no receipt and no second copy, and finds the message after two weeks', async () => {
+    const [alice, peer] = [await reachableUser(world), foreignPeer(world)];
+    await alice.agent.addContact(peer.did, 'bob');
+    await alice.agent.dm('bob', 'hello');
+    for (const _ of range(1, 7)) {
+      pass(2 * DAY);
+      await alice.agent.inbox();
+    }
+    expect(peer.received()).toEqual(['hello']);
+    const [channel] = peer.channels();
+    postAs(world, peer.key, channel.room, channel.line('hi'));
+    expect(await visit(alice, alice)).toEqual(['hi']);
+    expect([peer.received(), await reachesOf(alice)]).toEqual([['hello', 'hi'], ['delivered']]);
+  });
+
+  it('is not sent a lost message again, and the sender is told', async () => {
+    const [alice, peer] = [await reachableUser(world), foreignPeer(world)];
+    await alice.agent.dm(peer.did, 'hello');
+    world.store.reset();
+    expect((await alice.agent.inbox()).notices.join()).toMatch(/Never confirmed: 1 message .* lost the room/);
+    expect(peer.received()).toEqual([]);
+  });
+});
+
+it('bounds what a peer gains by saying again and again that it lacks everything', async () => {
+  const [alice, bob] = await pair();
+  // A record under a key that the test holds, so that it can write in the room.
+  const peer = foreignPeer(world, { key: bob.key, nonce: `${Date.now()}999999999`.slice(0, 19) });
+  await alice.agent.dm('bob', 'hello');
+  const [channel] = peer.channels();
+  const before = postCount();
+  for (const _ of range(1, 30)) {
+    const receipt = JSON.stringify({ seq: 1e6, read: '', unread: '' });
+    postAs(world, bob.key, channel.room, channel.line(`\x1ereceipt ${receipt}`));
+    await visit(alice);
+  }
+  expect(postCount() - before).toBeGreaterThan(3);
+  expect(postCount() - before).toBeLessThan(10);
+});
