@@ -7,10 +7,22 @@ import { ROOT, useWorld } from './support/index.js';
 const world = useWorld();
 const GUIDES = join(ROOT, 'docs/guides');
 
+/** A team-mate and contact of Alice's, under the key that Bob had before. */
+async function formerBobOf(alice) {
+  const old = world.user();
+  await alice.cli(['team', 'create', 'ops', '--as', 'alice']);
+  const { stdout: input } = await alice.cli(['team', 'invite', 'ops']);
+  await old.cli(['team', 'join', '--as', 'bob'], { input });
+  await alice.cli(['inbox']);
+  await alice.cli(['contact', 'add', old.did, 'bob']);
+  return old;
+}
+
 it.each(readdirSync(GUIDES))('every command in %s works', async (guide) => {
   const people = { Alice: world.user(), Bob: world.user() };
   people.Alice.file('fix.diff', '-old\n+new\n');
   world.fill('lobby', 30, ' about the build');
+  const old = guide === 'leaked-key.md' ? await formerBobOf(people.Alice) : undefined;
   const blocks = [...readFileSync(join(GUIDES, guide), 'utf8').matchAll(/^```sh\r?\n(.*?)^```/gms)];
   const lines = blocks.flatMap(([, block]) => block.trim().split(/\r?\n/));
   expect(lines.length).toBeGreaterThan(3);
@@ -27,6 +39,7 @@ it.each(readdirSync(GUIDES))('every command in %s works', async (guide) => {
     const placeholders = {
       ALICE_DID: people.Alice.did,
       BOB_DID: people.Bob.did,
+      OLD_DID: old?.did,
       TASK_ID: latest(/\[task (\w+) added/g),
       SEQ: latest(/^(\d+) \S+ \[file /gm),
     };
