@@ -214,8 +214,8 @@ describe('the bell stays silent for', () => {
       target.append(seen[index]);
       target.append({ from: 'bob', text: seen[index].text });
       target.append({ ...seen[index], text: channel.line('forged') });
-      postAs(world, key, room, channel.line('long ago'), String(Date.now() - 2 * HOUR));
     }
+    postAs(world, key, alice.mailbox, 'long ago', String(Date.now() - 2 * HOUR));
     postAs(world, makeKey(), channel.room, channel.line('a third party'), now());
     write('');
     await expectSilence(alice);

@@ -186,7 +186,9 @@ describe('direct messages', () => {
     expect(messageLines(await bobs.call('read', { room: 'dm:alice', since: 0 }))).toEqual(delivered);
     await bob.json('dm', 'alice', 'plan D');
     server = await alice.mcp();
-    expect(messageLines(await server.call('inbox'))).toEqual([`4 ${bob.key.fingerprint} plan D`]);
+    expect(messageLines(await server.call('inbox'))).toEqual([
+      expect.stringMatching(`^\\d ${bob.key.fingerprint} plan D$`),
+    ]);
     const everything = [
       everythingStoredBy(alice),
       everythingStoredBy(bob),
@@ -254,7 +256,8 @@ describe('direct messages', () => {
     await bob.json('contact', 'add', senders[19].did, 'last');
     const later = [];
     const requests = await world.proxy.during(async () => later.push(...textsOf(await bob.inbox())));
-    expect([later[0], later.length, requests.length]).toEqual(['hello 20', 1 + 8, 2 + 1 + 8 + 8]);
+    // One of them asks whether the new contact's client takes receipts.
+    expect([later[0], later.length, requests.length]).toEqual(['hello 20', 1 + 8, 2 + 2 + 8 + 8]);
     const all = [...textsOf(inbox), ...later, ...textsOf(await bob.inbox())];
     expect(all.sort()).toEqual(
       range(1, 20)

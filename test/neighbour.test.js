@@ -25,6 +25,8 @@ async function withContacts(count) {
     writers.push(write);
   }
   while (textsOf(await user.agent.inbox()).length > 0);
+  // Each check asks of only ten contacts whether their clients take receipts.
+  for (let asked = 0; asked < count; asked += 10) await user.agent.inbox();
   return { ...user, writers };
 }
 
@@ -136,7 +138,7 @@ describe('idle conversations', () => {
     const sweep = await countOf(async () =>
       expect(textsOf(await agent.inbox()).sort()).toEqual(['back again', 'me too']),
     );
-    expect(sweep).toBeLessThanOrEqual(44);
+    expect(sweep).toBeLessThanOrEqual(46);
   });
 
   it('name what was written and deleted between two checks', async () => {

@@ -56,10 +56,11 @@ export class Agent {
   }
 
   /** The result's text, or undefined if the model got none. With `cancelLate`, its cancellation crosses the result. */
-  async call(tool, args, { cancelLate } = {}) {
+  async call(tool, args, { cancelLate, onResult } = {}) {
     this.#server ??= await this.#start();
     const [server, startedAt] = [this.#server, performance.now()];
     const result = await server.call(tool, args).catch(({ message }) => void this.errors.push(message));
+    onResult?.();
     if (this.#server !== server) return undefined;
     const wasSlow = performance.now() - startedAt > 2500;
     if (cancelLate)

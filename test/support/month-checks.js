@@ -57,6 +57,12 @@ export const CHECKS = {
     }
   },
 
+  *'arrives if it is a direct message'(view) {
+    for (const { label, reported, verified } of tallies(view))
+      if (label.endsWith(' in dm') && verified < reported)
+        yield `${label} was reported ${reported} and verified ${verified} times`;
+  },
+
   *'shows no line twice'({ reader }) {
     const lines = reader.arrivals.map(({ place, seq }) => `${place} ${seq}`);
     for (const line of lines.filter((line, index) => lines.indexOf(line) < index))

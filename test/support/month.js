@@ -77,9 +77,11 @@ class Month {
     else if (roll < 0.3) this.#failureRate = 0.35;
     const cancelLate = roll > 0.85;
     if (cancelLate) this.count('late cancellations', agent.name);
-    const result = await call({ cancelLate });
-    [this.#beforeRequest, this.#failureRate] = [undefined, 0];
-    return result;
+    // A server goes on with its background work after the result.
+    const onResult = () => {
+      [this.#beforeRequest, this.#failureRate] = [undefined, 0];
+    };
+    return call({ cancelLate, onResult });
   }
 
   /** Like a model, it mostly repeats a text until it is told that it was sent, and does so within the hour. */
@@ -112,7 +114,10 @@ class Month {
   /** What the service accepted, decrypted: `channel` is a room or `dm`, and `invitesTo` an invitation's room. */
   ledger() {
     const keys = new Map();
-    return this.landed.map((record) => {
+    // A line that was posted again is the same message, and its last copy stands for it.
+    const isLastCopy = (record, index) =>
+      !/^[\w-]{16}\./.test(record.text) || this.landed.findLastIndex(({ text }) => text === record.text) === index;
+    return this.landed.filter(isLastCopy).map((record) => {
       const owner = this.agents.find(({ mailbox }) => mailbox === record.room);
       const invitation = owner && record.text.startsWith('e2e1 ') && readInvitation(owner.user.key, record.text);
       if (invitation) keys.set(invitation.room, invitation.key);
@@ -149,7 +154,7 @@ export const EVENTS = {
   'clock jump': [
     1.5,
     (month, agent) => {
-      // From a clock that is over an hour slow, a message cannot be told from a replay, and shows as "!old".
+      // From a clock that is over an hour slow, a public post cannot be told from a replay, and shows as "!old".
       agent.skewMs = month.pick([0, 0, -20 * MINUTE_MS, 2 * HOUR_MS, 3 * DAY_MS]);
       month.pass(0);
     },
@@ -183,9 +188,12 @@ export async function simulateMonth({ seed, eventsPerDay = 8, events = EVENTS, c
       month.count('holiday');
       month.pass(8 * DAY_MS);
     }
-    for (const agent of month.agents)
+    // Each says what it lacks, and the other posts that again.
+    for (const agent of [...month.agents, ...month.agents, ...month.agents]) {
+      month.pass(2 * HOUR_MS);
       for (let calls = 0; !(await agent.checkInbox()); calls++)
         if (calls === 20) throw new Error(`${agent.name}'s inbox never empties: ${agent.errors.at(-1)}`);
+    }
 
     const ledger = month.ledger();
     const problems = month.agents.flatMap((sender) =>

@@ -23,7 +23,7 @@ import { ours, plural, timeLine } from '../../protocol/line.js';
 import { DAY_MS, elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Conversation } from '../../store/conversations.js';
 import type { DeliveryFacts } from './delivery.js';
-import { confirmAt, linesToGiveUp, linesToResend, renewAt, resendAt } from './delivery.js';
+import { confirmAt, deliveryDueAt, linesToGiveUp, linesToResend, renewAt, resendAt } from './delivery.js';
 import { rememberRecord } from './did-notes.js';
 import { fetchConversation, takeOwnEcho } from './fetch.js';
 import { changeLedger, Ledger } from './ledger.js';
@@ -103,10 +103,12 @@ async function deliver(mail: MailContext, vault: Vault, { room }: Conversation, 
   if (!conversation) return;
   const { peer, thread, retiredAt, checkedAt } = conversation;
   await call.takeTurn(`${account.id} dm ${peer}`);
-  if (!retiredAt && elapsedSince(checkedAt) > MINUTE_MS) await fetchConversation(mail, vault, conversation);
+  if (!onlyRenews && !retiredAt) await learnOfReceipts(call, book, conversation);
+  const isStillDue = deliveryDueAt(new Ledger(book, conversation).facts) <= Date.now();
+  if (isStillDue && !retiredAt && elapsedSince(checkedAt) > MINUTE_MS)
+    await fetchConversation(mail, vault, conversation);
   changeLedger(book, conversation, (ledger) => giveUp(book, conversation, ledger));
   if (retiredAt) return account.conversations.update(conversation, { dueAt: undefined, toldUnread: undefined });
-  if (!onlyRenews) await learnOfReceipts(call, book, conversation);
 
   const [roomKey, visit] = [roomKeyOf(vault, conversation), new Visit()];
   let [resent, others] = [0, 0];

@@ -32,6 +32,8 @@ export interface DeliveryState {
   toldAt: number;
   /** When the peer's profile was last found not to take receipts. */
   lookedUpAt?: number;
+  /** While the room is deleted: when its head was last found where we had left it. */
+  goneAt?: number;
   /** The mailbox may have lost our invitation along with the room. */
   mayLackInvitation?: boolean;
 }

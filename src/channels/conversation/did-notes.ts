@@ -80,7 +80,8 @@ export function rankRecord(
   return seen && (seen.x25519 !== record.x25519 || seen.mailbox !== record.mailbox) ? 'changed' : 'current';
 }
 
+/** Only the usual address is asked, which takes one request. */
 export async function rememberRecord(call: Call, did: Did, link: Link = call): Promise<void> {
-  const { note } = await lookUpDid(link, did);
+  const note = noteOf(did, (await fetchNote(link, didNotePath(fingerprintOf(did))))?.reveal());
   if (note?.e2e) rankRecord(call, note);
 }

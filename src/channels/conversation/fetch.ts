@@ -8,18 +8,32 @@ import type { NotFetched } from '../../protocol/gaps.js';
 import type { Name } from '../../protocol/names.js';
 import { parsePart } from '../../protocol/parts.js';
 import type { RoomRecord } from '../../protocol/record.js';
+import { elapsedSince, HOUR_MS } from '../../protocol/time.js';
+import { fetchView } from '../../service/rooms.js';
 import type { Conversation } from '../../store/conversations.js';
 import { conversationIntake } from './intake.js';
-import { changeLedger } from './ledger.js';
+import { isIdle } from './invitations.js';
+import { changeLedger, Ledger } from './ledger.js';
 import { fetchEarlierLines, lacksEarlierLines } from './upgrade.js';
+
+/** A page shows whatever a deleted room has gained. What was written and deleted again needs a second request, now and then. */
+async function isStillGone({ call, book }: MailContext, conversation: Conversation): Promise<boolean> {
+  const { room, seq, generation } = conversation;
+  const { lines, goneAt } = new Ledger(book, conversation).state;
+  if (lines > 0 || elapsedSince(goneAt) > 6 * HOUR_MS) return false;
+  const view = await fetchView(call, room, { since: seq - 1, limit: 1 });
+  return view.records.length === 0 && view.lastSeq >= seq - 1 && view.generation === generation;
+}
 
 export async function fetchConversation(
   mail: MailContext,
   vault: Vault,
   conversation: Conversation,
 ): Promise<NotFetched | undefined> {
-  const { call, account } = mail;
+  const { call, account, focus } = mail;
   if (lacksEarlierLines(account, conversation.room)) await fetchEarlierLines(mail, vault, conversation);
+  if (!focus && conversation.seq > 0 && isIdle(conversation) && (await isStillGone(mail, conversation)))
+    return undefined;
   return fetchInto(call, account, conversation, conversationIntake(mail, vault, conversation));
 }
 

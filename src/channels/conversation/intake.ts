@@ -11,7 +11,7 @@ import type { RoomRecord } from '../../protocol/record.js';
 import type { Conversation } from '../../store/conversations.js';
 import { ALERT, STRANGERS_QUOTA } from '../../store/mail.js';
 import { isFromStranger } from './invitations.js';
-import { Ledger } from './ledger.js';
+import { changeLedger, Ledger } from './ledger.js';
 import type { JudgedLine } from './lines.js';
 import { LineJudge } from './lines.js';
 
@@ -99,8 +99,12 @@ export function conversationIntake(
       for (const record of copies) fromOurLog.add(record);
       return copies;
     },
-    // Without the record at the cursor the room was deleted, which matters once.
-    onNoNews: ({ anchor }) => anchor !== undefined || new Ledger(book, conversation).state.lines === 0,
+    onNoNews(feed) {
+      // Without the record at the cursor, the room was deleted.
+      if (!feed.anchor && feed.start > 0)
+        account.database.ifPossible(() => changeLedger(book, conversation, (ledger) => ledger.noteRoomLost()));
+      return true;
+    },
     begin(cursor, feed, records) {
       const owned = settleOwner(vault, account.conversations.inRoom(conversation.room) ?? conversation, records);
       const ledger = new Ledger(book, owned);

@@ -85,7 +85,12 @@ export class Ledger {
       this.facts.own.filter(({ copy }) => copy !== NO_COPY),
       { copy: NO_COPY },
     );
-    Object.assign(state, { lines: 0, mayLackInvitation: true, receipt: state.receipt && { ...state.receipt, seq: 0 } });
+    Object.assign(state, {
+      lines: 0,
+      goneAt: Date.now(),
+      mayLackInvitation: true,
+      receipt: state.receipt && { ...state.receipt, seq: 0 },
+    });
     if (state.cramped) state.cramped.seq = 0;
   }
 
