@@ -10,15 +10,13 @@ import {
   until,
   useWorld,
 } from './support/index.js';
-import { cancelMidPost, DAY, HOUR, MINUTE, messagesOf, moveClock, postAs, textsOf } from './support/peers.js';
-import { boardOf, formTeam, removeMember, transcriptOf } from './support/teams.js';
+import { cancelMidPost, DAY, HOUR, MINUTE, messagesOf, moveClock, postAs } from './support/peers.js';
+import { boardOf, changesIn, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
 
 const world = useWorld();
 const TRIO = ['alice', 'bob', 'carol'];
 const agentsOf = ({ members }) => members.map(({ agent }) => agent);
 const remove = (owner, name) => removeMember(owner, name, (ms) => moveClock(world, ms));
-const talkOf = async (agent) => textsOf(await transcriptOf(agent));
-const namesIn = async (agent) => (await agent.teams())[0].members.map(({ name }) => name.reveal());
 const checkMail = async (...agents) => {
   for (const agent of agents) await agent.inbox();
 };
@@ -37,7 +35,7 @@ describe('a code', () => {
     const [a, b] = [await alice.mcp(), await bob.mcp()];
     await a.call('inbox');
     expect(await a.call('say', { room: 'team:ops', text: 'two\nlines' })).toMatch(/^seq: \d+/);
-    expect(messageLines(await b.call('inbox'))).toEqual([expect.stringMatching(/^\d+ @ops\/alice "two\\nlines"$/)]);
+    expect(messageLines(await b.call('inbox'))).toEqual([expect.stringContaining('team member joined'), expect.stringMatching(/^\d+ @ops\/alice "two\\nlines"$/)]);
     expect(await b.call('status')).toContain('team:ops: 2 members, 0 open tasks');
     expect(
       messageLines(await b.call('read', { room: 'team:ops', from: '@ops/alice', contains: 'LINES' })),
@@ -58,7 +56,7 @@ describe('a code', () => {
     await mallory.joinTeam(code, 'mallory');
     expect(await namesIn(alice)).toEqual(['alice', 'bob']);
     await alice.say('team:ops', 'private');
-    expect(textsOf(await mallory.inbox())).toEqual([]);
+    expect(saidIn(await mallory.inbox())).toEqual([]);
   });
 
   it('expires', async () => {
@@ -114,14 +112,15 @@ describe('talk', () => {
     ]);
   });
 
-  it("marks a team-mate's line that was held back for hours", async () => {
+  it("dates a team-mate's line that was held back for hours by when it was written", async () => {
     const team = await formTeam(world, ['alice', 'bob']);
     const [alice, bob] = agentsOf(team);
     await cancelMidPost(world, (options) => alice.say('team:ops', 'go ahead', options), { landed: false });
     const { did: from, ...record } = JSON.parse(world.proxy.requests.at(-1).body);
     moveClock(world, 2 * HOUR);
     world.store.room(team.room).append({ from, ...record });
-    expect(messagesOf(await bob.inbox())).toMatchObject([{ status: 'old' }]);
+    const [{ time, contact }] = messagesOf(await bob.inbox());
+    expect([contact, Math.round((Date.now() - Date.parse(time)) / HOUR)]).toEqual(['ops/alice', 2]);
   });
 
   it('lands once when its reply is lost or its call is cancelled', async () => {
@@ -131,16 +130,17 @@ describe('talk', () => {
     await cancelMidPost(world, (options) => alice.say('team:ops', 'two', options), { landed: true });
     expect(await alice.say('team:ops', 'two')).toMatchObject({ resumed: true });
     await alice.say('team:ops', 'two');
-    expect(textsOf(await bob.inbox())).toEqual(['one', 'two', 'two']);
+    expect(saidIn(await bob.inbox())).toEqual(['one', 'two', 'two']);
   });
 
-  it('is sent again when it crosses a change of key', async () => {
+  it('reaches a newcomer whom its sender had not yet heard of', async () => {
     const [alice, bob] = agentsOf(await formTeam(world, ['alice', 'bob']));
     const carol = world.user().library();
     await carol.joinTeam((await alice.inviteToTeam('ops')).code, 'carol');
     await alice.inbox();
-    await bob.say('team:ops', 'under a stale key');
-    for (const agent of [alice, carol]) expect(textsOf(await agent.inbox())).toEqual(['under a stale key']);
+    await bob.say('team:ops', 'to a stale roster');
+    await checkMail(carol, alice, bob);
+    for (const agent of [alice, carol]) expect(await talkOf(agent)).toEqual(['to a stale roster']);
   });
 
   it('passes the gate as team:NAME', async () => {
@@ -172,27 +172,22 @@ describe('talk', () => {
 });
 
 describe('a removed member', () => {
-  it('is told, and gets no later line under a key that it has', async () => {
+  it('is told, and can open no later message', async () => {
     const team = await formTeam(world, TRIO);
     const [alice, bob, carol] = agentsOf(team);
     const { id } = await carol.task('ops', 'add', { text: 'job' });
     await carol.task('ops', 'claim', { id });
     await cancelMidPost(world, (options) => bob.say('team:ops', 'after', options), { landed: false });
     await remove(alice, 'carol');
-    const removedAt = team.records().at(-1).seq;
     await bob.say('team:ops', 'after');
-    expect(
-      team
-        .records()
-        .filter(({ seq }) => seq > removedAt)
-        .map(({ text }) => text.split(' ')[1]),
-    ).toEqual(['3']);
-    expect(messagesOf(await carol.inbox())).toMatchObject([{ event: 'team membership ended' }]);
+    expect((await team.heardBy(team.members[2])).texts).toEqual(['job']);
+    await alice.inbox();
+    expect(changesIn(await carol.inbox())).toEqual(['removed @me']);
     await expect(carol.say('team:ops', 'hello?')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
     expect([await boardOf(bob), await talkOf(alice)]).toEqual([['job open'], ['job', 'after']]);
   });
 
-  it('adds no line with its old key', async () => {
+  it('adds nothing with a line that it had held back', async () => {
     const team = await formTeam(world, TRIO);
     const [alice, bob, carol] = agentsOf(team);
     await cancelMidPost(world, (options) => carol.say('team:ops', 'still here', options), { landed: false });
@@ -216,7 +211,7 @@ describe('a removed member', () => {
       await agent.joinTeam((await alice.inviteToTeam('ops')).code, name);
     await alice.inbox();
     await alice.say('team:ops', 'welcome back');
-    for (const agent of [bob, carol]) expect(textsOf(await agent.inbox())).toEqual(['welcome back']);
+    for (const agent of [bob, carol]) expect(saidIn(await agent.inbox())).toEqual(['welcome back']);
   });
 
   it('is chosen only by the owner, whose leaving closes the team', async () => {
@@ -315,7 +310,7 @@ describe('over weeks', () => {
     expect(team.records()[0].seq).toBe(1);
   });
 
-  it('a deleted room comes back, and a member who was away gets the board, the talk and the new key', async () => {
+  it('a deleted room comes back, and a member who was away gets the board, the talk and the roster', async () => {
     const team = await formTeam(world, [...TRIO, 'dave']);
     const [alice, bob, carol] = agentsOf(team);
     await alice.task('ops', 'add', { text: 'job' });
@@ -324,33 +319,14 @@ describe('over weeks', () => {
     await bob.inbox();
     moveClock(world, 8 * DAY);
     expect(team.records()).toEqual([]);
-    await expect(carol.say('team:ops', 'back')).rejects.toMatchObject({
-      code: 'BUSY',
-      message: expect.stringContaining('missed lines'),
-    });
-    await bob.inbox();
+    await checkMail(carol, bob, alice, carol);
     await carol.say('team:ops', 'back');
+    expect(await namesIn(carol)).toEqual(TRIO);
     for (const agent of [alice, bob, carol])
       expect([await talkOf(agent), await boardOf(agent)]).toEqual([['job', 'x'.repeat(20_000), 'back'], ['job open']]);
   });
 
-  it('a member who missed more than can be supplied is told the range', async () => {
-    const team = await formTeam(world, ['alice', 'bob']);
-    const [alice, bob] = agentsOf(team);
-    const first = await alice.say('team:ops', 'a'.repeat(60_000));
-    await alice.say('team:ops', 'b'.repeat(60_000));
-    await alice.say('team:ops', 'newest');
-    world.store.room(team.room).keepNewest(1);
-    await bob.inbox();
-    await alice.inbox();
-    const [{ messages, lost }] = (await bob.inbox()).sections;
-    expect(
-      messages.map(({ text, incomplete }) => (incomplete ? 'incomplete' : text.reveal().length)).slice(-2),
-    ).toEqual([60_000, 6]);
-    expect(lost[0].from).toBeLessThan(first.seq);
-  });
-
-  it('goes on from whoever knows most, when everyone has missed lines', async () => {
+  it('loses nothing when everyone has missed lines', async () => {
     const team = await formTeam(world, TRIO);
     const [alice, bob, carol] = agentsOf(team);
     await bob.task('ops', 'add', { text: 'only bob saw this' });
@@ -372,7 +348,7 @@ describe('over weeks', () => {
     await other.task('ops', 'add', { text: 'job' });
     if (isForgotten) world.store.room(team.room).keepNewest(1);
     const restored = world.user({ key: lostHome.key }).library();
-    await checkMail(restored, other);
+    await checkMail(restored, other, restored, other);
     await restored.say('team:ops', 'restored');
     for (const agent of [restored, other])
       expect([await boardOf(agent), await talkOf(agent)]).toEqual([['job open'], ['job', 'restored']]);

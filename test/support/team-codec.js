@@ -1,21 +1,14 @@
 // docs/team-protocol.md, written without the product's code, to see what it really sends and to send what it would not.
-import { createPublicKey, diffieHellman, generateKeyPairSync, hash, hkdfSync, randomBytes, verify } from 'node:crypto';
-import { base58 } from '@scure/base';
-import { decrypt, encrypt, readInvitation } from './sealing.js';
+import { createPrivateKey, createPublicKey, hash, randomBytes } from 'node:crypto';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { bech32 } from '@scure/base';
+import { Decrypter, Encrypter } from 'age-encryption';
+import { decode, encode } from 'base32768';
+import { derivedKey } from './sealing.js';
 
-const DOMAIN = 'technocore-mcp/team/v1';
+const DOMAIN = 'technocore-mcp/team/v2';
+const PREFIX = 'team2 ';
 const PIECE_BYTES = 2600;
-
-export const derive = (secret, ...words) =>
-  Buffer.from(hkdfSync('sha256', secret, '', `${DOMAIN}|${words.join('|')}`, 32));
-
-function orNothing(work) {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
 
 export function toParts({ text = '', event, file }) {
   const header = JSON.stringify({ event, file: file && { name: file.name, size: file.bytes.length } });
@@ -49,57 +42,48 @@ export function fromParts(parts) {
   };
 }
 
-const signedText = (room, label, did, frame) => `${DOMAIN}|line|${room}|${label}|${did}|${hash('sha256', frame)}`;
-
-/** `sender` is from `makeKey`. */
-export function writeLine({ room, label, key, sender, counter = Date.now() }, part) {
-  const frame = Buffer.concat([Buffer.from(counter.toString(16).padStart(12, '0'), 'hex'), part]);
-  const signature = Buffer.from(sender.sign(signedText(room, label, sender.did, frame)), 'base64url');
-  return `team1 ${label} ${encrypt(derive(key, 'line', room, label, sender.did), Buffer.concat([signature, frame]))}`;
+/** Here and below, a key is from `makeKey`. */
+export function x25519Of(key) {
+  const jwk = { kty: 'OKP', crv: 'X25519', d: derivedKey(key, 'x25519').toString('base64url'), x: '' };
+  return createPublicKey(createPrivateKey({ format: 'jwk', key: jwk })).export({ format: 'jwk' }).x;
 }
 
-/** Undefined unless it decrypts and its sender signed it. */
-export function readLine(room, key, { from, text }) {
-  const [, label, sealed] = text.split(' ');
-  const plain = orNothing(() => decrypt(derive(key, 'line', room, label, from), sealed));
-  if (!plain) return undefined;
-  const [signature, frame] = [plain.subarray(0, 64), plain.subarray(64)];
-  const x = Buffer.from(base58.decode(from.slice('did:key:z'.length)).subarray(2)).toString('base64url');
-  const publicKey = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x } });
-  if (!verify(null, Buffer.from(signedText(room, label, from, frame)), publicKey, signature)) return undefined;
-  return { label, signature, counter: frame.readUIntBE(0, 6), part: frame.subarray(6) };
+/** `content` must fit one part. */
+export function writeEntry(room, author, content, fields) {
+  const [message, part] = [randomBytes(6).toString('hex'), toParts(content)[0].toString('base64')];
+  const json = JSON.stringify({ stream: 'talk', n: 1, at: Date.now(), to: [], message, part, ...fields });
+  return { by: author.did, json, sig: author.sign(`${DOMAIN}|entry|${room}|${hash('sha256', json)}`) };
 }
 
-/** The lines of a welcome for the member with this fingerprint and X25519 key. */
-export function writeWelcome({ room, sender, fingerprint, x25519 }, event) {
-  const [key, { privateKey, publicKey }] = [randomBytes(32), generateKeyPairSync('x25519')];
-  const theirs = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'X25519', x: x25519 } });
-  const secret = hkdfSync('sha256', diffieHellman({ privateKey, publicKey: theirs }), '', 'technocore-e2e-v1', 32);
-  const wrapped = encrypt(Buffer.from(secret), Buffer.concat([key, Buffer.from(room)])).replace('.', ' ');
-  const ephemeral = publicKey.export({ format: 'der', type: 'spki' }).subarray(-32).toString('base64url');
-  const binding = { room, label: `to-${fingerprint}`, key, sender };
-  return toParts({ event }).map((part) => `${writeLine(binding, part)} e2e1 ${ephemeral} ${wrapped}`);
+export async function writeLine(room, sender, readers, fields) {
+  const line = { home: '00000000', key: x25519Of(sender), to: [], entries: [], ...fields };
+  const deflated = deflateRawSync(JSON.stringify(line));
+  const signature = sender.sign(`${DOMAIN}|line|${room}|${sender.did}|${hash('sha256', deflated)}`);
+  const encrypter = new Encrypter();
+  for (const key of readers) encrypter.addRecipient(bech32.encodeFromBytes('age', Buffer.from(x25519Of(key), 'base64url')));
+  return PREFIX + encode(await encrypter.encrypt(Buffer.concat([Buffer.from(signature, 'base64url'), deflated])));
 }
 
-/** All that the owner of `identity` can decrypt, trying every key that it ever gets on every line. */
-export function eavesdrop(identity, room, records) {
-  const unwrap = (wrap) => orNothing(() => readInvitation(identity, wrap).key);
-  const [keys, messages, unfinished] = [{}, [], new Map()];
-  for (const record of records) {
-    const ownKey = unwrap(record.text.split(' ').slice(3).join(' '));
-    const line = [ownKey, ...Object.values(keys)].map((key) => key && readLine(room, key, record)).find(Boolean);
-    if (!line) continue;
-    const { index, count, digest } = readPart(line.part);
-    const parts = Object.assign(unfinished.get(digest) ?? [], { [index - 1]: line.part });
-    unfinished.set(digest, parts);
-    const content = index === count && fromParts(parts.filter(Boolean));
-    if (!content) continue;
-    messages.push({ seq: record.seq, from: record.from, ...content });
-    const { event } = content;
-    const next = event?.type === 'roster' && event.wraps.map(unwrap).find(Boolean);
-    if (next) keys[JSON.parse(event.roster.json).epoch] = next;
-    for (const [epoch, key] of Object.entries(event?.keys ?? {})) keys[epoch] = Buffer.from(key, 'hex');
+/** Undefined unless the line is for this key. It checks no signature, as an eavesdropper would not. */
+export async function readLine(key, { text }) {
+  const decrypter = new Decrypter();
+  decrypter.addIdentity(bech32.encodeFromBytes('AGE-SECRET-KEY-', derivedKey(key, 'x25519')).toUpperCase());
+  try {
+    return JSON.parse(inflateRawSync((await decrypter.decrypt(decode(text.slice(PREFIX.length)))).subarray(64)));
+  } catch {
+    return undefined;
   }
-  const epoch = Math.max(...Object.keys(keys));
-  return { keys, messages, newest: { label: String(epoch), key: keys[epoch] } };
+}
+
+/** All that the holder of `key` can decrypt. `texts` has each text once, and the piece of each part of a long one. */
+export async function eavesdrop(key, records) {
+  const opened = await Promise.all(records.map((record) => readLine(key, record)));
+  const lines = records.flatMap(({ seq, from }, index) => (opened[index] ? { seq, from, ...opened[index] } : []));
+  const signed = new Map(lines.flatMap(({ entries }) => entries).map((entry) => [entry.sig, entry]));
+  const entries = [...signed.values()].map((entry) => {
+    const fields = JSON.parse(entry.json);
+    const part = Buffer.from(fields.part, 'base64');
+    return { ...fields, by: entry.by, signed: entry, ...(fromParts([part]) ?? { text: `${readPart(part).piece}` }) };
+  });
+  return { lines, entries, texts: entries.flatMap(({ text }) => text || []) };
 }

@@ -1,3 +1,6 @@
+import { cpSync } from 'node:fs';
+import { eavesdrop } from './team-codec.js';
+
 /** Users in one team named `ops`, which the first owns. `agent` is a library that stays open. */
 export async function formTeam(world, names, options) {
   const members = names.map((name) => {
@@ -11,8 +14,31 @@ export async function formTeam(world, names, options) {
   for (const { agent, name } of others) await agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
   // The owner admits them, each hears of that, and each hears that the others have.
   for (const { agent } of [...members, ...members]) await agent.inbox();
-  return { members, room, records: () => world.store.room(room).view(0, Infinity).messages };
+  const records = () => world.store.room(room).view(0, Infinity).messages;
+  return { members, room, records, heardBy: ({ key }) => eavesdrop(key, records()) };
 }
+
+/** A copy of a member's home as it is now, as a backup or a second computer is. Its library is closed and opened again. */
+export async function copyHome(world, member) {
+  await member.agent.close();
+  const copy = world.user({ key: member.key });
+  cpSync(member.home, copy.home, { recursive: true });
+  member.agent = member.library();
+  return { ...copy, name: member.name, agent: copy.library() };
+}
+
+/** Without the rows that tell of joins, removals and a change of owner. */
+export const saidIn = ({ sections, messages = sections.flatMap((section) => section.messages) }) =>
+  messages.filter(({ event }) => !event?.startsWith('team member')).map(({ text }) => text.reveal());
+
+export const talkOf = async (agent) => saidIn(await transcriptOf(agent));
+export const namesIn = async (agent) => (await agent.teams())[0].members.map(({ name }) => name.reveal());
+
+/** Such as `removed @ops/carol`. */
+export const changesIn = ({ sections, messages = sections.flatMap((section) => section.messages) }) =>
+  messages
+    .filter(({ event }) => event?.startsWith('team member'))
+    .map(({ event, text }) => `${event.split(' ').at(-1)} ${text.reveal().split(' ')[0]}`);
 
 export const boardOf = async (agent) =>
   (await agent.task('ops', 'list')).tasks.map(({ text, state, holder, result }) =>

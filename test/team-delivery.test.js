@@ -1,0 +1,251 @@
+// What a team's members can count on: drafts after a break, receipts, and a visible membership.
+import { describe, expect, it } from 'vitest';
+import { isPost, range, until, useWorld } from './support/index.js';
+import { DAY, HOUR, MINUTE, messagesOf, moveClock } from './support/peers.js';
+import { boardOf, changesIn, copyHome, formTeam, namesIn, removeMember, saidIn, talkOf, transcriptOf } from './support/teams.js';
+
+const world = useWorld();
+const PAIR = ['alice', 'bob'];
+const TRIO = [...PAIR, 'carol'];
+const remove = (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms));
+const draftOf = (writing) => writing.then(() => 'it was sent', ({ draft, message }) => draft ?? message);
+const linesOf = async (work) => (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/'));
+
+async function visit(...members) {
+  const results = [];
+  for (const { agent } of members) {
+    moveClock(world, MINUTE);
+    results.push(await agent.inbox());
+  }
+  return { messages: results.flatMap(messagesOf), notices: results.flatMap(({ notices }) => notices).join('\n') };
+}
+
+function reset() {
+  world.store.reset();
+  moveClock(world, MINUTE);
+}
+
+async function admit(owner, name, user = world.user()) {
+  const agent = user.library();
+  await agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
+  return { ...user, agent };
+}
+
+describe('a draft after a break', () => {
+  it('goes by itself, in order and with its file, once the owner is heard', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    reset();
+    const file = bob.file('notes.txt', 'notes');
+    for (const text of ['one', 'two', 'two']) await draftOf(bob.agent.say('team:ops', text, { file }));
+    await draftOf(bob.agent.task('ops', 'add', { text: 'three' }));
+    expect((await visit(alice, bob, bob)).notices.match(/was sent to team:ops/g)).toHaveLength(3);
+    expect((await visit(alice)).messages.map(({ text, file }) => `${text.reveal()} ${file?.size}`)).toEqual([
+      'one 5',
+      'two 5',
+      'three undefined',
+    ]);
+  });
+
+  it('is not overtaken by a message that is written once the doubt is over', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    reset();
+    await draftOf(bob.agent.say('team:ops', 'deploy'));
+    await visit(alice);
+    await bob.agent.say('team:ops', 'no, do not');
+    expect(saidIn(await visit(bob, alice))).toEqual(['deploy', 'no, do not']);
+  });
+
+  it('goes once when its call is repeated after the doubt', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    reset();
+    await draftOf(bob.agent.say('team:ops', 'deploy'));
+    await visit(alice);
+    await bob.agent.say('team:ops', 'deploy');
+    expect(saidIn(await visit(bob, alice))).toEqual(['deploy']);
+  });
+
+  it('shows its person who will read, and their yes holds for that break alone', async () => {
+    const [, bob, carol] = (await formTeam(world, TRIO)).members;
+    reset();
+    const [first] = [await draftOf(bob.agent.say('team:ops', 'one')), await draftOf(bob.agent.say('team:ops', 'two'))];
+    const readers = 'to be read by @ops/alice, @ops/carol';
+    expect((await bob.agent.drafts()).drafts[0].summary.reveal()).toContain(readers);
+    expect((await bob.cli(['approve', first])).stderr).toContain(readers);
+    await expect(bob.agent.approve(first, { always: true })).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+    await bob.agent.approve(first);
+    await bob.agent.say('team:ops', 'three');
+    expect(saidIn(await visit(bob, carol))).toEqual(['one', 'two', 'three']);
+    reset();
+    await expect(bob.agent.say('team:ops', 'four')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+  });
+
+  it('is shown again if it would reach someone whom its person was not shown', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const dave = await admit(alice, 'dave');
+    await visit(alice, carol);
+    reset();
+    const id = await draftOf(bob.agent.say('team:ops', 'the plan'));
+    await visit(carol, bob);
+    await expect(bob.agent.approve(id)).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+    expect((await team.heardBy(dave)).texts).toEqual([]);
+    expect((await bob.agent.drafts()).drafts[0].summary.reveal()).toContain('@ops/dave');
+    await bob.agent.approve(id);
+  });
+
+  it('is not sent by someone who turns out to be removed, who is told', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await remove(alice, 'bob');
+    reset();
+    await draftOf(bob.agent.say('team:ops', 'hello'));
+    expect(changesIn(await visit(alice, bob, alice))).toContain('removed @me');
+    expect(await talkOf(alice.agent)).toEqual([]);
+  });
+
+  it('that claims a task which is still free gets it', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const { id } = await alice.agent.task('ops', 'add', { text: 'job' });
+    await visit(bob);
+    reset();
+    await draftOf(bob.agent.task('ops', 'claim', { id }));
+    await visit(alice, bob);
+    expect([await boardOf(alice.agent), (await bob.agent.drafts()).drafts]).toEqual([['job claimed ops/bob'], []]);
+  });
+});
+
+describe('receipts', () => {
+  it('show the sender what is undelivered, delivered and read', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const { seq } = await alice.agent.say('team:ops', 'hello');
+    const reach = async () => (await transcriptOf(alice.agent)).messages.at(-1).reach;
+    expect(await reach()).toBe('undelivered');
+    moveClock(world, MINUTE);
+    await bob.agent.inbox({ peek: true });
+    expect(await reach()).toBe('delivered');
+    await visit(bob, bob);
+    expect((await alice.cli(['read', 'team:ops'])).stdout).toContain(`yours: read ${seq}\n`);
+  });
+
+  it('never ring, and cause no receipt', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await alice.agent.say('team:ops', 'hello');
+    await visit(bob, bob, alice);
+    expect(await linesOf(() => visit(alice, bob, alice, bob))).toEqual([]);
+    const { seq } = await alice.agent.say('team:ops', 'again');
+    await visit(bob, bob);
+    const rings = [];
+    const listening = (async () => {
+      for await (const ring of alice.agent.listen({ once: true })) rings.push(ring);
+    })();
+    await until(async () => (await alice.agent.read('team:ops', { since: seq - 1 })).messages[0].reach === 'read');
+    expect(rings).toEqual([]);
+    await bob.agent.say('team:ops', 'an answer');
+    await listening;
+    expect(JSON.stringify(rings)).toContain('1 new message');
+  });
+
+  it('tell the sender of a message that was given up', async () => {
+    const [alice] = (await formTeam(world, PAIR)).members;
+    await alice.agent.say('team:ops', 'hello');
+    moveClock(world, 31 * DAY);
+    expect((await visit(alice, alice)).notices.match(/@ops\/bob did not confirm/g)).toHaveLength(1);
+  });
+
+  it('and resending wait during a pause, while the room is kept', async () => {
+    const team = await formTeam(world, PAIR);
+    const [alice, bob] = team.members;
+    await alice.agent.say('team:ops', 'missed');
+    world.store.room(team.room).keepNewest(0);
+    await alice.agent.pause();
+    for (const _ of range(1, 3)) {
+      await visit(alice, bob, alice);
+      moveClock(world, 4 * DAY);
+    }
+    expect([await talkOf(bob.agent), team.records().some(({ from }) => from === alice.did)]).toEqual([[], true]);
+    await bob.agent.say('team:ops', 'hello');
+    await alice.agent.resume();
+    expect(saidIn(await visit(alice, bob))).toEqual(['hello', 'missed']);
+  });
+
+  it("have a budget of their own, and spend none of the user's", async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    moveClock(world, 2 * HOUR);
+    await alice.agent.say('team:ops', 'x'.repeat(9000));
+    reset();
+    const spent = { agent: alice.library({ TECHNOCORE_WRITES_PER_HOUR: '1' }) };
+    expect(saidIn(await visit(bob, spent, bob))).toHaveLength(1);
+  });
+});
+
+describe('membership', () => {
+  it('comes to every inbox: a join, a removal, a leaving and a new owner', async () => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    const dave = await admit(alice, 'dave');
+    await visit(dave);
+    expect(changesIn(await visit(alice, alice))).toEqual(['joined @ops/dave']);
+    await remove(alice, 'carol');
+    await alice.agent.handOverTeam('ops', 'bob');
+    expect(changesIn(await visit(dave))).toEqual(['joined @me', 'removed @ops/carol', 'owner @ops/bob']);
+    await dave.agent.leaveTeam('ops');
+    expect(changesIn(await visit(bob))).toEqual(['joined @ops/dave', 'removed @ops/carol', 'owner @me', 'left @ops/dave']);
+    expect(changesIn(await visit(carol))).toEqual(['joined @ops/dave', 'removed @me']);
+  });
+
+  it('is closed to codes that were revoked, also one that was just used', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const { code } = await alice.agent.inviteToTeam('ops');
+    await admit(alice, 'mallory');
+    await expect(bob.agent.revokeTeamCodes('ops')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
+    expect((await alice.cli(['team', 'revoke', 'ops'])).stdout).toContain('Voided 2 codes');
+    await expect(world.user().library().joinTeam(code, 'eve')).rejects.toMatchObject({ code: 'INVALID_CODE' });
+    expect(await namesIn(alice.agent)).toEqual(PAIR);
+  });
+
+  it('is for the new owner to decide after a handover, who also ends a doubt', async () => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    await alice.agent.handOverTeam('ops', 'bob');
+    await expect(alice.agent.inviteToTeam('ops')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
+    moveClock(world, MINUTE);
+    const dave = await admit(bob, 'dave');
+    await alice.agent.leaveTeam('ops');
+    await visit(bob, carol, dave);
+    reset();
+    await draftOf(dave.agent.say('team:ops', 'hello'));
+    expect(saidIn(await visit(bob, dave, carol))).toEqual(['hello']);
+    for (const { agent } of [bob, carol, dave]) expect(await namesIn(agent)).toEqual(['bob', 'carol', 'dave']);
+  });
+
+  it('can be handed over and used by the new owner at once', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await alice.agent.handOverTeam('ops', 'bob');
+    await bob.agent.inviteToTeam('ops');
+  });
+
+  it('takes back under the same name someone whose key has leaked', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    await bob.agent.say('team:ops', 'by the old key');
+    await remove(alice, 'bob');
+    const again = await admit(alice, 'bob');
+    await visit(alice, again, carol);
+    await again.agent.say('team:ops', 'by the new key');
+    expect(await namesIn(carol.agent)).toEqual(['alice', 'carol', 'bob']);
+    const said = (await transcriptOf(carol.agent)).messages.filter(({ event }) => !event);
+    expect(said.map(({ contact }) => contact)).toEqual([`ops/${bob.key.fingerprint}`, 'ops/bob']);
+    expect((await carol.agent.whois({ who: '@ops/bob' })).did).toBe(again.did);
+    expect((await team.heardBy(bob)).texts).toEqual(['by the old key']);
+  });
+});
+
+it('a second computer comes to the same talk and board, though both have written', async () => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  const laptop = await copyHome(world, alice);
+  await alice.agent.say('team:ops', 'from the desk');
+  await alice.agent.task('ops', 'add', { text: 'job' });
+  reset();
+  await laptop.agent.say('team:ops', 'from the laptop');
+  await visit(bob, alice, laptop, bob, alice, laptop);
+  for (const { agent } of [alice, laptop, bob])
+    expect([(await talkOf(agent)).sort(), await boardOf(agent)]).toEqual([['from the desk', 'from the laptop', 'job'], ['job open']]);
+  expect(await linesOf(() => visit(alice, laptop, bob, alice, laptop, bob))).toEqual([]);
+});
