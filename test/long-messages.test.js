@@ -66,26 +66,31 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
   });
 
   it('names the parts that have not come, and a repeat sends only those', async () => {
-    const { alice, bob, send } = await WAYS[way]();
+    const { alice, bob, label, send } = await WAYS[way]();
     await cancelAfter(5, (options) => send(DIFF, options));
-    expect(await (await bob.mcp()).call('inbox')).toMatch(/^incomplete: \d+ lacks part 6-22 of 22 /m);
+    const { call } = await bob.mcp();
+    if (label === 'team:ops') expect(await call('read', { room: label })).toContain('5 of 22 parts are here');
+    else expect(await call('inbox')).toMatch(/^incomplete: \d+ lacks part 6-22 of 22 /m);
     const requests = await world.proxy.during(() => send(DIFF, {}, alice.library()));
     expect(requests.filter(({ path, method }) => method === 'POST' && path.startsWith('/r/'))).toHaveLength(17);
     expect(textsOf(await bob.agent.inbox())).toEqual([DIFF]);
   });
 
   it('sent a second time is not shown whole until its own parts have come', async () => {
-    const { bob, send } = await WAYS[way]();
+    const { bob, label, send } = await WAYS[way]();
     const text = DIFF.slice(0, 6000);
     await send(text);
     expect(textsOf(await bob.agent.inbox())).toEqual([text]);
     await cancelAfter(1, (options) => send(text, options));
-    expect(messagesOf(await bob.agent.inbox())).toMatchObject([{ incomplete: { missing: [2, 3] } }]);
+    expect(messagesOf(await bob.agent.inbox())).toMatchObject(
+      label === 'team:ops' ? [] : [{ incomplete: { missing: [2, 3] } }],
+    );
     await send(text);
     expect(textsOf(await bob.agent.inbox())).toEqual([text]);
   });
 
-  it('cannot be saved without its last parts, which the error names', async () => {
+  // A team's message has no seq until it is whole.
+  it.runIf(way === 'a direct message')('cannot be saved without its last parts, which the error names', async () => {
     const { bob, label, send } = await WAYS[way]();
     await cancelAfter(1, (options) => send(DIFF.slice(0, 6000), options));
     const [{ seq }] = messagesOf(await bob.agent.inbox());

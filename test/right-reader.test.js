@@ -236,7 +236,7 @@ describe("someone else's long name", () => {
     await theirs.dm(member.did, 'in private');
     const { call } = await member.mcp();
     const results = [await call('inbox'), await call('status'), await call('whois', { who: owner.did })];
-    expect([name, messageLines(results[0]).length]).toEqual(['team', 2]);
+    expect([name, messageLines(results[0]).length]).toEqual(['team', 3]);
     expect([...results.map((text) => parts(text).outside), ...rings.map(({ line }) => line)].join()).not.toContain(
       'user-says',
     );

@@ -2,14 +2,30 @@
 import { describe, expect, it } from 'vitest';
 import { isPost, range, until, useWorld } from './support/index.js';
 import { DAY, HOUR, MINUTE, messagesOf, moveClock } from './support/peers.js';
-import { boardOf, changesIn, copyHome, formTeam, namesIn, removeMember, saidIn, talkOf, transcriptOf } from './support/teams.js';
+import { withStore } from './support/store.js';
+import {
+  boardOf,
+  changesIn,
+  copyHome,
+  formTeam,
+  namesIn,
+  removeMember,
+  saidIn,
+  talkOf,
+  transcriptOf,
+} from './support/teams.js';
 
 const world = useWorld();
 const PAIR = ['alice', 'bob'];
 const TRIO = [...PAIR, 'carol'];
 const remove = (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms));
-const draftOf = (writing) => writing.then(() => 'it was sent', ({ draft, message }) => draft ?? message);
-const linesOf = async (work) => (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/'));
+const draftOf = (writing) =>
+  writing.then(
+    () => 'it was sent',
+    ({ draft, message }) => draft ?? message,
+  );
+const linesOf = async (work) =>
+  (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/'));
 
 async function visit(...members) {
   const results = [];
@@ -35,8 +51,8 @@ describe('a draft after a break', () => {
   it('goes by itself, in order and with its file, once the owner is heard', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     reset();
-    const file = bob.file('notes.txt', 'notes');
-    for (const text of ['one', 'two', 'two']) await draftOf(bob.agent.say('team:ops', text, { file }));
+    const attach = bob.file('notes.txt', 'notes');
+    for (const text of ['one', 'two', 'two']) await draftOf(bob.agent.say('team:ops', text, { attach }));
     await draftOf(bob.agent.task('ops', 'add', { text: 'three' }));
     expect((await visit(alice, bob, bob)).notices.match(/was sent to team:ops/g)).toHaveLength(3);
     expect((await visit(alice)).messages.map(({ text, file }) => `${text.reveal()} ${file?.size}`)).toEqual([
@@ -102,6 +118,35 @@ describe('a draft after a break', () => {
     expect(await talkOf(alice.agent)).toEqual([]);
   });
 
+  it('never goes to another team that has taken the name', async () => {
+    const [, bob] = (await formTeam(world, PAIR)).members;
+    reset();
+    await draftOf(bob.agent.say('team:ops', 'for the first team'));
+    await bob.agent.leaveTeam('ops');
+    await bob.agent.forget('team:ops');
+    const [erin] = (await formTeam(world, ['erin'])).members;
+    await admit(erin, 'bob', bob);
+    const told = await visit(erin, bob, erin, bob, erin);
+    expect([saidIn(told), (await bob.agent.drafts()).drafts]).toEqual([[], []]);
+    expect(told.notices).toContain('an earlier team');
+  });
+
+  it('that finishes a task which another has finished is left to its person', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const { id } = await alice.agent.task('ops', 'add', { text: 'job' });
+    await visit(bob);
+    await alice.agent.task('ops', 'done', { id, text: 'first' });
+    reset();
+    await draftOf(bob.agent.task('ops', 'done', { id, text: 'second' }));
+    await draftOf(bob.agent.say('team:ops', 'and this'));
+    const told = await visit(alice, bob, bob, alice);
+    expect([told.notices, saidIn(told)]).toEqual([expect.stringContaining('checked again'), ['first', 'and this']]);
+    expect([await boardOf(bob.agent), (await bob.agent.drafts()).drafts.length]).toEqual([
+      ['job done ops/alice first'],
+      1,
+    ]);
+  });
+
   it('that claims a task which is still free gets it', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     const { id } = await alice.agent.task('ops', 'add', { text: 'job' });
@@ -120,7 +165,7 @@ describe('receipts', () => {
     const reach = async () => (await transcriptOf(alice.agent)).messages.at(-1).reach;
     expect(await reach()).toBe('undelivered');
     moveClock(world, MINUTE);
-    await bob.agent.inbox({ peek: true });
+    await bob.agent.teams();
     expect(await reach()).toBe('delivered');
     await visit(bob, bob);
     expect((await alice.cli(['read', 'team:ops'])).stdout).toContain(`yours: read ${seq}\n`);
@@ -167,13 +212,21 @@ describe('receipts', () => {
     expect(saidIn(await visit(alice, bob))).toEqual(['hello', 'missed']);
   });
 
-  it("have a budget of their own, and spend none of the user's", async () => {
+  it("have a budget of 600 lines an hour, and spend none of the user's", async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     moveClock(world, 2 * HOUR);
     await alice.agent.say('team:ops', 'x'.repeat(9000));
     reset();
-    const spent = { agent: alice.library({ TECHNOCORE_WRITES_PER_HOUR: '1' }) };
-    expect(saidIn(await visit(bob, spent, bob))).toHaveLength(1);
+    const spent = { agent: alice.library({ TECHNOCORE_WRITES_PER_HOUR: '2' }) };
+    const minute = Math.floor(Date.now() / MINUTE);
+    withStore(alice, (store) =>
+      store.prepare("UPDATE budget SET minute = ?, writes = 598 WHERE account LIKE '% delivery'").run(minute),
+    );
+    await visit(bob);
+    expect(await linesOf(() => visit(spent, spent))).toHaveLength(2);
+    await alice.agent.say('team:ops', 'not held up');
+    moveClock(world, 2 * HOUR);
+    expect(saidIn(await visit(spent, bob, spent, bob))).toHaveLength(2);
   });
 });
 
@@ -187,7 +240,12 @@ describe('membership', () => {
     await alice.agent.handOverTeam('ops', 'bob');
     expect(changesIn(await visit(dave))).toEqual(['joined @me', 'removed @ops/carol', 'owner @ops/bob']);
     await dave.agent.leaveTeam('ops');
-    expect(changesIn(await visit(bob))).toEqual(['joined @ops/dave', 'removed @ops/carol', 'owner @me', 'left @ops/dave']);
+    expect(changesIn(await visit(bob))).toEqual([
+      'joined @ops/dave',
+      'removed @ops/carol',
+      'owner @me',
+      'left @ops/dave',
+    ]);
     expect(changesIn(await visit(carol))).toEqual(['joined @ops/dave', 'removed @me']);
   });
 
@@ -246,6 +304,12 @@ it('a second computer comes to the same talk and board, though both have written
   await laptop.agent.say('team:ops', 'from the laptop');
   await visit(bob, alice, laptop, bob, alice, laptop);
   for (const { agent } of [alice, laptop, bob])
-    expect([(await talkOf(agent)).sort(), await boardOf(agent)]).toEqual([['from the desk', 'from the laptop', 'job'], ['job open']]);
-  expect(await linesOf(() => visit(alice, laptop, bob, alice, laptop, bob))).toEqual([]);
+    expect([(await talkOf(agent)).sort(), await boardOf(agent)]).toEqual([
+      ['from the desk', 'from the laptop', 'job'],
+      ['job open'],
+    ]);
+  moveClock(world, 2 * HOUR);
+  await visit(alice, laptop, bob);
+  moveClock(world, 2 * HOUR);
+  expect(await linesOf(() => visit(alice, laptop, bob))).toEqual([]);
 });

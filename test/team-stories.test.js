@@ -30,6 +30,7 @@ describe('after a holiday', () => {
     moveClock(world, MINUTE);
     await bob.agent.task('ops', 'done', { id, text: 'ok' });
     await add(bob, 'second');
+    moveClock(world, MINUTE);
     await add(carol, 'third');
     moveClock(world, 9 * DAY);
     expect((await visit(alice)).notices).toContain('lost lines of team:ops');
@@ -51,7 +52,9 @@ describe('after a holiday', () => {
     moveClock(world, 8 * DAY);
     await bob.agent.approve((await bob.agent.say('team:ops', 'anyone?').catch((error) => error)).draft);
     await bob.agent.say('team:ops', 'going on');
-    const requests = await world.proxy.during(async () => expect(saidIn(await visit(reader))).toEqual(['anyone?', 'going on']));
+    const requests = await world.proxy.during(async () =>
+      expect(saidIn(await visit(reader))).toEqual(['anyone?', 'going on']),
+    );
     expect(requests.filter(isPost)).toEqual([]);
     await alice.agent.say('team:ops', 'back');
     expect(saidIn(await visit(reader))).toEqual(['back']);
@@ -60,7 +63,8 @@ describe('after a holiday', () => {
   it.each(['an old backup', 'the key alone'])('an owner with %s undoes no removal', async (kind) => {
     const team = await formTeam(world, TRIO);
     const [alice, bob, carol] = team.members;
-    const earlier = kind === 'the key alone' ? { agent: world.user({ key: alice.key }).library() } : await copyHome(world, alice);
+    const earlier =
+      kind === 'the key alone' ? { agent: world.user({ key: alice.key }).library() } : await copyHome(world, alice);
     await remove(alice, 'carol');
     await visit(bob);
     moveClock(world, 3 * DAY);
@@ -103,7 +107,10 @@ describe('after a reset', () => {
     moveClock(world, MINUTE);
     await expect(bob.agent.task('ops', 'claim', { id })).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
     expect((await visit(alice, bob, bob)).notices).toMatch(/checked again and not sent/);
-    expect([await boardOf(alice.agent), await boardOf(bob.agent)]).toEqual([['job claimed me'], ['job claimed ops/alice']]);
+    expect([await boardOf(alice.agent), await boardOf(bob.agent)]).toEqual([
+      ['job claimed me'],
+      ['job claimed ops/alice'],
+    ]);
     expect((await bob.agent.drafts()).drafts).toEqual([]);
   });
 
@@ -131,7 +138,7 @@ describe('what a member missed', () => {
     const missed = world.store.room(team.room).head;
     const bytes = randomBytes(104_000);
     await alice.agent.say('team:ops', 'a file follows');
-    await alice.agent.say('team:ops', 'here', { file: alice.file('data.bin', bytes) });
+    await alice.agent.say('team:ops', 'here', { attach: alice.file('data.bin', bytes) });
     world.store.room(team.room).keepNewest(world.store.room(team.room).head - missed);
     const { messages } = await visit({ agent: bob.library({ TECHNOCORE_ALLOW_WRITE: '0' }) });
     expect(saidIn({ messages })).toEqual(['a file follows', 'here']);
@@ -141,8 +148,7 @@ describe('what a member missed', () => {
 
   it("comes at 400 ms a request and the service's limits, though it is 100 KB", async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
-    const long = randomBytes(50_000).toString('hex').replace(/.{7}/g, '$& ').slice(0, 100_000);
-    await alice.agent.say('team:ops', long);
+    await alice.agent.say('team:ops', 'data', { attach: alice.file('data.bin', randomBytes(100_000)) });
     moveClock(world, 8 * DAY);
     Object.assign(world.store.limits, SERVICE_LIMITS);
     world.store.reset();
@@ -153,8 +159,10 @@ describe('what a member missed', () => {
       delay += 400;
       moveClock(world, 400);
     };
-    const requests = await world.proxy.during(() => visit(bob, alice, bob, alice, bob, alice, bob)).finally(() => clock.mockRestore());
-    expect(await talkOf(bob.agent)).toEqual([long]);
+    const requests = await world.proxy
+      .during(() => visit(bob, alice, bob, alice, bob, alice, bob))
+      .finally(() => clock.mockRestore());
+    expect(await talkOf(bob.agent)).toEqual(['data']);
     expect(requests.filter(isPost).length).toBeLessThan(60);
   });
 
@@ -206,22 +214,24 @@ it.each([2, -2])("a team-mate whose clock is %i hours behind the service's is he
   await alice.agent.say('team:ops', 'hello');
   await alice.agent.task('ops', 'claim', { id: await add(alice, 'job') });
   setClock(hours);
-  const rings = await Array.fromAsync?.(bob.agent.listen({ once: true }));
-  expect(rings?.length ?? 1).toBe(1);
+  for await (const ring of bob.agent.listen({ once: true })) expect(JSON.stringify(ring)).toContain('in team:ops');
   const { messages } = await bob.agent.read('team:ops', { from: '@ops/alice', contains: 'hello' });
   expect(messages).toMatchObject([{ status: 'verified', contact: 'ops/alice' }]);
   expect(await boardOf(bob.agent)).toEqual(['job claimed ops/alice']);
 });
 
 describe('at a cap of the service', () => {
-  it.each([{ max_rooms: 0 }, { max_notes_total: 0 }])('a team is made, and can be left and forgotten (%o)', async (cap) => {
-    Object.assign(world.store.limits, cap);
-    const alice = world.user().library();
-    expect((await alice.createTeam('ops', 'alice')).notices.join()).toMatch(/stored here.*SERVICE_FULL/);
-    expect(await alice.leaveTeam('ops')).toMatchObject({ standing: 'left' });
-    await alice.forget('team:ops');
-    expect(await alice.teams()).toEqual([]);
-  });
+  it.each([{ max_rooms: 0 }, { max_notes_total: 0 }])(
+    'a team is made, and can be left and forgotten (%o)',
+    async (cap) => {
+      Object.assign(world.store.limits, cap);
+      const alice = world.user().library();
+      expect((await alice.createTeam('ops', 'alice')).notices.join()).toMatch(/stored here.*SERVICE_FULL/);
+      expect(await alice.leaveTeam('ops')).toMatchObject({ standing: 'left' });
+      await alice.forget('team:ops');
+      expect(await alice.teams()).toEqual([]);
+    },
+  );
 
   it('a join succeeds, and its backup follows', async () => {
     const [alice] = (await formTeam(world, ['alice'])).members;

@@ -35,7 +35,10 @@ describe('a code', () => {
     const [a, b] = [await alice.mcp(), await bob.mcp()];
     await a.call('inbox');
     expect(await a.call('say', { room: 'team:ops', text: 'two\nlines' })).toMatch(/^seq: \d+/);
-    expect(messageLines(await b.call('inbox'))).toEqual([expect.stringContaining('team member joined'), expect.stringMatching(/^\d+ @ops\/alice "two\\nlines"$/)]);
+    expect(messageLines(await b.call('inbox'))).toEqual([
+      expect.stringContaining('team member joined'),
+      expect.stringMatching(/^\d+ @ops\/alice "two\\nlines"$/),
+    ]);
     expect(await b.call('status')).toContain('team:ops: 2 members, 0 open tasks');
     expect(
       messageLines(await b.call('read', { room: 'team:ops', from: '@ops/alice', contains: 'LINES' })),

@@ -8,6 +8,7 @@ import type { DraftContent, Vault } from '../outbox/index.js';
 import { openDraft } from '../outbox/index.js';
 import { explain, hasCode } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
+import type { Account } from '../store/account.js';
 import type { DraftRow } from '../store/drafts.js';
 
 /** Makes a tool's call, and renders its result. */
@@ -40,11 +41,15 @@ export function sendDraft(
 /** These say that the board has moved on, so that no later try would do better. */
 const isOutdated = (error: unknown) => hasCode(error, 'CONFLICT', 'NOT_FOUND', 'NOT_A_MEMBER');
 
-/** Sends, in order, the drafts that waited only for this team's roster. */
-export async function releaseDrafts(call: Call, vault: Vault, label: string): Promise<void> {
+export const draftsWaitingFor = ({ drafts }: Account, label: string) =>
+  drafts.waiting().filter(({ waitsFor }) => waitsFor === label);
+
+/** Sends, in order, the drafts that waited only for this team's roster. It stops before one with `repeatedText`. */
+export async function releaseDrafts(call: Call, vault: Vault, label: string, repeatedText?: string): Promise<void> {
   const { drafts, database, notices } = vault.account;
-  for (const draft of drafts.waiting().filter(({ waitsFor }) => waitsFor === label)) {
+  for (const draft of draftsWaitingFor(vault.account, label)) {
     const content = openDraft(vault, draft);
+    if ((content.text ?? '') === repeatedText) return;
     await sendDraft(call, draft, content, true).catch((error: unknown) => {
       if (hasCode(error, 'ALREADY_POSTED', 'DECLINED')) return;
       if (!isOutdated(error)) throw error;

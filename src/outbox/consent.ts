@@ -146,7 +146,7 @@ async function consentTo(call: Call, plan: Plan, hold: Hold, exactly: string): P
     )
       throw failure(
         'AWAITS_APPROVAL',
-        ours`Nothing was sent: ${describeReasons(hold.reasons)}. Look at the draft again, which now says so.`,
+        ours`Nothing was sent: ${describeReasons(hold.reasons)}. Look at the draft again, which now says so${readers ? ', and who would read it' : ''}.`,
       );
     if (approved?.digest === digest) return takeDraft(call, plan, account, approved);
     throw failure('CONFLICT', ours`Nothing was sent: what this draft would do has changed since it was saved.`);

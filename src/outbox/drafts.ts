@@ -57,11 +57,11 @@ export function openDraft(vault: Vault, { id, sealed = '' }: DraftRow): DraftCon
   throw failure('STATE_DAMAGED', ours`Draft ${id} does not decrypt. Drop it with "${program()} reject ${id}".`);
 }
 
-/** A yes covers only the reasons that the person was shown. False if the draft lacked this one until now. */
+/** A yes covers only the reasons and readers that the person was shown. False if the draft lacked some until now. */
 export function showsDoubt(vault: Vault, draft: DraftRow, readers: string): boolean {
   const content = openDraft(vault, draft);
-  if (content.reasons.includes('doubt')) return true;
-  const changed: DraftContent = { ...content, reasons: [...content.reasons, 'doubt'], readers };
+  if (content.reasons.includes('doubt') && content.readers === readers) return true;
+  const changed: DraftContent = { ...content, reasons: [...new Set([...content.reasons, 'doubt' as const])], readers };
   vault.account.drafts.reseal(draft.id, vault.seal(Buffer.from(JSON.stringify(changed))));
   return false;
 }

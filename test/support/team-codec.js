@@ -60,7 +60,8 @@ export async function writeLine(room, sender, readers, fields) {
   const deflated = deflateRawSync(JSON.stringify(line));
   const signature = sender.sign(`${DOMAIN}|line|${room}|${sender.did}|${hash('sha256', deflated)}`);
   const encrypter = new Encrypter();
-  for (const key of readers) encrypter.addRecipient(bech32.encodeFromBytes('age', Buffer.from(x25519Of(key), 'base64url')));
+  for (const key of readers)
+    encrypter.addRecipient(bech32.encodeFromBytes('age', Buffer.from(x25519Of(key), 'base64url')));
   return PREFIX + encode(await encrypter.encrypt(Buffer.concat([Buffer.from(signature, 'base64url'), deflated])));
 }
 

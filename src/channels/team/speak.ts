@@ -18,7 +18,7 @@ import { composeEntry, postingOf, tagsOf } from './protocol/writing.js';
 import { refuseUnlessMember } from './standing.js';
 import { changeTeam, reload } from './state.js';
 import { mayBeStale, syncTeam } from './sync.js';
-import { takeTeamTurn, tend } from './tend.js';
+import { sendEarlierDrafts, takeTeamTurn, tend } from './tend.js';
 
 /** Ends with the present roster, or with the reason why nothing can be written. Returns whether it read the room. */
 export async function getReady(call: Call, vault: Vault, named: Team): Promise<boolean> {
@@ -89,6 +89,7 @@ export async function speak(
   { text = '', file, event, again }: Speech,
 ): Promise<Spoken> {
   const [action, stream] = [!event || event.type === 'admit' ? 'say' : event.type, streamOf(event)] as const;
+  if (action === 'say' || action === 'add') await sendEarlierDrafts(call, vault, team, text);
   // A try that finishes an earlier one takes these from the parts that have landed.
   let shared: Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>> = { message: newMessageId() };
   let entry: TeamEntry | undefined;

@@ -2,7 +2,8 @@
 
 import { hostname } from 'node:os';
 import type { Vault } from '../../outbox/index.js';
-import { failure } from '../../protocol/errors.js';
+import { openDraft } from '../../outbox/index.js';
+import { failure, tryTo } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { Name, OwnName } from '../../protocol/names.js';
 import { freeName, UNNAMED_TEAM } from '../../protocol/names.js';
@@ -88,10 +89,25 @@ export function changeTeam(vault: Vault, named: NamedTeam, change: (replica: Rep
   });
 }
 
+/** A draft knows its team only by name, and must not reach another that takes the name. */
+function dropDraftsFor(vault: Vault, name: OwnName): void {
+  const { drafts } = vault.account;
+  for (const draft of drafts.waiting()) {
+    const content = tryTo(() => openDraft(vault, draft));
+    if (content?.to.kind === 'team' && content.to.name === name)
+      drafts.end(
+        draft.id,
+        'failed',
+        ours`Draft ${draft.id} was dropped, since it was for an earlier team named ${name}.`,
+      );
+  }
+}
+
 export function addTeam(vault: Vault, name: OwnName, room: Name, state: TeamState, ownersName?: Name): Team {
   const { teams, database } = vault.account;
   const sealed = vault.seal(Buffer.from(JSON.stringify(state)));
   return database.transaction(() => {
+    dropDraftsFor(vault, name);
     const team = teams.add(name, room, {
       sealed,
       standing: 'joining',

@@ -3,10 +3,11 @@
 import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { isPaused } from '../../home/pause.js';
+import { asOwnCall } from '../../mail/aside.js';
 import type { Job } from '../../mail/jobs.js';
 import { postWhileDue } from '../../mail/post-while-due.js';
 import { oldestIn } from '../../mail/resending.js';
-import { releaseDrafts } from '../../mail/send-draft.js';
+import { draftsWaitingFor, releaseDrafts } from '../../mail/send-draft.js';
 import type { Vault } from '../../outbox/index.js';
 import { openVault, refuseEarly } from '../../outbox/index.js';
 import { toTeam } from '../../protocol/address.js';
@@ -19,13 +20,26 @@ import { backUpTeam } from './backup.js';
 import { importOldTeam } from './old/import.js';
 import { admitMembers, keepOwnEntries } from './own-entries.js';
 import { postLines, summaryOf } from './post.js';
+import { needsApproval } from './protocol/doubt.js';
 import { postingOf, TeamVisit } from './protocol/writing.js';
 import type { NamedTeam } from './state.js';
 import { changeTeam, reload, rosterMark } from './state.js';
 import { mayBeStale, syncTeam } from './sync.js';
 
-export const takeTeamTurn = (call: Call, vault: Vault, { name }: NamedTeam) =>
-  call.takeTurn(`${vault.account.id} team ${name}`);
+const turnOf = (vault: Vault, { name }: NamedTeam) => `${vault.account.id} team ${name}`;
+
+export const takeTeamTurn = (call: Call, vault: Vault, team: NamedTeam) => call.takeTurn(turnOf(vault, team));
+
+/** So that a new text does not overtake the drafts which it may correct. One that it repeats is left for it to finish. */
+export async function sendEarlierDrafts(call: Call, vault: Vault, team: Team, text: string): Promise<void> {
+  const label = teamLabel(team);
+  if (call.caller.approved || draftsWaitingFor(vault.account, label).length === 0) return;
+  if (needsApproval(reload(vault, team).replica)) return;
+  call.leaveTurn(turnOf(vault, team));
+  // What fails here stays a draft, and its job tells of that.
+  await asOwnCall(call, (own) => releaseDrafts(own, vault, label, text), { isBackground: true }).catch(() => {});
+  await takeTeamTurn(call, vault, team);
+}
 
 /** Writes the entries that need nobody's word. They go out with whatever else members lack. */
 async function writeDueEntries(call: Call, vault: Vault, team: Team): Promise<void> {
@@ -84,7 +98,7 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
     });
     const { dueAt = Infinity, backupDueAt = Infinity, toldUnread = 0, standing } = team;
     const hasRead = toldUnread > 0 && account.mail.unreadMessageIds(team.thread).length < toldUnread;
-    const hasDrafts = standing !== 'catching-up' && account.drafts.waiting().some(({ waitsFor }) => waitsFor === label);
+    const hasDrafts = standing !== 'catching-up' && draftsWaitingFor(account, label).length > 0;
     return [
       // What a pause holds back stays due, so the job must rest between its runs.
       (dueAt <= Date.now() || hasRead) && (paused ? { ...visit, isRenewal: true, restMs: HOUR_MS } : visit),

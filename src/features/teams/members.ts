@@ -32,7 +32,9 @@ import { describeTeam, renderTeams } from './team-info.js';
 import { whatFailed } from './what-failed.js';
 
 export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team; state: TeamState }> {
-  const { vault, team } = await openForWriting(call, name);
+  const { vault, team, hasRead } = await openForWriting(call, name);
+  // The team may have been handed to us a moment ago.
+  if (!hasRead && reload(vault, team).state.roster.owner !== vault.did) await syncTeam(call, vault, team);
   const { state } = reload(vault, team);
   if (state.roster.owner === vault.did) return { vault, team, state };
   throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} can do that. Ask them.`);
@@ -102,7 +104,13 @@ export const revokeCodes = defineCapability({
     if (state.roster.owner !== vault.did)
       throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} has codes. Ask them.`);
     const notices = await voidCodes(call, vault, team, state);
-    return describeTeam(vault, team, notices.length > 0 ? notices : [ours`There was no unused code.`]);
+    return describeTeam(
+      vault,
+      team,
+      notices.length > 0
+        ? notices
+        : [ours`There was no unused code here. One that was made on another computer is voided there.`],
+    );
   },
   render: renderTeam,
 });
