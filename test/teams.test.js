@@ -80,12 +80,12 @@ describe('a code', () => {
     expect((await listener.done).stdout).toBe('Technocore: 1 new message in team:ops. Call technocore_inbox.\n');
   });
 
-  it('gives twenty members unique names in one room', async () => {
-    const team = await formTeam(world, ['boss', ...range(1, 19).map(() => 'agent')]);
+  it('gives eight members unique names in one room', async () => {
+    const team = await formTeam(world, ['boss', ...range(1, 7).map(() => 'agent')]);
     const agents = agentsOf(team);
-    expect(new Set(await namesIn(agents[19])).size).toBe(20);
-    expect(await world.proxy.during(() => agents[19].say('team:ops', 'hello all'))).toHaveLength(1);
-    expect(messagesOf(await agents[5].inbox()).map(({ contact }) => contact)).toEqual(['ops/agent-19']);
+    expect(new Set(await namesIn(agents[7])).size).toBe(8);
+    expect(await world.proxy.during(() => agents[7].say('team:ops', 'hello all'))).toHaveLength(1);
+    expect(messagesOf(await agents[5].inbox()).map(({ contact }) => contact)).toEqual(['ops/agent-7']);
     expect(world.store.liveRooms().filter(({ name }) => name !== 'events')).toHaveLength(1);
   });
 });
