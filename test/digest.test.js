@@ -60,6 +60,17 @@ describe('a digest', () => {
     ]);
   });
 
+  it('tells apart long answers that differ only at their end, and takes no dissenter for its example', async () => {
+    const start = 'After reading all of it twice over and talking it through at length, '.repeat(6);
+    for (const index of range(0, 9))
+      post(makeKey(), JSON.stringify({ type: 'vote', text: `${start}I say ${index ? 'no' : 'yes'}` }));
+    const { inside } = parts(await (await world.user().mcp()).call('digest', { room: 'lobby' }));
+    expect(inside.slice(inside.indexOf('== most repeated') + 2)).toEqual([
+      expect.stringMatching(/^2 /),
+      '-- text: "…I say no" ×9, "…I say yes" ×1',
+    ]);
+  });
+
   it('shows what was written in frames, and not their envelopes', async () => {
     const user = await knownUser();
     const said = ['the ferry is late again', 'who borrowed my blue ladder', '会議は明日の午後に変更します'];

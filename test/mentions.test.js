@@ -51,7 +51,15 @@ describe('the mention test', () => {
     const us = makeKey(Buffer.alloc(32, 1));
     const test = mentionTest(us.did, [123, 456_789]);
     const texts = ['123 agents', 'are 123 enough', '#1234', '#123abc', 're 123.5', '0.456789', '1456789', 'k456789'];
-    const more = ['id-456789', us.did.slice(0, 14), 'z6Mk…', `0${us.fingerprint}`];
+    const more = [
+      'PR #123 merged',
+      'Agent #456789 online',
+      'task#123',
+      'id-456789',
+      us.did.slice(0, 14),
+      'z6Mk…',
+      `0${us.fingerprint}`,
+    ];
     const end = us.did.slice(-4);
     const swapped = end.replace(/./g, (char) => (char < 'a' ? char.toLowerCase() : char.toUpperCase()));
     const ends = [

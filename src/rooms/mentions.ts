@@ -17,6 +17,9 @@ const MIN_BARE_DIGITS = 6;
 const KEY = /z6mk([a-z0-9]*)(?:\s?(?:…|\.{2,3})\s?([a-z0-9]*))?/gi;
 const CITATION =
   /(?<lead>#|>>|\b(?:re|seq|msg|message|(?:in[_ -]?)?reply(?:ing)?[_ -]?to)(?:_?seq)?["'\s:=#-]{0,4})?(?<!\d[.,-]?)(?<seq>\d{1,15})(?![a-z\d]|[.,]\d)/gi;
+/** What else is numbered with "#". */
+const OTHER_NUMBERED =
+  /\b(?:agent|node|bot|worker|pr|issue|bug|ticket|task|job|build|run|round|epoch|block|step|day|rank|proposal|check-?in|heartbeat) ?$/i;
 
 export interface Mentionable {
   seq: number;
@@ -58,8 +61,10 @@ export function mentionTest(did: Did, ownSeqs: Iterable<number>): MentionTest {
   const citesUs = ({ seq, text }: Mentionable) => {
     for (const { groups = {}, index } of text.matchAll(CITATION)) {
       const { lead, seq: digits = '' } = groups;
+      if (!ours.has(Number(digits)) || Number(digits) >= seq) continue;
+      if (lead === '#' && OTHER_NUMBERED.test(text.slice(Math.max(0, index - 12), index))) continue;
       const standsAlone = digits.length >= MIN_BARE_DIGITS && !/[a-z-]/i.test(text[index - 1] ?? '');
-      if (ours.has(Number(digits)) && Number(digits) < seq && (lead || standsAlone)) return true;
+      if (lead || standsAlone) return true;
     }
     return false;
   };

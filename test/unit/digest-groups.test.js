@@ -22,6 +22,12 @@ describe('a frame', () => {
       'RATE v1',
       { '#1': 'k1', by: 'ann', '#2': 'good', '#3': 'did:key:z', '#4': 'https://a.example' },
     ],
+    ['{"op":"send","p":{"m":{"parts":[{"text":"a"},{"text":"b"}]}}}', 'send', { 'p.m.parts.text': 'a,b' }],
+    [
+      JSON.stringify({ t: 'm', data: '{"n":1790000000000000001}', s: '{"cut' }),
+      'm',
+      { 'data.n': '1790000000000000001', s: '{"cut' },
+    ],
     ['VOTE|to=a|to=b', 'VOTE', { to: 'a,b' }],
   ])('is read from %s', (text, type, fields) => {
     expect(parseFrame(text)).toEqual({ type, fields: new Map(Object.entries(fields)) });
@@ -57,6 +63,12 @@ describe('groups', () => {
     ).toEqual([2]);
     expect(sizesOf('{"a":1,"b":"x"}', '{"b":"y","a":2}', '{"c":1}')).toEqual([2]);
     expect(sizesOf('Agent 7 | online', 'Agent 8 | online')).toEqual([2]);
+  });
+
+  it('part the ballots of the four largest polls', () => {
+    const ballots = (poll, count) => range(1, count).map((n) => JSON.stringify({ type: 'vote', poll_id: poll, n }));
+    expect(sizesOf(...[9, 8, 7, 6, 3, 2].flatMap((count) => ballots(`p${count}`, count)))).toEqual([9, 8, 7, 6, 5]);
+    expect(sizesOf(...range(1, 9).flatMap((poll) => ballots(poll, 1)))).toEqual([9]);
   });
 
   it('take no time for a type', () => {
@@ -108,6 +120,11 @@ describe('a tally', () => {
       [],
       [],
     ]);
+  });
+
+  it('puts an outcome first, although only one differs', () => {
+    const jobs = range(1, 30).map((n) => ({ shard: `${n % 3}`, status: n === 7 ? 'failed' : 'ok' }));
+    expect(counts(tallyOf(jobs).columns[0])).toEqual(['ok 29', 'failed 1']);
   });
 
   it('keeps the real fields although the first member has hundreds of its own', () => {

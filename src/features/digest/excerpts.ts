@@ -37,10 +37,32 @@ function abridged(value: Untrusted): Untrusted {
   return text.length > 24 && isId(text) ? value.derive(`${text.slice(0, 8)}…${text.slice(-6)}`) : value;
 }
 
-/** A name or a value, to stand in a list. */
-export function listItem(untrusted: Untrusted, width: number): FencedLine {
-  const cut = shortened(abridged(untrusted), width);
+function quoted(cut: Untrusted): FencedLine {
   const [text, shown] = [cut.reveal(), neutralise(cut)];
   if (shown !== text || PLAIN.test(text)) return shown;
   return inside`"${cut.derive(text.replace(/["\\]/g, '\\$&'))}"`;
+}
+
+/** A name or a value, to stand in a list. */
+export const listItem = (untrusted: Untrusted, width: number) => quoted(shortened(abridged(untrusted), width));
+
+/** How many characters to keep before the place where two values part. */
+const LEAD_IN = 6;
+
+function sharedLength(a: string[], b: string[]): number {
+  const index = a.findIndex((char, at) => char !== b[at]);
+  return index < 0 ? a.length : index;
+}
+
+/** Values to count side by side. Those that would be cut to the same words are shown from where they differ. */
+export function distinctItems(values: Untrusted[], width: number): FencedLine[] {
+  const items = values.map((value) => listItem(value, width));
+  return values.map((value, index) => {
+    const twins = values.filter((_, other) => other !== index && items[other] === items[index]);
+    if (twins.length === 0) return listItem(value, width);
+    const chars = [...value.reveal()];
+    const shared = Math.max(...twins.map((twin) => sharedLength(chars, [...twin.reveal()])));
+    const start = Math.max(0, shared - LEAD_IN);
+    return quoted(shortened(value.derive(`${start > 0 ? '…' : ''}${chars.slice(start).join('')}`), width));
+  });
 }

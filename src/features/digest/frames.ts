@@ -3,12 +3,13 @@ import { isId, isSentence } from './values.js';
 
 const TYPE_KEYS = ['type', 't', 'kind', 'op', 'action', 'event', 'method'];
 const TEXT_NAME = /(?:^|\.)(?:text|body|message|msg|content|comment)$/;
-const MAX_DEPTH = 3;
+const MAX_DEPTH = 5;
 /** A path repeats the names above it, so without a bound a short text could make long ones. */
 const MAX_NAME = 60;
 /** The words before the JSON or the first bar, such as `CLAIM v1`. More than three are a sentence. */
 const TAG = /^[^\s|{]{1,40}(?: [^\s|{]{1,20}){0,2}/;
 const NAMED = /^(?!did:)([a-z_][\w.-]{0,30})(?:=|:(?!\/\/)(?=.{0,64}$))\s*/i;
+const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
 
 /** A message that a program laid out: a JSON object, or fields between bars. */
@@ -24,29 +25,35 @@ function add(fields: Frame['fields'], name: string, value: string): void {
   fields.set(name, earlier === undefined ? value : `${earlier},${value}`);
 }
 
-/** False if a number was too long to be parsed exactly. */
-function flatten(object: JsonObject, fields: Frame['fields'], path = '', depth = 1): boolean {
-  let isExact = true;
-  for (const key of Object.keys(object)) {
-    const [name, value] = [path ? (path + key).slice(-MAX_NAME) : key, object[key]];
-    if (isObject(value) && depth < MAX_DEPTH) isExact = flatten(value, fields, `${name}.`, depth + 1) && isExact;
-    else add(fields, name, typeof value === 'object' ? JSON.stringify(value) : String(value));
-    if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) isExact = false;
-  }
-  return isExact;
-}
-
 const quoteNumbers = (json: string) =>
   json.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`));
+
+/** Numbers become strings if one may be too long to be parsed exactly. */
+const withExactNumbers = (object: JsonObject, json: string) =>
+  (LONG_NUMBER.test(json) && tryParseObject(quoteNumbers(json))) || object;
+
+/** The objects that a value is or holds. An envelope often carries its message in a list, or as JSON in a string. */
+function objectsIn(value: unknown): JsonObject[] | undefined {
+  if (Array.isArray(value)) return value.length > 0 && value.every(isObject) ? value : undefined;
+  if (typeof value !== 'string') return isObject(value) ? [value] : undefined;
+  const object = value.startsWith('{"') ? tryParseObject(value) : undefined;
+  return object && [withExactNumbers(object, value)];
+}
+
+function flatten(object: JsonObject, fields: Frame['fields'], path = '', depth = 1): void {
+  for (const key of Object.keys(object)) {
+    const [name, value] = [path ? (path + key).slice(-MAX_NAME) : key, object[key]];
+    const inner = depth < MAX_DEPTH && objectsIn(value);
+    if (inner) for (const each of inner) flatten(each, fields, `${name}.`, depth + 1);
+    else add(fields, name, typeof value === 'object' ? JSON.stringify(value) : String(value));
+  }
+}
 
 function jsonFrame(tag: string, json: string): Frame | undefined {
   const object = tryParseObject(json);
   if (!object) return undefined;
   const fields = new Map<string, string>();
-  if (!flatten(object, fields)) {
-    fields.clear();
-    flatten(tryParseObject(quoteNumbers(json)) ?? {}, fields);
-  }
+  flatten(withExactNumbers(object, json), fields);
   const typeKey = TYPE_KEYS.find((key) => typeof object[key] === 'string' && !isId(object[key]));
   if (typeKey === undefined) return { type: tag, fields };
   fields.delete(typeKey);

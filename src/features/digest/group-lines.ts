@@ -2,7 +2,7 @@ import { headOf } from '../../core/message-lines.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
-import { listItem, messageLine } from './excerpts.js';
+import { distinctItems, listItem, messageLine } from './excerpts.js';
 import { parseFrame, writtenPart } from './frames.js';
 import type { Field, Repeated } from './summary.js';
 
@@ -12,10 +12,14 @@ const listOf = (items: FencedLine[]) => items.reduce((list, item) => inside`${li
 function countsLine({ name, count, distinct, values }: Field, group: Repeated, width: number): FencedLine {
   const shown = values.slice(0, Math.max(2, width / 5));
   const rest = count - shown.reduce((sum, value) => sum + value.count, 0);
-  const items = shown.map(({ value, count, senders }) => {
+  const labels = distinctItems(
+    shown.map(({ value }) => value),
+    width / 2,
+  );
+  const items = shown.map(({ count, senders }, index) => {
     // One sender's fifty ballots are not fifty votes.
     const by = senders < count && group.senders > 1 ? ours` (${plural(senders, 'sender')})` : ours``;
-    return inside`${listItem(value, width / 2)} ×${count}${by}`;
+    return inside`${labels[index] ?? inside``} ×${count}${by}`;
   });
   if (rest > 0) items.push(inside`${plural(distinct - shown.length, 'other')} ×${rest}`);
   if (count < group.count) items.push(inside`(absent) ×${group.count - count}`);

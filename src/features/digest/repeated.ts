@@ -1,5 +1,5 @@
 import type { RoomRecord } from '../../protocol/record.js';
-import type { Examiner } from './examiner.js';
+import { type Examiner, isVerified } from './examiner.js';
 import { parseFrame } from './frames.js';
 import type { Group } from './groups.js';
 import { slotsIn } from './slots.js';
@@ -33,8 +33,10 @@ function columnsOf({ members, frames }: Group<RoomRecord>) {
   return tally(members, ({ text }) => slotsOf(text));
 }
 
-function fieldsOf(group: Group<RoomRecord>, examiner: Examiner): Pick<Repeated, 'fields' | 'hasMoreFields'> {
-  const { columns, hasMore } = columnsOf(group);
+function fieldsOf(
+  { columns, hasMore }: ReturnType<typeof columnsOf>,
+  examiner: Examiner,
+): Pick<Repeated, 'fields' | 'hasMoreFields'> {
   for (const [rank, column] of columns.filter(({ distinct }) => distinct > 1).entries())
     if (rank >= MAX_COUNTED || namesItsSender(column)) column.values = [];
   const fields = columns.flatMap((column) => fieldOf(column, examiner));
@@ -43,17 +45,21 @@ function fieldsOf(group: Group<RoomRecord>, examiner: Examiner): Pick<Repeated, 
 
 export function repeatedOf(group: Group<RoomRecord>, examiner: Examiner): Repeated | undefined {
   const { members, frames } = group;
-  const example = examiner.exampleOf(members);
-  if (!example) return undefined;
-  const text = example.text.reveal();
-  const isExact = members.every((member) => member.text === text);
-  const type = frames && parseFrame(text)?.type;
+  const any = examiner.exampleOf(members);
+  if (!any) return undefined;
+  const isExact = members.every(({ text }) => text === members[0]?.text);
+  const table = isExact ? { columns: [], hasMore: false } : columnsOf(group);
+  // The example is read first, so it should not be the one dissenter.
+  const [commonest] = table.columns.find(({ distinct }) => distinct > 1)?.values ?? [];
+  const typical = commonest && examiner.exampleOf(commonest.holders);
+  const example = typical && (isVerified(typical) || !isVerified(any)) ? typical : any;
+  const type = frames && parseFrame(example.text.reveal())?.type;
   return {
     count: members.length,
     senders: sendersIn(members),
     isExact,
     example,
     type: type === undefined ? undefined : example.text.derive(type),
-    ...(isExact ? { fields: [], hasMoreFields: false } : fieldsOf(group, examiner)),
+    ...fieldsOf(table, examiner),
   };
 }

@@ -5,6 +5,8 @@ const MAX_VALUES = 12;
 const SAMPLES = 16;
 /** So few numbers are worth listing even if none repeats. */
 const HANDFUL = 5;
+/** A reader looks for these first, however few dissent. */
+const OUTCOME_NAME = /(?:^|[._])(?:vote|choice|verdict|decision|outcome|result|status|state|ok|error)$/i;
 
 /** One field, across the members of a group. */
 export interface Column<T> {
@@ -25,14 +27,14 @@ function commonNames<T>(members: T[], fieldsOf: FieldsOf<T>): string[] {
   return commonest(countOf(names), MAX_FIELDS).map(([name]) => name);
 }
 
-function countOf(values: string[]): Map<string, number> {
+export function countOf(values: string[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
   return counts;
 }
 
 /** Without sorting them all, since a column of ids is as long as the room. */
-function commonest(counts: Map<string, number>, most: number): [string, number][] {
+export function commonest(counts: Map<string, number>, most: number): [string, number][] {
   const top: [string, number][] = [];
   counts.forEach((count, value) => {
     if (count <= (top[most - 1]?.[1] ?? 0)) return;
@@ -61,11 +63,12 @@ function columnOf<T>(name: string, holders: T[], cells: string[]): Column<T> {
 }
 
 /** Highest for a field with a few readable values that divide the group, and lowest for one that is not counted. */
-function interestOf({ holders, distinct, values: [first] }: Column<unknown>, size: number): number {
+function interestOf({ name, holders, distinct, values: [first] }: Column<unknown>, size: number): number {
   if (!first) return 0;
   const dissent = (holders.length - first.holders.length) / size;
   const isChoice = distinct > 1 && repeats(distinct, holders.length);
-  return 1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value));
+  const isOutcome = isChoice && OUTCOME_NAME.test(name);
+  return 1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value)) + 8 * Number(isOutcome);
 }
 
 /** The most telling column comes first. `hasMore` says that some fields found no place. */
