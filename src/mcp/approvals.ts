@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
@@ -83,7 +82,7 @@ export class Approvals {
     if (answer.kind === 'elicit' && asked?.question === question && Date.now() - asked.askedAt < LIFE_MS)
       return answerIn(answer);
 
-    const requestState = randomUUID();
+    const requestState = crypto.randomUUID();
     this.#open.set(requestState, { question, askedAt: Date.now() });
     for (const old of [...this.#open.keys()].slice(0, -MAX_OPEN)) this.#open.delete(old);
     const approve = inputRequired.elicit(formFor(prompt));
