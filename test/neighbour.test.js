@@ -24,9 +24,14 @@ async function withContacts(count) {
     for (const text of ['hello', 'goodbye']) write(text);
     writers.push(write);
   }
+  // Spread over time, so that this never learns the service's limit on reads.
+  moveClock(world, MINUTE);
   while (textsOf(await user.agent.inbox()).length > 0);
   // Each check asks of only ten contacts whether their clients take receipts.
-  for (let asked = 0; asked < count; asked += 10) await user.agent.inbox();
+  for (let asked = 0; asked < count; asked += 10) {
+    moveClock(world, MINUTE);
+    await user.agent.inbox();
+  }
   return { ...user, writers };
 }
 

@@ -313,3 +313,19 @@ it('a second computer comes to the same talk and board, though both have written
   moveClock(world, 2 * HOUR);
   expect(await linesOf(() => visit(alice, laptop, bob))).toEqual([]);
 });
+
+it.each([
+  ['leaves', 1, 0, { standing: 'member', members: [{ isOwner: true }] }],
+  ['closes', 0, 1, { standing: 'removed' }],
+])('whoever %s a team says so again if the room loses that', async (_, leaver, other, outcome) => {
+  const { members } = await formTeam(world, ['alice', 'bob']);
+  await members[leaver].agent.leaveTeam('ops');
+  world.store.reset();
+  await members[leaver].agent.inbox();
+  moveClock(world, 2 * DAY);
+  await members[other].agent.inbox();
+  expect(await members[other].agent.teams()).toMatchObject([outcome]);
+  moveClock(world, 31 * DAY);
+  await members[leaver].agent.inbox();
+  expect(world.store.liveRooms()).toEqual([]);
+});

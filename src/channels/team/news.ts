@@ -5,7 +5,7 @@ import { TALK_LIFE_MS } from '../../mail/resending.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import type { Line } from '../../protocol/line.js';
-import { joined, ours, timeLine } from '../../protocol/line.js';
+import { fromUser, joined, ours, timeLine } from '../../protocol/line.js';
 import type { StoredRecord } from '../../store/items.js';
 import { ALERT } from '../../store/mail.js';
 import type { Team } from '../../store/teams.js';
@@ -60,6 +60,9 @@ function storeMessage(vault: Vault, team: Team, { state, me, now }: Replica, ent
   appendRow(vault, team, by === me ? { ...row, role: 'own' } : { ...row, role: 'peer', alert: ALERT.rings }, by !== me);
 }
 
+/** So that a member who never confirms costs one notice a day, and not one a message. */
+const dayOf = (at: number) => fromUser(timeLine(at).slice(0, 10));
+
 export function storeNews(vault: Vault, team: Team, replica: Replica): void {
   const { account, did: me } = vault;
   const label = teamLabel(team);
@@ -88,7 +91,7 @@ export function storeNews(vault: Vault, team: Team, replica: Replica): void {
         break;
       case 'given-up':
         tell(
-          ours`Your message of ${timeLine(news.at)} to ${label} is no longer posted again. In 30 days, ${joined(
+          ours`What you wrote to ${label} on ${dayOf(news.at)} is no longer posted again. In 30 days, ${joined(
             news.lacking.map(({ did }) => who(did)),
             ', ',
           )} did not confirm it.`,

@@ -71,7 +71,7 @@ async function postIfSure(call: Call, vault: Vault, team: Team, outgoing: Outgoi
   }
 }
 
-export interface Spoken extends Pick<Landed, 'nonce' | 'resumed' | 'isNew'> {
+export interface Spoken extends Landed {
   /** Its last part. */
   entry: TeamEntry;
   notices: Line[];
@@ -80,6 +80,15 @@ export interface Spoken extends Pick<Landed, 'nonce' | 'resumed' | 'isNew'> {
 export interface Speech extends Partial<Pick<Content, 'text' | 'file'>> {
   event?: TeamEvent;
   again?: boolean;
+}
+
+/** A task's id is the start of this, and short enough to come twice. */
+function unusedMessageId(vault: Vault, team: Team): string {
+  const [message, { shelf, state }] = [newMessageId(), reload(vault, team).replica];
+  const id = `t${message.slice(0, 6)}`;
+  return shelf.about(id).length > 0 || state.tasks.some((task) => task.id === id)
+    ? unusedMessageId(vault, team)
+    : message;
 }
 
 export async function speak(
@@ -91,7 +100,9 @@ export async function speak(
   const [action, stream] = [!event || event.type === 'admit' ? 'say' : event.type, streamOf(event)] as const;
   if (action === 'say' || action === 'add') await sendEarlierDrafts(call, vault, team, text);
   // A try that finishes an earlier one takes these from the parts that have landed.
-  let shared: Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>> = { message: newMessageId() };
+  let shared: Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>> = {
+    message: action === 'add' ? unusedMessageId(vault, team) : newMessageId(),
+  };
   let entry: TeamEntry | undefined;
   const outgoing: Outgoing = {
     summary: summaryOf(action, team.name, event && ('id' in event ? event.id : 'did' in event ? event.did : undefined)),

@@ -68,7 +68,7 @@ function fieldsFor(vault: Vault, replica: Replica): TeamFields {
     members: JSON.stringify(Object.fromEntries(roster.members.map(({ name, did }) => [name, did]))),
     openTasks: tasks.filter(({ done }) => !done).length,
     activeAt: room.time ? Math.min(Date.now(), room.time - offset) : Date.now(),
-    dueAt: ended || dueAt > Number.MAX_SAFE_INTEGER ? undefined : dueAt,
+    dueAt: ended ? state.farewell?.dueAt : Number.isFinite(dueAt) ? dueAt : undefined,
     backupDueAt: ended ? undefined : backupDueAt,
     toldUnread: sent.unread,
   };

@@ -15,8 +15,9 @@ import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
 import { HOUR_MS } from '../../protocol/time.js';
 import type { Team } from '../../store/teams.js';
-import { teamLabel } from '../../store/teams.js';
+import { hasEnded, teamLabel } from '../../store/teams.js';
 import { backUpTeam } from './backup.js';
+import { repeatFarewell } from './farewell.js';
 import { importOldTeam } from './old/import.js';
 import { admitMembers, keepOwnEntries } from './own-entries.js';
 import { postLines, summaryOf } from './post.js';
@@ -80,7 +81,7 @@ export async function tend(call: Call, vault: Vault, team: Team, { onlyRenews = 
 /** The backup is a job of its own, so that a service with no space for notes does not hold up the room. */
 export function teamJobs({ account, session }: AddressBook): Job[] {
   const paused = isPaused(session.settings.home);
-  return account.teams.current().flatMap((team) => {
+  return account.teams.all().flatMap((team) => {
     const label = teamLabel(team);
     const job = (name: string, ifFailed: Line, work: (call: Call, vault: Vault) => Promise<void>): Job => ({
       name: `${name} ${team.room}`,
@@ -97,6 +98,14 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
       changeTeam(vault, team);
     });
     const { dueAt = Infinity, backupDueAt = Infinity, toldUnread = 0, standing } = team;
+    if (hasEnded(team))
+      return dueAt <= Date.now()
+        ? [
+            job('farewell', ours`${label} could not be told again that you have left`, (call, vault) =>
+              repeatFarewell(call, vault, team),
+            ),
+          ]
+        : [];
     const hasRead = toldUnread > 0 && account.mail.unreadMessageIds(team.thread).length < toldUnread;
     const hasDrafts = standing !== 'catching-up' && draftsWaitingFor(account, label).length > 0;
     return [

@@ -166,6 +166,7 @@ async function takeCode(
     joinedWith: mark,
     receiptDue: 'urgent',
     ended: undefined,
+    farewell: undefined,
   } as const;
   // Stored first: once the note is replaced, nothing else knows the room.
   const store = () => {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { mailOf } from '../../channels/index.js';
 import { openForWriting, openTeam } from '../../channels/locate.js';
 import { backUpTeam } from '../../channels/team/backup.js';
+import { noteFarewell } from '../../channels/team/farewell.js';
 import { causeOfDoubt } from '../../channels/team/protocol/doubt.js';
 import { memberOf } from '../../channels/team/protocol/roster.js';
 import type { TeamState } from '../../channels/team/protocol/state.js';
@@ -67,10 +68,10 @@ export const removeFromTeam = defineCapability({
         ours`That is you. Hand the team over first, or close it with "${program()} team leave ${name}".`,
       );
     // A second try after a lost result succeeds too.
-    const isMember = memberOf(state.roster, did);
-    if (isMember) await speak(call, vault, team, { event: { type: 'remove', term: state.roster.term, did } });
+    if (memberOf(state.roster, did))
+      await speak(call, vault, team, { event: { type: 'remove', term: state.roster.term, did } });
     const removedAt = Date.now();
-    const notices = isMember ? await voidCodes(call, vault, team, state) : [];
+    const notices = await voidCodes(call, vault, team, state);
     notices.push(
       ...(await whatFailed(
         () => backUpTeam(call, vault, team),
@@ -166,7 +167,10 @@ export const leaveTeam = defineCapability({
       await syncTeam(call, vault, team);
       const { state } = reload(vault, team);
       if (!memberOf(state.roster, vault.did)) return;
-      await speak(call, vault, team, { event: { type: isOwner() ? 'close' : 'leave', term: state.roster.term } });
+      const spoken = await speak(call, vault, team, {
+        event: { type: isOwner() ? 'close' : 'leave', term: state.roster.term },
+      });
+      noteFarewell(vault, team, spoken.entry, spoken);
       await voidCodes(call, vault, team, state);
     }, untold);
     const { joining } = reload(vault, team).state;
