@@ -11,7 +11,7 @@ import { inbox, requests } from './round-trips.js';
 import { secrets } from './secrets.js';
 import { startup } from './startup.js';
 import { history, migration } from './store.js';
-import { teams } from './teams.js';
+import { catchUp, quiet, teams } from './teams.js';
 import { timings } from './timings.js';
 import { tokens } from './tokens.js';
 
@@ -31,6 +31,8 @@ const PARTS = {
   verify,
   secrets,
   teams,
+  'quiet-team': quiet,
+  'catch-up': catchUp,
   ring,
   neighbours,
   idle,

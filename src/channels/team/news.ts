@@ -47,7 +47,7 @@ function storeMessage(vault: Vault, team: Team, { state, me, now }: Replica, ent
   if (!entry) return;
   const { id, by, to, at, stream, event, old } = entry;
   // The board shows the tasks from before our time, and those that the former protocol has announced.
-  const isImported = event?.type === 'add' ? event.id : event?.type === 'done' && event.by;
+  const isImported = !old && (event?.type === 'add' ? event.id : event?.type === 'done' && event.by);
   const isNews = event && !isImported && to.includes(memberOf(state.roster, me)?.tag ?? '') && at + TALK_LIFE_MS > now;
   if (stream === 'board' && !isNews) return;
   const row = {

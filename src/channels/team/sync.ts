@@ -11,6 +11,7 @@ import { ours } from '../../protocol/line.js';
 import type { RoomRecord } from '../../protocol/record.js';
 import { elapsedSince } from '../../protocol/time.js';
 import type { Team } from '../../store/teams.js';
+import { lookBack } from './old/look-back.js';
 import { takeOldLine } from './old/reading.js';
 import { noteBreak } from './protocol/doubt.js';
 import { isTeamLine, openLine } from './protocol/envelope.js';
@@ -85,8 +86,11 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
   };
 }
 
-export function fetchTeam(call: Call, vault: Vault, team: Team, own?: OwnLine): Promise<NotFetched | undefined> {
-  return fetchInto(call, vault.account, team, teamIntake(vault, team, Date.now(), own), { whole: true });
+export async function fetchTeam(call: Call, vault: Vault, team: Team, own?: OwnLine): Promise<NotFetched | undefined> {
+  return (
+    (await lookBack(call, vault, team)) ??
+    fetchInto(call, vault.account, team, teamIntake(vault, team, Date.now(), own), { whole: true })
+  );
 }
 
 /** For whoever must know the present roster and board. */

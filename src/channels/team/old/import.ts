@@ -6,11 +6,12 @@ import { joinParts, splitContent } from '../../../protocol/parts.js';
 import type { Team } from '../../../store/teams.js';
 import type { WriteEntry } from '../own-entries.js';
 import { newMessageId } from '../own-entries.js';
+import { parseAs } from '../protocol/formats.js';
 import type { Replica } from '../protocol/replica.js';
 import { memberOf } from '../protocol/roster.js';
 import type { OldTeam } from '../protocol/state.js';
 import { tagsOf } from '../protocol/writing.js';
-import { openEpochLine } from './line.js';
+import { oldTaskId, openEpochLine } from './line.js';
 
 const MAX_ROWS = 20_000;
 
@@ -24,10 +25,11 @@ function importTasks({ shelf }: Replica, { tasks }: OldTeam, write: WriteEntry):
   }
 }
 
-function importOwnTalk(vault: Vault, team: Team, { state, me, now }: Replica, old: OldTeam, write: WriteEntry): void {
+/** Each names its line, so that only a member who missed that is shown it. */
+function importOwnLines(vault: Vault, team: Team, { state, me, now }: Replica, old: OldTeam, write: WriteEntry): void {
   const { history } = vault.account;
   for (const row of history.after(team.thread, 0, MAX_ROWS, 'DESC').reverse()) {
-    if (row.kind !== 'record' || row.role !== 'own' || Date.parse(row.ts) + TALK_LIFE_MS <= now) continue;
+    if (row.kind !== 'record' || row.role !== 'own') continue;
     const earlier = row.messageId ? history.partsBefore(team.thread, row.messageId, row.last) : [];
     const lines = [...earlier.reverse(), row].flatMap((each) => openEpochLine(team, old, each) ?? []);
     const last = lines.at(-1);
@@ -37,12 +39,18 @@ function importOwnTalk(vault: Vault, team: Team, { state, me, now }: Replica, ol
         lines.map(({ part }) => part),
         last.part,
       );
-    if (!last || !content || !('text' in content) || content.event) continue;
+    if (!last || !content || !('text' in content)) continue;
     const readers = state.roster.members.filter(
       ({ did }) => did === me || (old.people[did]?.since ?? Infinity) < row.last,
     );
     const fields = { message: newMessageId(), at: Date.parse(row.ts), to: tagsOf(readers), old: last.counter };
-    for (const part of splitContent(content)) write({ part }, fields);
+    const [event, { text }, id] = [parseAs('oldEvent', content.event), content, oldTaskId(me, last)];
+    // However old: it has left our board, and a member who was behind may still have it as open.
+    if (event?.type === 'done') write({ event: { type: 'done', id: event.id }, text }, fields);
+    if (fields.at + TALK_LIFE_MS <= now) continue;
+    if (!content.event) for (const part of splitContent(content)) write({ part }, fields);
+    else if (event?.type === 'add' && old.tasks.some((task) => task.id === id))
+      write({ event: { type: 'add', id }, text }, fields);
   }
 }
 
@@ -51,8 +59,11 @@ export function importOldTeam(vault: Vault, team: Team, replica: Replica, write:
   const { old, roster } = state;
   if (!old?.toImport) return;
   if (memberOf(roster, me)) {
+    const told = replica.news.length;
     importTasks(replica, old, write);
-    if (old.toImport === 'all') importOwnTalk(vault, team, replica, old, write);
+    if (old.toImport === 'all') importOwnLines(vault, team, replica, old, write);
+    // Our history has them already.
+    replica.news.length = told;
   }
   // Codes that were made after those removals stay good.
   const { codes, applicants } = state;

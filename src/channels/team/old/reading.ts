@@ -15,7 +15,7 @@ import { codeKey } from '../../../protocol/team-code.js';
 import { ALERT } from '../../../store/mail.js';
 import type { Team } from '../../../store/teams.js';
 import { appendRow, messageDigest } from '../news.js';
-import { MAX_TASK_BYTES } from '../protocol/board.js';
+import { CLAIM_MS, holderOf, MAX_TASK_BYTES } from '../protocol/board.js';
 import { canEncryptTo } from '../protocol/envelope.js';
 import { type Format, parseAs } from '../protocol/formats.js';
 import { takeJoin } from '../protocol/reading.js';
@@ -24,7 +24,7 @@ import { memberOf } from '../protocol/roster.js';
 import type { OldTeam } from '../protocol/state.js';
 import type { OldLine } from './line.js';
 import { oldLabelOf, oldRosterStatement, oldTaskId, openEpochLine, openOldLine } from './line.js';
-import { oldMembers } from './upgrade.js';
+import { OLD_TOKEN, oldMembers } from './upgrade.js';
 
 type OldEvent = Format<'oldEvent'>;
 type MemberRecord = RoomRecord & { from: Did };
@@ -91,6 +91,23 @@ function takeOldTask(
   return true;
 }
 
+function takeOldClaim(
+  replica: Replica,
+  old: OldTeam,
+  { from: by, ts }: MemberRecord,
+  id: Line,
+  isRelease: boolean,
+): void {
+  const { state, me, now } = replica;
+  const [task, at] = [old.tasks.find((each) => each.id === id), Date.parse(ts) || now];
+  if (!task || task.done || (holderOf(task, at) ?? by) !== by) return;
+  const wasOurs = state.tasks.some((each) => each.id === id && holderOf(each, now) === me);
+  task.claim = isRelease ? undefined : { by, token: OLD_TOKEN, from: at, until: at + CLAIM_MS };
+  const changed = replica.refreshTask(id);
+  if (wasOurs && by !== me && changed && holderOf(changed, now) === by)
+    replica.news.push({ kind: 'contested', task: id, winner: by });
+}
+
 function applyOldEvent(
   vault: Vault,
   team: Team,
@@ -103,6 +120,10 @@ function applyOldEvent(
   const { state } = replica;
   const event = parseAs('oldEvent', content.event);
   if (!event || event.type === 'join') return false;
+  if (event.type === 'claim' || event.type === 'release') {
+    takeOldClaim(replica, old, record, event.id, event.type === 'release');
+    return false;
+  }
   old.toImport ??= 'changes';
   if (event.type === 'add' || event.type === 'done')
     return takeOldTask(

@@ -28,6 +28,9 @@ interface OldState extends Pick<TeamState, 'joining' | 'codes' | 'ended'> {
   activeAt: number;
 }
 
+/** The lowest, so that such a claim wins: its holder cannot be told of another. */
+export const OLD_TOKEN = '0'.repeat(16);
+
 export const oldMembers = (members: OldMember[], since: number): Member[] =>
   members.map((member) => ({ ...member, tag: oldTagOf(member.did), since }));
 
@@ -49,7 +52,7 @@ export function upgradeTeamState(stored: OldState, { seq }: Team): TeamState {
       done: result === undefined ? undefined : { by: holder ?? by, result, at: addedAt },
       claim:
         result === undefined && holder && until
-          ? { by: holder, token: '0'.repeat(16), from: until - CLAIM_MS, until }
+          ? { by: holder, token: OLD_TOKEN, from: until - CLAIM_MS, until }
           : undefined,
     }),
   );
@@ -68,6 +71,6 @@ export function upgradeTeamState(stored: OldState, { seq }: Team): TeamState {
     room: { lines: Math.min(2, lines), seq, time: activeAt, mark: '' },
     broke: doubt && { count: 0, after: 0, marks: [] },
     receiptDue: 'urgent',
-    old: { keys, epoch, tasks, people, gone, toImport: 'all' },
+    old: { keys, epoch, tasks, people, gone, toImport: 'all', passedTo: seq },
   });
 }

@@ -82,7 +82,7 @@ function build() {
     oldRoster: z.object({ epoch: count, key: hex(64), members: list(z.object({ name, did, x25519 }), MAX_MEMBERS) }),
     oldEvent: z.discriminatedUnion('type', [
       z.object({ type: z.enum(['add', 'leave']) }),
-      z.object({ ...type('done'), id: task }),
+      z.object({ type: z.enum(['claim', 'release', 'done']), id: task }),
       z.object({ ...type('roster'), roster: z.object({ json: z.string(), sig: z.string() }), wraps: list(z.string()) }),
       z.object({ ...type('join'), name, x25519 }),
     ]),

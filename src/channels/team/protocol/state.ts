@@ -36,6 +36,8 @@ export interface OldTeam {
   gone: Did[];
   /** Whether some of this has yet to be written as entries, or our own talk too. */
   toImport?: 'changes' | 'all';
+  /** The seq up to which the former release had read, until we have read that stretch again. */
+  passedTo?: number;
 }
 
 export interface TeamState {
