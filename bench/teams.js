@@ -111,15 +111,15 @@ const mailOf = async ({ agent }) => (await agent.inbox()).sections.flatMap(({ me
 async function quietTeam(world, skip) {
   const { members, room } = await formTeam(world, membersOf(5));
   const looksFor = async (hours) => {
-    for (let hour = 0; hour < hours; hour += 2) {
-      skip(2 * HOUR_MS);
+    for (let hour = 0; hour < hours; hour += 6) {
+      skip(6 * HOUR_MS);
       for (const member of members) await mailOf(member);
     }
   };
-  await looksFor(4);
+  await looksFor(12);
   const posts = await postsIn(world, room, () => members[1].agent.say('team:ops', 'a short message'));
   atMost('posts for a short message to five members', posts, 1);
-  await looksFor(4);
+  await looksFor(12);
   // Each member speaks once in two weeks, so one week alone could miss that.
   const weeks = [];
   while (weeks.length < 3) weeks.push(await postsIn(world, room, () => looksFor(7 * 24)));
@@ -127,8 +127,15 @@ async function quietTeam(world, skip) {
 }
 
 async function fullTeam(world, skip) {
-  const { members, room } = await formTeam(world, membersOf(32));
-  const [sender, ...readers] = members;
+  const { members, room } = await formTeam(world, membersOf(1));
+  const [sender] = members;
+  // One inbox check each is enough here, and `formTeam` makes two.
+  for (const name of membersOf(32).slice(1)) {
+    const agent = world.user().library();
+    await agent.joinTeam((await sender.agent.inviteToTeam('ops')).code, name);
+    members.push({ agent });
+  }
+  for (const member of members) await mailOf(member);
   for (let index = 0; index < 100; index++) await sender.agent.say('team:ops', `message ${index}, on what was done`);
   skip(8 * 24 * HOUR_MS);
   const texts = new Map(members.map((member) => [member, []]));
@@ -142,7 +149,7 @@ async function fullTeam(world, skip) {
     more = await postsIn(world, room, round);
     posts += more;
   }
-  for (const reader of readers)
+  for (const reader of members.slice(1))
     assert.equal(texts.get(reader).filter((text) => text.startsWith('message')).length, 100);
   atMost('posts for a team of 32 to catch up on 100 messages', posts, 150, `in ${rounds} inbox checks each`);
 }
