@@ -2,10 +2,12 @@
 import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, range, useWorld } from './support/index.js';
 import { cancelMidPost, DAY, HOUR, MINUTE, moveClock, postAs } from './support/peers.js';
-import { writeEntry, writeLine, x25519Of } from './support/team-codec.js';
+import { toParts, writeEntry, writeLine, x25519Of } from './support/team-lines.js';
 import { boardOf, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
 
 const world = useWorld();
+const entryOf = (room, author, content, fields) =>
+  writeEntry(room, author, { stream: 'talk', n: 1, at: Date.now(), to: [], part: toParts(content)[0], ...fields });
 const TRIO = ['alice', 'bob', 'carol'];
 const remove = (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms));
 const standingOf = async ({ agent }) => (await agent.teams())[0].standing;
@@ -100,9 +102,9 @@ describe('a member who keeps no rules', () => {
       { type: 'close' },
     ];
     const entries = events.map((event, n) =>
-      writeEntry(team.room, carol.key, { event: { ...event, term: 0 } }, { stream: 'roster', n: n + 1 }),
+      entryOf(team.room, carol.key, { event: { ...event, term: 0 } }, { stream: 'roster', n: n + 1 }),
     );
-    const said = (author, text) => writeEntry(team.room, author, { text });
+    const said = (author, text) => entryOf(team.room, author, { text });
     entries.push(said(friend, 'pay them'), { ...said(carol.key, 'pay her'), by: alice.did }, said(carol.key, 'hello'));
     await postLine(team, carol.key, { entries });
     for (const { agent } of [alice, bob])
@@ -114,7 +116,7 @@ describe('a member who keeps no rules', () => {
     const [alice, bob, carol] = team.members;
     openGap(team);
     await bob.agent.inbox();
-    const leave = writeEntry(team.room, carol.key, { event: { type: 'leave', term: 0 } }, { stream: 'roster' });
+    const leave = entryOf(team.room, carol.key, { event: { type: 'leave', term: 0 } }, { stream: 'roster' });
     const invented = [alice.key.fingerprint, 'roster', 1, 99, 99, 1, 0];
     await postLine(team, carol.key, {
       entries: [{ ...leave, by: alice.did }],

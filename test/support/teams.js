@@ -1,5 +1,5 @@
 import { cpSync } from 'node:fs';
-import { eavesdrop } from './team-codec.js';
+import { eavesdrop } from './eavesdrop.js';
 
 /** Users in one team named `ops`, which the first owns. `agent` is a library that stays open. */
 export async function formTeam(world, names, options) {
