@@ -1,10 +1,11 @@
 // `npm run stress [-- SEED]`: the full-size versions of the exactly-once test, the simulated month and the simulated team.
 import { simulateMonth } from '../test/support/month.js';
 import { stressPosting } from '../test/support/stress.js';
-import { randomPlan, simulateTeam } from '../test/support/team-simulation.js';
+import { loadCore } from '../test/support/team-model/core.js';
+import { simulateHistories } from '../test/support/team-model/history.js';
 
 const MONTHS = 8;
-const TEAMS = 6;
+const TEAMS = 1000;
 const firstSeed = Number(process.argv[2] ?? 1);
 
 const result = await stressPosting({ posts: 1000, kills: 30, seed: firstSeed });
@@ -19,12 +20,6 @@ for (let seed = firstSeed; seed < firstSeed + MONTHS; seed++) {
   process.exitCode = 1;
 }
 
-for (let seed = firstSeed; seed < firstSeed + TEAMS; seed++) {
-  const { problems, counts, story } = await simulateTeam({ seed, plan: randomPlan(seed, 40) });
-  console.log(
-    `team ${seed}: ${counts['reported as sent']} messages, ${counts.kills} kills, ${problems.length} problems`,
-  );
-  if (problems.length === 0) continue;
-  console.log([...story, ...problems].join('\n'));
-  process.exitCode = 1;
-}
+const { counts, problems } = simulateHistories(await loadCore(), firstSeed, TEAMS);
+console.log(`${TEAMS} teams: ${problems.length} problems`, counts, problems.join('\n'));
+if (problems.length > 0) process.exitCode = 1;

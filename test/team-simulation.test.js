@@ -1,11 +1,34 @@
+// The product's team protocol in a model of the service. `npm run stress` runs 1,000 histories.
+import { setImmediate as breathe } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { ROUNDS, simulateTeam } from './support/team-simulation.js';
+import { loadCore } from './support/team-model/core.js';
+import { simulateHistories, simulateHistory } from './support/team-model/history.js';
+import { MISHAPS } from './support/team-model/mishaps.js';
+import { RULES } from './support/team-model/rules.js';
 
-it('five members end with one board and one transcript, through failures, kills, a removal and reaping', async () => {
-  const { problems, counts, story } = await simulateTeam({ seed: 1 });
-  expect(problems, story.join('\n')).toEqual([]);
+const HISTORIES = 60;
+
+it('honest members agree, nothing leaks, nothing is shown twice and no task reopens', async () => {
+  const { counts, problems } = simulateHistories(await loadCore(), 1, HISTORIES);
+  expect(problems).toEqual([]);
   // A run in which nothing went wrong would prove little.
-  const wanted = [...Object.keys(ROUNDS), 'kills', 'claims won', 'claims not won', 'reported as sent'];
-  expect(Object.keys(counts)).toEqual(expect.arrayContaining(wanted));
-  expect(counts['share of requests failed']).toBeGreaterThan(0.2);
-}, 180_000);
+  const wanted = ['kills', 'lies', 'removals', 'handovers', 'claims', 'long messages', 'expiries', 'cuts', 'approvals'];
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining([...Object.keys(MISHAPS), ...wanted]));
+});
+
+it('a seed gives the same history each time', async () => {
+  const core = await loadCore();
+  expect(simulateHistory(core, 1).story).toEqual(simulateHistory(core, 1).story);
+});
+
+it.each(RULES)('finds "$fails" without the rule that $name', async (rule) => {
+  const [whole, broken] = await Promise.all([loadCore(), loadCore(rule)]);
+  // Any change to the protocol changes the histories, so the search goes on from the seed that last showed it.
+  let { seed } = rule;
+  while (seed < rule.seed + 600 && !simulateHistory(broken, seed).problems[rule.fails]) {
+    seed++;
+    await breathe();
+  }
+  expect(seed).toBeLessThan(rule.seed + 600);
+  expect(simulateHistory(whole, seed).problems).toEqual({});
+});

@@ -1,8 +1,10 @@
 // Whether a home can be sure that it knows of every removal.
 
+import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { HeldRun, Receipt } from './formats.js';
 import type { Replica } from './replica.js';
+import type { Member } from './roster.js';
 import type { TeamState } from './state.js';
 
 export const lacksRoster = ({ holdings }: Replica, runs: HeldRun[] = []) =>
@@ -17,6 +19,26 @@ export function causeOfDoubt(replica: Replica): string | undefined {
   );
   const causes = [...(broke && roster.owner !== replica.me ? [`break:${broke.count}`] : []), ...[...lacking].sort()];
   return causes.length > 0 ? causes.join(' ') : undefined;
+}
+
+/**
+ * The recovery note has no more to say once we hold what it showed, or nobody does. An owner still waits while someone
+ * is in whom the note left out, since the lost entry may be that removal.
+ */
+export function isNoteSpent(replica: Replica): boolean {
+  const { state, me, now } = replica;
+  const { noted, roster, peers, base, newsFrom } = state;
+  if (lacksRoster(replica, noted).length === 0) return true;
+  const admitted = roster.members.filter(({ admission }) => admission);
+  const holdsNoMore = ({ did }: Member) =>
+    ((peers[did]?.heardAt ?? 0) >= newsFrom || now - newsFrom > TALK_LIFE_MS) &&
+    lacksRoster(replica, peers[did]?.receipt?.runs).length === 0;
+  const isNoted = ({ did, since }: Member) => since >= newsFrom || base.some((member) => member.did === did);
+  return (
+    admitted.some(({ did }) => did === me) &&
+    admitted.every((member) => member.did === me || holdsNoMore(member)) &&
+    (roster.owner !== me || admitted.every(isNoted))
+  );
 }
 
 /** Whether a new message needs the person. Their yes holds until the doubt has a new cause. */

@@ -2,9 +2,9 @@
 
 import { afterProgress, afterServing, NO_COPY, servedFrom, TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
-import { MINUTE_MS } from '../../../protocol/time.js';
+import { HOUR_MS, MINUTE_MS } from '../../../protocol/time.js';
 import { holderOf } from './board.js';
-import { causeOfDoubt, lacksRoster, mendBreak, noteRead } from './doubt.js';
+import { causeOfDoubt, isNoteSpent, mendBreak, noteRead } from './doubt.js';
 import { owedUntil, type TeamEntry } from './entry.js';
 import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
@@ -48,12 +48,14 @@ export function takeJoin({ state, me }: Replica, secret: string, applicant: Appl
 function mayTake(
   { state: { roster, founder } }: Replica,
   { from }: Pick<TeamLine, 'from'>,
-  { by, stream }: TeamEntry,
+  { by, stream, event }: TeamEntry,
 ): boolean {
   if (by !== founder && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
   if (memberOf(roster, from)) return true;
   // We may have missed the sender's admission. Roster entries vouch for themselves, unless their author is out.
-  return stream === 'roster' && !formerMemberOf(roster, from) && !formerMemberOf(roster, by);
+  if (stream !== 'roster' || formerMemberOf(roster, by)) return false;
+  // One who was removed and let in again may be the last to hold the proof.
+  return !formerMemberOf(roster, from) || (event?.type === 'admit' && event.did === from);
 }
 
 /** Returns whether any entry was new. */
@@ -98,6 +100,23 @@ function takeReceipt(replica: Replica, { from, home }: TeamLine, receipt: Receip
   }
 }
 
+/** Known members get an hour in which to tell us of it. */
+function noteStranger({ state }: Replica, { from, key }: TeamLine, time: number): void {
+  state.stranger = { did: from, x25519: key, askAt: state.stranger?.askAt ?? time + HOUR_MS };
+}
+
+/** Whoever takes us for a stranger, or for removed, sends us no receipt, so its last one may show more than it has. */
+function doesNotKnowUs({ state, me }: Replica, { to, join, entries, receipt }: TeamLine): boolean {
+  if (receipt || join || !memberOf(state.roster, me)) return false;
+  return to.length === 0 || entries.some(({ event }) => event?.type === 'remove' && event.did === me);
+}
+
+function forgetRosterOf(replica: Replica, did: Did, { seq, time }: Arrived): void {
+  const peer = replica.peer(did);
+  const { receipt = { runs: [], time, mark: '', broke: false, doubt: false } } = peer;
+  peer.receipt = { ...receipt, runs: receipt.runs.filter(([, stream]) => stream !== 'roster'), seq: seq - 1 };
+}
+
 export function firstBidder({ bids }: TeamState, task: string, now: number): Did | undefined {
   const bid = bids[task];
   return bid && now - bid.time < BID_MS ? bid.by : undefined;
@@ -124,7 +143,9 @@ export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): 
   const isKnown =
     memberOf(roster, from) ?? formerMemberOf(roster, from) ?? state.applicants.find(({ did }) => did === from);
   if (receipt && isKnown) takeReceipt(replica, line, receipt, record);
+  if (receipt && !isKnown && !join) noteStranger(replica, line, time);
   if (!memberOf(roster, from)) return;
+  if (doesNotKnowUs(replica, line)) forgetRosterOf(replica, from, record);
   if (bid) takeBid(replica, bid, from, time);
   const isForUs = line.home !== state.home && line.for?.includes(memberOf(roster, me)?.tag ?? '');
   if (isForUs) replica.wantReceipt(hasNew ? 'urgent' : 'asked');
@@ -177,10 +198,12 @@ export function settle(replica: Replica, isAtHead: boolean): void {
     const broke = state.roster.owner === me && !causeOfDoubt(replica) ? undefined : state.broke;
     Object.assign(state, { joining: undefined, broke });
   }
-  if (state.noted && lacksRoster(replica, state.noted).length === 0) {
+  if (state.noted && isNoteSpent(replica)) {
     Object.assign(state, { noted: undefined, base: state.base.filter(({ did, tag }) => tag === oldTagOf(did)) });
     replica.refreshRoster();
   }
+  const stranger = state.stranger?.did ?? '';
+  if (memberOf(state.roster, stranger) ?? formerMemberOf(state.roster, stranger)) state.stranger = undefined;
   if (!causeOfDoubt(replica)) state.approved = undefined;
   const removal = formerMemberOf(state.roster, me)?.removal;
   if (removal && isAtHead && !state.joining && (!state.noted || removal.at >= state.newsFrom))

@@ -56,6 +56,14 @@ function everOwners(founder: Did, entries: TeamEntry[]): Set<Did> {
   return owners;
 }
 
+/** The handovers by which the owner of this term came to be that, newest first. */
+export function handoversBefore(term: number, founder: Did, entries: TeamEntry[]): TeamEntry[] {
+  const owners = everOwners(founder, entries);
+  return inTimeOrder(entries)
+    .filter(({ by, event }) => owners.has(by) && event?.type === 'handover' && event.term < term)
+    .reverse();
+}
+
 /** The entries that ended a membership of this DID. */
 export function removalsOf(
   did: Did,

@@ -63,6 +63,8 @@ export interface TeamState {
   /** Why a receipt should go: `news` after a short delay, `urgent` at once, and `asked` at most once an hour. */
   receiptDue?: 'asked' | 'news' | 'urgent';
   cramped?: Cramped;
+  /** The last who wrote to us as a member and is not in our roster, and when we may ask it for the roster. */
+  stranger?: { did: Did; x25519: string; askAt: number };
   /** The first bid for each task. */
   bids: Record<string, { by: Did; time: number }>;
   /** By subject, the long messages of which parts are missing. */

@@ -20,10 +20,10 @@ import type { TeamLine } from './reading.js';
 import { lackingMembers } from './reading.js';
 import type { Replica } from './replica.js';
 import type { Member } from './roster.js';
-import { memberOf, removalsOf } from './roster.js';
+import { handoversBefore, memberOf, removalsOf } from './roster.js';
 import { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
-import type { Applicant } from './state.js';
+import type { Applicant, TeamState } from './state.js';
 
 /** A silent member is owed nothing, so each one speaks well before it counts as that. */
 const HEARTBEAT_MS = 14 * DAY_MS;
@@ -105,6 +105,7 @@ export function postingOf(
 
 /** After any line of ours has landed. */
 export function afterPosting({ state, now, shelf }: Replica, { line }: Pick<Posting, 'line'>): void {
+  if (line.to.length === 0 && !line.join) state.stranger = undefined;
   if (!line.receipt) return;
   state.sent = {
     at: now,
@@ -136,6 +137,27 @@ function receiptAt({ state: { sent, receiptDue, joining }, shelf }: Replica): nu
   if (joining) return Infinity;
   if (receiptDue === 'news' || shelf.unread().size < sent.unread) return sent.at + RECEIPT_DELAY_MS;
   return receiptDue === 'asked' ? sent.repeatedAt + REPEAT_RECEIPT_MS : sent.at + HEARTBEAT_MS;
+}
+
+const askingAt = ({ state: { stranger, joining } }: Replica) => (stranger && !joining ? stranger.askAt : Infinity);
+
+/** All whom we know may be gone. This line tells a stranger nothing but that we do not know it. */
+const askingOf = ({ home, stranger }: TeamState): Posting => ({
+  line: { home, to: [], entries: [] },
+  keys: stranger ? [stranger.x25519] : [],
+  serves: [],
+});
+
+/** A removal means nothing to one who has missed the handover to its author. */
+function noticeOf({ state, shelf }: Replica, removal: TeamEntry): TeamEntry[] {
+  const term = removal.event && 'term' in removal.event ? removal.event.term : 0;
+  const entries = [removal];
+  let length = removal.signed.json.length;
+  for (const handover of handoversBefore(term, state.founder, shelf.about('roster'))) {
+    length += handover.signed.json.length + SIGNED_ENTRY_LENGTH;
+    if (length <= PACKED_LENGTH) entries.unshift(handover);
+  }
+  return entries;
 }
 
 interface Wanted {
@@ -176,7 +198,7 @@ export class TeamVisit {
     const present = wanted.filter(({ member }) => memberOf(state.roster, member.did));
     const [removed] = present.length === 0 ? wanted : [];
     if (removed) {
-      const entries = removed.entries.map(({ id }) => shelf.open(id));
+      const entries = removed.entries.flatMap(({ id }) => noticeOf(replica, shelf.open(id)));
       return {
         ...postingOf(replica, { entries }, [...state.roster.members, removed.member]),
         serves: [removed.member.did],
@@ -214,7 +236,9 @@ export class TeamVisit {
     const resent = state.room.lines > 0 ? this.#resend(replica) : undefined;
     if (resent || this.#plainLines >= 3) return resent;
     if (renewalAt(replica) <= now) return postingOf(replica, { for: tagsOf(awaited(replica)) });
-    return !this.onlyRenews && receiptAt(replica) <= now ? postingOf(replica) : undefined;
+    if (this.onlyRenews) return undefined;
+    if (receiptAt(replica) <= now) return postingOf(replica);
+    return askingAt(replica) <= now ? askingOf(state) : undefined;
   }
 
   /** `oldest` is the room's first seq, if that is known. */
@@ -233,7 +257,7 @@ export class TeamVisit {
   static dueAt(replica: Replica): number {
     const givingUp = replica.held.flatMap((held) => (held.reach && !held.isGivenUp ? owedUntil(held) : []));
     const resending = new TeamVisit().#wanted(replica).map(({ from }) => from);
-    return Math.min(renewalAt(replica), receiptAt(replica), ...resending, ...givingUp.slice(0, 1));
+    return Math.min(renewalAt(replica), receiptAt(replica), askingAt(replica), ...resending, ...givingUp.slice(0, 1));
   }
 }
 

@@ -1,0 +1,79 @@
+// Ways in which a team could stay split or in doubt for good.
+import { expect, it } from 'vitest';
+import { loadCore } from '../support/team-model/core.js';
+import { invite, remove } from '../support/team-model/deeds.js';
+import { found } from '../support/team-model/history.js';
+import { fromNote } from '../support/team-model/mishaps.js';
+import { HOUR } from '../support/team-model/room.js';
+import { World } from '../support/team-model/world.js';
+
+const core = await loadCore();
+const names = ({ state }) => state.roster.members.map(({ name }) => name).sort();
+
+function team(size) {
+  const world = new World(core, 2);
+  world.people.length = size;
+  found(world);
+  const meet = (...homes) => {
+    for (let round = 0; round < 6; round++) {
+      world.wait(2 * HOUR);
+      for (const home of homes) home.visit();
+    }
+  };
+  meet(...world.homes);
+  return { world, meet, homes: [...world.homes] };
+}
+
+it('a backup that knows none of the present members asks one who writes to it', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  const early = new World(core, 2);
+  early.people.length = 2;
+  found(early);
+  const restored = Object.assign(early.homes[1], { world });
+  alice.speak({ event: core.handoverTo(alice.replica, carol.did) });
+  meet(alice, bob, carol);
+  remove(carol, alice.did);
+  meet(bob, carol);
+  world.room.reset();
+  meet(carol, restored);
+  expect(names(restored)).toEqual(['bob', 'carol']);
+});
+
+it('a member who was let in again proves it to an owner whose backup knows only the removal', () => {
+  const { world, meet, homes } = team(2);
+  const [alice, bob] = homes;
+  remove(alice, bob.did);
+  meet(alice, bob);
+  const restored = alice.copy();
+  invite(alice, bob.person);
+  meet(alice, bob);
+  world.room.reset();
+  meet(restored, bob);
+  expect(names(restored)).toEqual(['alice', 'bob']);
+});
+
+it('an owner stops waiting for an entry of its note that nobody holds, but not while it may be a removal', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  remove(alice, carol.did);
+  world.room.reset();
+  const restored = fromNote(world, alice.person);
+  meet(restored, bob, carol);
+  expect(core.needsApproval(restored.replica)).toBe(true);
+  remove(restored, carol.did);
+  meet(restored, bob);
+  expect([restored, bob].map(({ replica }) => core.causeOfDoubt(replica))).toEqual([undefined, undefined]);
+});
+
+it('tells a member who has missed a handover that the new owner has removed it', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  alice.speak({ event: core.handoverTo(alice.replica, bob.did) });
+  meet(alice, bob);
+  remove(bob, carol.did);
+  meet(alice, bob);
+  world.room.reset();
+  meet(bob, carol);
+  expect(carol.state.ended).toBe('removed');
+});
