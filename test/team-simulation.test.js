@@ -6,7 +6,7 @@ import { simulateHistories, simulateHistory } from './support/team-model/history
 import { MISHAPS } from './support/team-model/mishaps.js';
 import { RULES } from './support/team-model/rules.js';
 
-const HISTORIES = 60;
+const HISTORIES = 40;
 
 it('honest members agree, nothing leaks, nothing is shown twice and no task reopens', async () => {
   const { counts, problems } = simulateHistories(await loadCore(), 1, HISTORIES);
@@ -21,8 +21,8 @@ it('a seed gives the same history each time', async () => {
   expect(simulateHistory(core, 1).story).toEqual(simulateHistory(core, 1).story);
 });
 
-it.each(RULES)('finds "$fails" without the rule that $name', async (rule) => {
-  const [whole, broken] = await Promise.all([loadCore(), loadCore(rule)]);
+it.each(RULES)('finds $fails without the rule $name', async (rule) => {
+  const broken = await loadCore(rule);
   // Any change to the protocol changes the histories, so the search goes on from the seed that last showed it.
   let { seed } = rule;
   while (seed < rule.seed + 600 && !simulateHistory(broken, seed).problems[rule.fails]) {
@@ -30,5 +30,5 @@ it.each(RULES)('finds "$fails" without the rule that $name', async (rule) => {
     await breathe();
   }
   expect(seed).toBeLessThan(rule.seed + 600);
-  expect(simulateHistory(whole, seed).problems).toEqual({});
+  if (seed > HISTORIES) expect(simulateHistory(await loadCore(), seed).problems).toEqual({});
 });

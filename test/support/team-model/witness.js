@@ -23,7 +23,8 @@ export class Witness {
   /** Why this home may not know of a removal and still not be in doubt. */
   #excuse(home, removal) {
     if (knows(home, removal)) return undefined;
-    if ((home.isCopy || removal.home.isCopy) && home.state.roster.owner === home.did) return "an owner's backup or second computer";
+    if ((home.isCopy || removal.home.isCopy) && home.state.roster.owner === home.did)
+      return "an owner's backup or second computer";
     return home.misled.get(removal.id) ?? (removal.wasRolledBack ? 'a rollback' : undefined);
   }
 
