@@ -24,21 +24,26 @@ function team(size) {
   return { world, meet, homes: [...world.homes] };
 }
 
-it('a backup that knows none of the present members asks one who writes to it', () => {
-  const { world, meet, homes } = team(3);
-  const [alice, bob, carol] = homes;
-  const early = new World(core, 2);
-  early.people.length = 2;
-  found(early);
-  const restored = Object.assign(early.homes[1], { world });
-  alice.speak({ event: core.handoverTo(alice.replica, carol.did) });
-  meet(alice, bob, carol);
-  remove(carol, alice.did);
-  meet(bob, carol);
-  world.room.reset();
-  meet(carol, restored);
-  expect(names(restored)).toEqual(['bob', 'carol']);
-});
+it.each([false, true])(
+  'a backup that knows no present member asks one who writes to it (knows the removal: %s)',
+  (knows) => {
+    const { world, meet, homes } = team(3);
+    const [alice, bob, carol] = homes;
+    const early = new World(core, 2);
+    early.people.length = 2;
+    found(early);
+    const restored = Object.assign(early.homes[1], { world });
+    alice.speak({ event: core.handoverTo(alice.replica, carol.did) });
+    meet(alice, bob, carol);
+    remove(carol, alice.did);
+    meet(bob, carol);
+    const changes = carol.shelf.about('roster').filter(({ event }) => knows && event.type !== 'admit');
+    for (const entry of changes) restored.change((replica) => replica.keep(entry));
+    world.room.reset();
+    meet(carol, restored);
+    expect(names(restored)).toEqual(['bob', 'carol']);
+  },
+);
 
 it('a member who was let in again proves it to an owner whose backup knows only the removal', () => {
   const { world, meet, homes } = team(2);

@@ -8,6 +8,7 @@ import { DAY, HOUR } from './room.js';
 import { World } from './world.js';
 
 const DAYS = 90;
+const PATIENT_ROUNDS = 70;
 const CALM_ROUNDS = 100;
 
 export function found(world) {
@@ -47,6 +48,18 @@ function takeTurn(world, home) {
   }
 }
 
+/** A roster entry that is lost, or held only by one who does not pass it on, leaves the owner's person no other way. */
+function removeCausesOfDoubt(home) {
+  const { core, state, world } = home;
+  for (const { did, since } of state.roster.members) {
+    const isLeftOut = state.noted && since < state.newsFrom && !state.base.some((noted) => noted.did === did);
+    const withholds = core.lacksRoster(home.replica, state.peers[did]?.receipt?.runs).length > 0;
+    if (did === home.did || !(isLeftOut || withholds)) continue;
+    world.count('removals to end a lasting doubt');
+    remove(home, did);
+  }
+}
+
 /** All are back with writing on, and look in turn, a few times a day. The owner removes the liar, who could keep them in doubt. */
 function calmDown(world) {
   const liar = world.people.find(({ lies }) => lies);
@@ -59,6 +72,7 @@ function calmDown(world) {
       world.wait(1.5 * HOUR);
       home.visit();
       if (home.isOwner && world.core.memberOf(home.state.roster, liar.did)) remove(home, liar.did);
+      if (home.isOwner && round === PATIENT_ROUNDS) removeCausesOfDoubt(home);
     }
     if (round === 1 || disagreement(world)) continue;
     const limit = [3, 10, 30].find((rounds) => round <= rounds) ?? CALM_ROUNDS;

@@ -23,7 +23,9 @@ export class Witness {
   /** Why this home may not know of a removal and still not be in doubt. */
   #excuse(home, removal) {
     if (knows(home, removal)) return undefined;
-    if ((home.isCopy || removal.home.isCopy) && home.state.roster.owner === home.did)
+    const { owner } = home.state.roster;
+    // A copy that has missed a removal may even hand the team over to the one removed.
+    if (owner === home.did ? home.isCopy || removal.home.isCopy : owner === removal.did && removal.home.isCopy)
       return "an owner's backup or second computer";
     return home.misled.get(removal.id) ?? (removal.wasRolledBack ? 'a rollback' : undefined);
   }
