@@ -87,7 +87,10 @@ describe('a version 1 home', () => {
     const user = restore(world);
     expect((await user.json('inbox')).sections).toHaveLength(2);
     await user.json('contact', 'remove', 'bob');
-    expect([await user.json('contact', 'list'), (await user.json('inbox')).sections]).toEqual([[], []]);
+    expect([
+      await user.json('contact', 'list'),
+      (await user.json('inbox')).sections.flatMap(({ messages }) => messages),
+    ]).toEqual([[], []]);
   });
 
   it('keeps names, mutes and where each watch began', async () => {

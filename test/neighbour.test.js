@@ -24,12 +24,13 @@ async function withContacts(count) {
     for (const text of ['hello', 'goodbye']) write(text);
     writers.push(write);
   }
-  // Spread over time, so that this never learns the service's limit on reads.
-  moveClock(world, MINUTE);
+  // Many are spread over time, so that this never learns the service's limit on reads.
+  const pause = () => count > 10 && moveClock(world, MINUTE);
+  pause();
   while (textsOf(await user.agent.inbox()).length > 0);
   // Each check asks of only ten contacts whether their clients take receipts.
-  for (let asked = 0; asked < count; asked += 10) {
-    moveClock(world, MINUTE);
+  for (let asked = 10; asked < count; asked += 10) {
+    pause();
     await user.agent.inbox();
   }
   return { ...user, writers };

@@ -227,7 +227,7 @@ describe('DID notes', () => {
     holds(fc.array(fc.stringMatching(/^[a-d]{1,5}:[a-z,]{0,8}$/)), (tokens) => {
       const compose = (previous) => composeDidNote(identity, record, reviseDidNote(key.did, record, previous).kept);
       const once = compose([key.did, 'mailbox: old', ...tokens].join(' '));
-      expect(once.split(' ').slice(8)).toEqual(tokens);
+      expect(once.split(' ').slice(9)).toEqual(tokens);
       expect(compose(once)).toBe(once);
     });
   });

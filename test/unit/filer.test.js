@@ -4,7 +4,7 @@ import { filing, numbersIn, outline, useScratchStore } from './scratch-store.js'
 import { holds, range, recordAt } from './support.js';
 
 const follow = useScratchStore();
-const SORTS = { record: {}, ours: { isOurs: true, role: 'own' } };
+const SORTS = { record: {}, ours: { isSilent: true, role: 'own' } };
 const byText = ({ text }) => SORTS[text] ?? text;
 
 /** Files one batch. Each word is what becomes of the next seq. */

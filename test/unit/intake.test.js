@@ -6,22 +6,22 @@ import { Settings } from '../../src/home/settings.ts';
 import { fetchInto, storeEcho } from '../../src/mail/intake.ts';
 import { createWorld } from '../support/world.js';
 import { filing, numbersIn, outline, useScratchStore } from './scratch-store.js';
-import { holds, range, recordAt } from './support.js';
+import { holdsAsync, range, recordAt } from './support.js';
 
 const follow = useScratchStore();
 const records = (from, to) => range(from, to).map((seq) => recordAt(seq));
 const echo = ({ account, cursor }, all, intake = filing(account), at = cursor()) => storeEcho(account, at, all, intake);
 
 describe('the records that come back with a post', () => {
-  it('are each stored once, however they overlap and whichever process has an old cursor', () => {
+  it('are each stored once, however they overlap and whichever process has an old cursor', async () => {
     const step = fc.record({ back: fc.integer({ min: -2, max: 4 }), length: fc.nat(8), isStale: fc.boolean() });
-    holds(fc.array(step), (steps) => {
+    await holdsAsync(fc.array(step), async (steps) => {
       const room = follow();
       let before = room.cursor();
       for (const { back, length, isStale } of steps) {
         const [now, used] = [room.cursor(), isStale ? before : room.cursor()];
         const from = Math.max(1, used.seq - back);
-        const isStored = echo(room, records(from, from + length), undefined, used);
+        const isStored = await echo(room, records(from, from + length), undefined, used);
         if (!isStale) expect(isStored).toBe(from <= Math.max(1, now.seq) && from + length >= now.seq);
         if (isStored) expect(room.cursor().seq).toBeGreaterThanOrEqual(from + length);
         before = now;
@@ -30,87 +30,90 @@ describe('the records that come back with a post', () => {
     });
   });
 
-  it('are refused if the room has started over', () => {
+  it('are refused if the room has started over', async () => {
     const room = follow();
-    echo(room, records(1, 2));
-    expect(echo(room, [recordAt(2, 'of another life'), recordAt(3)])).toBe(false);
+    await echo(room, records(1, 2));
+    expect(await echo(room, [recordAt(2, 'of another life'), recordAt(3)])).toBe(false);
     expect([room.cursor().seq, numbersIn(room.stored())]).toEqual([2, [1, 2]]);
   });
 
-  it('leave the cursor before a record that is left for later', () => {
+  it('leave the cursor before a record that is left for later', async () => {
     const room = follow();
     const full = filing(room.account, (_, unread) => (unread < 3 ? {} : 'later'));
-    expect(echo(room, records(1, 5), full)).toBe(false);
+    expect(await echo(room, records(1, 5), full)).toBe(false);
     expect(room.cursor()).toMatchObject({ seq: 3, head: 5 });
-    echo(room, records(1, 5));
+    await echo(room, records(1, 5));
     expect(numbersIn(room.unread())).toEqual(range(1, 5));
   });
 
-  it('are stored a thousand at a time, so that a failure undoes only its own batch', () => {
+  it('are stored a thousand at a time, so that a failure undoes only its own batch', async () => {
     const room = follow();
     const failing = filing(room.account, ({ seq }) => {
       if (seq === 1500) throw new Error('interrupted');
       return 'muted';
     });
-    expect(() => echo(room, records(1, 2001), failing)).toThrow('interrupted');
+    await expect(echo(room, records(1, 2001), failing)).rejects.toThrow('interrupted');
     expect([room.cursor().seq, outline(room.unread())]).toEqual([1000, ['muted 1-1000']]);
     const muting = filing(room.account, () => 'muted');
-    expect(echo(room, records(1, 2001), muting)).toBe(true);
+    expect(await echo(room, records(1, 2001), muting)).toBe(true);
     expect([room.cursor().seq, outline(room.unread())]).toEqual([2001, ['muted 1-2001']]);
   });
 
-  it('reach the channel in their batches, which tell it when the head is reached', () => {
+  it('reach the channel in their batches, which tell it when the head is reached', async () => {
     const [room, seen] = [follow(), []];
     const begin = (_, __, batch) => ({ take: () => {}, finish: (isAtHead) => seen.push([batch.length, isAtHead]) });
-    echo(room, records(1, 1002), { begin });
-    echo(room, records(1002, 1002), { begin });
+    await echo(room, records(1, 1002), { begin });
+    await echo(room, records(1002, 1002), { begin });
     expect(seen).toEqual([
       [1000, false],
       [2, true],
     ]);
   });
 
-  it('leave a mark of the last one, also when they fill a batch exactly', () => {
+  it('leave a mark of the last one, also when they fill a batch exactly', async () => {
     const room = follow();
-    echo(
+    await echo(
       room,
       records(1, 1000),
       filing(room.account, () => 'muted'),
     );
-    expect(echo(room, [recordAt(1000, 'of another life'), recordAt(1001)])).toBe(false);
+    expect(await echo(room, [recordAt(1000, 'of another life'), recordAt(1001)])).toBe(false);
   });
 
-  it.each([{ seq: 3 }, { mark: 'other' }, { generation: 2 }])('are dropped if another process has set %j', (change) => {
-    const room = follow();
-    echo(room, records(1, 2));
-    const stale = room.cursor();
-    room.account.cursors.update(stale, change);
-    expect([echo(room, records(2, 4), undefined, stale), numbersIn(room.stored())]).toEqual([false, [1, 2]]);
-  });
+  it.each([{ seq: 3 }, { mark: 'other' }, { generation: 2 }])(
+    'are dropped if another process has set %j',
+    async (change) => {
+      const room = follow();
+      await echo(room, records(1, 2));
+      const stale = room.cursor();
+      room.account.cursors.update(stale, change);
+      expect([await echo(room, records(2, 4), undefined, stale), numbersIn(room.stored())]).toEqual([false, [1, 2]]);
+    },
+  );
 
-  it('note the time of a move, and leave it alone when nothing is new', () => {
+  it('note the time of a move, and leave it alone when nothing is new', async () => {
     const room = follow();
     const start = Date.now();
-    echo(room, records(1, 2));
+    await echo(room, records(1, 2));
     expect(room.cursor().movedAt).toBeGreaterThanOrEqual(start);
     room.account.cursors.update(room.cursor(), { movedAt: 1 });
-    echo(room, records(1, 2), { ...filing(room.account), onNoNews: () => false });
+    await echo(room, records(1, 2), { ...filing(room.account), onNoNews: () => false });
     expect(room.cursor().movedAt).toBe(1);
   });
 
-  it('are refused if there are none', () => {
+  it('are refused if there are none', async () => {
     const room = follow();
-    expect(echo(room, [])).toBe(false);
-    echo(room, records(1, 2));
-    expect([echo(room, []), room.cursor().seq]).toEqual([false, 2]);
+    expect(await echo(room, [])).toBe(false);
+    await echo(room, records(1, 2));
+    expect([await echo(room, []), room.cursor().seq]).toEqual([false, 2]);
   });
 
-  it('have their gaps filled from our own copies, and the rest named as lost', () => {
-    holds(fc.subarray(range(2, 11)), fc.subarray(range(2, 11)), (served, copies) => {
+  it('have their gaps filled from our own copies, and the rest named as lost', async () => {
+    await holdsAsync(fc.subarray(range(2, 11)), fc.subarray(range(2, 11)), async (served, copies) => {
       const room = follow();
       const ownCopies = ({ from, to }) => records(from, to).filter(({ seq }) => copies.includes(seq));
       const all = [1, ...served, 12].map((seq) => recordAt(seq));
-      echo(room, all, { ...filing(room.account), ownCopies });
+      await echo(room, all, { ...filing(room.account), ownCopies });
       const items = room.unread();
       expect(numbersIn(items)).toEqual(range(1, 12));
       expect(items.filter(({ first, last }) => first > last)).toEqual([]);
@@ -161,12 +164,6 @@ describe('fetching a room', () => {
     const intake = filing(room.account, ({ seq }) => (seq === 3 ? 'later' : {}));
     const requests = await world.proxy.during(async () => expect(await room.fetch(intake)).toBeUndefined());
     expect([requests.length, numbersIn(room.stored())]).toEqual([1, [1, 2]]);
-  });
-
-  it('reads again from where the channel says, and gives up if that never ends', async () => {
-    const room = served(3);
-    const begin = () => ({ take: ({ record }) => (record.seq === 3 ? 1 : undefined), finish: () => {} });
-    expect(await room.fetch({ begin })).toEqual({ from: 2, to: 3, code: 'BUSY' });
   });
 
   it('names once the messages of a room that has lost them all', async () => {

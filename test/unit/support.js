@@ -12,11 +12,12 @@ export const range = (from, to) => Array.from({ length: to - from + 1 }, (_, ind
 export const recordAt = (seq, text = `message ${seq}`) => ({ seq, ts: '2026-06-01T00:00:00Z', from: 'bot', text });
 
 /** Its options go with each property, since other files in this process set fast-check's global ones. */
-export const holds = (...args) =>
-  fc.assert(fc.property(...args), {
-    seed: Number(process.env.FUZZ_SEED ?? 1),
-    numRuns: Number(process.env.FUZZ_RUNS ?? 60),
-  });
+const RUNS = {
+  seed: Number(process.env.FUZZ_SEED ?? 1),
+  numRuns: Number(process.env.FUZZ_RUNS ?? 60),
+};
+export const holdsAsync = (...args) => fc.assert(fc.asyncProperty(...args), RUNS);
+export const holds = (...args) => fc.assert(fc.property(...args), RUNS);
 
 /** Points the settings at loopback and at a scratch folder for as long as the file runs. */
 export function useScratchHome() {
