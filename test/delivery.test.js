@@ -129,6 +129,33 @@ describe('a direct message arrives once', () => {
     expect(await reachesOf(alice)).toEqual(['read', 'read']);
   });
 
+  it('when its first parts come last, and is news only once it is whole', async () => {
+    const [alice, bob] = await pair();
+    const long = 'many words '.repeat(1000);
+    await alice.agent.dm('bob', 'hello');
+    await visit(bob, bob);
+    const room = world.store.liveRooms().find(({ name }) => name.startsWith('p-'));
+    await alice.agent.dm('bob', long);
+    room.keepNewest(1);
+    expect(await visit(bob)).toEqual(['']);
+    await visit(alice);
+    room.keepNewest(2);
+    expect(await visit(bob, alice)).toEqual([]);
+    await bob.agent.inbox({ peek: true });
+    expect(await unreadOf(bob)).toBe(1);
+    expect(await visit(bob)).toEqual([long]);
+    expect(textsOf(await bob.agent.read('dm:alice'))).toEqual(['hello', long]);
+  });
+
+  it('for a reader who has only its key left, and so a new mailbox', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    pass(9 * DAY);
+    const restored = await reachableUser(world, { key: bob.key });
+    expect(restored.mailbox).not.toBe(bob.mailbox);
+    expect(await visit(alice, restored, alice, restored)).toEqual(['hello']);
+  });
+
   it('after a reset that took its invitation too', async () => {
     const [alice, bob] = await pair();
     await alice.agent.dm('bob', 'hello');

@@ -114,7 +114,9 @@ describe('a draft after a break', () => {
     await remove(alice, 'bob');
     reset();
     await draftOf(bob.agent.say('team:ops', 'hello'));
-    expect(changesIn(await visit(alice, bob, alice))).toContain('removed @me');
+    const told = await visit(alice, bob, alice, bob);
+    expect(changesIn(told)).toContain('removed @me');
+    expect(told.notices.match(/checked again and not sent/g)).toHaveLength(1);
     expect(await talkOf(alice.agent)).toEqual([]);
   });
 
@@ -247,6 +249,13 @@ describe('membership', () => {
       'left @ops/dave',
     ]);
     expect(changesIn(await visit(carol))).toEqual(['joined @ops/dave', 'removed @me']);
+  });
+
+  it('names the member in each change, and says when the team was closed', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await alice.agent.leaveTeam('ops');
+    await visit(bob);
+    expect((await bob.cli(['read', 'team:ops'])).stdout).toContain(`as the team was closed] @me ${bob.did}`);
   });
 
   it('is closed to codes that were revoked, also one that was just used', async () => {

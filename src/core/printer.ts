@@ -93,10 +93,10 @@ export class Printer {
     const noteBytes =
       message.file || message.incomplete || isUnopened(message) ? 2 * PART_LINE_BYTES + bytesOf([program()]) : 0;
     const otherBytes = bytesOf([...timeLines(message, sheet.latest), head]) + noteBytes;
-    const isRepeat = sheet.texts.has(message.text.reveal());
+    const isRepeat = !message.event && sheet.texts.has(message.text.reveal());
     const text = isRepeat ? repeatMarker(message.seq) : this.#cutToFit(message, otherBytes);
     if (!this.admit(otherBytes + bytesOf([text]) + (message.part ? PART_LINE_BYTES : 0))) return false;
-    if (!isRepeat && !message.part) sheet.texts.set(message.text.reveal(), text);
+    if (!isRepeat && !message.part && !message.event) sheet.texts.set(message.text.reveal(), text);
     this.#sheets.set(list, Object.assign(sheet, { latest: message }));
     this.#heads.set(message, head);
     return true;

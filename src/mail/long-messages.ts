@@ -34,13 +34,18 @@ export function assemble(
   const { thread, messageId, last, role } = line;
   if (messageId && role === 'part' && vault.account.history.hasLaterPart(thread, messageId, last)) return undefined;
   const part = partOf(line);
-  const earlier =
-    part && messageId
-      ? vault.account.history.partsBefore(thread, messageId, last).flatMap((part) => partOf(part) ?? [])
-      : [];
-  const content = part && joinParts([...sinceLastWhole(earlier.reverse()), part], part);
-  if (!part || !content) return 'undecryptable';
-  return 'missing' in content ? { ...content, parts: part.count } : content;
+  if (!part) return 'undecryptable';
+  const stored = (before?: number) => (messageId ? vault.account.history.partsBefore(thread, messageId, before) : []);
+  const open = (lines: StoredRecord[]) => lines.flatMap((each) => partOf(each) ?? []).reverse();
+  const parts = [...sinceLastWhole(open(stored(last))), part];
+  const content = joinParts(parts, part);
+  if (!content) return 'undecryptable';
+  if (!('missing' in content)) return content;
+  // Parts that are posted again come after the last. That one stands for the message until another makes it whole.
+  if (part.index < part.count)
+    return parts.some(({ index, count }) => index === count) ? undefined : { ...content, parts: part.count };
+  const byNow = joinParts([...parts, ...open(stored().filter((each) => each.last > last))], part) ?? content;
+  return 'missing' in byNow ? { ...byNow, parts: part.count } : undefined;
 }
 
 export function bodyOf(content: Whole, origin: Origin): Pick<Message, 'text' | 'file' | 'incomplete'> {

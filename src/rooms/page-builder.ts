@@ -69,8 +69,10 @@ export class PageBuilder {
   }
 
   #show(message: Message): void {
-    const repeatOf = message.part ? undefined : this.#firstCopies.get(message.text.reveal());
-    if (repeatOf === undefined && !message.part) this.#firstCopies.set(message.text.reveal(), message.seq);
+    // A member's removal is no repeat of its joining, though both have its name as their text.
+    const mayRepeat = !message.part && !message.event;
+    const repeatOf = mayRepeat ? this.#firstCopies.get(message.text.reveal()) : undefined;
+    if (repeatOf === undefined && mayRepeat) this.#firstCopies.set(message.text.reveal(), message.seq);
     this.page.messages.push(repeatOf === undefined ? message : Object.assign(message, { repeatOf }));
   }
 

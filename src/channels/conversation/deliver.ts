@@ -43,18 +43,16 @@ function receiptFor({ account }: AddressBook, { thread, room, peer, id }: Conver
 }
 
 /** The peer may never have got it, or may have lost its store since. */
-function invitationFor(
-  { session }: AddressBook,
-  conversation: Conversation,
-  roomKey: RoomKey,
-  { state, takesReceipts }: DeliveryFacts,
-): SideWrite[] {
-  const { peer, invitedAt, peerKey } = conversation;
+function isInvitationDue(conversation: Conversation, { state, takesReceipts }: DeliveryFacts): boolean {
   const heardAt = state.heardAt ?? conversation.heardAt;
-  const record = knownRecord(session, peer);
   const mayLackRoom = !heardAt || (takesReceipts && elapsedSince(heardAt) >= REINVITE_MS);
-  const isDue = state.mayLackInvitation || elapsedSince(invitedAt) >= RENEW_UNDELIVERED_MS;
-  if (!record || !mayLackRoom || !isDue || record.x25519 !== (peerKey ?? record.x25519)) return [];
+  return mayLackRoom && (state.mayLackInvitation || elapsedSince(conversation.invitedAt) >= RENEW_UNDELIVERED_MS);
+}
+
+function invitationFor({ session }: AddressBook, conversation: Conversation, roomKey: RoomKey): SideWrite[] {
+  const { peer, peerKey } = conversation;
+  const record = knownRecord(session, peer);
+  if (!record || record.x25519 !== (peerKey ?? record.x25519)) return [];
   return [
     {
       write: { kind: 'invitation', peer, roomKey, to: record },
@@ -111,7 +109,7 @@ async function deliver(mail: MailContext, vault: Vault, { room }: Conversation, 
   if (retiredAt) return account.conversations.update(conversation, { dueAt: undefined, toldUnread: undefined });
 
   const [roomKey, visit] = [roomKeyOf(vault, conversation), new Visit()];
-  let [resent, others] = [0, 0];
+  let [resent, others, lookUps] = [0, 0, 0];
   await postWhileDue(call, async () => {
     const { facts } = new Ledger(book, conversation);
     const { state, now, takesReceipts, own } = facts;
@@ -129,8 +127,12 @@ async function deliver(mail: MailContext, vault: Vault, { room }: Conversation, 
       ? account.entries.bodyOf(thread, line.id)
       : seal(roomKey.key, receipt ? formatReceipt(receipt) : Buffer.alloc(0));
     const summary = `Confirm, renew or post again in the conversation with ${peer}`;
+    const latest = current() ?? conversation;
+    const mayInvite = (line !== undefined || (isRenewal && isWaiting)) && isInvitationDue(latest, facts);
+    // A peer who has lost its store may have another mailbox now. A pin stands until the user writes again.
+    if (mayInvite && lookUps++ === 0 && !call.session.store.people.pinOf(peer)) await rememberRecord(call, peer);
     const { seq, recent } = await send(call, {
-      before: line || (isRenewal && isWaiting) ? invitationFor(book, current() ?? conversation, roomKey, facts) : [],
+      before: mayInvite ? invitationFor(book, latest, roomKey) : [],
       main: {
         kind: 'sealed',
         to: toPeer(peer),

@@ -55,7 +55,7 @@ export function sorter(
   return (record) => {
     const line = lines.judge(record);
     if (typeof line === 'string') return line;
-    const { role, digest, messageId, isStored } = line;
+    const { role, digest, messageId, isStored, completes } = line;
     onLine?.(record, line);
     if (isStored) return 'unwanted';
     const isOurs = record.from === vault.did && role !== 'replay';
@@ -64,8 +64,8 @@ export function sorter(
     if (role === 'control' || role === 'rejected')
       return { role, digest, quota: quotaOf(conversation, book), isSilent: true };
     if (isOurs) return { role, digest, messageId, isSilent: true };
-    if (role === 'part') return { role, digest, messageId, quota: quotaOf(conversation, book) };
-    if (role !== 'peer')
+    if (role === 'part' && !completes) return { role, digest, messageId, quota: quotaOf(conversation, book) };
+    if (role !== 'peer' && !completes)
       return { role, digest, quota: role === 'placeholder' ? quotaOf(conversation, book) : STRANGERS_QUOTA };
     if (isNews) conversations.update(conversation, { heardAt: Date.now(), activeAt: Date.now(), spokeAt });
     return {

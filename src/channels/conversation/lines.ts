@@ -40,6 +40,8 @@ export interface JudgedLine {
   receipt?: LineReceipt;
   /** This very record is stored already, as after a rollback. */
   isStored?: boolean;
+  /** This part came after its message's last, and is the only one that was still missing. */
+  completes?: boolean;
 }
 
 /** Judges the lines of one room. It changes nothing. */
@@ -109,7 +111,11 @@ export class LineJudge {
       return { role: 'control', digest, receipt: verdict === 'unsigned' ? undefined : parseReceipt(plaintext) };
     const part = parsePart(plaintext);
     const messageId = part && messageIdOf(this.vault, from, part);
-    if (part && part.index < part.count) return { role: 'part', digest, messageId };
+    if (part && messageId && part.index < part.count) {
+      const held = this.vault.account.history.partsBefore(this.conversation.thread, messageId);
+      const completes = held.length === part.count - 1 && held.some(({ role }) => role === 'peer');
+      return { role: 'part', digest, messageId, completes };
+    }
     if (from === this.vault.did) return { role: 'own', digest, messageId };
     const wasDelivered = isSigned && deliveredNonce && compareNonces(nonce, deliveredNonce) <= 0;
     return { role: wasDelivered ? 'replay' : 'peer', digest, messageId };

@@ -104,7 +104,8 @@ export function storeNews(vault: Vault, team: Team, replica: Replica): void {
         break;
       default: {
         const { kind, member, by } = news;
-        const row = { ts: new Date(replica.now).toISOString(), from: by, text: `member ${kind} ${member.did}` };
+        const change = kind === 'removed' && replica.state.roster.members.length === 0 ? 'closed' : kind;
+        const row = { ts: new Date(replica.now).toISOString(), from: by, text: `member ${change} ${member.did}` };
         const isOurDoing = by === me && kind !== 'joined';
         appendRow(
           vault,

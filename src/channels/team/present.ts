@@ -24,7 +24,8 @@ const MEMBERSHIP_WORDS: Record<string, Line> = {
   removed: ours`team member removed`,
   left: ours`team member left`,
   owner: ours`team member is the new owner`,
-} satisfies Record<MembershipChange, Line>;
+  closed: ours`team member removed, as the team was closed`,
+} satisfies Record<MembershipChange | 'closed', Line>;
 
 /** What a stored row stands for. */
 export interface ShownRow extends Pick<Message, 'event' | 'reach'> {

@@ -60,7 +60,8 @@ export function notUpgradedNotices(me: Did, team: Team, state: TeamState): Line[
 export const partialNotices = (me: Did, team: Team, state: TeamState) =>
   Object.values(state.partial)
     .slice(0, 3)
-    .map(
-      ({ by, held, count }) =>
-        ours`Of a long message from @${senderLabel(me, team, state, by)}, ${held} of ${count} parts are here. It is shown once the rest have come.`,
+    .map(({ by, held, count }) =>
+      by === me
+        ? ours`Of a long message of yours, ${held} of ${count} parts are here, and nobody is shown it without the rest. If its sending failed, repeat it.`
+        : ours`Of a long message from @${senderLabel(me, team, state, by)}, ${held} of ${count} parts are here. It is shown once the rest have come.`,
     );

@@ -98,16 +98,20 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
       changeTeam(vault, team);
     });
     const { dueAt = Infinity, backupDueAt = Infinity, toldUnread = 0, standing } = team;
+    // Once we are out of the team, this tells that they will not go.
+    const release =
+      standing !== 'catching-up' &&
+      draftsWaitingFor(account, label).length > 0 &&
+      job('release', ours`A draft for ${label} could not be sent`, (call, vault) => releaseDrafts(call, vault, label));
     if (hasEnded(team))
-      return dueAt <= Date.now()
-        ? [
-            job('farewell', ours`${label} could not be told again that you have left`, (call, vault) =>
-              repeatFarewell(call, vault, team),
-            ),
-          ]
-        : [];
+      return [
+        dueAt <= Date.now() &&
+          job('farewell', ours`${label} could not be told again that you have left`, (call, vault) =>
+            repeatFarewell(call, vault, team),
+          ),
+        release,
+      ].filter((due) => due !== false);
     const hasRead = toldUnread > 0 && account.mail.unreadMessageIds(team.thread).length < toldUnread;
-    const hasDrafts = standing !== 'catching-up' && draftsWaitingFor(account, label).length > 0;
     return [
       // What a pause holds back stays due, so the job must rest between its runs.
       (dueAt <= Date.now() || hasRead) && (paused ? { ...visit, isRenewal: true, restMs: HOUR_MS } : visit),
@@ -117,10 +121,7 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
         ),
         isRenewal: true,
       },
-      hasDrafts &&
-        job('release', ours`A draft for ${label} could not be sent`, (call, vault) =>
-          releaseDrafts(call, vault, label),
-        ),
+      release,
     ].filter((due) => due !== false);
   });
 }

@@ -125,7 +125,7 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
   const count = shown.reduce((sum, { messages }) => sum + messages.length, 0);
   const empty = ours`The inbox has nothing to check. technocore_watch adds a room; with writing on, technocore_profile lets others message you.`;
   return [
-    ours`inbox, ${plural(count, 'message')} from ${plural(watching, 'room')}`,
+    ours`inbox, ${plural(count, 'message')} from ${plural(Math.max(watching, shown.length), 'room')}`,
     ...printer.framed(shown.flatMap((section) => [inside`== ${section.room}`, ...printer.messageLines(section)])),
     ...sections.flatMap((section) => summaryLines(section, printer)),
     sections.some(({ more }) => more > 0) && ours`(call again for more)`,
