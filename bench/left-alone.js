@@ -133,6 +133,11 @@ export async function idle(world) {
   const { user } = await userWithContacts(world, 100);
   const clock = clockFor(world, user);
   const { call } = await user.mcp(clock.options);
+  // Their messages are confirmed first, ten at each check.
+  for (let minute = 0; minute < 25; minute++) {
+    clock.pass(60_000);
+    await call('inbox');
+  }
   for (const [name, days] of [
     ['quiet for two days', 2],
     ['deleted by the service', 6],

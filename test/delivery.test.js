@@ -205,6 +205,21 @@ describe('a direct message arrives once', () => {
     expect(await visit(reader, alice, reader, alice, reader)).toEqual(['two']);
   });
 
+  it('on each of two computers, whichever looks last', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'one');
+    await visit(bob, bob);
+    await bob.agent.close();
+    const copy = world.user({ key: bob.key });
+    cpSync(bob.home, copy.home, { recursive: true });
+    const [desk, laptop] = [{ agent: bob.library() }, { agent: copy.library() }];
+    await alice.agent.dm('bob', 'two');
+    expect(await visit(desk, desk, alice)).toEqual(['two']);
+    pass(9 * DAY);
+    await alice.agent.dm('bob', 'three');
+    expect((await visit(laptop, desk, alice, laptop, desk)).sort()).toEqual(['three', 'three', 'two']);
+  });
+
   it('and not again once the reader has forgotten it', async () => {
     const [alice, bob] = await pair();
     await alice.agent.dm('bob', 'one');

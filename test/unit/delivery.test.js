@@ -6,7 +6,7 @@ import { MAX_PLAINTEXT_BYTES } from '../../src/protocol/e2e.ts';
 
 const line = (id, copy, reach = 'undelivered') => ({ id, copy, reach, owedUntil: 1e12 });
 const facts = (own, receipt, more) => ({
-  state: { ...NO_DELIVERY, lines: 2, receipt },
+  state: { ...NO_DELIVERY, lines: 2, receipts: [receipt ?? []].flat() },
   own,
   takesReceipts: true,
   hasRead: false,
@@ -23,6 +23,7 @@ describe('a line is posted again', () => {
     ['not if its reader holds it', facts([line('a', 0, 'read')], receipt(0, ['a'])), []],
     ['if the newest receipt no longer has it', facts([line('a', 0, 'read')], receipt(0)), ['a']],
     ['not if that receipt names only the latest', facts([line('a', 0, 'read')], receipt(0, [], true)), []],
+    ['if one of two homes lacks it', facts([line('a', 3, 'read')], [receipt(5), receipt(5, ['a'])]), ['a']],
     ['never for another client', facts([line('a', 0)], undefined, { takesReceipts: false }), []],
     ['not after 30 days', facts([line('a', 0)], undefined, { now: 1e12 }), []],
   ])('%s', (_, given, ids) => expect(linesToResend(given).map(({ id }) => id)).toEqual(ids));
@@ -42,6 +43,7 @@ describe('a receipt', () => {
 
   it('fits a line, and reads back as it was', () => {
     const receipts = fc.record({
+      home: fc.constant('0a1b2c3d'),
       seq: fc.maxSafeNat(),
       asks: fc.boolean(),
       read: ids,

@@ -4,6 +4,7 @@ import type { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { isPaused } from '../../home/pause.js';
 import type { MailContext } from '../../mail/channel.js';
+import { homeOf } from '../../mail/home-id.js';
 import type { Job } from '../../mail/jobs.js';
 import { postWhileDue } from '../../mail/post-while-due.js';
 import {
@@ -32,14 +33,22 @@ import type { LineReceipt } from './receipt.js';
 import { formatReceipt, lineIdOf, MAX_RECEIPT_IDS } from './receipt.js';
 import { knownRecord, REINVITE_MS } from './route.js';
 
-function receiptFor({ account }: AddressBook, { thread, room, peer, id }: Conversation, asks: boolean): LineReceipt {
+function receiptFor(vault: Vault, { thread, room, peer, id }: Conversation, asks: boolean): LineReceipt {
+  const { account } = vault;
   const since = new Date(Date.now() - TALK_LIFE_MS - DAY_MS).toISOString();
   const rows = account.history.latestFrom(thread, room, peer, since, MAX_RECEIPT_IDS);
   const unread = new Set(rows.flatMap(({ text, unread }) => (unread ? lineIdOf(text) : [])));
   const read = new Set(rows.map(({ text }) => lineIdOf(text)).filter((line) => !unread.has(line)));
   // What the user has chosen to forget must not be sent again.
   const more = rows.length === MAX_RECEIPT_IDS || account.closedRooms.all().some((closed) => closed.room === room);
-  return { seq: account.cursors.get(id)?.seq ?? 0, asks, read: [...read], unread: [...unread], more };
+  return {
+    home: homeOf(vault),
+    seq: account.cursors.get(id)?.seq ?? 0,
+    asks,
+    read: [...read],
+    unread: [...unread],
+    more,
+  };
 }
 
 /** The peer may never have got it, or may have lost its store since. */
@@ -122,7 +131,7 @@ async function deliver(mail: MailContext, vault: Vault, { room }: Conversation, 
 
     const isWaiting = own.some(({ reach }) => reach === 'undelivered');
     const unread = account.mail.countUnreadRecords(thread);
-    const receipt = !line && takesReceipts && receiptFor(book, conversation, isRenewal && isWaiting);
+    const receipt = !line && takesReceipts && receiptFor(vault, conversation, isRenewal && isWaiting);
     const text = line
       ? account.entries.bodyOf(thread, line.id)
       : seal(roomKey.key, receipt ? formatReceipt(receipt) : Buffer.alloc(0));

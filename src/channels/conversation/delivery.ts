@@ -16,8 +16,8 @@ import type { EntryRow, Reach } from '../../store/entries.js';
 import type { LineReceipt } from './receipt.js';
 
 export interface DeliveryState {
-  /** The peer's newest. */
-  receipt?: LineReceipt;
+  /** The newest of each of the peer's homes, the latest last. */
+  receipts: (LineReceipt & { at: number })[];
   /** When the peer last wrote any line. */
   heardAt?: number;
   serving?: Serving;
@@ -38,7 +38,7 @@ export interface DeliveryState {
   mayLackInvitation?: boolean;
 }
 
-export const NO_DELIVERY: DeliveryState = { lines: 0, activeAt: 0, sentAt: 0, toldAt: 0 };
+export const NO_DELIVERY: DeliveryState = { receipts: [], lines: 0, activeAt: 0, sentAt: 0, toldAt: 0 };
 
 export interface DeliveryFacts {
   state: DeliveryState;
@@ -64,14 +64,26 @@ export function confirmedBy({ read, unread }: Pick<LineReceipt, 'read' | 'unread
   });
 }
 
-/** Another client would show a second copy as a second message, so only ours are sent one. */
-export function linesToResend({ state: { receipt }, own, takesReceipts, now }: DeliveryFacts): EntryRow[] {
+const MAX_HOMES = 3;
+/** A home that has not spoken for this long while another has is taken to be gone. */
+const HOME_LIFE_MS = 14 * DAY_MS;
+
+export const withReceipt = ({ receipts }: DeliveryState, receipt: LineReceipt, at: number) =>
+  [...receipts.filter((each) => each.home !== receipt.home && at - each.at < HOME_LIFE_MS), { ...receipt, at }].slice(
+    -MAX_HOMES,
+  );
+
+function missesLine(receipt: LineReceipt | undefined): (line: EntryRow) => boolean {
   const held = new Set(receipt && [...receipt.read, ...receipt.unread]);
-  const isLacking = (line: EntryRow) => (receipt && !receipt.more ? !held.has(line.id) : isUnconfirmed(line));
+  return (line) =>
+    (receipt && !receipt.more ? !held.has(line.id) : isUnconfirmed(line)) && isCopyMissed(line.copy, receipt?.seq ?? 0);
+}
+
+/** Another client would show a second copy as a second message, so only ours are sent one. */
+export function linesToResend({ state: { receipts }, own, takesReceipts, now }: DeliveryFacts): EntryRow[] {
+  const homes = (receipts.length > 0 ? receipts : [undefined]).map(missesLine);
   return own
-    .filter(
-      (line) => takesReceipts && line.owedUntil > now && isLacking(line) && isCopyMissed(line.copy, receipt?.seq ?? 0),
-    )
+    .filter((line) => takesReceipts && line.owedUntil > now && homes.some((misses) => misses(line)))
     .sort((a, b) => a.copy - b.copy);
 }
 
@@ -82,7 +94,7 @@ export function resendAt(facts: DeliveryFacts, isInRound = false): number {
   const { state, now } = facts;
   if (linesToResend(facts).length === 0) return Infinity;
   const cramped = ifStillCramped(state.cramped, now);
-  const isBehind = cramped && !isInRound && (state.receipt?.seq ?? 0) < cramped.seq;
+  const isBehind = cramped && !isInRound && (state.receipts.at(-1)?.seq ?? 0) < cramped.seq;
   return Math.max(servedFrom(state.serving, isInRound), isBehind ? cramped.at + DAY_MS : 0);
 }
 

@@ -7,7 +7,7 @@ import type { Conversation, ConversationState } from '../../store/conversations.
 import type { Cursor } from '../../store/cursors.js';
 import type { EntryRow } from '../../store/entries.js';
 import type { DeliveryFacts, DeliveryState } from './delivery.js';
-import { confirmedBy, deliveryDueAt, NO_DELIVERY } from './delivery.js';
+import { confirmedBy, deliveryDueAt, NO_DELIVERY, withReceipt } from './delivery.js';
 import type { LineReceipt } from './receipt.js';
 import { lineIdOf } from './receipt.js';
 
@@ -89,7 +89,7 @@ export class Ledger {
       lines: 0,
       goneAt: Date.now(),
       mayLackInvitation: true,
-      receipt: state.receipt && { ...state.receipt, seq: 0 },
+      receipts: state.receipts.map((receipt) => ({ ...receipt, seq: 0 })),
     });
     if (state.cramped) state.cramped.seq = 0;
   }
@@ -127,7 +127,7 @@ export class Ledger {
       state.serving = afterProgress(state.serving);
     this.update(confirmed);
     // It was written before its own place in the room, whatever it says.
-    state.receipt = { ...receipt, seq: Math.min(receipt.seq, seq - 1) };
+    state.receipts = withReceipt(state, { ...receipt, seq: Math.min(receipt.seq, seq - 1) }, Date.now());
     if (receipt.asks) state.receiptDue ??= 'asked';
     this.book.session.store.people.noteTakesReceipts(this.#conversation.peer);
   }

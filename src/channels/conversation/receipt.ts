@@ -9,6 +9,8 @@ const MARK = '\x1ereceipt ';
 export const MAX_RECEIPT_IDS = 300;
 
 export interface LineReceipt {
+  /** Which of its sender's homes it speaks for. */
+  home: string;
   /** The seq up to which its sender had read the room. */
   seq: number;
   /** Its sender waits for a receipt, and may have missed our last. */
@@ -30,9 +32,16 @@ export const formatReceipt = ({ read, unread, ...rest }: LineReceipt) =>
 export const isReceipt = (plaintext: Buffer) => plaintext.toString('latin1', 0, MARK.length) === MARK;
 
 export function parseReceipt(plaintext: Buffer): LineReceipt | undefined {
-  const { seq, asks, read, unread, more } =
+  const { home, seq, asks, read, unread, more } =
     (isReceipt(plaintext) && tryParseObject(plaintext.toString('utf8', MARK.length))) || {};
   if (!isCount(seq) || typeof read !== 'string' || typeof unread !== 'string') return undefined;
   const ids = (text: string) => text.match(/[0-9a-f]{8}/g) ?? [];
-  return { seq, asks: asks === true, read: ids(read), unread: ids(unread), more: more === true };
+  return {
+    home: typeof home === 'string' ? home.slice(0, 8) : '',
+    seq,
+    asks: asks === true,
+    read: ids(read),
+    unread: ids(unread),
+    more: more === true,
+  };
 }

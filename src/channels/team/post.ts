@@ -52,16 +52,16 @@ export interface TeamWrite extends Omit<Sealed, 'kind' | 'to' | 'room' | 'sealer
   /** The line for one part, made from the team as it is then. */
   compose(replica: Replica, part: Buffer, signEntry: (json: string) => TeamEntry): Posting;
   /** Runs inside the transaction that notes each line. */
-  onLanded?(replica: Replica, line: TeamLine, landed: Pick<Landed, 'seq' | 'recent'>): void;
-  /** Nothing depends on the room after this line, so it need not be read. */
-  isLast?(line: TeamLine): boolean;
+  onLanded?(replica: Replica, landed: Pick<Landed, 'seq' | 'recent'>): void;
+  /** Is given each line that has landed. It returns true if nothing depends on the room after that, so that reading it may fail. */
+  onLine?(line: TeamLine): boolean;
 }
 
 export function postLines(
   call: Call,
   vault: Vault,
   team: Team,
-  { prepare, compose, onLanded, isLast, ...fields }: TeamWrite,
+  { prepare, compose, onLanded, onLine, ...fields }: TeamWrite,
 ) {
   const { room } = team;
   let own: OwnLine | undefined;
@@ -78,10 +78,8 @@ export function postLines(
   const afterPart: Sealed['afterPart'] = async ({ seq, text, recent }) => {
     const line = text === own?.text ? own.line : await openLine(room, { from: vault.did, text }, vault.openAge);
     if (!line) throw new Error('a line of our own does not open');
-    const landed = text === own?.text ? own : { text, line };
-    // Before the room is read, since what others have written meanwhile may call for another receipt.
-    if (landed === own)
-      vault.account.database.quickly(() => changeTeam(vault, team, (replica) => afterPosting(replica, { line })));
+    const landed: OwnLine = text === own?.text ? own : { text, line };
+    const isLast = onLine?.(line);
     let failed: { error: unknown } | undefined;
     if (!(await takeEcho(vault, team, recent, landed)))
       await syncTeam(call, vault, team, landed).catch((error: unknown) => {
@@ -89,12 +87,14 @@ export function postLines(
       });
     // The room may have lost the line already, and then its entries are ours to post again.
     const isKept = line.entries.every(({ id }) => vault.account.entries.has(team.thread, id));
-    if (!isKept || onLanded)
+    const isUnnoted = landed.sentAt !== undefined && !landed.isNoted;
+    if (!isKept || isUnnoted || onLanded)
       changeTeam(vault, team, (replica) => {
+        if (isUnnoted) afterPosting(replica, { line });
         if (!isKept) takeEntries(replica, line);
-        onLanded?.(replica, line, { seq, recent });
+        onLanded?.(replica, { seq, recent });
       });
-    if (failed && (hasCode(failed.error, 'CANCELLED') || !isLast?.(line))) throw failed.error;
+    if (failed && (hasCode(failed.error, 'CANCELLED') || !isLast)) throw failed.error;
   };
   const isVoid = (signedAt: number) => signedAt <= (reload(vault, team).state.removalSeenAt ?? 0);
   return send(call, { main: { kind: 'sealed', to: toTeam(team.name), room, ...fields, sealer, afterPart, isVoid } });

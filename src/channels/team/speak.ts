@@ -40,7 +40,7 @@ class DoubtArose extends Error {}
 
 type Outgoing = Pick<
   TeamWrite,
-  'summary' | 'text' | 'file' | 'event' | 'again' | 'landsOnce' | 'isRoutine' | 'compose' | 'isLast' | 'onLanded'
+  'summary' | 'text' | 'file' | 'event' | 'again' | 'landsOnce' | 'isRoutine' | 'compose' | 'onLine'
 >;
 
 /** In doubt the gate asks the person, whose yes then holds for as long as the doubt has the same cause. */
@@ -119,12 +119,10 @@ export async function speak(
       const entries = [signEntry(composeEntry(replica, { stream, message, at, to: tagsOf(readers) }, part))];
       return postingOf(replica, { entries }, readers);
     },
-    isLast({ entries: [landed] }) {
-      return landed?.part.index === landed?.part.count;
-    },
-    onLanded(_, { entries: [landed] }) {
+    onLine({ entries: [landed] }) {
       entry = landed;
       if (landed?.part.index === 1) shared = landed;
+      return landed?.part.index === landed?.part.count;
     },
   };
   // A change of the roster tells a removed member nothing that is secret.

@@ -1,6 +1,6 @@
 // A team's replica in the store: how it is loaded, and how a change is saved.
 
-import { hostname } from 'node:os';
+import { homeOf } from '../../mail/home-id.js';
 import type { Vault } from '../../outbox/index.js';
 import { openDraft } from '../../outbox/index.js';
 import { failure, tryTo } from '../../protocol/errors.js';
@@ -21,9 +21,6 @@ import { TeamVisit } from './protocol/writing.js';
 import { damagedTeam, shelfOf } from './shelf.js';
 
 export type NamedTeam = Pick<Team, 'name'>;
-
-/** It is not stored, so that a copy of the home in another place has another. */
-const homeOf = ({ account, digest }: Vault) => digest(`home|${hostname()}|${account.database.path}`).slice(0, 8);
 
 export function stateOf(vault: Vault, team: Team): TeamState {
   const json = vault.unseal(team.sealed);

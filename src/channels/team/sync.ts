@@ -18,6 +18,7 @@ import { isTeamLine, openLine } from './protocol/envelope.js';
 import type { Arrived, TeamLine } from './protocol/reading.js';
 import { noteRoomLost, takeRecord } from './protocol/reading.js';
 import { noteClock } from './protocol/state.js';
+import { afterPosting } from './protocol/writing.js';
 import { reload, saveReplica } from './state.js';
 
 /** For this long after seeing the room's end we take the roster to be unchanged. `team remove` waits as long. */
@@ -39,6 +40,8 @@ export interface OwnLine {
   line: TeamLine;
   /** By the local clock. Absent for a line of an earlier call. */
   sentAt?: number;
+  /** The state knows that its receipt has gone. */
+  isNoted?: boolean;
 }
 
 function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine): Intake {
@@ -60,6 +63,11 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
     },
     begin(cursor, feed) {
       const { team, state, replica } = reload(vault, named);
+      // First, since what others have written meanwhile may call for another receipt.
+      if (own?.sentAt && !own.isNoted) {
+        afterPosting(replica, own);
+        own.isNoted = true;
+      }
       if (hasLostRoom(cursor, feed)) noteRoomLost(replica);
       if (feed.start < cursor.seq) noteBreak(replica);
       return {

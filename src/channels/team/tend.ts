@@ -72,7 +72,7 @@ export async function tend(call: Call, vault: Vault, team: Team, { onlyRenews = 
         if (!posting || rosterMark(replica.state) !== rosterMark(planned.state)) posting = postingOf(replica);
         return posting;
       },
-      onLanded: (replica, _, { seq, recent }) => posting && visit.after(replica, posting, seq, oldestIn(recent)),
+      onLanded: (replica, { seq, recent }) => posting && visit.after(replica, posting, seq, oldestIn(recent)),
     });
     return true;
   });
