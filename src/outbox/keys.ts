@@ -75,12 +75,16 @@ export interface Vault {
 
 export function vaultOf(session: Session, identity: Identity): Vault {
   const storageKey = identity.derive('storage');
+  let publicKey: string | undefined;
   let decrypter: Promise<Vault['openAge']> | undefined;
   let encryptionKey: ReturnType<typeof privateKeyFrom> | undefined;
   return {
     did: identity.did,
     account: session.store.account(identity.did),
-    x25519: () => x25519PublicKey(identity.derive('x25519')),
+    x25519() {
+      publicKey ??= x25519PublicKey(identity.derive('x25519'));
+      return publicKey;
+    },
     seal: (secret) => seal(storageKey, secret),
     unseal: (sealed) => unseal(storageKey, sealed),
     openInvitation(line) {
