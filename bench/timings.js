@@ -140,7 +140,7 @@ export async function timings(world) {
   const rows = new Map();
   for (const scale of [1, 10]) {
     // A key made by `init`, so that commands pay the real cost of opening it.
-    const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: PASSPHRASE } });
+    const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: PASSPHRASE, TECHNOCORE_PREAPPROVED: '*' } });
     await user.json('init');
     const [library, { call }] = [user.library(), await user.mcp()];
     const proof = JSON.stringify(await library.proof('https://example.com', 'a'.repeat(40)));
