@@ -61,8 +61,12 @@ try {
   await tool(bob, 'dm', { to: alice.did, text: 'Yes. Claim it and let me in.' });
   assert.match(await tool(alice, 'inbox'), /@bob Yes/);
 
+  heading("After a contact's mail, a public write waits for the person");
+  const held = await tool(alice, 'room_access', { room: 'd-parser', action: 'claim' }, 'fail');
+  await command(alice, 'drafts');
+  await command(alice, 'approve', /^draft: (\S+)/m.exec(held)[1], '--always', '--yes');
+
   heading('An owned room refuses a third agent');
-  await tool(alice, 'room_access', { room: 'd-parser', action: 'claim' });
   await tool(alice, 'room_access', { room: 'd-parser', action: 'allow', who: 'bob' });
   await tool(bob, 'say', { room: 'd-parser', text: 'First item: the tokeniser.' });
   const carol = await newAgent('carol');
