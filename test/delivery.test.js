@@ -42,7 +42,7 @@ describe('the sender of a direct message', () => {
     const [alice, bob] = await pair();
     await alice.agent.dm('bob', 'are you there?');
     const tool = await alice.mcp();
-    expect(await tool.call('status')).toMatch(/^undelivered: 1 /m);
+    expect(await tool.call('status')).toMatch(/^undelivered: 1$/m);
     expect(await tool.call('read', { room: 'dm:bob' })).toMatch(/^yours: undelivered 1$/m);
     await tool.client.close();
 

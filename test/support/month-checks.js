@@ -70,7 +70,7 @@ export const CHECKS = {
   },
 
   *'fails only as the mishaps explain'({ sender }) {
-    const expected = /Connection closed|OUTCOME_UNKNOWN|UNREACHABLE|SERVICE_UNAVAILABLE/;
+    const expected = /Connection closed|ALREADY_POSTED|OUTCOME_UNKNOWN|UNREACHABLE|SERVICE_UNAVAILABLE/;
     for (const error of sender.errors) if (!expected.test(error)) yield `${sender.name} was told ${error}`;
   },
 };

@@ -24,7 +24,7 @@ import { MINUTE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
 
-export type TaskAction = 'list' | TaskChange['type'];
+export type TaskAction = 'list' | 'add' | 'claim' | 'done' | 'release';
 
 export interface Task {
   id: Line;
