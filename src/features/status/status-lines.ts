@@ -77,7 +77,7 @@ function approvalLines(
     }),
     marks.length > count && ours`and in ${plural(marks.length - count, 'more project')}`,
     !refusal && preapproved.length > 0 && ours`preapproved: ${fromUser(preapproved.join(', ').slice(0, 200))}`,
-    undelivered > 0 && ours`undelivered: ${undelivered} `,
+    undelivered > 0 && ours`undelivered: ${undelivered}`,
     drafts > 0 && ours`drafts: ${drafts} (the user can look in "${program()} drafts")`,
   ];
 }
