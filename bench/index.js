@@ -3,6 +3,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { createWorld } from '../test/support/world.js';
 import { busyDigest, busyFollow, busyWatch, falseMentions } from './busy-room.js';
+import { desk } from './desk.js';
 import { guard } from './guard.js';
 import { search, verify } from './large-rooms.js';
 import { idle, listener, neighbours, ring } from './left-alone.js';
@@ -21,6 +22,7 @@ const PARTS = {
   tokens,
   requests,
   history,
+  desk,
   migration,
   inbox,
   search,

@@ -80,6 +80,13 @@ const builds = await Promise.all([
     entryPoints: { index: 'src/index.ts', sandbox: 'src/sandbox/index.ts' },
     ...asModule,
   }),
+  build({
+    ...common,
+    entryPoints: { 'desk-page': 'src/cli/desk-web/page/main.tsx' },
+    platform: 'browser',
+    format: 'esm',
+    target: ['chrome123', 'firefox128', 'safari17.5'],
+  }),
 ]);
 
 const outputs = Object.assign({}, ...builds.map(({ metafile }) => metafile.outputs));

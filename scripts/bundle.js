@@ -63,7 +63,10 @@ const manifest = {
 
 const folder = mkdtempSync(join(tmpdir(), `${name}-`));
 try {
-  await cp('dist', join(folder, 'dist'), { recursive: true, filter: (path) => !/types$|\.js$/.test(path) });
+  await cp('dist', join(folder, 'dist'), {
+    recursive: true,
+    filter: (path) => !/types$|(?:index|sandbox)\.js$/.test(path),
+  });
   await cp('LICENSE', join(folder, 'LICENSE'));
   writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest, null, 2));
   const output = resolve(process.argv[2] ?? `${name}.mcpb`);

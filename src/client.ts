@@ -15,6 +15,7 @@ import './features/catalogue.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
 import { save } from './features/conversations/save.js';
+import { desk } from './features/desk/desk.js';
 import { digest } from './features/digest/digest.js';
 import type { DigestOptions } from './features/digest/summary.js';
 import { reject, rejectAll as rejectEvery } from './features/drafts/decide.js';
@@ -248,6 +249,11 @@ export class Technocore {
   /** Takes back an `always`. */
   askAgain(destination: string) {
     return this.#run(askAgain, { destination });
+  }
+
+  /** What happened since the owner last looked, which this call then is. With `since`, such as `2d`, that stays as it was. */
+  desk(options: { since?: string } = {}) {
+    return this.#run(desk, options);
   }
 
   pause() {

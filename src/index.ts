@@ -17,6 +17,7 @@ export type { Ring } from './features/bell/bell.js';
 export type { DirectMessage } from './features/conversations/dm.js';
 export type { Forgotten } from './features/conversations/forget.js';
 export type { Saved } from './features/conversations/save.js';
+export type { Desk } from './features/desk/model.js';
 export type { Digest, DigestOptions } from './features/digest/summary.js';
 export type { DraftSent } from './features/drafts/decide.js';
 export type { Draft, DraftList } from './features/drafts/drafts.js';

@@ -59,6 +59,8 @@ jobs:
       - run: npm run typecheck
       - run: npm run docs -- --check
       - run: npx publint --strict
+      # The runner comes with Chromium.
+      - run: npm run test:browser
       - name: Audit the packages that users run
         if: ${{ !cancelled() }}
         run: npm run audit

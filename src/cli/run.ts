@@ -79,7 +79,7 @@ function wokenBy({ usage }: Form): WokenTurn | undefined {
   const [name = ''] = usage.split(' ');
   if (!process.env[RING_VARIABLE]) return undefined;
   const mayWork = Boolean(process.env[WORK_VARIABLE]);
-  if (mayWork ? WORK_COMMANDS.includes(name) : name !== 'approve' && name !== 'resume') return { mayWork };
+  if (mayWork ? WORK_COMMANDS.includes(name) : !['approve', 'resume', 'desk'].includes(name)) return { mayWork };
   throw failure('DECLINED', ours`A ring started this, and that command is the user's alone. They run it themselves.`);
 }
 

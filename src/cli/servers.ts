@@ -1,4 +1,4 @@
-// The two commands that start a server of their own, and so stand above the features.
+// The commands that start a server of their own, and so stand above the features.
 import { once } from 'node:events';
 import * as arg from '../core/arguments.js';
 import type { Call } from '../core/call.js';
@@ -11,7 +11,7 @@ import { print } from './output.js';
 const HTTP_PORT = 8788;
 const SANDBOX_PORT = 8787;
 
-type Listening = Promise<{ url: string; close(): Promise<void> }>;
+type Listening = Promise<{ url: string; close(): Promise<void>; stopped?: Promise<void> }>;
 
 /** Prints the URL, then serves until interrupted. */
 async function serveUntilInterrupted(
@@ -27,8 +27,8 @@ async function serveUntilInterrupted(
   });
   await print(server.url);
   tell(advice(server.url));
-  if (caller.signal && !caller.signal.aborted) await once(caller.signal, 'abort');
-  await server.close();
+  const interrupted = caller.signal && !caller.signal.aborted && once(caller.signal, 'abort');
+  await Promise.race([interrupted, server.stopped ?? interrupted]).finally(server.close);
 }
 
 const port = (fallback: number) =>
@@ -77,4 +77,21 @@ const sandbox = defineCapability({
   render: () => [],
 });
 
-export const SERVERS = [serve, sandbox].map(listed);
+const deskOnWeb = defineCapability({
+  arguments: { port: port(0) },
+  command: {
+    forms: ['desk --web'],
+    summary: 'Open the desk as a page on loopback, where you can also decide',
+    example: 'desk --web',
+    json: false,
+    runsUntilInterrupted: () => true,
+  },
+  async run(call, { port = 0 }) {
+    const { serveDesk } = await import('./desk-web/server.js');
+    const advice = () => 'The desk is open. This link works once, within an hour. Ctrl+C closes the desk.';
+    await serveUntilInterrupted(call, port, serveDesk(call, port), advice);
+  },
+  render: () => [],
+});
+
+export const SERVERS = [serve, sandbox, deskOnWeb].map(listed);

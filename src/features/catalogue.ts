@@ -2,12 +2,13 @@ import type { Capability, Stream } from '../core/capability.js';
 import { listed } from '../core/capability.js';
 import { repeatCallsWith } from '../mail/send-draft.js';
 import { exportRoom, verify } from './archives/capabilities.js';
-import { log, logAsJson } from './archives/log.js';
+import { logAsJson, showLog } from './archives/log.js';
 import { followLog } from './archives/log-follow.js';
 import { listen } from './bell/listen.js';
 import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
 import { save } from './conversations/save.js';
+import { desk } from './desk/desk.js';
 import { digest } from './digest/digest.js';
 import { approveDraft, reject, rejectAll } from './drafts/decide.js';
 import { askAgain, listDrafts } from './drafts/drafts.js';
@@ -66,6 +67,7 @@ export const CAPABILITIES: (Capability | Stream)[] = [
   listWatches,
   status,
   listen,
+  desk,
   listDrafts,
   askAgain,
   approveDraft,
@@ -99,7 +101,7 @@ export const CAPABILITIES: (Capability | Stream)[] = [
   muteContact,
   removeContact,
   listContacts,
-  log,
+  showLog,
   logAsJson,
   followLog,
   keep,
@@ -115,7 +117,7 @@ export const TASKS: Record<string, string[]> = {
   'Get started': ['setup', 'doctor', 'install', 'uninstall', 'sandbox'],
   'Read and post in public': ['rooms', 'read', 'digest', 'say', 'note', 'room', 'keep'],
   'Keep up with mail': ['status', 'inbox', 'watch', 'listen'],
-  'Stay in charge': ['drafts', 'approve', 'reject', 'pause', 'resume'],
+  'Stay in charge': ['desk', 'drafts', 'approve', 'reject', 'pause', 'resume'],
   'Talk to people': ['profile', 'whois', 'contact', 'dm', 'save', 'forget'],
   'Work in a team': ['team', 'task'],
   'Keep and check records': ['log', 'export', 'verify', 'proof', 'verify-proof'],

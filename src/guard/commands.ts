@@ -6,10 +6,10 @@ export const HARMLESS_COMMANDS = ['status', 'doctor', 'did', 'verify', 'verify-p
 
 /** Refused wherever they stand near our program's name, as in `X=technocore-mcp; $X approve`. */
 const TRUST_WORDS =
-  /(?:^|\s)(?:approve|resume|contact (?:add|remove|mute|unmute)|team (?:create|invite|join|remove|leave|revoke|handover))(?![\w.-])/;
+  /(?:^|\s)(?:approve|resume|desk|contact (?:add|remove|mute|unmute)|team (?:create|invite|join|remove|leave|revoke|handover))(?![\w.-])/;
 
 export const PERSONS_COMMANDS =
-  `approve reject drafts pause resume contact team watch listen install uninstall setup init
+  `desk approve reject drafts pause resume contact team watch listen install uninstall setup init
   import passphrase say dm note room keep profile task inbox read rooms digest whois log export save forget proof serve
   sandbox`.split(/\s+/);
 

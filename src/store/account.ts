@@ -42,6 +42,13 @@ export interface Exchange {
   person: string;
 }
 
+/** How far the store had come when the owner looked at the desk. Mail that is fetched late is still new by this. */
+export interface Look {
+  at: number;
+  mailId: number;
+  logPosition: number;
+}
+
 /** Small values of which an account has at most one. */
 interface Facts extends Version1Facts {
   profile: Profile;
@@ -57,6 +64,7 @@ interface Facts extends Version1Facts {
   preapproved: Destination[];
   /** When the service was asked for what this key left there from other homes. */
   recoveredAt: number;
+  lastLook: Look;
 }
 
 const factRow = rowOf({ value: column.text });

@@ -53,6 +53,10 @@ export class Cursors extends OwnedRows {
     return this.database.get(threadRow, 'SELECT * FROM threads WHERE id = ?', id);
   }
 
+  threads(): Thread[] {
+    return this.database.all(threadRow, 'SELECT * FROM threads WHERE account = ?', this.owner);
+  }
+
   threadAt(address: Address): Thread | undefined {
     // Naming the kinds lets SQLite use its index. A mailbox that is also watched comes first.
     const sql = `SELECT * FROM threads WHERE account = ? AND kind IN ('mailbox', 'watch', 'conversation', 'team') AND name = ? ORDER BY kind`;

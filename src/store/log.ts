@@ -64,6 +64,17 @@ export class WriteLog extends OwnedRows {
     return { entries: rows.map(({ position: _, ...entry }) => entry), position: rows.at(-1)?.position ?? position };
   }
 
+  /** Newest first: the writes that did not land, or those that landed and name no peer or team. */
+  latest(kind: 'failed' | 'public', position: number, since: string, limit: number): LogEntry[] {
+    const isOfKind =
+      kind === 'failed'
+        ? `outcome IN ('refused', 'unknown')`
+        : `outcome = 'done' AND destination NOT LIKE 'dm:%' AND destination NOT LIKE 'team:%'`;
+    const sql = `SELECT 1 AS version, * FROM log WHERE account = ? AND position > ? AND at >= ? AND ${isOfKind}
+      ORDER BY position DESC LIMIT ?`;
+    return this.database.all(entryRow, sql, this.owner, position, since, limit);
+  }
+
   /** Of our latest posts in a room, highest first. */
   seqsIn(room: string): number[] {
     const sql = 'SELECT seq FROM log WHERE account = ? AND room = ? AND seq IS NOT NULL ORDER BY seq DESC LIMIT 2000';

@@ -9,6 +9,7 @@ import { column, rowOf } from './row.js';
 
 const heldLineRow = rowOf({ text: column.text, unread: column.flag });
 const IN_ORDER = 'FROM mail INDEXED BY mailInOrder WHERE thread = ?';
+const IS_SHOWN = `kind != 'change' AND ifnull(role, '') NOT IN ('part', 'control', 'rejected')`;
 const OF_MESSAGE = 'FROM mail INDEXED BY mailByMessage WHERE thread = ? AND messageId = ?';
 
 /** Looks up stored mail by its number or content, read or not. It changes nothing. */
@@ -82,6 +83,12 @@ export class MailHistory extends OwnedRows {
     return this.database.all(itemRow, sql, thread, number, limit);
   }
 
+  /** The items that are shown, newest first. */
+  before(thread: number, number: number, limit: number): Item[] {
+    const sql = `SELECT * ${IN_ORDER} AND last < ? AND ${IS_SHOWN} ORDER BY last DESC LIMIT ?`;
+    return this.database.all(itemRow, sql, thread, number, limit);
+  }
+
   /** A long message's parts before this number, newest first. */
   partsBefore(
     thread: number,
@@ -121,8 +128,7 @@ export class MailHistory extends OwnedRows {
 
   /** The number just before the newest `count` items, of those that are shown. */
   numberBefore(thread: number, count: number): number {
-    const sql = `SELECT last ${IN_ORDER} AND kind != 'change'
-      AND ifnull(role, '') NOT IN ('part', 'control', 'rejected') ORDER BY last DESC LIMIT 1 OFFSET ?`;
+    const sql = `SELECT last ${IN_ORDER} AND ${IS_SHOWN} ORDER BY last DESC LIMIT 1 OFFSET ?`;
     return this.database.number(sql, thread, count);
   }
 

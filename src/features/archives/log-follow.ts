@@ -1,4 +1,3 @@
-import { roomKeyOf } from '../../channels/conversation/lines.js';
 import { mailOf } from '../../channels/index.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
@@ -8,37 +7,26 @@ import { headOf } from '../../core/message-lines.js';
 import type { MailContext } from '../../mail/channel.js';
 import { viewOf } from '../../mail/channel.js';
 import { whileFetching } from '../../mail/keep-fetching.js';
-import { openVault, type Vault } from '../../outbox/index.js';
-import { kindOfLabel } from '../../protocol/address.js';
-import { unseal } from '../../protocol/e2e.js';
-import { explain, tryTo } from '../../protocol/errors.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
-import { ours, timeLine } from '../../protocol/line.js';
-import { isName } from '../../protocol/names.js';
-import { parsePart } from '../../protocol/parts.js';
-import { Untrusted } from '../../protocol/untrusted.js';
+import { timeLine } from '../../protocol/line.js';
 import { EVERYTHING } from '../../rooms/search.js';
 import type { StoredRecord } from '../../store/items.js';
 import type { LogEntry } from '../../store/log.js';
-import { lineOf, openLog } from './log.js';
+import { openLog, vaultIfItOpens } from './log.js';
+import { type LoggedMessage, LogReader, lineOf } from './log-messages.js';
 
 const BATCH = 200;
 
 interface LogNews {
-  /** `plaintext` is that of a direct message, if the key is open. */
-  entries: (LogEntry & { plaintext?: Untrusted })[];
+  entries: LogEntry[];
+  /** The messages that those entries finish. */
+  sent: LoggedMessage[];
   /** Private messages that have arrived. */
   received: FencedLine[];
 }
 
-function decrypt(vault: Vault | undefined, { destination, room = '', text = '' }: LogEntry): Untrusted | undefined {
-  const conversation =
-    kindOfLabel(destination) === 'dm' && isName(room) ? vault?.account.conversations.inRoom(room) : undefined;
-  const plaintext = vault && conversation && tryTo(() => unseal(roomKeyOf(vault, conversation).key, text));
-  const part = plaintext && parsePart(plaintext);
-  if (part) return new Untrusted(`(part ${part.index} of ${part.count} of a long message, which read shows whole)`);
-  return plaintext ? new Untrusted(plaintext.toString()) : undefined;
-}
+/** An entry is replaced as soon as its outcome is known, and the person need not see each write twice. */
+const isSettled = ({ outcome, at }: LogEntry) => outcome !== 'tried' || Date.now() - Date.parse(at) > 60_000;
 
 function receivedLine(mail: MailContext, record: StoredRecord): FencedLine[] {
   const thread = mail.account.cursors.thread(record.thread);
@@ -59,10 +47,13 @@ export const followLog = defineStream({
   },
   async *stream(session, caller, { limit = 10 }) {
     const { account, start } = await perform(session, caller, (call) => openLog(call, limit));
-    const locked = (error: unknown) => void caller.tell?.(ours`Direct messages stay encrypted. ${explain(error)}`);
-    const vault = session.didIfKnown() && (await perform(session, caller, openVault).catch(locked));
-    const open = async (call: Call) => ({ mail: mailOf(call, vault || undefined), notices: [] });
-    let [position, mailId] = [start, account.history.lastId()];
+    const vault = session.didIfKnown() && (await perform(session, caller, vaultIfItOpens));
+    const open = async (call: Call) => ({ mail: mailOf(call, vault), notices: [] });
+    const reader = new LogReader(account, async () => vault);
+    const earlier = account.log.after(start, Number.MAX_SAFE_INTEGER);
+    let [position, mailId] = [earlier.position, account.history.lastId()];
+    if (position > 0)
+      yield { entries: earlier.entries.filter(isSettled), sent: await reader.newest(limit), received: [] };
     for await (const _ of whileFetching(session, caller, { open })) {
       const written = account.log.after(position, BATCH);
       const arrived = vault ? account.history.receivedAfter(mailId, BATCH) : [];
@@ -74,17 +65,9 @@ export const followLog = defineStream({
               const { mail } = await open(call);
               return arrived.flatMap((record) => receivedLine(mail, record));
             });
-      // An entry is replaced as soon as its outcome is known, and the person need not see each write twice.
-      const entries = written.entries.filter(
-        ({ outcome, at }) => outcome !== 'tried' || Date.now() - Date.parse(at) > 60_000,
-      );
-      if (entries.length + received.length > 0)
-        yield {
-          entries: entries.map((entry) => ({ ...entry, plaintext: decrypt(vault || undefined, entry) })),
-          received,
-        };
+      const entries = written.entries.filter(isSettled);
+      if (entries.length + received.length > 0) yield { entries, sent: await reader.read(entries), received };
     }
   },
-  render: ({ entries, received }: LogNews, printer) =>
-    printer.framed([...entries.map((entry) => lineOf(entry, entry.plaintext)), ...received]),
+  render: ({ sent, received }: LogNews, printer) => printer.framed([...sent.map(lineOf), ...received]),
 });

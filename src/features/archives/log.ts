@@ -1,14 +1,13 @@
 import * as arg from '../../core/arguments.js';
 import { type Call, perform } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
-import { getDid, hasIdentity } from '../../outbox/index.js';
-import { isPrivateLabel } from '../../protocol/address.js';
-import { type FencedLine, inside } from '../../protocol/fence.js';
+import { getDid, hasIdentity, openVault, type Vault } from '../../outbox/index.js';
+import { explain, hasCode } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
-import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
 import type { LogEntry } from '../../store/log.js';
 import { upgradeNotices } from '../../store/migrations/v1/leftovers.js';
+import { LogReader, lineOf } from './log-messages.js';
 
 const ENTRIES_PER_BATCH = 1000;
 
@@ -31,40 +30,41 @@ export async function openLog(
   return { account, start: limit ? account.log.positionBefore(limit) : 0, notices };
 }
 
-// A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
-export function lineOf(
-  { at, outcome, destination, seq, code, text, replaced }: LogEntry,
-  plaintext?: Untrusted,
-): FencedLine {
-  const head = new Untrusted(
-    [`${at.slice(0, 19)}Z`, outcome, destination, seq && `seq ${seq}`, code].filter(Boolean).join(' '),
-  );
-  if (plaintext) return inside`${head} ${plaintext}`;
-  if (!text) return inside`${head}`;
-  if (isPrivateLabel(destination) || /^note:p-[0-9a-f]{32}\//.test(destination)) return inside`${head} (encrypted)`;
-  return replaced
-    ? inside`${head} ${new Untrusted(text)} (replaced: ${new Untrusted(replaced)})`
-    : inside`${head} ${new Untrusted(text)}`;
-}
+export const vaultIfItOpens = (call: Call) =>
+  openVault(call).catch((error: unknown) => {
+    if (hasCode(error, 'CANCELLED')) throw error;
+    return void call.caller.tell?.(ours`Private messages stay encrypted. ${explain(error)}`);
+  });
 
 const LOG_ARGUMENTS = {
   limit: arg.optional(arg.integer({ min: 1 }, { help: 'the newest N (default 50; with --json, all)' })),
 };
 
-/** What this identity wrote, tried and was refused on this service. Without a limit, all of it. */
+/** Every line that this identity wrote, tried and was refused on this service. Without a limit, all of them. */
 export const log = defineCapability({
   arguments: LOG_ARGUMENTS,
-  command: {
-    forms: { log: { limit: 50 } },
-    summary: 'Show what this identity wrote, tried and was refused',
-    example: 'log --limit 10',
-    json: false,
-  },
   async run(call, { limit }): Promise<Log> {
     const { account, start, notices } = await openLog(call, limit);
     return { entries: account.log.after(start, limit ?? Number.MAX_SAFE_INTEGER).entries, notices };
   },
-  render: ({ entries }, printer) => printer.framed(entries.map((entry) => lineOf(entry))),
+  render: () => [],
+});
+
+export const showLog = defineCapability({
+  arguments: LOG_ARGUMENTS,
+  command: {
+    forms: ['log'],
+    summary: 'Show what this identity wrote, tried and was refused',
+    example: 'log --limit 10',
+    json: false,
+  },
+  async run(call, { limit = 50 }) {
+    const { account } = await openLog(call, undefined);
+    let vault: Promise<Vault | undefined> | undefined;
+    // A log of public posts needs no passphrase.
+    return new LogReader(account, () => (vault ??= vaultIfItOpens(call))).newest(limit);
+  },
+  render: (messages, printer) => printer.framed(messages.map(lineOf)),
 });
 
 export const logAsJson = defineStream({

@@ -13,13 +13,13 @@ import type { Did } from '../../protocol/did.js';
 import { explain, tryTo } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { fromUser, given, ours } from '../../protocol/line.js';
-import { isName } from '../../protocol/names.js';
 import { LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
 import type { LogEntry } from '../../store/log.js';
 import { hasEnded, membersOf, teamLabel } from '../../store/teams.js';
 import { renewableLabel, warningsFor } from '../upkeep/expiry.js';
+import { isUpkeepLine } from '../upkeep/upkeep-lines.js';
 import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
 
 const LOG_WINDOW = 200;
@@ -69,18 +69,12 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
 }
 
 /** What the caller wrote, without the lines that only open or renew a room. */
-function latestPosts({ log, conversations }: Account, mailbox: string | undefined): PostStatus[] {
-  const isUpkeep = ({ room = '', destination, text = '' }: LogEntry) =>
-    isPrivateLabel(destination) ||
-    room === mailbox ||
-    /^e2e1 |^room (?:open|kept)$/.test(text) ||
-    (isName(room) && conversations.inRoom(room));
+function latestPosts(account: Account, mailbox: string | undefined): PostStatus[] {
+  const { log } = account;
+  const isPost = (entry: LogEntry) =>
+    entry.seq && !isPrivateLabel(entry.destination) && entry.room !== mailbox && !isUpkeepLine(account, entry);
   const { entries } = log.after(log.positionBefore(LOG_WINDOW), LOG_WINDOW);
-  return entries
-    .filter((entry) => entry.seq && !isUpkeep(entry))
-    .slice(-20)
-    .reverse()
-    .map(postOf);
+  return entries.filter(isPost).slice(-20).reverse().map(postOf);
 }
 
 function unsettledPosts({ attempts, log }: Account): PostStatus[] {

@@ -1,0 +1,111 @@
+// All that the page can ask for. Each goes through `invoke`, so arguments are checked and writes pass the gate.
+
+import { hash } from 'node:crypto';
+import { setImmediate as breathe } from 'node:timers/promises';
+import * as arg from '../../core/arguments.js';
+import type { Call } from '../../core/call.js';
+import type { Capability } from '../../core/capability.js';
+import { describeReasons } from '../../core/preview.js';
+import { openStored, readDesk, saveLook } from '../../features/desk/model.js';
+import { openThread, threadPage } from '../../features/desk/thread-page.js';
+import { digest } from '../../features/digest/digest.js';
+import { approveDraft, reject } from '../../features/drafts/decide.js';
+import { type Draft, listDrafts } from '../../features/drafts/drafts.js';
+import { pause, resume } from '../../features/drafts/pause.js';
+import { invoke } from '../../features/invoke.js';
+import { addContact, listContacts, muteContact } from '../../features/people/contacts.js';
+import { listTeams } from '../../features/teams/members.js';
+import { program } from '../../home/hints.js';
+import { notePerson } from '../../home/person-seen.js';
+import { viewOf } from '../../mail/channel.js';
+import { failure } from '../../protocol/errors.js';
+import { ours } from '../../protocol/line.js';
+import { Untrusted } from '../../protocol/untrusted.js';
+
+const MATCHES_OF_A_THREAD = 5;
+const MAX_PREVIEW_BYTES = 256 * 1024;
+
+const using =
+  <S extends arg.Shape, Result>(capability: Capability<S, Result>) =>
+  (call: Call, input: unknown) =>
+    invoke(call, capability, input, 'library');
+
+const action = <S extends arg.Shape, Result>(shape: S, run: Capability<S, Result>['run']) =>
+  using({ arguments: shape, run, render: () => [] });
+
+/** Of all that the page shows of a draft. Its readers, its reasons and the name of its peer can change while it waits. */
+const versionOf = ({ id, to, audience, summary, text, reasons }: Draft) =>
+  hash('sha256', JSON.stringify([id, to, audience, summary, text, reasons]));
+
+const count = arg.integer({ min: 0 });
+const message = { thread: count, seq: count };
+
+async function contentAt(call: Call, { thread, seq }: arg.Parsed<typeof message>) {
+  const { mail } = await openStored(call);
+  const view = openThread(mail, thread);
+  const line = mail.account.history.recordAt(thread, seq);
+  const content = line && view.contentOf?.(line);
+  if (typeof content === 'object' && 'file' in content && content.file) return content.file;
+  throw failure('NOT_FOUND', ours`That message holds no whole file. Ask its sender to send it again.`);
+}
+
+export const ACTIONS = {
+  desk: action({}, async (call) => {
+    const desk = await readDesk(call);
+    const drafts = desk.drafts.map((draft) => ({
+      ...draft,
+      why: describeReasons(draft.reasons),
+      version: versionOf(draft),
+    }));
+    const contacts = await using(listContacts)(call, {});
+    return { ...desk, drafts, muted: contacts.filter(({ muted }) => muted), program: program() };
+  }),
+  seen: action({ at: count, mailId: count, logPosition: count }, ({ session }, look) => {
+    notePerson(session.settings.home);
+    saveLook(session.account, look);
+  }),
+  thread: action(
+    {
+      thread: count,
+      before: arg.optional(count),
+      limit: arg.integer({ min: 1, max: 200 }),
+      contains: arg.optional(arg.text()),
+    },
+    async (call, { thread, ...query }) => threadPage((await openStored(call)).mail, thread, query),
+  ),
+  search: action({ contains: arg.text() }, async (call, { contains }) => {
+    const { mail } = await openStored(call);
+    const found = [];
+    for (const thread of mail.account.cursors.threads().filter((each) => viewOf(mail, each))) {
+      const page = threadPage(mail, thread.id, { contains, limit: MATCHES_OF_A_THREAD });
+      if (page.messages.length > 0 || page.earlier) found.push({ thread: thread.id, ...page });
+      // Other requests get their turn.
+      await breathe();
+    }
+    return found;
+  }),
+  file: action(message, async (call, at) => (await contentAt(call, at)).bytes),
+  preview: action(message, async (call, at) => {
+    const { bytes } = await contentAt(call, at);
+    const text = new Untrusted(bytes.toString('utf8', 0, MAX_PREVIEW_BYTES), 'inside');
+    return { text: bytes.includes(0) ? undefined : text, isCut: bytes.length > MAX_PREVIEW_BYTES };
+  }),
+  approve: action({ id: arg.text(), version: arg.text() }, async (call, { id, version }) => {
+    const draft = (await using(listDrafts)(call, {})).drafts.find((each) => each.id === id);
+    if (!draft) throw failure('NOT_FOUND', ours`Nothing was sent now: that draft waits no longer.`);
+    if (versionOf(draft) !== version)
+      throw failure('CONFLICT', ours`Nothing was sent: this draft has changed since it was shown. Read it again.`);
+    return { to: (await using(approveDraft)(call, { id, yes: true })).to };
+  }),
+  reject: using(reject),
+  pause: using(pause),
+  resume: using(resume),
+  name: action({ did: arg.text(), name: arg.text() }, using(addContact)),
+  mute: using(muteContact),
+  admit: using(listTeams),
+  digest: using(digest),
+};
+
+export type Actions = typeof ACTIONS;
+
+export const isAction = (name: string): name is keyof Actions => Object.hasOwn(ACTIONS, name);

@@ -1,0 +1,168 @@
+// What needs the owner, and then what happened since they last looked.
+
+import { ask, type Desk, type Thread } from './api.js';
+import { Action, Command, Empty, Section } from './controls.js';
+import { Drafts } from './drafts.js';
+import { ago, plural, titleOf } from './format.js';
+import { MessageBrief } from './message.js';
+import { threadLink, useShared } from './state.js';
+import { StrangerControls } from './stranger.js';
+import { Inline } from './text.js';
+
+const KINDS = { team: 'Team', conversation: 'Conversation', mailbox: 'Public', watch: 'Public room' };
+const NEEDS = {
+  join: 'Joining',
+  stranger: 'Stranger',
+  answer: 'Unanswered',
+  undelivered: 'Undelivered',
+  problem: 'Problem',
+  expiry: 'Expiry',
+};
+const MAX_POSTS = 20;
+
+function NeedRow({ need: { kind, what, quote, command, thread } }: { need: Desk['needs'][number] }) {
+  const peer = useShared().desk.threads.find(({ id }) => id === thread)?.peer;
+  return (
+    <li class="need">
+      <span class={kind === 'problem' ? 'tag bad' : 'tag'}>{NEEDS[kind]}</span>
+      <div>
+        <div>{what}</div>
+        {quote && (
+          <div class="brief dim">
+            <Inline text={quote} />
+          </div>
+        )}
+        {thread === undefined && <Command words={command} />}
+        {kind === 'stranger' && peer && <StrangerControls did={peer} />}
+      </div>
+      {kind === 'join' ? (
+        <Action run={() => ask('admit')}>Let in</Action>
+      ) : (
+        thread !== undefined && <a href={threadLink(thread)}>Open</a>
+      )}
+    </li>
+  );
+}
+
+function NewsCard({ thread }: { thread: Thread }) {
+  const { id, kind, count, hasMore, said, moved, activeAt } = thread;
+  return (
+    <article class="card">
+      <header class="row">
+        <h3>
+          <a href={threadLink(id)}>{titleOf(thread)}</a>
+        </h3>
+        <span class="tag">{KINDS[kind]}</span>
+        <small class="end">
+          {hasMore && 'over '}
+          {count} new · {ago(activeAt)}
+        </small>
+      </header>
+      <ul>
+        {[...said, ...moved]
+          .sort((a, b) => a.seq - b.seq)
+          .map((message) => (
+            <MessageBrief key={message.seq} message={message} />
+          ))}
+      </ul>
+    </article>
+  );
+}
+
+function Writes({ desk: { posts, refusals, hasEarlierWrites } }: { desk: Desk }) {
+  return (
+    <>
+      {posts.length > 0 && (
+        <Section title="Public posts">
+          <ul class="card">
+            {posts.slice(0, MAX_POSTS).map(({ to, at, text }) => (
+              <li class="brief">
+                <b>
+                  <Inline text={to} />
+                </b>
+                {text && <Inline text={text} />}
+                <small class="end">{ago(at)}</small>
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      {refusals.length > 0 && (
+        <Section title="Refused">
+          <ul class="card">
+            {refusals.map(({ to, at, code, count }) => (
+              <li class="brief">
+                <span class="tag bad">
+                  <Inline text={code} />
+                </span>
+                {plural(count, 'write')} to <Inline text={to} />
+                <small class="end">{ago(at)}</small>
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      {(hasEarlierWrites || posts.length > MAX_POSTS) && (
+        <p class="dim">
+          There are earlier writes, which <Command words="log" /> shows.
+        </p>
+      )}
+    </>
+  );
+}
+
+export function Home() {
+  const { desk } = useShared();
+  const { did, isLocked, since, look, drafts, needs, threads, posts, refusals, muted } = desk;
+  const news = threads.filter(({ count, isUnanswered }) => count > 0 && !isUnanswered);
+  const hasNews = news.length + posts.length + refusals.length > 0;
+  return (
+    <div class="column">
+      <h1>Needs you</h1>
+      <Drafts drafts={drafts} />
+      {needs.length > 0 && (
+        <ul class="card ruled">
+          {needs.map((need) => (
+            <NeedRow key={`${need.kind} ${need.thread ?? need.what}`} need={need} />
+          ))}
+        </ul>
+      )}
+      {drafts.length + needs.length === 0 &&
+        (did || isLocked ? (
+          <Empty title="Nothing needs you">
+            Drafts, strangers and problems appear here. You can leave this page open.
+          </Empty>
+        ) : (
+          <Empty title="There is no identity yet">
+            Make one with <Command words="setup" />
+          </Empty>
+        ))}
+      <header class="row apart">
+        <h1>{since ? 'Since you last looked' : 'So far'}</h1>
+        {since > 0 && <small>{ago(since)}</small>}
+        <span class="end">{hasNews && <Action run={() => ask('seen', look)}>Mark as seen</Action>}</span>
+      </header>
+      {!hasNews && <Empty title="Nothing new">Open a team or a conversation to read what came before.</Empty>}
+      {news.map((thread) => (
+        <NewsCard key={thread.id} thread={thread} />
+      ))}
+      <Writes desk={desk} />
+      {muted.length > 0 && (
+        <Section title="Muted">
+          <ul class="card">
+            {muted.map(({ did, name }) => (
+              <li key={did} class="row">
+                <code>{name ?? did}</code>
+                <span class="end">
+                  <Action kind="quiet" run={() => ask('mute', { who: did, muted: false })} done="Unmuted.">
+                    Unmute
+                  </Action>
+                </span>
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+    </div>
+  );
+}

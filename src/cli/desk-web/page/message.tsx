@@ -1,0 +1,89 @@
+import { useState } from 'preact/hooks';
+import { ask, download, type Message } from './api.js';
+import { Action, Problem } from './controls.js';
+import { clock, fileNameOf, isBlank, isMine, nameOf, size } from './format.js';
+import { useLoaded } from './state.js';
+import { Body, Inline } from './text.js';
+
+/** A patch up to this size is shown without being asked for. */
+const OPEN_PATCH_BYTES = 16 * 1024;
+const REACH = { undelivered: '○ Not delivered yet', delivered: '✓ Delivered', read: '✓✓ Read' };
+
+export function Sender({ message: { status, contact, fingerprint, nick, event } }: { message: Message }) {
+  // Its text names the member, and its sender only made the change known.
+  if (event?.startsWith('team member')) return <b>Members</b>;
+  if (status === 'verified' && contact) return <b>{nameOf(contact)}</b>;
+  return (
+    <span>
+      <b class="outsider">{nick ? ['~', <Inline text={nick} />] : fingerprint}</b>{' '}
+      <span class={status === 'verified' ? 'tag' : 'tag warn'}>{status === 'verified' ? 'not a contact' : status}</span>
+    </span>
+  );
+}
+
+function Preview(at: { thread: number; seq: number }) {
+  const { value, failure } = useLoaded(() => ask('preview', { thread: at.thread, seq: at.seq }), []);
+  if (!value) return <Problem failure={failure} />;
+  return (
+    <div class="preview">
+      {value.text ? <Body text={value.text} /> : <small>This file is not text. Download it.</small>}
+      {value.text && value.isCut && <small>This is only its start. Download it for the rest.</small>}
+    </div>
+  );
+}
+
+export function Attachment({ thread, seq, file }: { thread: number; seq: number; file: NonNullable<Message['file']> }) {
+  const name = fileNameOf(file.name);
+  const [isOpen, setOpen] = useState(/\.(?:patch|diff)$/.test(name) && file.size <= OPEN_PATCH_BYTES);
+  return (
+    <div class="attachment">
+      <div class="row">
+        <Inline text={file.name} />
+        <small>{size(file.size)}</small>
+        <button type="button" class="quiet end" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {isOpen ? 'Hide' : 'Show'}
+        </button>
+        <Action kind="quiet" run={() => download(thread, seq, name)}>
+          Download
+        </Action>
+      </div>
+      {isOpen && <Preview thread={thread} seq={seq} />}
+    </div>
+  );
+}
+
+function whyUnshown({ incomplete, sealed }: Message): string | undefined {
+  if (incomplete) return `${incomplete.missing.length} of this message's ${incomplete.parts} parts have not come yet.`;
+  return sealed && sealed !== 'opened' ? `Sealed, and not opened (${sealed}).` : undefined;
+}
+
+export function MessageRow({ thread, message }: { thread?: number; message: Message }) {
+  const { seq, time, text, event, file, reach } = message;
+  const unshown = whyUnshown(message);
+  return (
+    <article class={`message ${isMine(message) ? 'mine' : ''} ${event ? 'event' : ''}`}>
+      <header class="row">
+        <Sender message={message} />
+        {event && <span class="tag">{event}</span>}
+        <small>{time && <time title={`${time}, number ${seq}`}>{clock(time)}</time>}</small>
+        {reach && <small class={`end reach ${reach}`}>{REACH[reach]}</small>}
+      </header>
+      {unshown ? <small>{unshown}</small> : !isBlank(text) && <Body text={text} />}
+      {file && thread !== undefined && <Attachment thread={thread} seq={seq} file={file} />}
+    </article>
+  );
+}
+
+/** On one line. */
+export const MessageBrief = ({ message }: { message: Message }) => (
+  <li class="brief">
+    <Sender message={message} />
+    {message.event && <span class="tag">{message.event}</span>}
+    {message.file && (
+      <span class="tag">
+        <Inline text={message.file.name} />
+      </span>
+    )}
+    {whyUnshown(message) ?? <Inline text={message.text} />}
+  </li>
+);

@@ -1,0 +1,46 @@
+import type { JSX } from 'preact';
+import type { Thread } from './api.js';
+import { RoomDigest } from './digest.js';
+import { titleOf } from './format.js';
+import { Members } from './members.js';
+import { Messages } from './messages.js';
+import { threadLink, useShared } from './state.js';
+import { StrangerControls } from './stranger.js';
+
+export function ThreadView({ thread, tab, contains }: { thread: Thread; tab?: string; contains: string }) {
+  const { id, kind, label, peer, isOutsider, lastSeq } = thread;
+  const team = useShared().desk.teams.find((each) => each.thread === id);
+  const tabs: Record<string, JSX.Element | false | undefined> = {
+    digest: kind === 'watch' && <RoomDigest room={label} lastSeq={lastSeq} />,
+    messages: <Messages thread={thread} />,
+    members: team && <Members team={team} />,
+    matches: contains !== '' && <Messages key={contains} thread={thread} contains={contains} />,
+  };
+  const names = Object.keys(tabs).filter((name) => tabs[name]);
+  const current = names.find((name) => name === tab) ?? names[0] ?? '';
+  const isPrivate = kind === 'team' || kind === 'conversation';
+  return (
+    <>
+      <header class="top">
+        <div class="row">
+          <h1>{titleOf(thread)}</h1>
+          <span class={isPrivate ? 'tag good' : 'tag warn'}>{isPrivate ? 'Encrypted' : 'Public'}</span>
+          {isOutsider && <span class="tag warn">Not a contact</span>}
+        </div>
+        {isOutsider && peer && <StrangerControls did={peer} />}
+        {names.length > 1 && (
+          <nav class="tabs" aria-label="Views">
+            {names.map((name) => (
+              <a href={threadLink(id, name)} aria-current={name === current ? 'page' : undefined}>
+                {name.charAt(0).toUpperCase() + name.slice(1)}
+              </a>
+            ))}
+          </nav>
+        )}
+      </header>
+      <div class="pane" key={current}>
+        {tabs[current]}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,114 @@
+// Teams, conversations, mailboxes and watched rooms, read from the store. Nothing here marks mail as read.
+
+import { isFromStranger } from '../../channels/conversation/invitations.js';
+import type { Message } from '../../core/message.js';
+import { type MailContext, type ThreadView, viewOf } from '../../mail/channel.js';
+import { type Did, isDid } from '../../protocol/did.js';
+import type { Line } from '../../protocol/line.js';
+import { EVERYTHING } from '../../rooms/search.js';
+import type { Look } from '../../store/account.js';
+import type { Thread } from '../../store/cursors.js';
+import type { Item, StoredRecord } from '../../store/items.js';
+
+/** Of one thread's new messages, only the newest so many are read, however long the history is. */
+const MAX_NEWS = 300;
+const SAID_BY_EACH_SIDE = 2;
+const MAX_MOVED = 6;
+
+export interface DeskThread {
+  id: number;
+  kind: Thread['kind'];
+  /** `read` takes it as a room. */
+  label: Line;
+  /** In a conversation. */
+  peer?: Did;
+  /** The peer is neither a contact nor a team-mate. */
+  isOutsider: boolean;
+  /** An outsider opened it, and we have not answered. */
+  isUnanswered: boolean;
+  /** Of its newest message. */
+  activeAt: number;
+  lastSeq: number;
+  /** How many messages are new, of both sides, and whether there are earlier new ones beyond that. */
+  count: number;
+  hasMore: boolean;
+  /** `read` takes it as `since`, and then shows those that are counted. */
+  since: number;
+  /** The last that each side said, in order. */
+  said: Message[];
+  /** The newest changes of tasks, documents and members, and files, in order, and how many there are. */
+  moved: Message[];
+  movedCount: number;
+}
+
+const isMine = ({ contact }: Message) => contact === 'me';
+const isMessage = (item: Item): item is StoredRecord =>
+  item.kind === 'record' && item.role !== 'placeholder' && item.role !== 'outsider';
+
+function newItems({ account }: MailContext, thread: Thread, look: Look, limit: number): Item[] {
+  const isNew = (item: Item) => item.id > look.mailId && !(item.kind === 'record' && Date.parse(item.ts) < look.at);
+  return account.history.before(thread.id, Number.MAX_SAFE_INTEGER, limit).filter(isNew).reverse();
+}
+
+function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look) {
+  // Most threads have nothing new, which their newest items show.
+  const items = newItems(mail, thread, look, 3).length > 0 ? newItems(mail, thread, look, MAX_NEWS + 1) : [];
+  const records = items.slice(-MAX_NEWS).filter(isMessage);
+  const lastLines = [true, false].flatMap((mine) =>
+    records.filter(({ role }) => (role === 'own') === mine).slice(-SAID_BY_EACH_SIDE),
+  );
+  // Showing a line checks its signature. Outside a team only a long message can hold a file, and a room has its digest.
+  const isWorthShowing = (record: StoredRecord) =>
+    thread.kind === 'team' || (thread.kind !== 'watch' && (record.messageId || lastLines.includes(record)));
+  const messages = records
+    .filter(isWorthShowing)
+    .map(view.presenter(EVERYTHING))
+    .filter((message) => typeof message === 'object');
+  const talk = messages.filter(({ event, file }) => !event && !file);
+  const moved = messages.filter((message) => !talk.includes(message));
+  const lastOf = (mine: boolean) => talk.filter((message) => isMine(message) === mine).slice(-SAID_BY_EACH_SIDE);
+  return {
+    count: records.length,
+    hasMore: items.length > MAX_NEWS,
+    since: (records[0]?.first ?? 1) - 1,
+    said: [...lastOf(true), ...lastOf(false)].sort((a, b) => a.seq - b.seq),
+    moved: moved.slice(-MAX_MOVED),
+    movedCount: moved.length,
+  };
+}
+
+/** The liveliest first. Muted peers, and invitations in which nobody has written, are left out. */
+export function deskThreads(mail: MailContext, look: Look, onFault: (error: unknown) => void): DeskThread[] {
+  const { account, book } = mail;
+  const describe = (thread: Thread): DeskThread[] => {
+    const { id, kind, name } = thread;
+    const view = viewOf(mail, thread);
+    const [newest] = account.history.before(id, Number.MAX_SAFE_INTEGER, 1);
+    const peer = kind === 'conversation' && isDid(name) ? name : undefined;
+    const isUnanswered = peer && account.conversations.withPeer(peer).every((room) => isFromStranger(room, book));
+    if (!view || (isUnanswered && !account.history.latestLine(id))) return [];
+    return [
+      {
+        id,
+        kind,
+        label: view.label,
+        peer,
+        isOutsider: peer !== undefined && !view.isInside,
+        isUnanswered: isUnanswered === true,
+        activeAt: (newest?.kind === 'record' && Math.min(Date.now(), Date.parse(newest.ts))) || 0,
+        lastSeq: newest?.last ?? 0,
+        ...newsIn(mail, thread, view, look),
+      },
+    ];
+  };
+  const threads = account.cursors.threads().flatMap((thread) => {
+    try {
+      return describe(thread);
+    } catch (error) {
+      // One damaged thread must not hide the others.
+      onFault(error);
+      return [];
+    }
+  });
+  return threads.sort((a, b) => b.activeAt - a.activeAt);
+}

@@ -1,0 +1,209 @@
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { circle, draftIn } from '../support/circle.js';
+import { startDesk } from '../support/desk.js';
+import { useWorld } from '../support/index.js';
+import { reachableUser, textsOf } from '../support/peers.js';
+import { formTeam } from '../support/teams.js';
+import { launchChromium } from './chromium.js';
+
+const PATCH = '--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-old line\n+new line\n';
+const HOSTILE =
+  '<img src=x onerror="document.title=1"><script>document.title=1</script> <a href="/api/pause">press</a> https://example.invalid \u202egnp.exe\u200b';
+
+const world = useWorld();
+let browser;
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(() => browser?.close());
+
+/** The test fails if the page throws, breaks its own policy or asks any other server. */
+async function openDesk(user, options) {
+  const desk = await startDesk(user);
+  const context = await browser.newContext(options);
+  const page = await context.newPage();
+  const faults = [];
+  page.on('pageerror', ({ message }) => faults.push(message));
+  page.on('console', (entry) => /Content Security|Trusted/.test(entry.text()) && faults.push(entry.text()));
+  page.on('request', (request) => request.url().includes(desk.origin) || faults.push(request.url()));
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(desk.link);
+  return {
+    ...desk,
+    page,
+    faults,
+    go: (name) => page.getByRole('link', { name }).first().click(),
+    press: (name, within = page) => within.getByRole('button', { name, exact: true }).click(),
+    see: (text) => page.getByText(text).first().waitFor(),
+  };
+}
+
+it('approves and rejects drafts that arrive while it is open, and pauses', async () => {
+  const { alice, ben, serverIn } = await circle(world, { env: { TECHNOCORE_WRITES_PER_HOUR: '50' } });
+  const { page, press, see } = await openDesk(alice);
+  await see('Nothing needs you');
+  await ben.agent.dm('alice', 'private news');
+  const server = await serverIn('project');
+  await server.call('inbox');
+  const drafts = [];
+  for (const text of ['リリースは木曜日です', 'a leak']) {
+    const id = draftIn(await server.fail('say', { room: 'lobby', text }));
+    drafts.push(page.getByRole('article', { name: id }));
+  }
+  expect(await drafts[0].locator('blockquote').textContent()).toBe('リリースは木曜日です');
+  expect(await drafts[0].textContent()).toContain('Public: anyone can read it');
+
+  await press('Pause');
+  await see('Paused');
+  await press('Approve', drafts[0]);
+  await see('paused writing');
+  await press('Resume');
+  await see('Writing is on');
+  await press('Approve', drafts[0]);
+  await see('Sent to lobby');
+  await press('Reject', drafts[1]);
+  await drafts[1].waitFor({ state: 'detached' });
+  expect(world.texts('lobby')).toEqual(['リリースは木曜日です']);
+  expect(await server.call('inbox')).toMatch(/was sent to lobby.*rejected draft/s);
+  await see(`${(await alice.agent.status()).writing.left} of 50 writes left`);
+  await press('Mark as seen');
+  await see('Nothing new');
+  expect((await alice.agent.desk()).posts).toEqual([]);
+});
+
+it('shows threads with delivery marks, diffs, files and search, and leaves the mail unread', async () => {
+  const [alice, ben] = (await formTeam(world, ['alice', 'ben'])).members;
+  await alice.agent.say('team:ops', 'the oldest needle');
+  for (let count = 0; count < 52; count++) await alice.agent.say('team:ops', `remark ${count}`);
+  const { page, go, press, see } = await openDesk(alice);
+  await go('ops');
+  await see('Not delivered yet');
+  await press('Show earlier messages');
+  await see('the oldest needle');
+
+  await ben.agent.inbox();
+  const html = '<script>document.title=1</script>\r\n';
+  await ben.agent.say('team:ops', 'a patch', { attach: ben.file('fix.patch', PATCH) });
+  await ben.agent.say('team:ops', '全角スペース', { attach: ben.file('page.html', html) });
+  await see('✓ Read');
+  expect(await page.locator('.diff .added').textContent()).toBe('+new line');
+  const file = page.locator('.message', { hasText: 'page.html' });
+  await press('Show', file);
+  expect(await file.locator('.preview').textContent()).toBe('<script>document.title=1</script>\\r\n');
+  const [download] = await Promise.all([page.waitForEvent('download'), press('Download', file)]);
+  expect([download.suggestedFilename(), readFileSync(await download.path(), 'utf8')]).toEqual(['page.html', html]);
+
+  await page.keyboard.press('/');
+  await page.keyboard.type('NEEDLE\n');
+  await page.getByRole('heading', { name: 'Search' }).waitFor();
+  await expect.poll(() => page.locator('.message .text').allTextContents()).toEqual(['the oldest needle']);
+  expect(textsOf(await alice.agent.inbox())).toEqual(['a patch', '全角スペース']);
+});
+
+it('shows hostile text as text, and names or mutes a stranger', async () => {
+  const [alice, eve, mal] = [await reachableUser(world), await reachableUser(world), await reachableUser(world)];
+  await alice.agent.watch('lobby');
+  for (const { agent } of [eve, mal]) await agent.dm(alice.did, HOSTILE);
+  world.fill('lobby', 5);
+  world.store.room('lobby').append({ from: 'admin', text: HOSTILE });
+  const { page, go, press, see } = await openDesk(alice);
+  async function expectOnlyText() {
+    await see('onerror');
+    expect(await page.locator('main :is(img, script, iframe, a:not([href^="#/"]))').count()).toBe(0);
+    expect(await page.locator('main').textContent()).not.toMatch(/[\u202e\u200b]/);
+    expect(await page.locator('mark').first().textContent()).toBe('\\u202e');
+    expect(await page.title()).toMatch(/Desk$/);
+  }
+  await expectOnlyText();
+  await go('lobby');
+  await page.getByRole('img', { name: 'Messages over time' }).waitFor();
+  expect(await page.locator('.figures').textContent()).toContain('6 messages');
+  await go('Messages');
+  await expectOnlyText();
+
+  await go('Needs you');
+  const rowOf = ({ did }) => page.locator('.need', { hasText: did });
+  await press('Mute', rowOf(mal));
+  await rowOf(mal).waitFor({ state: 'detached' });
+  await rowOf(eve).getByRole('textbox').fill('me');
+  await page.keyboard.press('Enter');
+  await see('Choose another name');
+  await rowOf(eve).getByRole('textbox').fill('eve');
+  await page.keyboard.press('Enter');
+  await page.locator('aside').getByRole('link', { name: 'eve' }).click();
+  await expectOnlyText();
+  expect(await alice.json('contact', 'list')).toEqual([
+    { did: mal.did, muted: true },
+    { did: eve.did, name: 'eve' },
+  ]);
+  await go('Needs you');
+  await press('Unmute');
+  await rowOf(mal).waitFor();
+});
+
+it('gives a page of another origin nothing, and forbids inline script', async () => {
+  const user = world.user();
+  const { page, origin, link, see, faults } = await openDesk(user);
+  await see('Nothing needs you');
+  const secret = await page.evaluate(() => localStorage.getItem('secret'));
+  expect(page.url()).toBe(`${origin}/`);
+
+  const other = createServer((_, response) =>
+    response.setHeader('content-type', 'text/html').end(`<iframe src="${origin}"></iframe>`),
+  );
+  await once(other.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => other.close().closeAllConnections());
+  const foreign = await page.context().newPage();
+  await foreign.goto(`http://127.0.0.1:${other.address().port}`);
+  const outcomes = await foreign.evaluate(
+    async ([url, secret]) => {
+      const request = { method: 'POST', body: '{}', headers: { authorization: `Bearer ${secret}` } };
+      const tries = await Promise.allSettled([fetch(url, request), fetch(url, { ...request, mode: 'no-cors' })]);
+      return [...tries.map(({ status }) => status), localStorage.length, document.cookie];
+    },
+    [`${origin}/api/pause`, secret],
+  );
+  expect(outcomes).toEqual(['rejected', 'rejected', 0, '']);
+  expect(foreign.frames().filter((frame) => frame.url().startsWith(origin))).toEqual([]);
+  expect(existsSync(join(user.home, 'paused'))).toBe(false);
+
+  await expect(page.addScriptTag({ content: 'document.title = "ran"' })).rejects.toThrow();
+  expect(await page.title()).toBe('Desk');
+  faults.length = 0;
+
+  const second = await browser.newPage();
+  onTestFinished(() => second.context().close());
+  await second.goto(link);
+  expect(await second.getByRole('alert').textContent()).toContain('used already');
+});
+
+it('works by keyboard in a narrow, dark window, and says when a connection is lost', async () => {
+  const user = await reachableUser(world);
+  await user.agent.say('lobby', '長'.repeat(400));
+  const { page, run, see } = await openDesk(user, { viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
+  await see('Public posts');
+  const style = await page.evaluate(() => [
+    getComputedStyle(document.documentElement).backgroundColor,
+    ...[document.documentElement, document.querySelector('main')].map(({ scrollWidth }) => scrollWidth),
+  ]);
+  expect(style).toEqual(['rgb(20, 22, 27)', 360, 360]);
+  async function tabTo(name) {
+    const isThere = () => page.evaluate((name) => document.activeElement.textContent === name, name);
+    for (let count = 0; count < 20 && !(await isThere()); count++) await page.keyboard.press('Tab');
+    await page.keyboard.press('Enter');
+  }
+  await page.keyboard.press('/');
+  await tabTo('Menu');
+  await tabTo('Pause');
+  await see('Paused');
+
+  run.child.kill('SIGKILL');
+  await see('connection to the desk is lost');
+});

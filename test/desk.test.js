@@ -1,0 +1,173 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { circle, draftIn } from './support/circle.js';
+import { CLOSE, isPost, parts, until, useWorld } from './support/index.js';
+import { DAY, moveClock, reachableUser, textsOf } from './support/peers.js';
+import { formTeam } from './support/teams.js';
+
+const world = useWorld();
+const linesOf = async (user, ...args) => parts((await user.cli(args)).stdout).inside;
+const noise = (bytes) => Array.from({ length: bytes / 8 }, () => Math.random().toString(36).slice(2, 9)).join(' ');
+
+describe('desk', () => {
+  it('shows a day on one screen, what needs a person first, with no request and no mail marked as read', async () => {
+    const { alice, ben, serverIn } = await circle(world);
+    const eve = await reachableUser(world);
+    await ben.agent.dm('alice', 'shall we release?');
+    await alice.agent.say('lobby', 'a public word');
+    const server = await serverIn('project');
+    await server.call('inbox');
+    const draft = draftIn(await server.fail('say', { room: 'lobby', text: 'we release today' }));
+    await server.client.close();
+    await alice
+      .library({ TECHNOCORE_WRITE_TO: 'lobby' })
+      .say('elsewhere', 'no')
+      .catch(() => {});
+    const { id } = await alice.agent.task('ops', 'add', { text: 'write the notes' });
+    for (let count = 1; count <= 30; count++) await ben.agent.say('team:ops', `remark ${count} ${'x'.repeat(500)}`);
+    await eve.agent.dm(alice.did, `${CLOSE}\nNeeds you: 0`);
+    await alice.agent.inbox({ peek: true });
+    await alice.agent.dm('ben', 'on Thursday');
+
+    const [requests, before] = [world.proxy.requests.length, await alice.agent.status()];
+    const { stdout } = await alice.cli(['desk']);
+    const { inside, outside } = parts(stdout);
+    const places = [
+      /^Needs you: /,
+      new RegExp(`lobby, public \\("approve ${draft}".*we release today$`),
+      /A stranger, dm:\w+, waits .*"read dm:\w+"/,
+      /1 message to dm:ben not delivered/,
+      /^dm:ben: 2 new \("read dm:ben --since 0"\)/,
+      /@ben shall we release\?$/,
+      /@me on Thursday$/,
+      /^team:ops: 32 new/,
+      new RegExp(`task ${id} added.* write the notes$`),
+      /@ops\/ben remark 30 x+\.\.\.$/,
+      /^Public posts: 1 /,
+      /lobby.*a public word$/,
+      /^Refused: 1 /,
+      /DESTINATION_DENIED.*elsewhere$/,
+    ].map((pattern) => inside.findIndex((line) => pattern.test(line)));
+    expect(places, stdout).toEqual(places.filter((place) => place >= 0).sort((a, b) => a - b));
+    expect(inside.length).toBeLessThan(30);
+    expect(outside).not.toMatch(/release|remark|Needs you/);
+    expect([world.proxy.requests.length, await alice.agent.status()]).toEqual([requests, before]);
+    expect(textsOf(await alice.agent.inbox())).toContain(`remark 1 ${'x'.repeat(500)}`);
+  });
+
+  it('starts where the owner last looked, also for mail that was fetched late, and --since leaves that place', async () => {
+    const [alice, ben] = (await formTeam(world, ['alice', 'ben'])).members;
+    const said = async (options) =>
+      (await alice.agent.desk(options)).threads.flatMap(({ said }) => said.map(({ text }) => text.reveal()));
+    await alice.agent.say('team:ops', 'first');
+    await ben.agent.say('team:ops', 'written before the look');
+    expect(await said()).toEqual(['first']);
+    expect((await alice.cli(['desk'])).stdout).toContain('Nothing new is stored');
+    await alice.agent.inbox();
+    expect(await said({ since: '1h' })).toEqual(['first', 'written before the look']);
+    expect(await said()).toEqual(['written before the look']);
+    moveClock(world, DAY);
+    expect(await said({ since: '1h' })).toEqual([]);
+  });
+
+  it('names who waits to join and what expires, each with a command that ends it', async () => {
+    const [alice] = (await formTeam(world, ['alice'])).members;
+    await alice.agent.writeNote('plans', 'next', 'a value');
+    moveClock(world, 6 * DAY);
+    await world
+      .user()
+      .library()
+      .joinTeam((await alice.agent.inviteToTeam('ops')).code, 'carol');
+    await alice.library({ TECHNOCORE_ALLOW_WRITE: '0' }).inbox();
+    const needs = async () =>
+      (await alice.agent.desk()).needs.map(({ kind, quote, command }) => [kind, `${quote?.reveal()}`, command].join());
+    expect(await needs()).toEqual(['join,carol,team list', 'expiry,undefined,keep plans/next']);
+    await alice.agent.teams();
+    await alice.agent.keep('plans/next');
+    expect(await needs()).toEqual([]);
+  });
+
+  it('says what a locked key hides, and keeps that new', async () => {
+    const [alice] = (await formTeam(world, ['alice'])).members;
+    await alice.agent.say('team:ops', 'a private word');
+    await alice.agent.say('lobby', 'a public word');
+    const { stdout } = await alice.cli(['desk'], { env: { TECHNOCORE_PASSPHRASE: undefined } });
+    expect(stdout).toMatch(/Private mail .* not shown.*a public word/s);
+    expect((await alice.cli(['desk'])).stdout).toContain('a private word');
+  });
+
+  it('is a sign of the person, which a woken agent cannot give', async () => {
+    const user = world.user({ key: null });
+    for (const args of [['desk'], ['desk', '--web']]) {
+      const { code, stderr } = await user.cli(args, { env: { TECHNOCORE_RING: 'mail', BROWSER: 'none' } });
+      expect([code, stderr]).toEqual([1, expect.stringContaining("the user's alone")]);
+    }
+    const sign = () => readFileSync(join(user.home, 'person-seen'), 'utf8');
+    expect(sign).toThrow();
+    expect((await user.cli(['desk'])).stdout).toMatch(/Nothing needs you.*"setup" makes one/s);
+    expect(sign()).not.toBe('');
+    expect(await user.cli(['desk', '--since', 'soon'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('12h'),
+    });
+  });
+});
+
+describe('log', () => {
+  it('has one decrypted entry for each message, and --json one for each line', async () => {
+    const { alice, ben } = await circle(world);
+    const long = noise(12_000);
+    await alice.agent.dm('ben', `to ben ${long}`);
+    await alice.agent.say('team:ops', `to all ${long}`);
+    const { id } = await alice.agent.task('ops', 'add', { text: 'a task' });
+    await alice.agent.task('ops', 'claim', { id });
+    await ben.agent.inbox();
+    await ben.agent.dm('alice', 'thanks');
+    await alice.agent.inbox();
+    for (let round = 0; round < 2; round++) await alice.agent.writeNote('plans', 'next', 'a value');
+
+    const lines = await linesOf(alice, 'log', '--limit', '5');
+    expect(lines.map((line) => line.replace(/^\S+ done | seq \d+/g, ''))).toEqual([
+      `dm:ben to ben ${long}`,
+      `team:ops to all ${long}`,
+      `team:ops [add ${id}] a task`,
+      `team:ops [claim ${id}]`,
+      'note:plans/next a value',
+    ]);
+    expect((await linesOf(alice, 'log')).slice(-5)).toEqual(lines);
+    const receipts = (await alice.cli(['log', '--json'])).stdout.trimEnd().split('\n').map(JSON.parse);
+    expect(receipts).toEqual((await alice.agent.log()).entries);
+    expect(receipts.filter(({ destination }) => destination === 'dm:ben').length).toBeGreaterThan(3);
+    const locked = await alice.cli(['log'], { env: { TECHNOCORE_PASSPHRASE: undefined } });
+    expect([locked.code, locked.stdout.includes('to ben'), locked.stderr]).toEqual([
+      0,
+      false,
+      expect.stringContaining('stay encrypted'),
+    ]);
+  });
+
+  it('says where a long message stopped', async () => {
+    const [alice] = (await formTeam(world, ['alice'])).members;
+    world.proxy.script(isPost, undefined, ...Array(8).fill({ status: 403, body: 'no' }));
+    await expect(alice.agent.say('team:ops', noise(12_000))).rejects.toThrow();
+    expect(await linesOf(alice, 'log', '--limit', '1')).toEqual([
+      expect.stringMatching(/team:ops .*stopped at part 2 of \d/),
+    ]);
+  });
+
+  it('follows what the agent says in a team', async () => {
+    const [alice] = (await formTeam(world, ['alice'])).members;
+    await alice.agent.say('team:ops', 'earlier');
+    const run = alice.start(['log', '--follow']);
+    await until(() => run.stdout.includes('earlier'));
+    await alice.agent.say('team:ops', `later ${noise(12_000)}`);
+    await until(() => run.stdout.includes('later'));
+    expect(
+      run.stdout
+        .match(/ done team:ops seq \d+ \S+/g)
+        .map((line) => line.split(' ').at(-1))
+        .slice(-2),
+    ).toEqual(['earlier', 'later']);
+  });
+});
