@@ -49,6 +49,15 @@ it('approves and rejects drafts that arrive while it is open, and pauses', async
   const { alice, ben, serverIn } = await circle(world, { env: { TECHNOCORE_WRITES_PER_HOUR: '50' } });
   const { page, press, see } = await openDesk(alice);
   await see('Nothing needs you');
+  // A click that meets a button just as it appears was meant for something else.
+  await page.evaluate(() => {
+    const observer = new MutationObserver(() => {
+      const button = document.querySelector('.draft .primary');
+      if (button) observer.disconnect();
+      button?.click();
+    });
+    observer.observe(document.body, { childList: true, subtree: true });
+  });
   await ben.agent.dm('alice', 'private news');
   const server = await serverIn('project');
   await server.call('inbox');
