@@ -241,6 +241,32 @@ describe('a direct message arrives once', () => {
   });
 });
 
+describe('lines that the service drops unread', () => {
+  it.each([
+    ['a message', ['two']],
+    ['only receipts', []],
+  ])('are named until the peer has answered, and never as lost: %s', async (_, texts) => {
+    const [alice, bob] = await pair();
+    await visit(bob);
+    await bob.agent.dm('alice', 'one');
+    await visit(alice, alice);
+    for (const text of texts) await alice.agent.dm('bob', text);
+    pass(9 * DAY);
+    const [inbox, before] = [await bob.agent.inbox(), await bob.agent.read('dm:alice')];
+    expect([inbox.sections.flatMap(({ lost }) => lost), before.lost]).toEqual([[], []]);
+    for (const { notices } of [inbox, before]) expect(notices.join()).toContain('dropped lines of dm:alice');
+    expect(await visit(alice, bob)).toEqual(texts);
+    expect(await bob.agent.read('dm:alice')).toMatchObject({ lost: [], notices: [] });
+  });
+});
+
+it('confirms mail also where the user allows one write an hour', async () => {
+  const [alice, bob] = await pair();
+  await alice.agent.dm('bob', 'hello');
+  await visit({ agent: bob.library({ TECHNOCORE_WRITES_PER_HOUR: '1' }) });
+  expect(await reachesOf(alice)).toEqual(['delivered']);
+});
+
 describe('another client', () => {
   it('sees no receipt and no second copy, and finds the message after two weeks', async () => {
     const [alice, peer] = [await reachableUser(world), foreignPeer(world)];

@@ -1,24 +1,24 @@
 // What a team's members can count on: drafts after a break, receipts, and a visible membership.
 import { describe, expect, it } from 'vitest';
 import { isPost, range, until, useWorld } from './support/index.js';
-import { DAY, HOUR, MINUTE, messagesOf, moveClock } from './support/peers.js';
+import { DAY, HOUR, MINUTE, moveClock } from './support/peers.js';
 import { withStore } from './support/store.js';
+import { lifeIn } from './support/team-life.js';
 import {
   boardOf,
   changesIn,
   copyHome,
   formTeam,
   namesIn,
-  removeMember,
+  PAIR,
   saidIn,
+  TRIO,
   talkOf,
   transcriptOf,
 } from './support/teams.js';
 
 const world = useWorld();
-const PAIR = ['alice', 'bob'];
-const TRIO = [...PAIR, 'carol'];
-const remove = (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms));
+const { remove, visit, admit } = lifeIn(world);
 const draftOf = (writing) =>
   writing.then(
     () => 'it was sent',
@@ -27,24 +27,9 @@ const draftOf = (writing) =>
 const linesOf = async (work) =>
   (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/'));
 
-async function visit(...members) {
-  const results = [];
-  for (const { agent } of members) {
-    moveClock(world, MINUTE);
-    results.push(await agent.inbox());
-  }
-  return { messages: results.flatMap(messagesOf), notices: results.flatMap(({ notices }) => notices).join('\n') };
-}
-
 function reset() {
   world.store.reset();
   moveClock(world, MINUTE);
-}
-
-async function admit(owner, name, user = world.user()) {
-  const agent = user.library();
-  await agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
-  return { ...user, agent };
 }
 
 describe('a draft after a break', () => {
@@ -338,3 +323,17 @@ it.each([
   await members[leaver].agent.inbox();
   expect(world.store.liveRooms()).toEqual([]);
 });
+
+it.each(['before', 'after'])(
+  'an owner who hands over and leaves is followed, if the room is lost %s it leaves',
+  async (when) => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    await alice.agent.handOverTeam('ops', 'bob');
+    if (when === 'before') reset();
+    await alice.agent.leaveTeam('ops');
+    if (when === 'after') reset();
+    await visit(alice, bob, carol, bob);
+    await bob.agent.inviteToTeam('ops');
+    expect([await namesIn(bob.agent), await namesIn(carol.agent)]).toEqual(Array(2).fill(['bob', 'carol']));
+  },
+);

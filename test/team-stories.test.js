@@ -4,24 +4,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { isPost, range, SERVICE_LIMITS, useWorld } from './support/index.js';
-import { DAY, HOUR, MINUTE, messagesOf, moveClock } from './support/peers.js';
-import { boardOf, changesIn, copyHome, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
+import { DAY, HOUR, MINUTE, moveClock } from './support/peers.js';
+import { lifeIn } from './support/team-life.js';
+import { boardOf, changesIn, copyHome, formTeam, namesIn, PAIR, saidIn, TRIO, talkOf } from './support/teams.js';
 
 const world = useWorld();
-const PAIR = ['alice', 'bob'];
-const TRIO = [...PAIR, 'carol'];
-const remove = (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms));
+const { remove, visit } = lifeIn(world);
 const add = async ({ agent }, text) => (await agent.task('ops', 'add', { text })).id;
-
-/** Each checks its inbox in turn, a minute apart. Returns all that they were told. */
-async function visit(...members) {
-  const results = [];
-  for (const { agent } of members) {
-    moveClock(world, MINUTE);
-    results.push(await agent.inbox());
-  }
-  return { messages: results.flatMap(messagesOf), notices: results.flatMap(({ notices }) => notices).join('\n') };
-}
 
 describe('after a holiday', () => {
   it('an owner who returns first rolls nothing back', async () => {

@@ -22,6 +22,8 @@ export interface Filing {
   quota: number;
   /** A conversation numbers the lines of all its rooms in one sequence. Anywhere else, the numbers are the seqs. */
   spansRooms?: boolean;
+  /** The peer posts again what the service has dropped. */
+  isResent?: boolean;
   /** `unread` counts the thread's items. */
   sort(record: RoomRecord, unread: number): Sorted;
 }
@@ -66,9 +68,10 @@ export class Filer implements BatchReader {
   }
 
   take(arrival: Arrival): 'later' | undefined {
-    const { quota, sort } = this.filing;
+    const { quota, sort, isResent } = this.filing;
     if ('lost' in arrival) {
-      this.#add(arrival.lost, { kind: 'lost', reason: arrival.lost.reason, quota });
+      const reason = arrival.lost.reason === 'gone' && isResent ? 'resent' : arrival.lost.reason;
+      this.#add(arrival.lost, { kind: 'lost', reason, quota }, reason === 'resent');
       return undefined;
     }
     const { record } = arrival;

@@ -26,7 +26,7 @@ import {
   writesOf,
 } from './plan.js';
 import { checkSecrets } from './secret-check.js';
-import { backgroundShare, checkBudgetFor } from './write-budget.js';
+import { checkBudgetFor } from './write-budget.js';
 
 export interface Clearance {
   identity: Identity | undefined;
@@ -113,7 +113,7 @@ async function pass(call: Call, plan: Plan): Promise<Clearance> {
   if (plan.main.kind === 'sealed' && plan.main.doubt) reasons.push('doubt');
   const identity = unlocked?.identity;
   const draft = await obtainConsent(call, plan, { identity, reasons, secret });
-  return { identity, draft, perHour: caller.isBackground ? backgroundShare(limits.perHour) : limits.perHour };
+  return { identity, draft, perHour: limits.perHour };
 }
 
 /** The one gate. Only `send` calls it, and sends the same plan straight afterwards. */

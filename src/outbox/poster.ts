@@ -21,7 +21,7 @@ import { keepForRetry, takeAsSeen } from './perhaps-unseen.js';
 import { plaintextsOf } from './plaintexts.js';
 import { destinationOf, type Write } from './plan.js';
 import { type SignedLine, SignedPost } from './signed-post.js';
-import { checkBudgetFor, spendOnDelivery, spendWrite } from './write-budget.js';
+import { backgroundShare, checkBudgetFor, spendOnDelivery, spendWrite } from './write-budget.js';
 
 export interface Landed {
   room: Name;
@@ -67,13 +67,18 @@ export class Poster {
     return this.approval.identity;
   }
 
+  get #perHour(): number {
+    const { perHour } = this.approval;
+    return this.call.caller.isBackground ? backgroundShare(perHour) : perHour;
+  }
+
   async carry<Result>(submission: Submission<Result>, isNew = true): Promise<Result> {
     const { call, main } = this;
     // A limit of no writes at all holds for these too.
     const isDelivery = main.kind === 'sealed' && main.isDelivery && this.approval.perHour > 0;
     try {
       if (isDelivery) spendOnDelivery(this.#account);
-      else if (isNew && !charged.has(call)) spendWrite(this.#account, this.approval.perHour);
+      else if (isNew && !charged.has(call)) spendWrite(this.#account, this.#perHour);
     } catch (error) {
       await refuse(call, destinationOf(this.main, this.book.me), error);
     }
@@ -198,7 +203,7 @@ export class Poster {
       await this.#refuseLateRepeat(last);
     const unsent = earlier.filter((each) => !each || this.#isStale(each));
     try {
-      if (requests.length > 1) checkBudgetFor(unsent.length, this.#account, this.approval.perHour);
+      if (requests.length > 1) checkBudgetFor(unsent.length, this.#account, this.#perHour);
     } catch (error) {
       await refuse(call, destinationOf(main, this.book.me), error);
     }

@@ -8,10 +8,10 @@ export interface SeqRange {
 }
 
 /**
- * `resent`: gone, in a conversation whose peer posts its messages again. `no-export`: an old server may still hold these, but cannot serve them. `not-stored`: a conversation's history does
+ * `no-export`: an old server may still hold these, but cannot serve them. `not-stored`: a conversation's history does
  * not have them. `passed`: the inbox left them out because there were too many, and `read` may still get them.
  */
-export const LOSSES = ['gone', 'resent', 'no-export', 'not-stored', 'passed'] as const;
+export const LOSSES = ['gone', 'no-export', 'not-stored', 'passed'] as const;
 
 export interface LostRange extends SeqRange {
   reason: (typeof LOSSES)[number];

@@ -28,14 +28,12 @@ const OMISSION_WORDS: [Omission, Line][] = [
 
 const LOSS_WORDS: Record<Exclude<LostRange['reason'], 'passed'>, Line> = {
   gone: ours`the service no longer has these`,
-  resent: ours`the service no longer has these, which may be only receipts; the peer's client posts any message of the last 30 days again by itself`,
   'no-export': ours`this old server has no export, and serves only its newest page, so a restart of the room would not show either`,
   'not-stored': ours`these are not in the history kept here`,
 };
 
 export function lostLine({ from, to, reason }: LostRange): Line {
-  if (reason !== 'passed')
-    return ours`lost: ${from}-${to} (${LOSS_WORDS[reason]}${reason === 'resent' ? '' : '; ask the senders if it matters'})`;
+  if (reason !== 'passed') return ours`lost: ${from}-${to} (${LOSS_WORDS[reason]}; ask the senders if it matters)`;
   return ours`passed over: ${from}-${to} (too many to deliver; read or search them with since=${from - 1}, or filter the watch)`;
 }
 

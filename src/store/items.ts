@@ -45,7 +45,8 @@ export const storedRecordRow = rowOf({
   messageId: nullable(column.text),
 });
 const omittedRow = rowOf({ kind: column.oneOf('omitted'), ...SPAN, reason: column.oneOf(...OMISSIONS) });
-const lostRow = rowOf({ kind: column.oneOf('lost'), ...SPAN, reason: column.oneOf(...LOSSES) });
+/** `resent` is no loss: the peer posts any message among them again, under a new number. */
+const lostRow = rowOf({ kind: column.oneOf('lost'), ...SPAN, reason: column.oneOf(...LOSSES, 'resent') });
 const changeRow = rowOf({ kind: column.oneOf('change'), ...SPAN, reason: column.oneOf(...ROOM_CHANGES) });
 
 export const itemRow = (row: Record<string, SqlValue>) =>

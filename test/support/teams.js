@@ -61,3 +61,6 @@ export async function removeMember(owner, name, moveClock) {
   const timer = setInterval(() => moveClock(3000), 50);
   return owner.removeFromTeam('ops', name).finally(() => clearInterval(timer));
 }
+
+export const PAIR = ['alice', 'bob'];
+export const TRIO = [...PAIR, 'carol'];

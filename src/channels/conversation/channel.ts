@@ -5,12 +5,14 @@ import type { Tier } from '../../mail/schedule.js';
 import { toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { isDid } from '../../protocol/did.js';
-import { ours } from '../../protocol/line.js';
+import type { Line } from '../../protocol/line.js';
+import { given, ours } from '../../protocol/line.js';
 import type { Conversation } from '../../store/conversations.js';
 import { backupJobs, restoreConversation } from './backups.js';
 import { deliveryJobs } from './deliver.js';
 import { fetchConversation } from './fetch.js';
 import { closeAbandoned } from './invitations.js';
+import { deliveryStateOf, gapNotice } from './ledger.js';
 import { contentReader, presenter } from './lines.js';
 
 function tierOf(conversation: Conversation, book: AddressBook): Tier {
@@ -18,11 +20,16 @@ function tierOf(conversation: Conversation, book: AddressBook): Tier {
   return conversation.joinedAt ? 'answered' : conversation.spokeAt ? 'stranger' : 'invitation';
 }
 
-const receiptNotices = ({ session, account }: AddressBook, peer: Did) =>
-  account.entries.countUndelivered(account.conversations.withPeer(peer)[0]?.thread) > 0 &&
-  !session.store.people.takesReceipts(peer)
-    ? [ours`This peer's client sends no receipts, so a message counts as undelivered until it answers.`]
-    : [];
+function deliveryNotices(book: AddressBook, peer: Did): Line[] {
+  const rooms = book.account.conversations.withPeer(peer);
+  const isUnconfirmed = book.account.entries.countUndelivered(rooms[0]?.thread) > 0;
+  return given([
+    isUnconfirmed &&
+      !book.session.store.people.takesReceipts(peer) &&
+      ours`This peer's client sends no receipts, so a message counts as undelivered until it answers.`,
+    rooms.some((room) => deliveryStateOf(room).gap) && gapNotice(book.labelOf(toPeer(peer))),
+  ]);
+}
 
 export const conversationChannel: Channel = {
   follow(mail) {
@@ -48,7 +55,7 @@ export const conversationChannel: Channel = {
       isInside,
       contentOf,
       presenter: (select) => presenter(contentOf, witness, select, origin),
-      notices: receiptNotices(book, name),
+      notices: deliveryNotices(book, name),
     };
   },
   ringWords(book, { name }) {

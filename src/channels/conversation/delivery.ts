@@ -36,6 +36,8 @@ export interface DeliveryState {
   goneAt?: number;
   /** The mailbox may have lost our invitation along with the room. */
   mayLackInvitation?: boolean;
+  /** The room has lost lines that we never read, until the peer answers the receipt of ours that asks about them. */
+  gap?: { askedIn?: number };
 }
 
 export const NO_DELIVERY: DeliveryState = { receipts: [], lines: 0, activeAt: 0, sentAt: 0, toldAt: 0 };

@@ -134,6 +134,7 @@ export function conversationIntake(
         {
           quota: isKnown ? conversation.thread : STRANGERS_QUOTA,
           spansRooms: true,
+          isResent: ledger.facts.takesReceipts,
           sort: (record, unread) => (unread < limit ? sort(record) : 'later'),
         },
       );
@@ -145,8 +146,7 @@ export function conversationIntake(
           }
           ledger.noteLoss();
           if (arrival.lost.to >= feed.head) ledger.noteRoomLost();
-          const isResent = arrival.lost.reason === 'gone' && ledger.facts.takesReceipts;
-          return filer.take(isResent ? { lost: { ...arrival.lost, reason: 'resent' } } : arrival);
+          return filer.take(arrival);
         },
         finish() {
           filer.finish();

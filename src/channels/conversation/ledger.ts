@@ -1,7 +1,10 @@
 import type { AddressBook } from '../../core/address-book.js';
 import { hasLostRoom } from '../../mail/intake.js';
 import { afterProgress, NO_COPY, TALK_LIFE_MS } from '../../mail/resending.js';
+import { toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
+import type { Line } from '../../protocol/line.js';
+import { ours } from '../../protocol/line.js';
 import type { Feed } from '../../rooms/feed.js';
 import type { Conversation, ConversationState } from '../../store/conversations.js';
 import type { Cursor } from '../../store/cursors.js';
@@ -10,6 +13,13 @@ import type { DeliveryFacts, DeliveryState } from './delivery.js';
 import { confirmedBy, deliveryDueAt, NO_DELIVERY, withReceipt } from './delivery.js';
 import type { LineReceipt } from './receipt.js';
 import { lineIdOf } from './receipt.js';
+
+export const deliveryStateOf = ({ delivery }: Conversation): DeliveryState =>
+  delivery ? JSON.parse(delivery) : { ...NO_DELIVERY };
+
+/** They may have been only receipts, so nothing is called lost. */
+export const gapNotice = (label: Line) =>
+  ours`The service has dropped lines of ${label} that you had not read. The peer's client posts any message among them again at its next inbox check.`;
 
 /** One room's delivery state and our own lines in it, as they are stored. It lives for one transaction. */
 export class Ledger {
@@ -23,9 +33,9 @@ export class Ledger {
   ) {
     const { conversations, entries } = book.account;
     const conversation = conversations.inRoom(given.room) ?? given;
-    const { thread, room, delivery } = conversation;
+    const { thread, room } = conversation;
     this.#conversation = conversation;
-    this.state = delivery ? JSON.parse(delivery) : { ...NO_DELIVERY };
+    this.state = deliveryStateOf(conversation);
     const own = entries
       .owedAfter(thread, Date.now() - TALK_LIFE_MS)
       .filter(({ to, isGivenUp }) => to[0] === room && !isGivenUp);
@@ -92,11 +102,15 @@ export class Ledger {
       receipts: state.receipts.map((receipt) => ({ ...receipt, seq: 0 })),
     });
     if (state.cramped) state.cramped.seq = 0;
+    if (state.gap) state.gap = {};
   }
 
   /** The peer learns from our receipt what to post again. */
   noteLoss(): void {
     this.state.receiptDue = 'news';
+    if (!this.facts.takesReceipts) return;
+    this.state.gap = {};
+    this.book.account.notices.add([gapNotice(this.book.labelOf(toPeer(this.#conversation.peer)))]);
   }
 
   noteRecord(time: number): void {
@@ -129,6 +143,8 @@ export class Ledger {
     // It was written before its own place in the room, whatever it says.
     state.receipts = withReceipt(state, { ...receipt, seq: Math.min(receipt.seq, seq - 1) }, Date.now());
     if (receipt.asks) state.receiptDue ??= 'asked';
+    // The peer posts what we lack before it answers.
+    if (receipt.seq >= (state.gap?.askedIn ?? Infinity)) state.gap = undefined;
     this.book.session.store.people.noteTakesReceipts(this.#conversation.peer);
   }
 

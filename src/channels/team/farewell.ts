@@ -8,7 +8,7 @@ import { fetchView, MAX_PAGE } from '../../service/rooms.js';
 import type { Team } from '../../store/teams.js';
 import { postLines, summaryOf } from './post.js';
 import type { TeamEntry } from './protocol/entry.js';
-import { tagsOf } from './protocol/writing.js';
+import { noticeOf, tagsOf } from './protocol/writing.js';
 import { changeTeam, reload } from './state.js';
 
 const LOOK_AGAIN_MS = HOUR_MS;
@@ -44,7 +44,7 @@ export async function repeatFarewell(call: Call, vault: Vault, team: Team): Prom
     const { records } = await fetchView(call, team.room, { since: farewell.seq - 1, limit: MAX_PAGE });
     const isThere = records.length === MAX_PAGE || records.some(({ text }) => vault.digest(text) === farewell.mark);
     isOver = readers.length === 0 || (isThere && records.some(({ from }) => readers.some(({ did }) => did === from)));
-    const line = { home, to: tagsOf(readers), entries: [entry] };
+    const line = { home, to: tagsOf(readers), entries: noticeOf(replica, entry) };
     const post = () =>
       postLines(call, vault, team, {
         summary: summaryOf('upkeep', team.name),

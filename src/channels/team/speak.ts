@@ -14,7 +14,7 @@ import { postLines, summaryOf } from './post.js';
 import { causeOfDoubt, needsApproval } from './protocol/doubt.js';
 import { streamOf, type TeamEntry } from './protocol/entry.js';
 import type { TeamEvent } from './protocol/formats.js';
-import { composeEntry, postingOf, tagsOf } from './protocol/writing.js';
+import { composeEntry, noticeOf, postingOf, tagsOf } from './protocol/writing.js';
 import { refuseUnlessMember } from './standing.js';
 import { changeTeam, reload } from './state.js';
 import { mayBeStale, syncTeam } from './sync.js';
@@ -116,10 +116,12 @@ export async function speak(
     compose(replica, part, signEntry) {
       const { at, to, message } = shared;
       const readers = replica.state.roster.members.filter(({ tag }) => to?.includes(tag) ?? true);
-      const entries = [signEntry(composeEntry(replica, { stream, message, at, to: tagsOf(readers) }, part))];
-      return postingOf(replica, { entries }, readers);
+      const written = signEntry(composeEntry(replica, { stream, message, at, to: tagsOf(readers) }, part));
+      // Whoever leaves posts nothing again, and may be the only one who knows who owns the team.
+      return postingOf(replica, { entries: event?.type === 'leave' ? noticeOf(replica, written) : [written] }, readers);
     },
-    onLine({ entries: [landed] }) {
+    onLine({ entries }) {
+      const landed = entries.at(-1);
       entry = landed;
       if (landed?.part.index === 1) shared = landed;
       return landed?.part.index === landed?.part.count;

@@ -148,8 +148,8 @@ const askingOf = ({ home, stranger }: TeamState): Posting => ({
   serves: [],
 });
 
-/** A removal means nothing to one who has missed the handover to its author. */
-function noticeOf({ state, shelf }: Replica, removal: TeamEntry): TeamEntry[] {
+/** The end of a membership means nothing to one who has missed the handovers before it, so they go with it. */
+export function noticeOf({ state, shelf }: Replica, removal: TeamEntry): TeamEntry[] {
   const term = removal.event && 'term' in removal.event ? removal.event.term : 0;
   const entries = [removal];
   let length = removal.signed.json.length;

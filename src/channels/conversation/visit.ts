@@ -1,0 +1,176 @@
+// Posts a conversation's receipts and renewals, and again what the peer lacks.
+
+import type { AddressBook } from '../../core/address-book.js';
+import type { MailContext } from '../../mail/channel.js';
+import { homeOf } from '../../mail/home-id.js';
+import {
+  afterServing,
+  ifStillCramped,
+  oldestIn,
+  RENEW_UNDELIVERED_MS,
+  TALK_LIFE_MS,
+  Visit,
+} from '../../mail/resending.js';
+import type { Landed, SideWrite, Vault } from '../../outbox/index.js';
+import { send } from '../../outbox/index.js';
+import { toPeer } from '../../protocol/address.js';
+import type { RoomKey } from '../../protocol/e2e.js';
+import { seal } from '../../protocol/e2e.js';
+import { DAY_MS, elapsedSince } from '../../protocol/time.js';
+import type { Conversation } from '../../store/conversations.js';
+import type { EntryRow } from '../../store/entries.js';
+import type { DeliveryFacts } from './delivery.js';
+import { confirmAt, linesToResend, renewAt, resendAt } from './delivery.js';
+import { rememberRecord } from './did-notes.js';
+import { takeOwnEcho } from './fetch.js';
+import { Ledger } from './ledger.js';
+import { roomKeyOf } from './lines.js';
+import type { LineReceipt } from './receipt.js';
+import { formatReceipt, lineIdOf, MAX_RECEIPT_IDS } from './receipt.js';
+import { knownRecord, REINVITE_MS } from './route.js';
+
+function receiptFor(vault: Vault, { thread, room, peer, id }: Conversation, asks: boolean): LineReceipt {
+  const { account } = vault;
+  const since = new Date(Date.now() - TALK_LIFE_MS - DAY_MS).toISOString();
+  const rows = account.history.latestFrom(thread, room, peer, since, MAX_RECEIPT_IDS);
+  const unread = new Set(rows.flatMap(({ text, unread }) => (unread ? lineIdOf(text) : [])));
+  const read = new Set(rows.map(({ text }) => lineIdOf(text)).filter((line) => !unread.has(line)));
+  // What the user has chosen to forget must not be sent again.
+  const more = rows.length === MAX_RECEIPT_IDS || account.closedRooms.all().some((closed) => closed.room === room);
+  return {
+    home: homeOf(vault),
+    seq: account.cursors.get(id)?.seq ?? 0,
+    asks,
+    read: [...read],
+    unread: [...unread],
+    more,
+  };
+}
+
+/** The peer may never have got it, or may have lost its store since. */
+function isInvitationDue(conversation: Conversation, { state, takesReceipts }: DeliveryFacts): boolean {
+  const heardAt = state.heardAt ?? conversation.heardAt;
+  const mayLackRoom = !heardAt || (takesReceipts && elapsedSince(heardAt) >= REINVITE_MS);
+  return mayLackRoom && (state.mayLackInvitation || elapsedSince(conversation.invitedAt) >= RENEW_UNDELIVERED_MS);
+}
+
+function invitationFor({ session }: AddressBook, conversation: Conversation, roomKey: RoomKey): SideWrite[] {
+  const { peer, peerKey } = conversation;
+  const record = knownRecord(session, peer);
+  if (!record || record.x25519 !== (peerKey ?? record.x25519)) return [];
+  return [
+    {
+      write: { kind: 'invitation', peer, roomKey, to: record },
+      onLanded: () =>
+        session.account.conversations.update(conversation, { invitedAt: Date.now(), peerMailbox: record.mailbox }),
+    },
+  ];
+}
+
+/** One run of lines that a conversation posts by itself. */
+export class ConversationVisit {
+  readonly #visit = new Visit();
+  readonly #roomKey: RoomKey;
+  #resent = 0;
+  #others = 0;
+  #hasLookedUp = false;
+
+  constructor(
+    private readonly mail: MailContext,
+    private readonly vault: Vault,
+    private readonly conversation: Conversation,
+    private readonly onlyRenews: boolean,
+  ) {
+    this.#roomKey = roomKeyOf(vault, conversation);
+  }
+
+  /** False when nothing more is due. */
+  async postNext(): Promise<boolean> {
+    const { facts } = new Ledger(this.mail.book, this.conversation);
+    const { state, now, takesReceipts } = facts;
+    const mayResend =
+      resendAt(facts, this.#resent > 0) <= now && !this.#visit.isOver(ifStillCramped(state.cramped, now));
+    const [line] = mayResend && !this.onlyRenews ? linesToResend(facts) : [];
+    const isRenewal = renewAt(facts) <= now;
+    const isReceiptDue = !this.onlyRenews && takesReceipts && confirmAt(facts) <= now;
+    if (line) await this.#resend(facts, line);
+    else if (this.#others++ < 2 && (isRenewal || isReceiptDue)) await this.#confirm(facts, isRenewal);
+    else return false;
+    return true;
+  }
+
+  #resend(facts: DeliveryFacts, line: EntryRow): Promise<void> {
+    const { state, now } = facts;
+    return this.#post(
+      facts,
+      this.mail.account.entries.bodyOf(this.conversation.thread, line.id),
+      true,
+      (ledger, landed) => {
+        ledger.update([line], { copy: landed.seq });
+        ledger.state.serving = afterServing(state.serving, now, this.#resent++ === 0);
+        ledger.state.cramped = this.#visit.after(
+          landed.seq,
+          oldestIn(landed.recent),
+          ifStillCramped(state.cramped, now),
+          now,
+        );
+        ledger.save();
+      },
+    );
+  }
+
+  /** A receipt or, for another client, an empty line that keeps the room. */
+  #confirm(facts: DeliveryFacts, isRenewal: boolean): Promise<void> {
+    const { state, now, takesReceipts, own } = facts;
+    const isWaiting = isRenewal && own.some(({ reach }) => reach === 'undelivered');
+    const asksOfGap = state.gap !== undefined && !state.gap.askedIn;
+    const toldUnread = this.mail.account.mail.countUnreadRecords(this.conversation.thread);
+    const receipt = takesReceipts && receiptFor(this.vault, this.conversation, isWaiting || asksOfGap);
+    const text = seal(this.#roomKey.key, receipt ? formatReceipt(receipt) : Buffer.alloc(0));
+    return this.#post(facts, text, isWaiting, (ledger, { seq }) => {
+      if (receipt)
+        Object.assign(ledger.state, { toldAt: now, receiptDue: undefined }, asksOfGap && { gap: { askedIn: seq } });
+      ledger.save(receipt ? { toldUnread } : {});
+    });
+  }
+
+  async #invitation(facts: DeliveryFacts): Promise<SideWrite[]> {
+    const { call, book, account } = this.mail;
+    const latest = account.conversations.inRoom(this.conversation.room) ?? this.conversation;
+    if (!isInvitationDue(latest, facts)) return [];
+    // A peer who has lost its store may have another mailbox now. A pin stands until the user writes again.
+    if (!this.#hasLookedUp && !call.session.store.people.pinOf(latest.peer)) await rememberRecord(call, latest.peer);
+    this.#hasLookedUp = true;
+    return invitationFor(book, latest, this.#roomKey);
+  }
+
+  async #post(
+    facts: DeliveryFacts,
+    text: string,
+    mayInvite: boolean,
+    save: (ledger: Ledger, landed: Landed) => void,
+  ): Promise<void> {
+    const { mail, conversation } = this;
+    const { peer, room } = conversation;
+    const landed = await send(mail.call, {
+      before: mayInvite ? await this.#invitation(facts) : [],
+      main: {
+        kind: 'sealed',
+        to: toPeer(peer),
+        room,
+        summary: `Confirm, renew or post again in the conversation with ${peer}`,
+        text: '',
+        landsOnce: false,
+        isRoutine: true,
+        isDelivery: true,
+        sealer: async () => async () => text,
+      },
+    });
+    mail.account.database.quickly(() => {
+      const ledger = new Ledger(mail.book, conversation);
+      Object.assign(ledger.state, { sentAt: facts.now, mayLackInvitation: undefined });
+      save(ledger, landed);
+    });
+    await takeOwnEcho(mail, this.vault, room, landed.recent);
+  }
+}

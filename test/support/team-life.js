@@ -1,0 +1,23 @@
+import { MINUTE, messagesOf, moveClock } from './peers.js';
+import { removeMember } from './teams.js';
+
+/** The steps of a team's life in this world, which move its clock. */
+export const lifeIn = (world) => ({
+  remove: (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms)),
+
+  /** Each checks its inbox in turn, a minute apart. Returns all that they were told. */
+  async visit(...members) {
+    const results = [];
+    for (const { agent } of members) {
+      moveClock(world, MINUTE);
+      results.push(await agent.inbox());
+    }
+    return { messages: results.flatMap(messagesOf), notices: results.flatMap(({ notices }) => notices).join('\n') };
+  },
+
+  async admit(owner, name, user = world.user()) {
+    const agent = user.library();
+    await agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
+    return { ...user, agent };
+  },
+});
