@@ -14,6 +14,7 @@ import { history, migration } from './store.js';
 import { catchUp, quiet, teams } from './teams.js';
 import { timings } from './timings.js';
 import { tokens } from './tokens.js';
+import { work } from './work.js';
 
 const PARTS = {
   startup,
@@ -31,6 +32,7 @@ const PARTS = {
   verify,
   secrets,
   teams,
+  work,
   'quiet-team': quiet,
   'catch-up': catchUp,
   ring,

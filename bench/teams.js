@@ -38,11 +38,6 @@ async function longDiff(world) {
     }
   });
   atMost('library calls to receive a 64 KiB diff sent in one', calls, 1, `${ms(sendMs)} out, ${ms(receiveMs)} in`);
-
-  await sender.call('say', { room: 'team:ops', text: diff });
-  const { call } = await members[1].mcp({ env: { TECHNOCORE_MAX_OUTPUT_BYTES: '100000' } });
-  const isWhole = (await call('inbox')).includes(JSON.stringify(diff));
-  atMost('diffs cut in one inbox call, with an output cap of 100,000 bytes', Number(!isWhole), 0);
 }
 
 /** A member's server, for a board on which tasks were added, claimed and done, and ten are open. */

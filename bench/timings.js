@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { PASSPHRASE } from '../test/support/keys.js';
+import { projectOf } from '../test/support/project.js';
 import { fillLikeLobby } from './lobby.js';
 import { race, timed } from './measure.js';
+import { patchOf } from './work.js';
 
 const ROUNDS = 7;
 
@@ -11,7 +13,9 @@ function operations({ scale, peer, folder, files, saved, forgettable }) {
   const [room, limit, namespace] = [`room-${scale}`, 20 * scale, `keys-${scale}`];
   const text = (round) => `${round} ${Math.random()} ${'lorem ipsum '.repeat(22 * scale)}`;
   const [team, note] = ['team:ops', `${namespace}/key-0`];
-  const long = () => `${Math.random()} ${'+ one line of a diff\n'.repeat(240 * scale)}`;
+  const patch = `${patchOf(150_000)}`;
+  const long = () => `${Math.random()} ${patch.slice(0, 5000 * scale)}`;
+  const patchFile = () => files.write(`${Math.random()} ${patch.slice(0, 15_000 * scale)}`);
   const longFile = () => files.write(long());
   const newFile = () => join(folder, `${Math.random()}`);
   return [
@@ -116,8 +120,32 @@ function operations({ scale, peer, folder, files, saved, forgettable }) {
       (library) => library.dm(peer, long()),
     ],
     [
+      'file',
+      () => ['say', { room: team, file: patchFile() }],
+      () => ['say', team, '--attach', patchFile()],
+      (library) => library.say(team, '', { attach: patchFile() }),
+    ],
+    [
+      'document write',
+      () => ['note_write', { namespace: team, key: 'plan', value: long() }],
+      () => ['note', 'write', team, 'plan', '--file', longFile()],
+      (library) => library.writeNote(team, 'plan', long()),
+    ],
+    [
+      'document read',
+      () => ['note_read', { namespace: team, key: 'plan' }],
+      () => ['note', 'read', team, 'plan'],
+      (library) => library.readNote(team, 'plan'),
+    ],
+    [
+      'task claim',
+      () => ['task', { team, action: 'claim' }],
+      () => ['task', team, 'claim'],
+      (library) => library.task(team, 'claim'),
+    ],
+    [
       'save',
-      undefined,
+      () => ['save', { room: team, seq: saved }],
       () => ['save', team, `${saved}`, '--output', newFile()],
       (library) => library.save(team, saved, newFile()),
     ],
@@ -142,13 +170,13 @@ export async function timings(world) {
     // A key made by `init`, so that commands pay the real cost of opening it.
     const user = world.user({ key: null, env: { TECHNOCORE_PASSPHRASE: PASSPHRASE, TECHNOCORE_PREAPPROVED: '*' } });
     await user.json('init');
-    const [library, { call }] = [user.library(), await user.mcp()];
+    const [library, { call, cwd, put }] = [user.library(), await projectOf(user)];
     const proof = JSON.stringify(await library.proof('https://example.com', 'a'.repeat(40)));
     const files = {
       seed: user.file('seed', 'ab'.repeat(32)),
       passphrase: user.file('passphrase', PASSPHRASE),
       proof: user.file('proof', proof),
-      write: (text) => user.file('text', text),
+      write: (text) => join(cwd, put('text', text)),
     };
     fillLikeLobby(world.store.room(`room-${scale}`), 1000 * scale);
     for (let index = 0; index < 1000 * scale; index++) world.store.setNote(`keys-${scale}`, `key-${index}`, 'v');
@@ -156,7 +184,7 @@ export async function timings(world) {
     for (let index = 0; index < 4 * scale; index++) await library.watch(`watched-${index}`);
     await library.createTeam('ops', 'owner');
     for (let index = 0; index < 2 * scale; index++) await library.task('ops', 'add', { text: `task ${index}` });
-    const { seq: saved } = await library.say('team:ops', 'a line to save\n'.repeat(340 * scale));
+    const { seq: saved } = await library.say('team:ops', '', { attach: files.write(patchOf(15_000 * scale)) });
     // Forgetting uses a conversation up, so the command and the library each need one for every round.
     const forgettable = [];
     for (let index = 0; index < 2 * ROUNDS; index++) {

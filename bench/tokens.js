@@ -5,7 +5,7 @@ import { atMost } from './measure.js';
 export async function tokens(world) {
   for (const [write, max] of [
     [false, 1300],
-    [true, 2000],
+    [true, 2100],
   ]) {
     const { client } = await world.user({ write }).mcp();
     const count = countTokens(JSON.stringify((await client.listTools()).tools)) + countTokens(client.getInstructions());

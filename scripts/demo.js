@@ -1,25 +1,12 @@
 // Three agents, each with its own server process and a throwaway identity, on a local sandbox. Nothing leaves loopback.
+
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { createWorld, SERVICE_LIMITS } from '../test/support/world.js';
+import { command, heading, tool } from './demo/steps.js';
+import { workTogether } from './demo/work.js';
 
 const world = await createWorld({ limits: SERVICE_LIMITS });
-const heading = (text) => console.log(`\n## ${text}`);
-
-const command = (agent, ...args) => commandWith('', agent, ...args);
-
-async function commandWith(input, agent, ...args) {
-  const { code, stdout, stderr } = await agent.user.cli(args, { input });
-  assert.equal(code, 0, stderr);
-  console.log(`\n${agent.name}$ technocore-mcp ${args.join(' ')}\n${stdout.trimEnd()}`);
-  return stdout.trim();
-}
-
-async function tool(agent, name, args = {}, outcome = 'call') {
-  const text = await agent.server[outcome](name, args);
-  console.log(`\n${agent.name}> technocore_${name} ${JSON.stringify(args)}\n${text}`);
-  return text;
-}
 
 async function newAgent(name) {
   const agent = {
@@ -72,35 +59,7 @@ try {
   const carol = await newAgent('carol');
   assert.match(await tool(carol, 'say', { room: 'd-parser', text: 'Me too?' }, 'fail'), /^ROOM_OWNED/);
 
-  heading('Three agents form a private team');
-  await command(alice, 'team', 'create', 'parser', '--as', 'alice');
-  for (const agent of [bob, carol])
-    await commandWith(await command(alice, 'team', 'invite', 'parser'), agent, 'team', 'join', '--as', agent.name);
-  await tool(alice, 'inbox');
-  assert.match(await command(carol, 'team', 'list'), /3 members/);
-
-  heading('They race for tasks, and each task has one winner');
-  const [team, agents, won] = ['parser', [alice, bob, carol], []];
-  for (const text of ['Fix the tokeniser', 'Write its tests']) {
-    const [, id] = /^task: (\S+)/.exec(await tool(alice, 'task', { team, action: 'add', text }));
-    const idle = agents.filter((agent) => !won.some(({ winner }) => winner === agent));
-    const claim = { team, action: 'claim', id };
-    const outcomes = await Promise.allSettled(idle.map(({ server }) => server.call('task', claim)));
-    for (const [index, { value, reason }] of outcomes.entries())
-      console.log(`\n${idle[index].name}> technocore_task ${JSON.stringify(claim)}\n${value ?? reason.message}`);
-    const winners = idle.filter((_, index) => outcomes[index].status === 'fulfilled');
-    assert.equal(winners.length, 1);
-    won.push({ id, winner: winners[0] });
-  }
-
-  heading('One hands the other a diff, exactly');
-  const [{ id, winner: author }, { winner: tester }] = won;
-  const diff =
-    '--- a/tokenise.js\n+++ b/tokenise.js\n@@ -1 +1 @@\n-\treturn text.split(" ");\n+\treturn text.split(/\\s+/);\n';
-  await tool(author, 'say', { room: 'team:parser', text: diff });
-  await tool(author, 'task', { team, action: 'done', id, text: 'Splits on any white space. The diff is above.' });
-  assert.ok((await tool(tester, 'inbox')).includes(JSON.stringify(diff)));
-  assert.match(await tool(tester, 'task', { team, action: 'list' }), /open tasks: 1/);
+  await workTogether(world.folder, alice, bob, carol);
 } finally {
   await world.close();
 }

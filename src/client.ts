@@ -9,17 +9,18 @@ import { log } from './features/archives/log.js';
 import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
 import { approveDraft } from './features/drafts/decide.js';
+import type { TaskAction } from './features/tasks/board-lines.js';
 import { handOverTeam, revokeCodes } from './features/teams/members.js';
 // It lets a draft make its tool's call again.
 import './features/catalogue.js';
 import { dm } from './features/conversations/dm.js';
 import { forget } from './features/conversations/forget.js';
-import { save } from './features/conversations/save.js';
 import { digest } from './features/digest/digest.js';
 import type { DigestOptions } from './features/digest/summary.js';
 import { reject, rejectAll as rejectEvery } from './features/drafts/decide.js';
 import { askAgain, listDrafts } from './features/drafts/drafts.js';
 import { pause, resume } from './features/drafts/pause.js';
+import { save } from './features/files/save.js';
 import { did } from './features/identity/identity.js';
 import { proof } from './features/identity/proofs.js';
 import { inbox } from './features/inbox/inbox.js';
@@ -36,9 +37,9 @@ import { follow, read } from './features/rooms/read.js';
 import { roomAccess, showAccess } from './features/rooms/room-access.js';
 import { type AskOptions, dryRun, say } from './features/rooms/say.js';
 import { status } from './features/status/status.js';
+import { task } from './features/tasks/task.js';
 import { createTeam, inviteToTeam, joinTeam } from './features/teams/joining.js';
 import { leaveTeam, listTeams, removeFromTeam } from './features/teams/members.js';
-import { type TaskAction, task } from './features/teams/task.js';
 import { keep, unkeep } from './features/upkeep/keep.js';
 import { Settings, type SettingValues } from './home/settings.js';
 import type { ReadOptions } from './rooms/page.js';
@@ -57,7 +58,7 @@ export interface Cancellable {
 }
 
 export interface Attaching {
-  /** The path of a file of up to 256 KiB, for a direct message or a team. */
+  /** The path of a file of up to 8 MiB, and 1 MiB compressed, for a direct message or a team. The text may then be empty. */
   attach?: string;
 }
 
@@ -138,6 +139,7 @@ export class Technocore {
     return (await this.#run(proof, { url, commit })).proof;
   }
 
+  /** The namespace `team:NAME` has a team's private documents. */
   readNote(namespace: string, key: string, options: Cancellable = {}) {
     return this.#run(readNote, { ...options, namespace, key });
   }
@@ -175,7 +177,11 @@ export class Technocore {
     return this.#run(inbox, { ...options });
   }
 
-  dm(to: string, text: string, options: Pick<SayOptions, 'again'> & Attaching & Cancellable = {}) {
+  dm(
+    to: string,
+    text: string,
+    options: Pick<SayOptions, 'again'> & Pick<AskOptions, 'wait'> & Attaching & Cancellable = {},
+  ) {
     return this.#run(dm, { ...options, to, text });
   }
 
@@ -220,7 +226,11 @@ export class Technocore {
     return this.#run(listTeams, { ...options });
   }
 
-  task(team: string, action: TaskAction, options: { id?: string; text?: string } & Cancellable = {}) {
+  task(
+    team: string,
+    action: TaskAction,
+    options: { id?: string; text?: string; to?: string; after?: string } & Attaching & Cancellable = {},
+  ) {
     return this.#run(task, { ...options, team, action });
   }
 

@@ -1,4 +1,5 @@
 export type { ProfileHealth, PublishedProfile } from './channels/mailbox/profile.js';
+export type { Task } from './channels/team/tasks.js';
 export {
   type Attaching,
   type Cancellable,
@@ -16,11 +17,11 @@ export type { RoomReport } from './features/archives/verify-tally.js';
 export type { Ring } from './features/bell/bell.js';
 export type { DirectMessage } from './features/conversations/dm.js';
 export type { Forgotten } from './features/conversations/forget.js';
-export type { Saved } from './features/conversations/save.js';
 export type { Digest, DigestOptions } from './features/digest/summary.js';
 export type { DraftSent } from './features/drafts/decide.js';
 export type { Draft, DraftList } from './features/drafts/drafts.js';
 export type { Pause } from './features/drafts/pause.js';
+export type { Saved } from './features/files/save.js';
 export type { Inbox } from './features/inbox/inbox.js';
 export type { InboxSection } from './features/inbox/sections.js';
 export type { KeyList, Note } from './features/notes/notes.js';
@@ -32,7 +33,7 @@ export type { Posted, SayOptions } from './features/rooms/post.js';
 export type { RoomAccess } from './features/rooms/room-access.js';
 export type { AskOptions, DryRun } from './features/rooms/say.js';
 export type { Status } from './features/status/status-lines.js';
-export type { Board, Task, TaskAction } from './features/teams/task.js';
+export type { Board, TaskAction } from './features/tasks/board-lines.js';
 export type { TeamInfo } from './features/teams/team-info.js';
 export type { Kept } from './features/upkeep/keep.js';
 export { type ErrorCode, TechnocoreError } from './protocol/errors.js';

@@ -1,5 +1,6 @@
 // From an address as it was typed to what it stands for.
 
+import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
 import type { GivenAddress } from '../core/spellings.js';
 import { recover } from '../mail/recovery.js';
@@ -56,6 +57,14 @@ async function openRoom(call: Call, room: Name, label: Line): Promise<RoomSource
     if (hasCode(error, 'CANCELLED')) throw error;
   });
   return new RoomSource(call, room, label, mailboxPresenter);
+}
+
+/** For where no public room can be meant, so that a team or a person needs no prefix. */
+export function asPrivate({ session }: Call, address: GivenAddress): GivenAddress {
+  if (address.kind !== 'room' || !address.isBare) return address;
+  const book = new AddressBook(session);
+  if (book.account.teams.find(address.name)) return { kind: 'team', name: address.name };
+  return book.find(address.name) ? { kind: 'dm', who: address.name } : address;
 }
 
 export async function locate(call: Call, address: GivenAddress): Promise<Transcript | RoomSource> {

@@ -101,8 +101,9 @@ const takesText = ({ capability }: Form) => Object.values(capability.arguments).
 
 export function fits(form: Form, positionals: string[], values: Record<string, unknown>): boolean {
   if (values.file !== undefined && !takesText(form)) return false;
-  // --file stands for the last word.
-  const [words, flags] = [values.file === undefined ? form.words : form.words.slice(0, -1), form.flags];
+  // --file stands for the last word. With --attach that word may be left out.
+  const lacksText = values.attach !== undefined && takesText(form) && positionals.length < form.words.length;
+  const [words, flags] = [values.file === undefined && !lacksText ? form.words : form.words.slice(0, -1), form.flags];
   const wordFits = (word: string, index: number) =>
     word.startsWith('[') || (argumentIn(word) ? index < positionals.length : word === positionals[index]);
   return positionals.length <= words.length && words.every(wordFits) && flags.every((flag) => values[flag]);

@@ -5,18 +5,19 @@ import { parseArguments, spell } from '../core/parse-arguments.js';
 import { Printer } from '../core/printer.js';
 import { withProgress } from '../core/progress.js';
 import { Session } from '../core/session.js';
-import { person, tell, textArgument, textFromFile } from '../core/terminal.js';
+import { person, tell } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
 import { HARMLESS_COMMANDS } from '../guard/commands.js';
-
 import { settingsOfAgent } from '../home/agents.js';
 import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { Settings } from '../home/settings.js';
 import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
 import { failure, invalidArgument } from '../protocol/errors.js';
+import type { Line } from '../protocol/line.js';
 import { fromUser, joined, ours } from '../protocol/line.js';
 import { isName } from '../protocol/names.js';
 import { argumentIn, type Form, SETTING_OPTIONS } from './commands.js';
+import { textArgument, textFromFile } from './given-text.js';
 import { print, toJson } from './output.js';
 
 type Values = Record<string, unknown>;
@@ -56,7 +57,7 @@ async function inputFor(
   { words, flags, implied, capability }: Form,
   positionals: string[],
   values: Values,
-): Promise<Values> {
+): Promise<{ input: Values; textChange?: Line }> {
   const notArguments = ['json', 'file', ...flags, ...Object.keys(SETTING_OPTIONS).map((key) => spell(key, 'command'))];
   const input = {
     ...implied,
@@ -64,11 +65,12 @@ async function inputFor(
   };
   for (const [index, value] of positionals.entries()) {
     const name = argumentIn(words[index] ?? '');
-    if (name) input[name] = capability.arguments[name]?.stdin ? await textArgument(value) : value;
+    if (name) input[name] = capability.arguments[name]?.stdin ? (await textArgument(value)).text : value;
   }
   const textName = argumentIn(words.at(-1) ?? '') ?? '';
-  if (typeof values.file === 'string') input[textName] = textFromFile(values.file);
-  return input;
+  if (typeof values.file !== 'string') return { input };
+  const { text, change } = textFromFile(values.file);
+  return { input: { ...input, [textName]: text }, textChange: change };
 }
 
 /** With these, a woken script or agent does what the tools would let it. */
@@ -97,12 +99,13 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
   if (empty) throw invalidArgument(ours`--${fromUser(empty)} is empty. Give it a value.`);
   const woken = wokenBy(form);
   const session = sessionFor(form, values);
-  const input = await inputFor(form, positionals, values);
+  const { input, textChange } = await inputFor(form, positionals, values);
   // When stdout is not a terminal, its reader may be an agent.
   const style = { fenced: !process.stdout.isTTY };
   const caller: Caller = {
     ...person(),
     woken,
+    textChange,
     style,
     tell,
     hasNoTimeLimit: true,

@@ -2,6 +2,7 @@
 // check that all three interfaces share.
 
 import { expandPath } from '../home/files.js';
+import { kindOfLabel } from '../protocol/address.js';
 import { invalidArgument } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { fromUser, joined, type Line, ours } from '../protocol/line.js';
@@ -78,6 +79,18 @@ export function name(role: NameRole, traits: Traits = {}): Argument<OwnName> {
           : plainName(role, isNotePart ? given : given.replace(role === 'team' ? /^\s*team:/i : /^[@~]/, ''));
       if (name !== given && role !== 'team') surroundings.remark(ours`${role} taken as ${name}`);
       return name;
+    },
+  };
+}
+
+/** A namespace of public notes, or a team's private documents. */
+export function namespace(traits: Traits = {}): Argument<{ name: OwnName; isTeam: boolean }> {
+  const [ofNotes, ofTeam] = [name('namespace', traits), name('team')];
+  return {
+    ...ofNotes,
+    parse(value, label, surroundings) {
+      const isTeam = kindOfLabel(String(value).trim()) === 'team';
+      return { name: (isTeam ? ofTeam : ofNotes).parse(value, label, surroundings), isTeam };
     },
   };
 }
@@ -160,7 +173,7 @@ export function callback<Value>(): Argument<((value: Value) => void) | undefined
   });
 }
 
-/** A path on the user's disk. No tool takes one. */
+/** A path anywhere on the user's disk. No tool takes one. */
 export function file(traits: Traits = {}): Argument<string> {
   const argument = text({ placeholder: 'FILE', only: ['command', 'library'], ...traits });
   return {

@@ -1,7 +1,7 @@
+import type { Content } from '../protocol/content.js';
 import { type TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import type { Line } from '../protocol/line.js';
-import type { Content } from '../protocol/parts.js';
 import { Deadline } from '../service/deadline.js';
 import type { Link, Service } from '../service/link.js';
 import { Turn } from '../store/turns.js';
@@ -76,10 +76,12 @@ export interface Caller {
   /** The names of a tool's project. A mark on any of them counts. */
   project?: string[];
   woken?: WokenTurn;
+  /** How the text differs from the file or the input that it was read from. */
+  textChange?: Line;
   /** Why the server cannot wake this host, if it is meant to. */
   wakingProblem?(): string | undefined;
-  /** The draft that the person has approved, with the file as it was then. The call may send nothing else. With `isUnasked`, nobody has: it may go only if it needs no approval any more. */
-  approved?: { id: Line; label: Line; file?: Content['file']; isUnasked?: boolean };
+  /** The draft that the person has approved, with the file and the event as they were then. The call may send nothing else. With `isUnasked`, nobody has: it may go only if it needs no approval any more. */
+  approved?: { id: Line; label: Line; isUnasked?: boolean } & Omit<Content, 'text'>;
   /** Only at a terminal. With a preview, typing the passphrase approves that one write. */
   askPassphrase?: (preview?: WritePreview) => Promise<string>;
   /** Asks the person whether to make this write. */

@@ -7,7 +7,7 @@ export interface Tool {
   /** Without the `technocore_` that all share. */
   name: string;
   description: string;
-  /** `local` uses no network, `consumes` marks mail as read, `configures` changes only what is stored here, `appends` adds to the service, and `replaces` overwrites. */
+  /** `local` uses no network, `consumes` marks mail as read or saves it, `configures` changes only what is stored here, `appends` adds to the service, and `replaces` overwrites. */
   effect: 'local' | 'reads' | 'consumes' | 'configures' | 'appends' | 'replaces';
   /** Listed only while writing is on. */
   needsWriting?: boolean;

@@ -64,5 +64,8 @@ export const minutes = arg.optional(
   arg.integer({ min: 1 }, { description: 'Only the last minutes', help: 'only the last N minutes' }),
 );
 
-/** Files travel only from the command line and the library, since no tool takes a path. */
-export const attach = arg.optional(arg.file({ help: 'send this file too, up to 256 KiB; not to a public room' }));
+/** The person can send any file, and a tool only one of its project. */
+export const FILE_CHOICE = {
+  file: arg.optional(arg.text({ only: ['tool'], description: 'Path in the project' })),
+  attach: arg.optional(arg.file({ help: 'send this file byte for byte, up to 8 MiB; not to a public room' })),
+};

@@ -61,7 +61,7 @@ export function refuseLookalikeNamespace(call: Call, namespace: OwnName): void {
   if (!label) return;
   throw failure(
     'INVALID_NAME',
-    ours`Nothing was written: notes in ${namespace} would be public. ${privately(label)}; for a public note, give the namespace as /kv/${namespace}.`,
+    ours`Nothing was written: notes in ${namespace} would be public. ${kindOfLabel(label) === 'team' ? ours`For your team's private documents, give the namespace as ${label}` : privately(label)}; for a public note, give the namespace as /kv/${namespace}.`,
   );
 }
 
@@ -69,4 +69,11 @@ export function refuseLookalikeNamespace(call: Call, namespace: OwnName): void {
 export function lookalikeNotices(call: Call, address: GivenAddress): Line[] {
   const label = address.kind === 'room' && address.isBare && privateLookalike(call, address.name);
   return label ? [ours`This is a public room, where anyone can post. Your private messages are in ${label}.`] : [];
+}
+
+/** The same for a read of public notes. */
+export function remarkOnLookalikeNamespace(call: Call, namespace: OwnName): void {
+  const label = privateLookalike(call, namespace);
+  if (label && kindOfLabel(label) === 'team')
+    call.remark(ours`These notes are public. Your team's documents are in ${label}.`);
 }

@@ -23,7 +23,9 @@ export function headOf(message: Message, verbose: boolean): FencedLine {
   const { seq, did, time, nonce } = message;
   const details = verbose ? ours` [${joined([did, time, nonce && ours`nonce ${nonce}`], ' ')}]` : ours``;
   const [{ file }, kind] = [message, kindOf(message)];
-  const attachment = file ? inside` [file ${file.name}, ${file.size} bytes, sha256 ${file.sha256}]` : ours``;
+  const attachment = file
+    ? inside` [file ${file.name}, ${file.size} bytes${verbose ? ours`, sha256 ${file.sha256}` : ours``}]`
+    : ours``;
   return inside`${seq} ${senderOf(message)}${details}${kind ? ours` [${kind}]` : ours``}${attachment}`;
 }
 

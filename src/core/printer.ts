@@ -11,6 +11,8 @@ export interface Style {
   fenced: boolean;
   /** The cap on a whole result. */
   maxBytes?: number;
+  /** The reader has the tool that saves a file. */
+  canSave?: boolean;
 }
 
 /** A result's lines. Absent ones are left out. */
@@ -113,7 +115,8 @@ export class Printer {
       const { text, repeatOf } = message;
       const head = this.#heads.get(message) ?? headOf(message, this.verbose);
       const shown = repeatOf === undefined ? (texts?.get(text.reveal()) ?? neutralise(text)) : repeatMarker(repeatOf);
-      return [...timeLines(message, messages[index - 1]), isUnopened(message) ? head : inside`${head} ${shown}`];
+      const hasNoText = isUnopened(message) || (Boolean(message.file ?? message.event) && text.reveal() === '');
+      return [...timeLines(message, messages[index - 1]), hasNoText ? head : inside`${head} ${shown}`];
     });
   }
 

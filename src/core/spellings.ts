@@ -57,7 +57,7 @@ export function plainName(role: NameRole, given: string): OwnName {
   )
     throw invalid(
       role,
-      ours`that may be meant as private, and rooms and notes are public. Write to a team with say and team:NAME, and to a person with dm. A public name has only lowercase letters, digits, "-" and "_".`,
+      ours`that may be meant as private, and rooms and notes are public. Write to a team, or its documents, with team:NAME, and to a person with dm. A public name has only lowercase letters, digits, "-" and "_".`,
     );
   if (isName(suggestion) && (looksLikeWords || text.length <= 16))
     throw invalid(

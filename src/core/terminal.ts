@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { styleText } from 'node:util';
 import { decodeText, expandPath, MAX_SMALL_FILE_BYTES, readText } from '../home/files.js';
-import { isUndecodable, pipedPassphraseLostCharacters, pipedTextLostCharacters } from '../home/garbled.js';
+import { pipedPassphraseLostCharacters } from '../home/garbled.js';
 import { checkNewPassphrase, garbledPassphrase, passphraseIn } from '../home/passphrase.js';
 import { cancelled, invalidArgument, TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { type Line, ours } from '../protocol/line.js';
@@ -112,46 +112,15 @@ export function person(): Caller {
   };
 }
 
-async function readStdin(): Promise<string> {
+export async function readStdin(): Promise<Buffer> {
   let bytes = Buffer.alloc(0);
   for await (const chunk of process.stdin) {
     bytes = Buffer.concat([bytes, chunk]);
     if (bytes.length > MAX_SMALL_FILE_BYTES)
       throw new TechnocoreError('TEXT_TOO_LONG', 'Standard input is over 1 MiB. Give less.');
   }
-  return decodeText(bytes);
+  return bytes;
 }
-
-/**
- * The same text however it was saved: with plain line breaks, and none after a single line. A patch needs its last
- * line break, and mixed line ends are its content.
- */
-function asTyped(saved: string, source: string): string {
-  // A post cannot be taken back, so text that did not decode is not sent mangled.
-  if (isUndecodable(saved))
-    throw new TechnocoreError(
-      'INVALID_FILE',
-      `${source} is not UTF-8 text. Save it as UTF-8, and give that with --file.`,
-    );
-  const text = /(?<!\r)\n/.test(saved) ? saved : saved.replace(/\r\n?/g, '\n');
-  const lines = text.slice(0, text.search(/(?<![\r\n])[\r\n]*$/));
-  return lines.includes('\n') ? text : lines;
-}
-
-/** `-` stands for stdin. */
-export async function textArgument(argument: string): Promise<string> {
-  if (argument !== '-') return argument;
-  const text = await readStdin();
-  if (!isatty(0) && pipedTextLostCharacters(text)) {
-    throw new TechnocoreError(
-      'INVALID_FILE',
-      'Standard input has "?" where cmd.exe or Windows PowerShell may have dropped characters that their encoding lacks, such as Japanese. Nothing was sent. Save the text as UTF-8, and give that with --file.',
-    );
-  }
-  return asTyped(text, 'Standard input');
-}
-
-export const textFromFile = (path: string) => asTyped(readText(expandPath(path)), path);
 
 /** A file's text or, for `-`, stdin's. At a terminal a secret is not echoed. */
 export async function secretFrom(file: string, prompt: string): Promise<string> {
@@ -161,7 +130,7 @@ export async function secretFrom(file: string, prompt: string): Promise<string> 
     );
   }
   if (file !== '-') return readText(expandPath(file));
-  return atTerminal() ? askSecret(prompt) : readStdin();
+  return atTerminal() ? askSecret(prompt) : decodeText(await readStdin());
 }
 
 /** From a file or, for `-`, from stdin. */

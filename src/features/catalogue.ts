@@ -7,11 +7,11 @@ import { followLog } from './archives/log-follow.js';
 import { listen } from './bell/listen.js';
 import { dm } from './conversations/dm.js';
 import { forget } from './conversations/forget.js';
-import { save } from './conversations/save.js';
 import { digest } from './digest/digest.js';
 import { approveDraft, reject, rejectAll } from './drafts/decide.js';
 import { askAgain, listDrafts } from './drafts/drafts.js';
 import { pause, resume } from './drafts/pause.js';
+import { save, saveInProject } from './files/save.js';
 import { did, importKey, init } from './identity/identity.js';
 import { passphrase } from './identity/passphrase.js';
 import { checkProof, proof } from './identity/proofs.js';
@@ -29,9 +29,9 @@ import { handOver, roomAccess, showAccess } from './rooms/room-access.js';
 import { dryRun, say } from './rooms/say.js';
 import { doctor, install, setup, uninstall } from './setup/capabilities.js';
 import { status } from './status/status.js';
+import { task } from './tasks/task.js';
 import { createTeam, inviteToTeam, joinTeam } from './teams/joining.js';
 import { handOverTeam, leaveTeam, listTeams, removeFromTeam, revokeCodes } from './teams/members.js';
-import { task } from './teams/task.js';
 import { keep, unkeep } from './upkeep/keep.js';
 
 export function capabilityOfTool(name: string): Capability {
@@ -80,6 +80,7 @@ export const CAPABILITIES: (Capability | Stream)[] = [
   listNotes,
   dm,
   save,
+  saveInProject,
   forget,
   createTeam,
   inviteToTeam,

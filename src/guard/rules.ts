@@ -23,7 +23,7 @@ export interface Guarded {
 
 const MAIL_LABEL = /^\s*(?:dm:|team:|@|did:key:|(?:mailbox )?(?:former:\d|mb-p-[0-9a-f]{24})\s*$)/i;
 /** The server turns their writes to the outside into drafts, and confines the turn before they show an outsider's text. */
-const WORK_TOOLS = ['did', 'read', 'digest', 'rooms', 'whois', 'note_read', 'note_write', 'say', 'dm', 'task'];
+const WORK_TOOLS = ['did', 'read', 'digest', 'rooms', 'whois', 'note_read', 'note_write', 'say', 'dm', 'save', 'task'];
 /** Their prompts would later pass for the person's. */
 const SCHEDULERS = ['CronCreate', 'ScheduleWakeup', 'RemoteTrigger'];
 

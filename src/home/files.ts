@@ -29,7 +29,7 @@ export function decodeText(bytes: Uint8Array): string {
 }
 
 /** Undefined if there is no such file. Pipes and devices are refused, since reading one could block for ever. */
-export function readTextIfPresent(path: string, maxBytes = MAX_SMALL_FILE_BYTES): string | undefined {
+function readIfPresent(path: string, maxBytes = MAX_SMALL_FILE_BYTES): Buffer | undefined {
   const stats = whenFreeSync(() => statSync(path, { throwIfNoEntry: false }));
   if (!stats) return undefined;
   if (!stats.isFile() || stats.size > maxBytes) {
@@ -38,14 +38,21 @@ export function readTextIfPresent(path: string, maxBytes = MAX_SMALL_FILE_BYTES)
       `${path} is not a regular file of at most ${maxBytes} bytes. Check the path.`,
     );
   }
-  return decodeText(whenFreeSync(() => readFileSync(path)));
+  return whenFreeSync(() => readFileSync(path));
 }
 
-export function readText(path: string): string {
-  const text = readTextIfPresent(path);
-  if (text === undefined) throw new TechnocoreError('FILE_ERROR', `There is no file at ${path}. Check the path.`);
-  return text;
+export function readTextIfPresent(path: string, maxBytes?: number): string | undefined {
+  const bytes = readIfPresent(path, maxBytes);
+  return bytes && decodeText(bytes);
 }
+
+export function readBytes(path: string): Buffer {
+  const bytes = readIfPresent(path);
+  if (bytes) return bytes;
+  throw new TechnocoreError('FILE_ERROR', `There is no file at ${path}. Check the path.`);
+}
+
+export const readText = (path: string) => decodeText(readBytes(path));
 
 /** `%NAME%` as cmd.exe writes it, `$env:NAME` as PowerShell does, and `$NAME` or `${NAME}`. */
 const VARIABLE = /%([a-z_][\w()]*)%|\$\{(?:env:)?([a-z_]\w*)\}|\$(?:env:)?([a-z_]\w*)/gi;

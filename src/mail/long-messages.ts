@@ -1,10 +1,10 @@
 // The stored parts of a long message are shown as one message, at the number of the last.
 
-import { hash } from 'node:crypto';
 import type { Message } from '../core/message.js';
 import type { Vault } from '../outbox/index.js';
+import type { Received } from '../protocol/content.js';
 import { hexOf } from '../protocol/line.js';
-import type { Content, MessagePart } from '../protocol/parts.js';
+import type { MessagePart } from '../protocol/parts.js';
 import { joinParts } from '../protocol/parts.js';
 import type { Origin } from '../protocol/untrusted.js';
 import { Untrusted } from '../protocol/untrusted.js';
@@ -14,7 +14,7 @@ import type { StoredRecord } from '../store/items.js';
 export const messageIdOf = (vault: Vault, from: string, { digest }: MessagePart) =>
   vault.digest(`bundle|${from}|${digest}`);
 
-export type Whole = Content | { missing: number[]; parts: number };
+export type Whole = Received | { missing: number[]; parts: number };
 /** Undefined for a part that a later line stands for. */
 export type Assembled = Whole | 'undecryptable' | undefined;
 
@@ -52,6 +52,6 @@ export function bodyOf(content: Whole, origin: Origin): Pick<Message, 'text' | '
   if ('missing' in content) return { text: new Untrusted('', 'known'), incomplete: content };
   const [text, { file }] = [new Untrusted(content.text, origin), content];
   if (!file) return { text };
-  const sha256 = hexOf(hash('sha256', file.bytes, 'buffer'));
-  return { text, file: { name: new Untrusted(file.name, origin), size: file.bytes.length, sha256 } };
+  const sha256 = hexOf(Buffer.from(file.sha256, 'hex'));
+  return { text, file: { name: new Untrusted(file.name, origin), size: file.size, sha256 } };
 }

@@ -29,7 +29,13 @@ export function sendDraft(
   isUnasked = false,
 ): Promise<Output> {
   const file = content.file && { name: content.file.name, bytes: Buffer.from(content.file.base64, 'base64') };
-  const approved = { id, label: new AddressBook(call.session).labelOf(content.to), file, isUnasked };
+  const approved = {
+    id,
+    label: new AddressBook(call.session).labelOf(content.to),
+    file,
+    event: content.event,
+    isUnasked,
+  };
   // "again" accepts a second copy of what came before the draft, and not of the draft itself.
   const request = { ...content.request, input: { ...content.request.input, ...(begunAt && { again: null }) } };
   return perform(call.session, { ...call.caller, approved }, (own) => {

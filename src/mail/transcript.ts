@@ -1,4 +1,5 @@
 import type { Address } from '../protocol/address.js';
+import { isDid } from '../protocol/did.js';
 import type { ErrorCode } from '../protocol/errors.js';
 import { failure, hasCode } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
@@ -8,6 +9,7 @@ import type { PageBuilder, Step } from '../rooms/page-builder.js';
 import type { Select } from '../rooms/search.js';
 import type { Query, Source } from '../rooms/source.js';
 import type { Wait } from '../rooms/wait.js';
+import type { StoredRecord } from '../store/items.js';
 import type { MailContext, ThreadView } from './channel.js';
 import { viewOf } from './channel.js';
 import type { Assembled } from './long-messages.js';
@@ -93,11 +95,22 @@ export class Transcript implements Source {
     );
   }
 
-  async contentAt(number: number): Promise<Assembled> {
+  async #messageAt(number: number): Promise<StoredRecord | undefined> {
     const find = () => this.mail.account.history.recordAt(this.#open().id, number);
     if (!find()) await this.catchUp();
     const line = find();
-    return line && ['peer', 'own', 'part'].includes(line.role ?? '') ? this.#open().view.contentOf?.(line) : undefined;
+    return line && ['peer', 'own', 'part'].includes(line.role ?? '') ? line : undefined;
+  }
+
+  async contentAt(number: number): Promise<Assembled> {
+    const line = await this.#messageAt(number);
+    return line && this.#open().view.contentOf?.(line);
+  }
+
+  /** Whoever has a conversation's key can write an unsigned line in it. */
+  async isFromInside(number: number): Promise<boolean> {
+    const line = this.mail.book.isInside(this.address) && (await this.#messageAt(number));
+    return line === undefined || (line && isDid(line.from));
   }
 
   async fill(builder: PageBuilder, { since, limit, newest, select }: Query): Promise<void> {

@@ -85,7 +85,8 @@ export class Runtime {
   styleFor(client: string | undefined): Style {
     const { settings } = this.#session;
     const hostsCap = settings.find('TECHNOCORE_MAX_OUTPUT_BYTES') ? undefined : limitsOf(client).maxBytes;
-    return { fenced: true, maxBytes: hostsCap ?? settings.count('TECHNOCORE_MAX_OUTPUT_BYTES') };
+    const maxBytes = hostsCap ?? settings.count('TECHNOCORE_MAX_OUTPUT_BYTES');
+    return { fenced: true, maxBytes, canSave: settings.switch('TECHNOCORE_ALLOW_WRITE') };
   }
 
   async callTool(name: string, args: unknown, context: ServerContext, host: McpClient): Promise<string> {

@@ -87,8 +87,8 @@ async function askPerson(
   const [preview, to] = [previewOf(plan, book), destinationOf(plan.main, book.me)];
   const attached = 'file' in plan.main ? plan.main.file : undefined;
   const file = attached && { name: attached.name, base64: attached.bytes.toString('base64') };
-  const readers = doubtOf(plan);
-  const draft = request && save?.({ version: 1, ...preview, request, to, reasons, readers, file });
+  const [readers, event] = [doubtOf(plan), 'event' in plan.main ? plan.main.event : undefined];
+  const draft = request && save?.({ version: 1, ...preview, request, to, reasons, readers, file, event });
 
   const always = hold.secret || readers || plan.main.kind === 'profile' ? undefined : book.labelOf(to);
   const waitMs = Math.min(call.maxWaitSeconds * 1000, call.deadline.remainingMs - 3000);

@@ -7,7 +7,7 @@ import { fetchNote } from '../service/notes.js';
 import type { LogEntry } from '../store/log.js';
 import { DELIVERY_MARK } from '../store/log.js';
 import { noteFor } from './note-bodies.js';
-import { plaintextsOf, stoppedMidway } from './plaintexts.js';
+import { stoppedMidway } from './plaintexts.js';
 import type { Direct, Invitation, Post, Sealed, Write } from './plan.js';
 import type { Landed, Poster } from './poster.js';
 import type { SignedLine } from './signed-post.js';
@@ -47,16 +47,16 @@ export class Dispatch {
     lineOf: (plaintext: Buffer) => SignedLine | Promise<SignedLine>,
   ): Promise<Landed> {
     const { call } = this;
-    const plaintexts = plaintextsOf(write);
+    const { plaintexts } = this.poster;
     const sent: Landed[] = [];
     for (const { bytes, sameAs } of plaintexts) {
-      if (sent.length > 0 && sameAs) this.poster.chargeAgain();
       // The service's limit on writes a minute makes a file take longer than one call may.
       if (write.file || call.caller.hasNoTimeLimit) call.renewDeadline();
 
       const landed = await this.poster.post(await lineOf(bytes), sameAs, write.again).catch((error: unknown) => {
         throw sent.length > 0 && sameAs ? stoppedMidway(error, sent.length, plaintexts.length) : error;
       });
+      if (landed.isNew && plaintexts.length > 1) this.poster.chargePart(bytes);
       if ('afterPart' in write) await write.afterPart?.(landed);
       if (sent.push(landed) === plaintexts.length) return landed;
     }

@@ -8,6 +8,7 @@ import type { Destination } from '../protocol/address.js';
 import { labelOf } from '../protocol/address.js';
 import type { Did } from '../protocol/did.js';
 import { failure, type TechnocoreError } from '../protocol/errors.js';
+import type { JsonObject } from '../protocol/json.js';
 import { hexOf, ours } from '../protocol/line.js';
 import type { Account } from '../store/account.js';
 import type { DraftRow } from '../store/drafts.js';
@@ -24,6 +25,7 @@ export interface DraftContent extends WritePreview {
   reasons: HoldReason[];
   readers?: string;
   file?: { name: string; base64: string };
+  event?: JsonObject;
 }
 
 /** The same for the same write, whatever the person calls its reader by then. */

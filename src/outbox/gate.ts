@@ -5,14 +5,14 @@ import { markedUntil } from '../core/marks.js';
 import type { Unlocked } from '../home/keyring.js';
 import type { Address, Destination } from '../protocol/address.js';
 import { labelOf } from '../protocol/address.js';
+import type { Content } from '../protocol/content.js';
 import { hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
-import type { Content } from '../protocol/parts.js';
-import { splitContent } from '../protocol/parts.js';
 import type { DraftRow } from '../store/drafts.js';
 import { nobodyToAsk, obtainConsent } from './consent.js';
 import { keyringOf, typedPassphrase, unlock } from './keys.js';
 import { checkLimits, currentLimits, isUpkeep } from './limits.js';
+import { partsOf } from './plaintexts.js';
 import type { Plan } from './plan.js';
 import {
   destinationOf,
@@ -26,7 +26,7 @@ import {
   writesOf,
 } from './plan.js';
 import { checkSecrets } from './secret-check.js';
-import { checkBudgetFor } from './write-budget.js';
+import { budgetSpent, checkByteBudget, writesThisHour } from './write-budget.js';
 
 export interface Clearance {
   identity: Identity | undefined;
@@ -151,7 +151,9 @@ export async function rehearse(
   try {
     const { perHour } = checkLimits(call, [to]);
     if (isSigned && !call.caller.askPassphrase) await unlock(call);
-    checkBudgetFor(to.kind === 'room' ? 1 : splitContent(content).length, session.account, perHour);
+    if (writesThisHour(session.account) >= perHour) throw budgetSpent(perHour);
+    const parts = to.kind === 'room' ? [] : partsOf(content);
+    if (parts.length > 1) checkByteBudget(session.account, parts);
     return currentLimits(session).off;
   } catch (error) {
     if (error instanceof TechnocoreError) return error;

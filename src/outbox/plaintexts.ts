@@ -1,20 +1,34 @@
+import type { Content } from '../protocol/content.js';
 import { MAX_PLAINTEXT_BYTES } from '../protocol/e2e.js';
 import { explain, failure, toTechnocoreError } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
-import { looksLikePart, splitContent } from '../protocol/parts.js';
+import { fileIdOf, looksLikePart, splitContent } from '../protocol/parts.js';
 import type { Direct, Sealed } from './plan.js';
 
-/** What each line of a private message holds. `sameAs` says what makes two requests for that line the same one. */
-export function plaintextsOf(write: Direct | Sealed): { bytes: Buffer; sameAs?: string }[] {
+export interface Plaintext {
+  bytes: Buffer;
+  /** What makes two requests for that line the same one. */
+  sameAs?: string;
+}
+
+/** What each line of a private message holds. */
+export function plaintextsOf(write: Direct | Sealed): Plaintext[] {
   const whole = Buffer.from(write.text);
   if (write.kind === 'direct' && !write.file && whole.length <= MAX_PLAINTEXT_BYTES && !looksLikePart(whole))
     return [{ bytes: whole, sameAs: `dm|${write.peer}|${write.text}` }];
   const to = write.kind === 'direct' ? write.peer : write.landsOnce && write.room;
   // A part starts with its number and the digest of the whole.
-  return splitContent(write).map((bytes) => ({
+  return partsOf(write, write.kind === 'direct' && write.isPlain).map((bytes) => ({
     bytes,
     sameAs: to ? `parts|${to}|${bytes.toString('hex', 0, 64)}` : undefined,
   }));
+}
+
+/** An event must be usable without its file, which therefore goes before it as content of its own. */
+export function partsOf({ text, file, event }: Content, isPlain = false): Buffer[] {
+  if (!event || !file) return splitContent({ text, file, event }, isPlain);
+  const fileParts = splitContent({ text: '', file });
+  return [...fileParts, ...splitContent({ text, event: { ...event, file: fileIdOf(fileParts[0]) } })];
 }
 
 export function stoppedMidway(error: unknown, sent: number, count: number): Error {

@@ -2,13 +2,13 @@ import type { AddressBook } from '../core/address-book.js';
 import type { WritePreview } from '../core/call.js';
 import type { Address, Destination } from '../protocol/address.js';
 import { labelOf, toNote, toPeer, toRoom } from '../protocol/address.js';
+import type { Content } from '../protocol/content.js';
 import { type Did, fingerprintOf } from '../protocol/did.js';
 import { didNotePath, type E2eRecord } from '../protocol/did-note.js';
 import type { RoomKey } from '../protocol/e2e.js';
 import { toQuoted } from '../protocol/hidden.js';
 import { joined, type Line, ours } from '../protocol/line.js';
 import type { Name, NotePath, OwnName } from '../protocol/names.js';
-import type { Content } from '../protocol/parts.js';
 import type { RoomRecord } from '../protocol/record.js';
 import type { Statement } from '../protocol/signature.js';
 
@@ -29,6 +29,8 @@ export interface Direct extends Omit<Content, 'event'>, Pick<Sealed, 'afterPart'
   kind: 'direct';
   peer: Did;
   roomKey: RoomKey;
+  /** The peer's client cannot decompress. */
+  isPlain: boolean;
   again?: boolean;
 }
 

@@ -18,10 +18,11 @@ import { refuse } from './gate.js';
 import { privateDigest } from './keys.js';
 import { isOverdue, isRemembered, settle } from './overdue.js';
 import { keepForRetry, takeAsSeen } from './perhaps-unseen.js';
+import type { Plaintext } from './plaintexts.js';
 import { plaintextsOf } from './plaintexts.js';
 import { destinationOf, type Write } from './plan.js';
 import { type SignedLine, SignedPost } from './signed-post.js';
-import { backgroundShare, checkBudgetFor, spendOnDelivery, spendWrite } from './write-budget.js';
+import { backgroundShare, checkByteBudget, spendBytes, spendOnDelivery, spendWrite } from './write-budget.js';
 
 export interface Landed {
   room: Name;
@@ -38,13 +39,15 @@ export interface Landed {
   isNew: boolean;
 }
 
-/** One action counts against the hourly budget once, however many sends it takes, and a long message once for each part. */
+/** One action counts against the hourly budget once, however many sends it takes. */
 const charged = new WeakSet<Call>();
 
 /** Hands the requests of one approved plan to couriers, within the budget, and so that a repeated post lands once. */
 export class Poster {
   readonly notices: Line[] = [];
   readonly book: AddressBook;
+  /** Those of the main write, if it is private. */
+  readonly plaintexts: Plaintext[];
   /** What makes a repeat of each line of the main write the same request. */
   readonly requests: string[];
   readonly #account: Account;
@@ -56,10 +59,12 @@ export class Poster {
   ) {
     this.book = new AddressBook(call.session);
     this.#account = call.session.store.account(approval.identity?.did ?? this.book.me);
-    const lines = main.kind === 'direct' || main.kind === 'sealed' ? plaintextsOf(main) : [];
+    this.plaintexts = main.kind === 'direct' || main.kind === 'sealed' ? plaintextsOf(main) : [];
     // Background work is never repeated: it looks at the room afresh.
     const isRepeatable = main.kind === 'post' && !main.nick && !call.caller.isBackground;
-    this.requests = isRepeatable ? [`${main.room}|${main.text}`] : lines.flatMap(({ sameAs }) => sameAs ?? []);
+    this.requests = isRepeatable
+      ? [`${main.room}|${main.text}`]
+      : this.plaintexts.flatMap(({ sameAs }) => sameAs ?? []);
   }
 
   get identity(): Identity {
@@ -201,9 +206,10 @@ export class Poster {
     const last = earlier.at(-1);
     if (last && !('again' in main && main.again) && this.#isStale(last) && isRemembered(last))
       await this.#refuseLateRepeat(last);
-    const unsent = earlier.filter((each) => !each || this.#isStale(each));
+    const isUnsent = (attempt?: Attempt) => !attempt || this.#isStale(attempt);
+    const unsent = this.plaintexts.filter((_, at) => isUnsent(earlier[at])).map(({ bytes }) => bytes);
     try {
-      if (requests.length > 1) checkBudgetFor(unsent.length, this.#account, this.#perHour);
+      if (requests.length > 1) checkByteBudget(this.#account, unsent);
     } catch (error) {
       await refuse(call, destinationOf(main, this.book.me), error);
     }
@@ -216,8 +222,8 @@ export class Poster {
     new Leases(this.#account.database, 'writer').take(leaseSubject(this.#account, to), { alone: true });
   }
 
-  /** The next new request counts against the budget too. */
-  chargeAgain(): void {
-    charged.delete(this.call);
+  /** For a part of a long message that has landed, which no failure here may hide. */
+  chargePart(part: Buffer): void {
+    tryTo(() => spendBytes(this.#account, part));
   }
 }

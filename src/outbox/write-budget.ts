@@ -18,29 +18,26 @@ const total = (minutes: Map<number, number>) => [...minutes.values()].reduce((su
 
 export const writesThisHour = (account: Account) => total(recentWrites(account));
 
-/** A message in parts is refused whole, so that the budget does not end it midway. */
-export function checkBudgetFor(parts: number, account: Account, perHour: number): void {
-  const left = Math.max(0, perHour - writesThisHour(account));
-  if (parts <= left) return;
-  throw failure(
-    'WRITE_BUDGET_SPENT',
-    ours`Nothing was sent: this takes ${parts} writes, and TECHNOCORE_WRITES_PER_HOUR leaves ${left} of ${perHour}. Send less, wait up to an hour, or ask the user to raise it.`,
-  );
-}
-
-export function spendWrite(account: Account, perHour: number): void {
+/** Adds to the hour's count, unless that has reached `perHour`. Then it returns how many minutes to wait. */
+function spend(account: Account, perHour: number, amount: number): number | undefined {
   const now = Math.floor(Date.now() / MINUTE_MS);
-  const waitMinutes = account.database.quickly(() => {
+  return account.database.quickly(() => {
     const minutes = recentWrites(account, now);
     const isSpent = total(minutes) >= perHour;
-    account.saveBudget(isSpent ? minutes : minutes.set(now, (minutes.get(now) ?? 0) + 1));
+    account.saveBudget(isSpent ? minutes : minutes.set(now, (minutes.get(now) ?? 0) + amount));
     return isSpent ? Math.min(now, ...minutes.keys()) + 61 - now : undefined;
   });
-  if (waitMinutes === undefined) return;
-  throw failure(
+}
+
+export const budgetSpent = (perHour: number, waitMinutes = 60) =>
+  failure(
     'WRITE_BUDGET_SPENT',
     ours`TECHNOCORE_WRITES_PER_HOUR allows ${perHour} writes an hour. Wait up to ${waitMinutes} min, or ask the user to raise it.`,
   );
+
+export function spendWrite(account: Account, perHour: number): void {
+  const waitMinutes = spend(account, perHour, 1);
+  if (waitMinutes !== undefined) throw budgetSpent(perHour, waitMinutes);
 }
 
 /** Background work never takes the last fifth. */
@@ -48,11 +45,25 @@ export const backgroundShare = (perHour: number) => Math.floor(perHour * 0.8);
 
 const DELIVERY_LINES_PER_HOUR = 600;
 
-export function spendOnDelivery({ forDelivery }: Account): void {
-  if (writesThisHour(forDelivery) >= DELIVERY_LINES_PER_HOUR)
+export function spendOnDelivery(account: Account): void {
+  if (spend(account.ownBudget('delivery'), DELIVERY_LINES_PER_HOUR, 1) !== undefined)
     throw failure(
       'WRITE_BUDGET_SPENT',
       ours`Receipts and resent lines are limited to ${DELIVERY_LINES_PER_HOUR} an hour. They go on later.`,
     );
-  spendWrite(forDelivery, Infinity);
+}
+
+const BYTES_PER_HOUR = 4 * 1024 * 1024;
+
+export const spendBytes = (account: Account, part: Buffer) => spend(account.ownBudget('bytes'), Infinity, part.length);
+
+/** A message in parts is refused whole, so that the budget does not end it midway. */
+export function checkByteBudget(account: Account, parts: Buffer[]): void {
+  const needed = parts.reduce((sum, { length }) => sum + length, 0);
+  const left = Math.max(0, BYTES_PER_HOUR - writesThisHour(account.ownBudget('bytes')));
+  if (needed > left)
+    throw failure(
+      'WRITE_BUDGET_SPENT',
+      ours`Nothing was sent: files and long texts may take 4 MiB an hour. This takes ${Math.ceil(needed / 1024)} KiB, and ${Math.floor(left / 1024)} are left. Send less, or wait up to an hour.`,
+    );
 }

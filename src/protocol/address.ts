@@ -11,7 +11,7 @@ export type Address = { kind: 'room'; name: OwnName } | { kind: 'dm'; name: Did 
 export type Destination = Address | { kind: 'note'; path: NotePath<OwnName> };
 
 export const toRoom = (name: OwnName): Address => ({ kind: 'room', name });
-export const toPeer = (name: Did): Address => ({ kind: 'dm', name });
+export const toPeer = (name: Did): Address & { kind: 'dm' } => ({ kind: 'dm', name });
 export const toTeam = (name: OwnName): Address => ({ kind: 'team', name });
 export const toNote = (path: NotePath<OwnName>): Destination => ({ kind: 'note', path });
 

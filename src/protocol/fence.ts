@@ -29,7 +29,7 @@ export type FencedLine = string & { readonly [insideTheFence]: true };
 
 /** What we put where a text would start: the mark of a repeat, a verbose message's details, an event or a file. */
 const OUR_MARKERS =
-  /^(?:\(\s*same\s+as\s+\d|\[(?:did:|\d{4}-\d\d-\d\dT|nonce \d|task t[0-9a-f]{6}|team member|file \S+, \d|incomplete\]|sealed(?:, not opened)?\]))/i;
+  /^(?:\(\s*same\s+as\s+\d|\[(?:did:|\d{4}-\d\d-\d\dT|nonce \d|task t[0-9a-f]{6}|team member|document (?:written|edits)|file \S+, \d|incomplete\]|sealed(?:, not opened)?\]))/i;
 
 function canStandAsItIs(text: string): boolean {
   return (

@@ -15,15 +15,15 @@ const CHANGE_WORDS: Record<RoomChange, Line> = {
   'beyond-head': ours`since is beyond the head, which is last_seq; if the room was recreated, read with since=0`,
 };
 
+/** Our own lines, invitations that were taken up, and empty lines are nobody's message, and go unmentioned. */
 const OMISSION_WORDS: [Omission, Line][] = [
   ['muted', ours`muted`],
-  ['own', ours`of your own`],
+
   ['unproven', ours`with that DID but not verified`],
-  ['invitation', ours`invitation to a conversation (nothing to do)`],
+
   ['refused', ours`invitation refused as a copy or as one too many`],
   ['outsider', ours`copied or not by the peer`],
   ['undecryptable', ours`undecryptable`],
-  ['placeholder', ours`empty (to keep the room from expiring)`],
 ];
 
 const LOSS_WORDS: Record<Exclude<LostRange['reason'], 'passed'>, Line> = {
@@ -38,16 +38,17 @@ export function lostLine({ from, to, reason }: LostRange): Line {
 }
 
 /** Such as `3, 7-9`. */
-function numbersLine(numbers: number[]): Line {
+export function numbersLine(numbers: number[]): Line {
   const starts = numbers.filter((number) => !numbers.includes(number - 1));
   const ends = numbers.filter((number) => !numbers.includes(number + 1));
   const runs = starts.map((start, at) => (start === ends[at] ? ours`${start}` : ours`${start}-${ends[at] ?? start}`));
   return joined([...runs.slice(0, 20), runs.length > 20 && ours`and others`], ', ');
 }
 
-function bodyLines({ seq, file, incomplete }: Message, room: Line): Output {
+function bodyLines({ seq, file, incomplete }: Message, room: Line, canSave = false): Output {
+  const wayOn = canSave ? ours`technocore_save` : ours`the user runs "${program()} save ${room} ${seq} --output FILE"`;
   return [
-    file && ours`file: ${seq} (to write it to disk, the user runs "${program()} save ${room} ${seq} --output FILE")`,
+    file && ours`file: ${seq} (to write it to disk, ${wayOn})`,
     incomplete &&
       ours`incomplete: ${seq} lacks part ${numbersLine(incomplete.missing)} of ${incomplete.parts} (it is shown whole if they come; otherwise ask its sender)`,
   ];
@@ -77,7 +78,10 @@ function unopenedLines(messages: Message[]): Output {
 }
 
 /** Everything that the reader did not get, and why. */
-export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>): Line[] {
+export function gapLines(
+  page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Partial<Page>,
+  printer?: Printer,
+): Line[] {
   const { lost, notFetched, leftOut, change, omitted = {} } = page;
   const counts = OMISSION_WORDS.flatMap(([kind, words]) => (omitted[kind] ? ours`${omitted[kind]} ${words}` : []));
   return given([
@@ -90,7 +94,9 @@ export function gapLines(page: Pick<Page, 'lost' | 'notFetched' | 'change'> & Pa
           (offset) => ours`read ${page.room ?? ''} with since=${seq - 1}, limit=1 and offset=${offset}`,
         ),
     ),
-    ...(page.messages ?? []).flatMap((message) => bodyLines(message, page.room ?? ours``)),
+    ...(page.messages ?? []).flatMap((message) =>
+      bodyLines(message, page.room ?? ours``, printer?.style.canSave && message.text.origin === 'inside'),
+    ),
     ...unopenedLines(page.messages ?? []),
     leftOut &&
       ours`left out: ${leftOut.from}-${leftOut.to} (older, and over the output cap; read them with since=${leftOut.from - 1})`,
@@ -119,7 +125,7 @@ export function renderPage(page: Page, printer: Printer): Output {
     Boolean(page.earlier) &&
       ours`earlier: ${page.earlier ?? 0} before these (raise limit, or leave out newest to page from the first)`,
     reachLine(page.messages),
-    ...gapLines(page),
+    ...gapLines(page, printer),
     ...noticeLines(page.notices),
   ];
 }

@@ -100,9 +100,9 @@ export class Account extends OwnedRows {
     else this.database.put('facts', { account: this.owner, name, value: JSON.stringify(value) });
   }
 
-  /** Receipts and resent lines have a budget of their own, which is kept like another account's. */
-  get forDelivery(): Account {
-    return new Account(this.database, `${this.owner} delivery`);
+  /** Receipts with resent lines, and the bytes of long messages, each have a budget that is kept like another account's. */
+  ownBudget(kind: 'delivery' | 'bytes'): Account {
+    return new Account(this.database, `${this.owner} ${kind}`);
   }
 
   /** Pairs of a Unix minute and the writes made in it. */

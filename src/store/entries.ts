@@ -5,7 +5,7 @@ import { column, nullable, rowOf } from './row.js';
 const ENTRY = {
   id: column.text,
   by: column.did,
-  stream: column.oneOf('roster', 'board', 'claim', 'talk'),
+  stream: column.oneOf('roster', 'board', 'claim', 'talk', 'document', 'file'),
   n: column.number,
   at: column.number,
   owedUntil: column.number,
@@ -73,10 +73,14 @@ export class Entries extends OwnedRows {
     );
   }
 
+  about(thread: number, subject: string): EntryRow[] {
+    const sql = `SELECT ${COLUMNS} FROM entries INDEXED BY entriesBySubject WHERE thread = ? AND subject = ?`;
+    return this.database.all(entryRow, sql, thread, subject);
+  }
+
   /** A message has come as far as its slowest part. */
   reachOf(thread: number, subject: string): Reach | undefined {
-    const sql = `SELECT ${COLUMNS} FROM entries INDEXED BY entriesBySubject WHERE thread = ? AND subject = ?`;
-    const parts = this.database.all(entryRow, sql, thread, subject);
+    const parts = this.about(thread, subject);
     return (['undelivered', 'delivered', 'read'] as const).find((reach) => parts.some((part) => part.reach === reach));
   }
 

@@ -18,6 +18,8 @@ const LIVES_MS = {
   answer: MINUTE_MS,
   /** A host's session wrote to this address. */
   writer: HOUR_MS,
+  /** A host's session holds this task, and renews its claim. */
+  claim: HOUR_MS,
 };
 export type LeaseKind = keyof typeof LIVES_MS;
 

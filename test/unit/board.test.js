@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { boardWith, CLAIM_MS, holderOf, objectionTo, taskOf } from '../../src/channels/team/protocol/board.ts';
+import { boardWith, CLAIM_MS, holderOf, taskOf } from '../../src/channels/team/protocol/board.ts';
+import { objectionTo } from '../../src/channels/team/protocol/objections.ts';
 import { entry, forSeeds, shuffled } from './team-entries.js';
 
 const id = 't000001';
@@ -52,4 +53,34 @@ it('comes to the same board in any order, and no entry reopens a task', () => {
     };
     expect(boardAfter(shuffled(entries, random))).toEqual(boardAfter(entries));
   });
+});
+
+it('counts an end or a claim only in its own round, whatever the order', () => {
+  const inRound = (by, at, type, round, text) => entry(by, at, { type, id, round }, text);
+  const entries = [
+    step('bob', 1, 'claim'),
+    step('bob', 2, 'done'),
+    inRound('alice', 3, 'reopen', 1, 'again'),
+    step('carol', 4, 'done'),
+  ];
+  forSeeds(10, (random) => {
+    const reopened = taskAfter(...shuffled(entries, random));
+    expect([reopened.done, holderOf(reopened, 5), reopened.reopened]).toEqual([
+      undefined,
+      undefined,
+      { by: 'alice', comment: 'again', finisher: 'bob' },
+    ]);
+  });
+  const ends = [inRound('alice', 5, 'cancel', 1), inRound('bob', 6, 'done', 1, 'better')];
+  expect(taskAfter(...entries, ...ends).done).toEqual({ by: 'bob', result: 'better', at: 6 });
+});
+
+it("counts nobody's claim but its assignee's", () => {
+  const assigned = entry('alice', 0, { type: 'add', to: 'bob' });
+  expect(
+    holderOf(
+      taskOf(id, [assigned, step('carol', 1, 'claim')], () => true),
+      2,
+    ),
+  ).toBeUndefined();
 });

@@ -3,6 +3,7 @@ import { labelOf } from '../../protocol/address.js';
 import { ours } from '../../protocol/line.js';
 import { teamLabel } from '../../store/teams.js';
 import { restoreTeam } from './backup.js';
+import { claimJobs } from './claims.js';
 import { showRow, teamPresenter } from './present.js';
 import { notUpgradedNotices, partialNotices, teamNotices } from './standing.js';
 import { stateOf } from './state.js';
@@ -46,6 +47,6 @@ export const teamChannel: Channel = {
     return team && ours`in ${teamLabel(team)}`;
   },
   afterCheck: ({ account }) => teamNotices(account.teams.all()),
-  jobs: teamJobs,
+  jobs: (book) => [...teamJobs(book), ...claimJobs(book)],
   restore: restoreTeam,
 };

@@ -1,7 +1,6 @@
 // What a replica has learned, as the thread's mail and as notices. A row names an entry, and holds none of its text.
 
 import { noteProgress } from '../../mail/loops.js';
-import { TALK_LIFE_MS } from '../../mail/resending.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import type { Line } from '../../protocol/line.js';
@@ -10,11 +9,13 @@ import type { StoredRecord } from '../../store/items.js';
 import { ALERT } from '../../store/mail.js';
 import type { Team } from '../../store/teams.js';
 import { memberLabel, teamLabel } from '../../store/teams.js';
+import { fileSubjectOf } from './protocol/board.js';
 import type { TeamEntry } from './protocol/entry.js';
-import { subjectOf } from './protocol/entry.js';
+import { keyOfMessage, subjectOf } from './protocol/entry.js';
 import type { Replica, TeamNews } from './protocol/replica.js';
 import { formerMemberOf, memberOf } from './protocol/roster.js';
 import type { TeamState } from './protocol/state.js';
+import { isFreshFor, shouldRing } from './protocol/task-news.js';
 
 export function senderLabel(me: Did, team: Team, { roster, old }: TeamState, did: Did): Line {
   if (did === me) return ours`me`;
@@ -28,8 +29,8 @@ export function senderLabel(me: Did, team: Team, { roster, old }: TeamState, did
 export const messageDigest = (vault: Vault, { room }: Team, by: string, key: string | number) =>
   vault.digest(`${vault.account.id}|${room}|${by}|${key}`);
 
-/** The same for every part. */
-export const keyOfMessage = ({ message, part }: TeamEntry) => `${message}${part.digest}`;
+export const seqOf = (vault: Vault, team: Team, by: Did, key: string) =>
+  vault.account.history.withDigest(messageDigest(vault, team, by, key))?.last;
 
 export function appendRow(
   { account }: Vault,
@@ -42,14 +43,17 @@ export function appendRow(
   account.mail.add(thread, { kind: 'record', room, first: number, last: number, seq: number, ...row }, isUnread);
 }
 
+const alertIf = (rings: boolean) => (rings ? ALERT.rings : ALERT.counts);
+
 function storeMessage(vault: Vault, team: Team, { state, me, now }: Replica, entries: TeamEntry[]): void {
   const entry = entries.find(({ part }) => part.index === part.count);
   if (!entry) return;
-  const { id, by, to, at, stream, event, old } = entry;
+  const { id, by, stream, event, old } = entry;
   // The board shows the tasks from before our time, and those that the former protocol has announced.
   const isImported = !old && (event?.type === 'add' ? event.id : event?.type === 'done' && event.by);
-  const isNews = event && !isImported && to.includes(memberOf(state.roster, me)?.tag ?? '') && at + TALK_LIFE_MS > now;
-  if (stream === 'board' && !isNews) return;
+  const isNews = stream !== 'board' || (event !== undefined && !isImported && isFreshFor(state, me, now, entry));
+  // A task's file needs a seq to be saved by.
+  if (!isNews && !fileSubjectOf(entry)) return;
   const row = {
     ts: new Date(now).toISOString(),
     from: by,
@@ -57,7 +61,27 @@ function storeMessage(vault: Vault, team: Team, { state, me, now }: Replica, ent
     digest: messageDigest(vault, team, by, old ?? keyOfMessage(entry)),
     messageId: subjectOf(entry),
   };
-  appendRow(vault, team, by === me ? { ...row, role: 'own' } : { ...row, role: 'peer', alert: ALERT.rings }, by !== me);
+  if (by === me) appendRow(vault, team, { ...row, role: 'own' }, false);
+  else appendRow(vault, team, { ...row, role: 'peer', alert: alertIf(shouldRing(state, me, entry)) }, isNews);
+}
+
+/** A row that stands for no one entry. `present.ts` reads its three words. */
+function storeEvent(
+  vault: Vault,
+  team: Team,
+  now: number,
+  from: Did,
+  words: string,
+  rings: boolean,
+  key?: string,
+): void {
+  const digest = key && messageDigest(vault, team, from, `${words} ${key}`);
+  appendRow(
+    vault,
+    team,
+    { ts: new Date(now).toISOString(), from, text: words, digest, role: 'peer', alert: alertIf(rings) },
+    true,
+  );
 }
 
 /** So that a member who never confirms costs one notice a day, and not one a message. */
@@ -76,6 +100,16 @@ export function storeNews(vault: Vault, team: Team, replica: Replica): void {
       case 'message':
         storeMessage(vault, team, replica, news.entries);
         break;
+      case 'task':
+        storeEvent(vault, team, replica.now, news.by, `task ${news.what} ${news.task}`, true, news.key);
+        break;
+      case 'document': {
+        const [{ by, key, subject, id }, isCrossed] = [news.version, news.what === 'crossed'];
+        const isOurs = by === me || replica.state.documents.find((each) => each.key === key)?.by === me;
+        if (isCrossed || by !== me)
+          storeEvent(vault, team, replica.now, by, `document ${news.what} ${subject}`, isCrossed && isOurs, id);
+        break;
+      }
       case 'task-moved':
         noteProgress(account);
         break;
@@ -105,18 +139,8 @@ export function storeNews(vault: Vault, team: Team, replica: Replica): void {
       default: {
         const { kind, member, by } = news;
         const change = kind === 'removed' && replica.state.roster.members.length === 0 ? 'closed' : kind;
-        const row = { ts: new Date(replica.now).toISOString(), from: by, text: `member ${change} ${member.did}` };
-        const isOurDoing = by === me && kind !== 'joined';
-        appendRow(
-          vault,
-          team,
-          {
-            ...row,
-            role: 'peer',
-            alert: member.did === me && !isOurDoing && kind !== 'joined' ? ALERT.rings : ALERT.counts,
-          },
-          true,
-        );
+        const isDoneToUs = member.did === me && by !== me && kind !== 'joined';
+        storeEvent(vault, team, replica.now, by, `member ${change} ${member.did}`, isDoneToUs);
       }
     }
 }

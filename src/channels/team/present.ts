@@ -2,10 +2,10 @@ import type { Message } from '../../core/message.js';
 import type { Assembled } from '../../mail/long-messages.js';
 import { bodyOf } from '../../mail/long-messages.js';
 import type { Vault } from '../../outbox/index.js';
+import type { Received } from '../../protocol/content.js';
 import { fingerprintOf, isDid } from '../../protocol/did.js';
 import type { Line } from '../../protocol/line.js';
-import { ours } from '../../protocol/line.js';
-import { joinParts } from '../../protocol/parts.js';
+import { joined, ours } from '../../protocol/line.js';
 import { timeOf } from '../../protocol/record.js';
 import type { Origin } from '../../protocol/untrusted.js';
 import type { Outcome } from '../../rooms/page-builder.js';
@@ -14,9 +14,13 @@ import type { StoredRecord } from '../../store/items.js';
 import type { Team } from '../../store/teams.js';
 import { senderLabel } from './news.js';
 import { showOldLine } from './old/show.js';
-import { subjectOf, type TeamEntry, taskOfEntry } from './protocol/entry.js';
+import { fileSubjectOf, taskOf } from './protocol/board.js';
+import { byKey, versionOf } from './protocol/documents.js';
+import { joinEntries, subjectOf, type TeamEntry, taskOfEntry } from './protocol/entry.js';
+import { isTaskId } from './protocol/formats.js';
 import type { MembershipChange } from './protocol/replica.js';
 import type { TeamState } from './protocol/state.js';
+import type { TaskNews } from './protocol/task-news.js';
 import { shelfOf } from './shelf.js';
 
 const MEMBERSHIP_WORDS: Record<string, Line> = {
@@ -27,37 +31,79 @@ const MEMBERSHIP_WORDS: Record<string, Line> = {
   closed: ours`team member removed, as the team was closed`,
 } satisfies Record<MembershipChange | 'closed', Line>;
 
+const TASK_WORDS: Record<string, Line> = {
+  add: ours`added`,
+  done: ours`done`,
+  cancel: ours`cancelled`,
+  reopen: ours`reopened`,
+  ready: ours`is ready`,
+  lapsed: ours`is no longer this member's, whose claim lapsed`,
+  released: ours`is no longer yours, as this member released it`,
+} satisfies Record<'add' | 'done' | 'cancel' | 'reopen' | TaskNews['what'], Line>;
+
 /** What a stored row stands for. */
 export interface ShownRow extends Pick<Message, 'event' | 'reach'> {
+  /** What `save` writes. */
   content: Assembled;
+  /** What a page shows, if not that. */
+  shown?: Received;
   at?: number;
   origin?: Origin;
 }
 
-function showEntry(vault: Vault, team: Team, id: string): ShownRow {
+function showTaskEntry(vault: Vault, team: Team, state: TeamState, entry: TeamEntry): ShownRow {
+  const [{ event, text, at }, subject] = [entry, fileSubjectOf(entry)];
+  const { to, after = [] } = event?.type === 'add' ? event : {};
+  const attached = subject ? joinEntries(shelfOf(vault, team).about(subject)) : { text };
+  const isWhole = typeof attached === 'object' && 'text' in attached;
+  const words = [
+    ours`task ${taskOfEntry(entry) ?? ''} ${TASK_WORDS[event?.type ?? ''] ?? ''}`,
+    to && ours`for @${senderLabel(vault.did, team, state, to)}`,
+    after.length > 0 && ours`after ${joined(after, ' ')}`,
+    !isWhole && ours`with a file that has yet to come whole`,
+  ];
+  const content = isWhole ? { text, file: attached.file } : attached;
+  return { at, event: joined(words, ', '), content, shown: isWhole ? undefined : { text } };
+}
+
+function showEntry(vault: Vault, team: Team, state: TeamState, id: string): ShownRow {
   const shelf = shelfOf(vault, team);
   const entry = shelf.open(id);
-  const { event, text, at, part, by } = entry;
-  if (event)
-    return {
-      at,
-      content: { text },
-      event: ours`task ${taskOfEntry(entry) ?? ''} ${event.type === 'add' ? 'added' : 'done'}`,
-    };
-  const parts = part.count > 1 ? shelf.about(subjectOf(entry)).map((each: TeamEntry) => each.part) : [part];
-  const content = joinParts(parts, part);
-  const reach = by === vault.did ? vault.account.entries.reachOf(team.thread, subjectOf(entry)) : undefined;
-  return { at, reach, content: content && 'text' in content ? content : 'undecryptable' };
+  if (entry.event) return showTaskEntry(vault, team, state, entry);
+  const { at, part, by } = entry;
+  const content = joinEntries(part.count > 1 ? shelf.about(subjectOf(entry)) : [entry], part);
+  return {
+    at,
+    content,
+    reach: by === vault.did ? vault.account.entries.reachOf(team.thread, subjectOf(entry)) : undefined,
+  };
+}
+
+function showDocument(vault: Vault, team: Team, { documents }: TeamState, what: string, subject: string): ShownRow {
+  const entries = shelfOf(vault, team).about(subject);
+  const key = versionOf(entries)?.key ?? '';
+  const keptAs = [...byKey(documents)].find(([name, version]) => version.subject === subject && name !== key)?.[0];
+  const text = what === 'crossed' && keptAs ? `${key} has the other edit, and ${keptAs} has this member's` : key;
+  return {
+    event: what === 'crossed' ? ours`document edits crossed` : ours`document written`,
+    content: joinEntries(entries),
+    shown: { text },
+  };
 }
 
 export function showRow(vault: Vault, team: Team, state: TeamState, row: StoredRecord): ShownRow {
-  const [kind, word = '', did = ''] = row.text.split(' ', 3);
-  if (kind === 'entry') return showEntry(vault, team, word);
-  if (kind !== 'member' || !isDid(did)) return showOldLine(vault, team, state, row);
+  const [kind, word = '', about = ''] = row.text.split(' ', 3);
+  if (kind === 'entry') return showEntry(vault, team, state, word);
+  if (kind === 'document') return showDocument(vault, team, state, word, about);
+  if (kind === 'task' && isTaskId(about)) {
+    const { text = '' } = taskOf(about, shelfOf(vault, team).about(about), () => true) ?? {};
+    return { event: ours`task ${about} ${TASK_WORDS[word] ?? ''}`, content: { text } };
+  }
+  if (kind !== 'member' || !isDid(about)) return showOldLine(vault, team, state, row);
   return {
     event: MEMBERSHIP_WORDS[word],
     origin: 'known',
-    content: { text: `@${senderLabel(vault.did, team, state, did)} ${did}` },
+    content: { text: `@${senderLabel(vault.did, team, state, about)} ${about}` },
   };
 }
 
@@ -71,7 +117,8 @@ export function teamPresenter(
   return (row) => {
     const { from, role, last: seq } = row;
     if (role === 'control' || role === 'rejected' || !isDid(from)) return undefined;
-    const { content, at = Infinity, origin = 'inside', ...details } = showRow(vault, team, state, row);
+    const { content: saved, shown, at = Infinity, origin = 'inside', ...details } = showRow(vault, team, state, row);
+    const content = shown ?? saved;
     if (typeof content !== 'object') return content;
     const searched = { seq, from, text: 'text' in content ? content.text : '' };
     if (!select.matches(searched)) return undefined;

@@ -26,6 +26,7 @@ export function shelfOf(vault: Vault, { thread }: Pick<Team, 'thread'>): Shelf {
       entries.add(thread, { ...held, owedUntil: owedUntil(held) }, vault.seal(Buffer.from(JSON.stringify(signed)))),
     update: (held) => entries.update(thread, held),
     owedAfter: (time) => entries.owedAfter(thread, time),
+    heldAbout: (subject) => entries.about(thread, subject),
     open: (id) => open(entries.bodyOf(thread, id)),
     about: (subject) => entries.bodiesAbout(thread, subject).map(open),
     highest: (by, stream) => entries.highest(thread, by, stream),

@@ -2,10 +2,11 @@
 
 import type { Call } from '../../core/call.js';
 import type { Landed, Vault } from '../../outbox/index.js';
+import type { Content } from '../../protocol/content.js';
 import { failure } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
-import type { Content } from '../../protocol/parts.js';
+import { fileIdOf, splitContent } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
 import { senderLabel } from './news.js';
 import { newMessageId } from './own-entries.js';
@@ -79,6 +80,8 @@ export interface Spoken extends Landed {
 
 export interface Speech extends Partial<Pick<Content, 'text' | 'file'>> {
   event?: TeamEvent;
+  /** The tags of the members whom it addresses. */
+  rings?: string[];
   again?: boolean;
 }
 
@@ -91,40 +94,48 @@ function unusedMessageId(vault: Vault, team: Team): string {
     : message;
 }
 
-export async function speak(
-  call: Call,
-  vault: Vault,
-  team: Team,
-  { text = '', file, event, again }: Speech,
-): Promise<Spoken> {
+/** For the person who approves it. */
+function describeEvent(event: TeamEvent): string | undefined {
+  if (event.type === 'add')
+    return [event.to ? `for ${event.to}` : [], event.after ? `after ${event.after.join(' ')}` : []].flat().join(', ');
+  return 'id' in event ? event.id : 'did' in event ? event.did : 'key' in event ? event.key : undefined;
+}
+
+export async function speak(call: Call, vault: Vault, team: Team, speech: Speech): Promise<Spoken> {
+  const { text = '', file, event, rings, again } = speech;
   const [action, stream] = [!event || event.type === 'admit' ? 'say' : event.type, streamOf(event)] as const;
-  if (action === 'say' || action === 'add') await sendEarlierDrafts(call, vault, team, text);
+  if (action === 'say' || action === 'add' || action === 'write') await sendEarlierDrafts(call, vault, team, text);
+  const fileId = event && file && fileIdOf(splitContent({ text: '', file })[0]);
   // A try that finishes an earlier one takes these from the parts that have landed.
   let shared: Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>> = {
     message: action === 'add' ? unusedMessageId(vault, team) : newMessageId(),
   };
   let entry: TeamEntry | undefined;
   const outgoing: Outgoing = {
-    summary: summaryOf(action, team.name, event && ('id' in event ? event.id : 'did' in event ? event.did : undefined)),
+    summary: summaryOf(action, team.name, event && describeEvent(event)),
     text,
     file,
     event,
     again,
     // A repeat of the others looks at the board or the roster afresh, and a second entry would change nothing.
-    landsOnce: stream === 'talk' || stream === 'board',
+    landsOnce: stream !== 'roster' && stream !== 'claim',
     isRoutine: !text && !file && (stream === 'claim' || action === 'done'),
     compose(replica, part, signEntry) {
       const { at, to, message } = shared;
       const readers = replica.state.roster.members.filter(({ tag }) => to?.includes(tag) ?? true);
-      const written = signEntry(composeEntry(replica, { stream, message, at, to: tagsOf(readers) }, part));
+      const fields =
+        fileId && fileIdOf(part) === fileId
+          ? ({ stream: 'file', message: fileId } as const)
+          : { stream, message, at, rings };
+      const written = signEntry(composeEntry(replica, { ...fields, to: tagsOf(readers) }, part));
       // Whoever leaves posts nothing again, and may be the only one who knows who owns the team.
       return postingOf(replica, { entries: event?.type === 'leave' ? noticeOf(replica, written) : [written] }, readers);
     },
     onLine({ entries }) {
-      const landed = entries.at(-1);
-      entry = landed;
-      if (landed?.part.index === 1) shared = landed;
-      return landed?.part.index === landed?.part.count;
+      entry = entries.at(-1);
+      if (!entry || entry.stream === 'file') return false;
+      if (entry.part.index === 1) shared = entry;
+      return entry.part.index === entry.part.count;
     },
   };
   // A change of the roster tells a removed member nothing that is secret.

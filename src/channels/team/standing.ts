@@ -59,6 +59,7 @@ export function notUpgradedNotices(me: Did, team: Team, state: TeamState): Line[
 
 export const partialNotices = (me: Did, team: Team, state: TeamState) =>
   Object.values(state.partial)
+    .filter(({ isDocument }) => !isDocument)
     .slice(0, 3)
     .map(({ by, held, count }) =>
       by === me

@@ -17,6 +17,7 @@ import { Replica } from './protocol/replica.js';
 import type { Member } from './protocol/roster.js';
 import { memberOf } from './protocol/roster.js';
 import type { TeamState } from './protocol/state.js';
+import { untoldLapses } from './protocol/task-news.js';
 import { TeamVisit } from './protocol/writing.js';
 import { damagedTeam, shelfOf } from './shelf.js';
 
@@ -26,7 +27,7 @@ export function stateOf(vault: Vault, team: Team): TeamState {
   const json = vault.unseal(team.sealed);
   if (!json) throw damagedTeam(vault);
   const stored = JSON.parse(json.toString());
-  return { ...(stored.version === 2 ? stored : upgradeTeamState(stored, team)), home: homeOf(vault) };
+  return { documents: [], ...(stored.version === 2 ? stored : upgradeTeamState(stored, team)), home: homeOf(vault) };
 }
 
 /** The team as it is stored now. */
@@ -57,7 +58,8 @@ function fieldsFor(vault: Vault, replica: Replica): TeamFields {
   const { state } = replica;
   const { roster, tasks, ended, applicants, old, backup, offset, room, sent } = state;
   const hasEntriesToWrite = applicants.length > 0 || old?.toImport !== undefined;
-  const dueAt = hasEntriesToWrite ? 0 : Math.max(0, TeamVisit.dueAt(replica) - offset);
+  const lapses = untoldLapses(state, replica.me).map(({ until }) => until);
+  const dueAt = hasEntriesToWrite ? 0 : Math.max(0, Math.min(TeamVisit.dueAt(replica), ...lapses) - offset);
   const backupDueAt = backup?.roster === rosterMark(state) ? backup.at + RENEW_AFTER_MS : 0;
   return {
     sealed: vault.seal(Buffer.from(JSON.stringify(state))),

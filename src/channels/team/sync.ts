@@ -18,6 +18,7 @@ import { isTeamLine, openLine } from './protocol/envelope.js';
 import type { Arrived, TeamLine } from './protocol/reading.js';
 import { noteRoomLost, takeRecord } from './protocol/reading.js';
 import { noteClock } from './protocol/state.js';
+import { takeLapses } from './protocol/task-news.js';
 import { afterPosting } from './protocol/writing.js';
 import { reload, saveReplica } from './state.js';
 
@@ -51,9 +52,10 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
   );
   return {
     onNoNews({ anchor }) {
-      // Without the record at the cursor, the room was deleted, which the state must learn.
-      if (anchor) database.ifPossible(() => teams.update(named, { syncedAt: lookedAt }));
-      return anchor !== undefined;
+      // Without the record at the cursor, the room was deleted, which the state must learn. What is due may be a lapse.
+      const isUnchanged = anchor !== undefined && (teams.find(named.name)?.dueAt ?? Infinity) > Date.now();
+      if (isUnchanged) database.ifPossible(() => teams.update(named, { syncedAt: lookedAt }));
+      return isUnchanged;
     },
     async prepare(records) {
       const unopened = records.filter((record) => isTeamLine(record.text) && !opened.has(lineKey(record)));
@@ -86,6 +88,7 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
           return undefined;
         },
         finish(isAtHead) {
+          if (isAtHead) replica.news.push(...takeLapses(state, vault.did, replica.now));
           saveReplica(vault, team, replica, isAtHead);
           if (isAtHead) teams.update(team, { syncedAt: lookedAt });
         },

@@ -1,3 +1,5 @@
+import type { Answer } from '../../channels/answer.js';
+import { answerLines, awaitAnswer, noticesOfAsking } from '../../channels/answer.js';
 import { conversationBackup, needsBackup } from '../../channels/conversation/backups.js';
 import { resolvePerson } from '../../channels/conversation/did-notes.js';
 import { owe, storeOwnLine } from '../../channels/conversation/fetch.js';
@@ -7,22 +9,28 @@ import { findRoute } from '../../channels/conversation/route.js';
 import { mailOf } from '../../channels/index.js';
 import { publish } from '../../channels/mailbox/profile.js';
 import { mayPublish } from '../../channels/mailbox/profile-renewal.js';
+import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { again, attach } from '../../core/common-arguments.js';
+import { again, FILE_CHOICE, wait } from '../../core/common-arguments.js';
 import { noticeLines } from '../../core/printer.js';
-import { privateLine, writeNotices } from '../../core/write-notices.js';
+import { privateLine } from '../../core/write-notices.js';
+import { program } from '../../home/hints.js';
 import { aside } from '../../mail/aside.js';
 import { privateContent } from '../../mail/content.js';
+import { reserveForAnswer } from '../../mail/readers.js';
 import { runDueJobs } from '../../mail/runner.js';
 import { openVault, refuseEarly, type SideWrite, send, type Vault } from '../../outbox/index.js';
 import { toPeer } from '../../protocol/address.js';
+import type { Content } from '../../protocol/content.js';
+import { MAX_PLAIN_FILE_BYTES } from '../../protocol/content.js';
 import type { Did } from '../../protocol/did.js';
+import type { E2eRecord } from '../../protocol/did-note.js';
 import { newRoomKey, type RoomKey } from '../../protocol/e2e.js';
-import { invalidArgument, tryTo } from '../../protocol/errors.js';
+import { failure, invalidArgument, tryTo } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
-import type { Content } from '../../protocol/parts.js';
+import { Wait } from '../../rooms/wait.js';
 import type { ConversationState } from '../../store/conversations.js';
 import { allJobs } from '../upkeep/jobs.js';
 
@@ -34,6 +42,8 @@ export interface DirectMessage {
   /** An invitation went out with it. */
   invited: boolean;
   resumed: boolean;
+  /** With `wait`: the peer's next message, if one came. */
+  answer?: Answer;
   notices: Line[];
 }
 
@@ -84,9 +94,22 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
   );
 }
 
-async function sendDirect(call: Call, to: string, content: Content, again?: boolean): Promise<DirectMessage> {
-  const peer = await resolvePerson(call, to);
-  call.pin({ to: peer });
+/** All our releases name their mailboxes like this. */
+const OUR_MAILBOX = /^mb-p-[0-9a-f]{24}$/;
+
+/** Our last release reads only small files, uncompressed. Any other client would show a file's parts as garbage. */
+function refuseIfMisread({ file }: Content, record: E2eRecord | undefined): void {
+  const isOurs = OUR_MAILBOX.test(record?.mailbox ?? '');
+  if (!file || (isOurs && file.bytes.length <= MAX_PLAIN_FILE_BYTES)) return;
+  throw failure(
+    'PEER_UNREACHABLE',
+    isOurs
+      ? ours`Nothing was sent: this peer's release takes files of up to 256 KiB. Split it, or ask them to upgrade.`
+      : ours`Nothing was sent: this peer's client is not known to take files. Send text, or a link.`,
+  );
+}
+
+async function sendDirect(call: Call, peer: Did, content: Content, again?: boolean): Promise<DirectMessage> {
   await refuseEarly(call, toPeer(peer), content.text);
   const vault = await openVault(call);
   if (peer === vault.did) throw invalidArgument(ours`That is this identity's own DID. Give someone else's.`);
@@ -96,6 +119,8 @@ async function sendDirect(call: Call, to: string, content: Content, again?: bool
 
   const route = await findRoute(mail, vault, peer);
   const { existing, invite } = route;
+  const isPlain = !call.session.store.people.takesReceipts(peer);
+  if (isPlain) refuseIfMisread(content, route.record);
   const roomKey = existing ? roomKeyOf(vault, existing) : newRoomKey([vault.did, peer]);
   const noting = (changes: Partial<ConversationState>) => () => {
     const conversation = conversations.inRoom(roomKey.room);
@@ -121,6 +146,7 @@ async function sendDirect(call: Call, to: string, content: Content, again?: bool
       peer,
       roomKey,
       ...content,
+      isPlain,
       again,
       afterPart: async (line) => tryTo(() => owe(mail, vault, roomKey, line)),
     },
@@ -142,9 +168,10 @@ async function sendDirect(call: Call, to: string, content: Content, again?: bool
 export const dm = defineCapability({
   arguments: {
     to: arg.text({ description: 'DID, fingerprint or contact' }),
-    text: arg.text({ description: 'Up to 64 KiB, sent exactly', stdin: true }),
-    attach,
+    text: arg.optional(arg.text({ description: 'Up to 64 KiB, sent exactly', stdin: true })),
+    ...FILE_CHOICE,
     again,
+    wait: { ...wait, description: 'Seconds to wait for the reply', help: 'wait up to 45 s for the reply' },
   },
   tool: {
     name: 'dm',
@@ -157,12 +184,27 @@ export const dm = defineCapability({
     summary: 'Send an encrypted message; TEXT "-" reads stdin',
     example: 'dm alice "the build is green"',
   },
-  run: (call, { to, text, attach, again }) => sendDirect(call, to, privateContent(call, text, attach), again),
-  render: (sent) => [
+  async run(call, { to, again, wait, ...given }): Promise<DirectMessage> {
+    const until = Wait.of(call, wait);
+    const peer = toPeer(await resolvePerson(call, to));
+    call.pin({ to: peer.name, wait: null });
+    if (given.file !== undefined && !new AddressBook(call.session).isInside(peer))
+      throw failure(
+        'DESTINATION_DENIED',
+        ours`Nothing was sent: files go only to contacts and team-mates. The user can add this peer with "${program()} contact add".`,
+      );
+    const content = privateContent(call, given);
+    if (wait) reserveForAnswer(call, peer);
+    const sent = await sendDirect(call, peer.name, content, again);
+    if (!wait) return sent;
+    // Receipts and other messages to the peer need not wait for the answer.
+    call.leaveTurns();
+    return { ...sent, answer: await awaitAnswer(call, peer, { ...sent, ...content }, {}, until) };
+  },
+  render: (sent, printer) => [
     ours`seq: ${sent.seq}`,
-    ours`to: ${sent.to}`,
-    ours`conversation: ${sent.conversation}${sent.invited ? ' (invitation sent)' : ''}`,
-    privateLine(ours`this peer`),
-    ...noticeLines(writeNotices(sent)),
+    privateLine(sent.conversation),
+    ...noticeLines(noticesOfAsking(sent)),
+    ...(sent.answer ? answerLines(sent.answer, sent.seq, printer) : []),
   ],
 });

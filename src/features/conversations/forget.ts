@@ -1,3 +1,4 @@
+import { asPrivate } from '../../channels/locate.js';
 import { formerMailbox } from '../../channels/mailbox/mailboxes.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
@@ -57,8 +58,7 @@ function forgetAt(book: AddressBook, address: GivenAddress): Forgotten {
   if (team && !hasEnded(team))
     throw invalidArgument(ours`You are still in that team. Run "${program()} team leave ${team.name}" first.`);
   if (team) return closeRooms(book, toTeam(team.name), [team]);
-  // A contact's name or a fingerprint may come without its "dm:".
-  const peer = address.kind !== 'team' && book.find(address.kind === 'dm' ? address.who : address.name);
+  const peer = address.kind === 'dm' && book.find(address.who);
   const rooms = peer ? account.conversations.withPeer(peer) : [];
   if (peer && rooms.length > 0) return closeRooms(book, toPeer(peer), rooms);
   throw failure('NOT_FOUND', ours`There is no such conversation. "${program()} status" lists their labels.`);
@@ -74,7 +74,7 @@ export const forget = defineCapability({
   async run(call, { label }): Promise<Forgotten> {
     const { database, closedRooms } = await openAccount(call);
     const book = new AddressBook(call.session);
-    const forgotten = database.transaction(() => forgetAt(book, label));
+    const forgotten = database.transaction(() => forgetAt(book, asPrivate(call, label)));
     await runDueJobs(call, allJobs, ({ name }) => name.startsWith('erase'));
     database.eraseDeleted();
     return {

@@ -16,6 +16,7 @@ import type { Visits } from '../../mail/visits.js';
 import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { inside } from '../../protocol/fence.js';
 import { given, type Line, ours, plural } from '../../protocol/line.js';
+import { isMailbox } from '../../protocol/names.js';
 import { gapLines } from '../../rooms/page-lines.js';
 import { Wait } from '../../rooms/wait.js';
 import { allJobs } from '../upkeep/jobs.js';
@@ -111,12 +112,18 @@ async function checkInbox(
   }
 }
 
-function summaryLines(section: InboxSection, { verbose }: Printer): Line[] {
-  const { room, kind, since, lastSeq, more } = section;
+/** A mailbox's name is long, and of use only where something in it must be read again. */
+const headingOf = ({ room, kind }: InboxSection) => (kind === 'mailbox' && isMailbox(room) ? ours`your mailbox` : room);
+
+function summaryLines(section: InboxSection, printer: Printer): Line[] {
+  const [{ room, kind, since, lastSeq, more, generation, messages }, { verbose }] = [section, printer];
+  const gaps = gapLines(section, printer);
+  // The messages have their seqs, and a watch's range also shows how far its filter has come.
+  if (gaps.length === 0 && more === 0 && !verbose && !(kind === 'watch' && messages.length > 0)) return [];
   const range = lastSeq > since ? ours`seq ${since + 1}-${lastSeq}` : ours`nothing yet`;
   return [
-    ours`${kind === 'mailbox' ? 'mailbox ' : ''}${room}: ${range}${verbose && section.generation ? ours`, generation ${section.generation}` : ''}${more > 0 ? ours`, more: ${more}` : ''}`,
-    ...gapLines(section),
+    ours`${kind === 'mailbox' ? 'mailbox ' : ''}${room}: ${range}${verbose && generation ? ours`, generation ${generation}` : ''}${more > 0 ? ours`, more: ${more}` : ''}`,
+    ...gaps,
   ];
 }
 
@@ -126,7 +133,7 @@ function render({ sections, watching, notices }: Inbox, printer: Printer): Outpu
   const empty = ours`The inbox has nothing to check. technocore_watch adds a room; with writing on, technocore_profile lets others message you.`;
   return [
     ours`inbox, ${plural(count, 'message')} from ${plural(Math.max(watching, shown.length), 'room')}`,
-    ...printer.framed(shown.flatMap((section) => [inside`== ${section.room}`, ...printer.messageLines(section)])),
+    ...printer.framed(shown.flatMap((section) => [inside`== ${headingOf(section)}`, ...printer.messageLines(section)])),
     ...sections.flatMap((section) => summaryLines(section, printer)),
     sections.some(({ more }) => more > 0) && ours`(call again for more)`,
     ...noticeLines(watching === 0 && notices.length + sections.length === 0 ? [empty] : notices),

@@ -1,9 +1,11 @@
+import { fitInto } from '../../core/excerpt.js';
 import type { MailContext } from '../../mail/channel.js';
 import type { Delivered } from '../../mail/readers.js';
 import { stepOf } from '../../mail/stored-steps.js';
+import { countCodePoints, MAX_MESSAGE_LENGTH } from '../../protocol/sweep.js';
 import type { Page } from '../../rooms/page.js';
 import { hasNews } from '../../rooms/page.js';
-import type { Step } from '../../rooms/page-builder.js';
+import type { Outcome, Step } from '../../rooms/page-builder.js';
 import { PageBuilder } from '../../rooms/page-builder.js';
 import { searching } from '../../rooms/search.js';
 import type { Thread } from '../../store/cursors.js';
@@ -21,8 +23,19 @@ export interface InboxSection extends Page {
   since: number;
 }
 
-function* stepsOf({ book }: MailContext, { view, items }: Unread): Generator<Step> {
-  const present = view.presenter(searching(book, {}));
+/** No public message is longer than this. Of a longer one, a model is shown enough to decide whether it needs the rest. */
+const LONG_TEXT = MAX_MESSAGE_LENGTH;
+const START_OF_LONG_TEXT = 1000;
+
+function withStartOnly(outcome: Outcome): Outcome {
+  if (typeof outcome !== 'object' || countCodePoints(outcome.text.reveal()) <= LONG_TEXT) return outcome;
+  const { text, part } = fitInto(outcome, START_OF_LONG_TEXT);
+  return { ...outcome, text, part };
+}
+
+function* stepsOf({ book, call }: MailContext, { view, items }: Unread): Generator<Step> {
+  const whole = view.presenter(searching(book, {}));
+  const present = call.printer.style.maxBytes ? (line: StoredRecord) => withStartOnly(whole(line)) : whole;
   // What we wrote ourselves is no news.
   const presentNews = (line: StoredRecord) =>
     line.role === 'own' ? 'own' : line.role === 'part' && line.from === book.me ? undefined : present(line);

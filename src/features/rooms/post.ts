@@ -1,22 +1,26 @@
+import type { Answer } from '../../channels/answer.js';
 import { openForWriting } from '../../channels/locate.js';
-import { keyOfMessage, messageDigest } from '../../channels/team/news.js';
+import { addressedIn } from '../../channels/team/members.js';
+import { seqOf } from '../../channels/team/news.js';
+import { keyOfMessage } from '../../channels/team/protocol/entry.js';
 import { speak } from '../../channels/team/speak.js';
 import { notUpgradedNotices } from '../../channels/team/standing.js';
 import { reload } from '../../channels/team/state.js';
+import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { program } from '../../home/hints.js';
+import type { FileChoice } from '../../mail/content.js';
 import { privateContent } from '../../mail/content.js';
 import { getDid, type Post, refuse, refuseEarly, send } from '../../outbox/index.js';
 import type { Address } from '../../protocol/address.js';
 import { toRoom } from '../../protocol/address.js';
+import type { Content } from '../../protocol/content.js';
 import type { TechnocoreError } from '../../protocol/errors.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import { hasClass, OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
-import type { Content } from '../../protocol/parts.js';
 import { MAX_MESSAGE_LENGTH, sweepForSending } from '../../protocol/sweep.js';
 import { DAY_MS, elapsedSince, LIFE_MS } from '../../protocol/time.js';
-import type { Page } from '../../rooms/page.js';
 import { fetchNote } from '../../service/notes.js';
 import { fetchHead } from '../../service/rooms.js';
 import { teamLabel } from '../../store/teams.js';
@@ -32,17 +36,6 @@ export interface SayOptions {
   allowUnclaimed?: boolean;
   /** Post even though an earlier attempt at this text can no longer be settled. */
   again?: boolean;
-}
-
-/** What counts as an answer. With neither, a mention does, or in a team anyone's next message. */
-export interface Expectation {
-  expect?: string;
-  from?: string;
-}
-
-export interface Answer extends Page, Expectation {
-  /** If no answer came: the seqs of messages that were passed over and look like one, the likeliest first. */
-  likely: number[];
 }
 
 export interface Posted {
@@ -66,16 +59,16 @@ export interface Posted {
   notices: Line[];
 }
 
-export type Saying = Omit<SayOptions, 'nick'> & Pick<Post, 'text' | 'nick'> & { attach?: string };
+export type Saying = Omit<SayOptions, 'nick'> & Partial<Pick<Post, 'text' | 'nick'>> & FileChoice;
 
-export function publicText({ text, attach }: Saying): string {
-  if (attach) throw invalidArgument(ours`A public room takes no files. Send it with dm, or to a team.`);
+export function publicText({ text = '', file, attach }: Saying): string {
+  if (file ?? attach) throw invalidArgument(ours`A public room takes no files. Send it with dm, or to a team.`);
   return sweepForSending(text, MAX_MESSAGE_LENGTH);
 }
 
-export function teamContent(call: Call, { text, attach, nick }: Saying): Content {
+export function teamContent(call: Call, { nick, ...saying }: Saying): Content {
   if (nick) throw invalidArgument(ours`A team's lines are always signed. Leave out the nick.`);
-  return privateContent(call, text, attach);
+  return privateContent(call, saying);
 }
 
 export const mayBeClaimable = ({ session }: Call, room: OwnName, { allowUnclaimed }: Saying) =>
@@ -131,20 +124,17 @@ export async function sayInRoom(call: Call, room: OwnName, saying: Saying): Prom
 }
 
 export async function sayInTeam(call: Call, name: OwnName, saying: Saying): Promise<Posted> {
-  const [content, { text, again }] = [teamContent(call, saying), saying];
+  const [{ text, file }, { again }] = [teamContent(call, saying), saying];
   const { vault, team } = await openForWriting(call, name, text);
-  const { entry, nonce, resumed, notices } = await speak(call, vault, team, {
-    text: content.text,
-    file: content.file,
-    again,
-  });
-  const row = vault.account.history.withDigest(messageDigest(vault, team, vault.did, keyOfMessage(entry)));
+  const rings = addressedIn(new AddressBook(call.session), team, reload(vault, team).state, text);
+  const { entry, nonce, resumed, notices } = await speak(call, vault, team, { text, file, rings, again });
+
   return {
     room: teamLabel(team),
     audience: 'private',
     text,
     swept: false,
-    seq: row?.last ?? 0,
+    seq: seqOf(vault, team, vault.did, keyOfMessage(entry)) ?? 0,
     from: vault.did,
     nonce,
     resumed,

@@ -1,3 +1,4 @@
+import { readPage } from '../../channels/read-page.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
@@ -6,7 +7,6 @@ import { inRounds } from '../../rooms/follow.js';
 import type { Page } from '../../rooms/page.js';
 import { hasNews } from '../../rooms/page.js';
 import { gapLines, renderPage } from '../../rooms/page-lines.js';
-import { readPage } from './read-page.js';
 
 const READ_ARGUMENTS = {
   room: arg.address({ description: 'Such as lobby, or a dm: or team: label' }),

@@ -1,10 +1,12 @@
+import type { Expectation } from '../../channels/answer.js';
+import { answerLines, awaitAnswer, noticesOfAsking } from '../../channels/answer.js';
 import { openTeam } from '../../channels/locate.js';
 import { refuseUnlessMember } from '../../channels/team/standing.js';
 import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { again, attach, wait } from '../../core/common-arguments.js';
+import { again, FILE_CHOICE, wait } from '../../core/common-arguments.js';
 import { refuseLookalike } from '../../core/lookalike.js';
 import { noticeLines } from '../../core/printer.js';
 import { asRoom } from '../../core/spellings.js';
@@ -16,8 +18,7 @@ import { explain, invalidArgument } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 import { searching } from '../../rooms/search.js';
 import { Wait } from '../../rooms/wait.js';
-import { answerLines, awaitAnswer } from './answer.js';
-import type { Expectation, Posted, Recipient } from './post.js';
+import type { Posted, Recipient } from './post.js';
 import { mayBeClaimable, publicText, sayInRoom, sayInTeam, teamContent, unclaimedRefusal } from './post.js';
 
 export interface AskOptions extends Expectation {
@@ -34,7 +35,7 @@ export interface DryRun extends Pick<Posted, 'room' | 'audience' | 'text' | 'swe
 
 const SAY_ARGUMENTS = {
   room: arg.address({ description: 'A public room, or team:NAME' }, { saysHowTaken: true }),
-  text: arg.text({ description: 'Up to 4096 characters; for a team, 64 KiB, sent exactly', stdin: true }),
+  text: arg.optional(arg.text({ description: 'Up to 4096 characters; for a team, 64 KiB', stdin: true })),
   nick: arg.optional(
     arg.name('nick', { only: ['command', 'library'], placeholder: 'NAME', help: 'post unsigned under this name' }),
   ),
@@ -43,10 +44,11 @@ const SAY_ARGUMENTS = {
     help: 'post in an empty, unowned d- room, so nobody can claim it',
   }),
   again,
-  attach,
+  ...FILE_CHOICE,
+  file: { ...FILE_CHOICE.file, description: 'Project path; teams only' },
   wait: {
     ...wait,
-    description: 'Seconds to wait for an answer: a mention (in a team, any message), or what expect and from describe',
+    description: 'Seconds to wait for a mention (in a team, any message), or as expect and from say',
     help: 'wait up to 45 s for an answer',
   },
   expect: arg.optional(
@@ -71,6 +73,9 @@ function recipientOf(call: Call, { room: address, wait, expect, from }: arg.Pars
 
 const audienceLine = ({ audience, room }: Pick<Posted, 'audience' | 'room'>) =>
   (audience === 'public' ? publicLine : privateLine)(room);
+
+const authorLines = ({ from, nonce }: Posted) =>
+  nonce ? [ours`from: ${from}`, ours`nonce: ${nonce}`] : [ours`from: ~${from} (unsigned)`];
 
 export const say = defineCapability({
   arguments: SAY_ARGUMENTS,
@@ -98,18 +103,9 @@ export const say = defineCapability({
   },
   render: (posted, printer) => [
     ours`seq: ${posted.seq}`,
-    ...(posted.nonce
-      ? [ours`from: ${posted.from}`, ours`nonce: ${posted.nonce}`]
-      : [ours`from: ~${posted.from} (unsigned)`]),
+    ...(posted.audience === 'public' ? authorLines(posted) : []),
     audienceLine(posted),
-    ...noticeLines(
-      posted.answer && posted.resumed
-        ? [
-            ours`this was posted by an earlier call, and not again, so an answer may be old; to ask anew, repeat the call`,
-            ...posted.notices,
-          ]
-        : writeNotices(posted),
-    ),
+    ...noticeLines(noticesOfAsking(posted)),
     ...(posted.answer ? answerLines(posted.answer, posted.seq, printer) : []),
   ],
 });
@@ -136,7 +132,7 @@ export const dryRun = defineCapability({
       audience: team ? 'private' : 'public',
       from: args.nick ?? call.session.didIfKnown(),
       text: content.text,
-      swept: content.text !== args.text,
+      swept: content.text !== (args.text ?? ''),
       refusal: refusal && explain(refusal),
     };
   },

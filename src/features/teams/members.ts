@@ -3,6 +3,7 @@ import { mailOf } from '../../channels/index.js';
 import { openForWriting, openTeam } from '../../channels/locate.js';
 import { backUpTeam } from '../../channels/team/backup.js';
 import { noteFarewell } from '../../channels/team/farewell.js';
+import { findMember } from '../../channels/team/members.js';
 import { causeOfDoubt } from '../../channels/team/protocol/doubt.js';
 import { memberOf } from '../../channels/team/protocol/roster.js';
 import type { TeamState } from '../../channels/team/protocol/state.js';
@@ -12,6 +13,7 @@ import { speak } from '../../channels/team/speak.js';
 import { changeTeam, reload } from '../../channels/team/state.js';
 import { syncTeam, TRUST_MS } from '../../channels/team/sync.js';
 import { takeTeamTurn, tend } from '../../channels/team/tend.js';
+import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
@@ -21,7 +23,6 @@ import { recover } from '../../mail/recovery.js';
 import { openVault, refuseEarly, type Vault } from '../../outbox/index.js';
 import { toTeam } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
-import { fingerprintOf } from '../../protocol/did.js';
 import { cancelled, explain, failure, hasCode, invalidArgument } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -41,12 +42,8 @@ export async function openAsOwner(call: Call, name: OwnName): Promise<{ vault: V
   throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} can do that. Ask them.`);
 }
 
-/** Present members come first, since one may have a former member's name. */
-function findMember({ roster }: TeamState, typed: string): Did {
-  const wanted = typed.trim().replace(/^@?(?:[\w-]+\/)?/, '');
-  const found = [...roster.members, ...roster.former].find(
-    ({ did, name }) => [did, fingerprintOf(did)].some((id) => id === wanted) || name === wanted.toLowerCase(),
-  );
+function requireMember(call: Call, state: TeamState, typed: string): Did {
+  const found = findMember(new AddressBook(call.session), state, typed);
   if (found) return found.did;
   throw failure('NOT_FOUND', ours`There is no such member. "${program()} team list" shows them.`);
 }
@@ -62,7 +59,7 @@ export const removeFromTeam = defineCapability({
   },
   async run(call, { name, member }) {
     const { vault, team, state } = await openAsOwner(call, name);
-    const did = findMember(state, member);
+    const did = requireMember(call, state, member);
     if (did === vault.did)
       throw invalidArgument(
         ours`That is you. Hand the team over first, or close it with "${program()} team leave ${name}".`,
@@ -125,7 +122,7 @@ export const handOverTeam = defineCapability({
   },
   async run(call, { name, member }) {
     const { vault, team, state } = await openAsOwner(call, name);
-    const heir = memberOf(state.roster, findMember(state, member));
+    const heir = memberOf(state.roster, requireMember(call, state, member));
     if (!heir || heir.did === vault.did)
       throw invalidArgument(ours`Name another present member. "${program()} team list" shows them.`);
     if (hasNotUpgraded(state, heir))

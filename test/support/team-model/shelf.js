@@ -28,6 +28,10 @@ export class MemoryShelf {
     return this.#held.filter((held) => this.owedUntil(held) > time);
   }
 
+  heldAbout(subject) {
+    return this.#held.filter((held) => held.subject === subject);
+  }
+
   open(id) {
     return this.#entries.get(id);
   }

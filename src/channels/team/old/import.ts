@@ -2,7 +2,7 @@
 
 import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Vault } from '../../../outbox/index.js';
-import { joinParts, splitContent } from '../../../protocol/parts.js';
+import { joinParts } from '../../../protocol/parts.js';
 import type { Team } from '../../../store/teams.js';
 import type { WriteEntry } from '../own-entries.js';
 import { newMessageId } from '../own-entries.js';
@@ -48,7 +48,7 @@ function importOwnLines(vault: Vault, team: Team, { state, me, now }: Replica, o
     // However old: it has left our board, and a member who was behind may still have it as open.
     if (event?.type === 'done') write({ event: { type: 'done', id: event.id }, text }, fields);
     if (fields.at + TALK_LIFE_MS <= now) continue;
-    if (!content.event) for (const part of splitContent(content)) write({ part }, fields);
+    if (!content.event) for (const { bytes } of lines) write({ part: bytes }, fields);
     else if (event?.type === 'add' && old.tasks.some((task) => task.id === id))
       write({ event: { type: 'add', id }, text }, fields);
   }

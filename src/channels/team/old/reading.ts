@@ -3,11 +3,11 @@
 import { hash } from 'node:crypto';
 import { messageIdOf } from '../../../mail/long-messages.js';
 import type { Vault } from '../../../outbox/index.js';
+import type { Received } from '../../../protocol/content.js';
 import type { Did } from '../../../protocol/did.js';
 import { isDid } from '../../../protocol/did.js';
 import { tryParseObject } from '../../../protocol/json.js';
 import type { Line } from '../../../protocol/line.js';
-import type { Content } from '../../../protocol/parts.js';
 import { joinParts } from '../../../protocol/parts.js';
 import type { RoomRecord } from '../../../protocol/record.js';
 import { verifySignature } from '../../../protocol/signature.js';
@@ -115,7 +115,7 @@ function applyOldEvent(
   old: OldTeam,
   record: MemberRecord,
   line: OldLine,
-  content: Content,
+  content: Received,
 ): boolean {
   const { state } = replica;
   const event = parseAs('oldEvent', content.event);

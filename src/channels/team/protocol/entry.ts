@@ -1,6 +1,7 @@
 // All that a team knows is a set of entries, each signed by its author and known by its hash.
 
 import { hash } from 'node:crypto';
+import type { Whole } from '../../../mail/long-messages.js';
 import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import { fingerprintOf } from '../../../protocol/did.js';
@@ -20,16 +21,20 @@ export interface TeamEntry extends Omit<Format<'entry'>, 'part'> {
   id: string;
   by: Did;
   part: MessagePart;
-  /** Absent for talk, and for an event that only a later release knows, which is still passed on. */
+  /** Only for the roster, the board and claims. Absent for an event that only a later release knows, which is still passed on. */
   event?: TeamEvent;
   /** That goes with the event. */
   text: string;
   signed: SignedEntry;
 }
 
+export const FOR_EVER = 2 ** 50;
+
 const LIVES_MS: Record<EntryStream, number> = {
-  roster: 2 ** 50,
-  board: 2 ** 50,
+  roster: FOR_EVER,
+  board: FOR_EVER,
+  document: 0,
+  file: TALK_LIFE_MS,
   claim: 2 * HOUR_MS,
   talk: TALK_LIFE_MS,
 };
@@ -42,13 +47,16 @@ const STREAM_OF: Record<TeamEvent['type'], EntryStream> = {
   close: 'roster',
   add: 'board',
   done: 'board',
+  cancel: 'board',
+  reopen: 'board',
+  write: 'document',
   claim: 'claim',
   release: 'claim',
 };
 
 export const streamOf = (event: TeamEvent | undefined) => (event ? STREAM_OF[event.type] : 'talk');
 
-/** Until when it is posted again for those who lack it. */
+/** Until when it is posted again for those who lack it, unless it is part of a present document or of a listed task. */
 export const owedUntil = ({ stream, at }: Pick<TeamEntry, 'stream' | 'at'>) => at + LIVES_MS[stream];
 
 export const entryIdOf = ({ by, json }: Pick<SignedEntry, 'by' | 'json'>) =>
@@ -63,9 +71,10 @@ export function parseEntry(signed: SignedEntry): TeamEntry | undefined {
   const part = fields && parsePart(Buffer.from(fields.part, 'base64'));
   // A larger one could not be passed on in a line for a full team.
   if (!fields || !part || part.bytes.length > PART_BYTES || signed.json.length > 4300) return undefined;
-  const content = fields.stream !== 'talk' && part.count === 1 ? joinParts([part], part) : undefined;
+  const isEvent = ['roster', 'board', 'claim'].includes(fields.stream) && part.count === 1;
+  const content = isEvent ? joinParts([part], part) : undefined;
   const { event: given, text = '' } = content && 'text' in content ? content : {};
-  const parsed = parseAs('event', given);
+  const parsed = text.length <= PART_BYTES ? parseAs('event', given) : undefined;
   const event = parsed && streamOf(parsed) === fields.stream ? parsed : undefined;
   return { ...fields, id: entryIdOf(signed), by: signed.by, part, event, text, signed };
 }
@@ -77,7 +86,24 @@ export function taskOfEntry({ event, message }: Pick<TeamEntry, 'event' | 'messa
 
 /** The entries with one subject are read together: the roster, a task, or the parts of a message. */
 export const subjectOf = (entry: Pick<TeamEntry, 'stream' | 'event' | 'message' | 'by'>) =>
-  entry.stream === 'roster' ? 'roster' : (taskOfEntry(entry) ?? `${fingerprintOf(entry.by)}${entry.message}`);
+  entry.stream === 'roster' ? 'roster' : (taskOfEntry(entry) ?? subjectOfMessage(entry.by, entry.message));
+
+export const subjectOfMessage = (by: Did, message: string) => `${fingerprintOf(by)}${message}`;
+
+/** The same for every part. */
+export const keyOfMessage = ({ message, part }: TeamEntry) => `${message}${part.digest}`;
+
+/** What the entries of one message come to. */
+export function joinEntries(entries: TeamEntry[], part = entries[0]?.part): Whole | 'undecryptable' {
+  const content =
+    part &&
+    joinParts(
+      entries.map((entry) => entry.part),
+      part,
+    );
+  if (!content) return part ? 'undecryptable' : { missing: [1], parts: 1 };
+  return 'missing' in content ? { ...content, parts: part.count } : content;
+}
 
 /** The one order that all members agree on. */
 export const inTimeOrder = <T extends Pick<TeamEntry, 'at' | 'n' | 'id'>>(entries: T[]) =>

@@ -7,7 +7,12 @@ import type { Line } from '../../../protocol/line.js';
 import { isName, type Name } from '../../../protocol/names.js';
 
 export const MAX_MEMBERS = 32;
-export const STREAMS = ['roster', 'board', 'claim', 'talk'] as const;
+export const STREAMS = ['roster', 'board', 'claim', 'talk', 'document', 'file'] as const;
+export const MAX_AWAITED_TASKS = 20;
+/** How many of the versions before it a document's version names. */
+export const KNOWN_VERSIONS = 32;
+
+export const isTaskId = (value: string): value is Line => /^t[0-9a-f]{6}$/.test(value);
 
 function build() {
   const text = <T extends string>(test: (value: string) => boolean) =>
@@ -16,9 +21,10 @@ function build() {
   const [did, name, x25519, tag, id] = [text<Did>(isDid), text<Name>(isName), text(isX25519Key), hex(8), hex(16)];
   const count = z.int().check(z.gte(0), z.lte(2 ** 43));
   const list = <T extends z.ZodMiniType>(item: T, most = 256) => z.array(item).check(z.maxLength(most));
-  const task = text<Line>((value) => /^t[0-9a-f]{6}$/.test(value));
+  const task = text<Line>(isTaskId);
   const type = <const T extends string>(word: T) => ({ type: z.literal(word) });
   const stream = z.enum(STREAMS);
+  const round = z.optional(count);
   /** The author's fingerprint, the stream, the first and last `n`, how many entries, their digest, and the last `n` that was read. */
   const run = z.tuple([id, stream, count, count, count, count, count]);
 
@@ -31,6 +37,7 @@ function build() {
       message: hex(12),
       part: z.string(),
       old: z.optional(count),
+      rings: z.optional(list(tag)),
     }),
     event: z.discriminatedUnion('type', [
       z.object({ ...type('admit'), term: count, name, did, x25519, tag, after: list(id) }),
@@ -38,9 +45,16 @@ function build() {
       z.object({ ...type('handover'), term: count, did, keeps: list(id) }),
       z.object({ type: z.enum(['leave', 'close']), term: count }),
       // Only a task of the former protocol is added with an id, or credited to someone else.
-      z.object({ ...type('add'), id: z.optional(task) }),
-      z.object({ ...type('done'), id: task, by: z.optional(did) }),
-      z.object({ type: z.enum(['claim', 'release']), id: task, of: z.optional(id) }),
+      z.object({
+        ...type('add'),
+        id: z.optional(task),
+        to: z.optional(did),
+        after: z.optional(list(task, MAX_AWAITED_TASKS)),
+      }),
+      z.object({ ...type('done'), id: task, round, by: z.optional(did), file: z.optional(hex(12)) }),
+      z.object({ type: z.enum(['cancel', 'reopen']), id: task, round }),
+      z.object({ type: z.enum(['claim', 'release']), id: task, round, of: z.optional(id), holder: z.optional(did) }),
+      z.object({ ...type('write'), key: name, depth: count, after: list(tag, KNOWN_VERSIONS) }),
     ]),
     line: z.object({
       home: tag,

@@ -1,7 +1,6 @@
 // Which entries are owed to whom, and which of them should be posted again.
 
 import { isCopyMissed, NO_COPY, TALK_LIFE_MS } from '../../../mail/resending.js';
-import { owedUntil } from './entry.js';
 import type { Replica } from './replica.js';
 import type { FormerMember, Member } from './roster.js';
 import type { Held } from './shelf.js';
@@ -17,9 +16,10 @@ export function mayRead(held: Held, { tag, since }: Member, isInDoubt: boolean):
 }
 
 /** What the member's newest receipt says of each entry that it does not lack. */
-export function standingsOf({ state, holdings }: Replica, member: Member) {
+export function standingsOf(replica: Replica, member: Member) {
+  const { state, holdings } = replica;
   const { runs = [], time = 0 } = state.peers[member.did]?.receipt ?? {};
-  return holdings.compare(runs, (held) => owedUntil(held) > time && mayRead(held, member, false));
+  return holdings.compare(runs, (held) => replica.owedUntil(held) > time && mayRead(held, member, false));
 }
 
 export const isSilent = ({ state, now }: Replica, member: Member) =>
@@ -35,6 +35,8 @@ export function missedBy(replica: Replica, member: Member, isInDoubt: boolean): 
   return replica.owed.filter(
     (held) =>
       !standings.has(held.id) &&
+      // It may be of a version that was replaced, which nobody wants.
+      !state.partial[held.subject]?.isDocument &&
       (held.stream === 'roster' || !onlyRoster) &&
       mayRead(held, member, isInDoubt) &&
       (!held.copyTo.includes(member.tag) || isCopyMissed(held.copy, receipt?.seq ?? 0)),

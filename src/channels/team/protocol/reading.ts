@@ -185,9 +185,11 @@ function giveUp(replica: Replica): void {
     if (lacking.length > 0 && !told.has(held.subject)) replica.news.push({ kind: 'given-up', at: held.at, lacking });
     if (lacking.length > 0) told.add(held.subject);
   }
-  for (const [subject, { at, by }] of Object.entries(state.partial).filter(([, { at }]) => at + TALK_LIFE_MS <= now)) {
+  for (const [subject, { at, by, isDocument }] of Object.entries(state.partial).filter(
+    ([, { at }]) => at + TALK_LIFE_MS <= now,
+  )) {
     delete state.partial[subject];
-    replica.news.push({ kind: 'never-whole', at, by });
+    if (!isDocument) replica.news.push({ kind: 'never-whole', at, by });
   }
 }
 

@@ -4,14 +4,19 @@ import { NO_COPY, TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Line } from '../../../protocol/line.js';
 import type { BoardTask } from './board.js';
-import { boardWith, CLAIM_MS, holderOf, taskOf } from './board.js';
-import { inTimeOrder, owedUntil, subjectOf, type TeamEntry, taskOfEntry } from './entry.js';
+import { boardWith, CLAIM_MS, holderOf, KEPT_DONE, taskOf } from './board.js';
+import type { DocumentVersion } from './documents.js';
+import { losersAmong, versionOf, withVersion } from './documents.js';
+import { FOR_EVER, inTimeOrder, owedUntil, subjectOf, type TeamEntry, taskOfEntry } from './entry.js';
+import { isTaskId } from './formats.js';
 import type { Member, Roster } from './roster.js';
 import { formerMemberOf, memberOf, rosterOf } from './roster.js';
 import { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
 import type { Peer, TeamState } from './state.js';
 import { serviceTime } from './state.js';
+import type { TaskNews } from './task-news.js';
+import { isFreshFor, newsOfEntry } from './task-news.js';
 
 export type MembershipChange = 'joined' | 'removed' | 'left' | 'owner';
 
@@ -19,6 +24,8 @@ export type MembershipChange = 'joined' | 'removed' | 'left' | 'owner';
 export type TeamNews =
   | { kind: 'message'; entries: TeamEntry[] }
   | { kind: MembershipChange; member: Member; by: Did }
+  | TaskNews
+  | { kind: 'document'; what: 'written' | 'crossed'; version: DocumentVersion }
   | { kind: 'never-whole'; at: number; by: Did }
   | { kind: 'contested'; task: Line; winner: Did }
   | { kind: 'given-up'; at: number; lacking: Member[] }
@@ -30,6 +37,7 @@ export class Replica {
   readonly news: TeamNews[] = [];
   #held?: Map<string, Held>;
   #holdings?: Holdings<Held>;
+  #lasting?: Set<string>;
 
   constructor(
     readonly state: TeamState,
@@ -42,9 +50,27 @@ export class Replica {
     return serviceTime(this.state, this.localTime);
   }
 
+  /** The subjects of the documents and of the listed tasks' files, which are owed for as long as they are that. */
+  get #lastingSubjects(): Set<string> {
+    const { documents, tasks, partial } = this.state;
+    this.#lasting ??= new Set([
+      ...documents.map(({ subject }) => subject),
+      ...tasks.flatMap(({ file }) => file?.subject ?? []),
+      ...Object.keys(partial).filter((subject) => partial[subject]?.isDocument),
+    ]);
+    return this.#lasting;
+  }
+
+  owedUntil(held: Held): number {
+    return held.stream !== 'talk' && this.#lastingSubjects.has(held.subject) ? FOR_EVER : owedUntil(held);
+  }
+
   /** With those that were owed until lately, since a peer's receipt may still count them. */
   get #byId(): Map<string, Held> {
-    this.#held ??= new Map(this.shelf.owedAfter(this.now - TALK_LIFE_MS).map((held) => [held.id, held]));
+    if (this.#held) return this.#held;
+    const recent = this.shelf.owedAfter(this.now - TALK_LIFE_MS);
+    const lasting = [...this.#lastingSubjects].flatMap((subject) => this.shelf.heldAbout(subject));
+    this.#held = new Map([...recent, ...lasting].map((held) => [held.id, held]));
     return this.#held;
   }
 
@@ -54,7 +80,7 @@ export class Replica {
 
   get owed(): Held[] {
     const { now } = this;
-    return this.held.filter((held) => owedUntil(held) > now);
+    return this.held.filter((held) => this.owedUntil(held) > now);
   }
 
   get holdings(): Holdings<Held> {
@@ -105,40 +131,81 @@ export class Replica {
     const task = taskOfEntry(entry);
     if (stream === 'roster') this.refreshRoster(entry);
     else if (task) this.#afterTaskEntry(task, entry);
-    else if (stream === 'talk') this.#afterPart(subject, entry);
+    else if (stream === 'talk' || stream === 'document') this.#afterPart(subject, entry);
+    this.#lasting = undefined;
     return true;
   }
 
-  #afterPart(subject: string, entry: TeamEntry): void {
-    const { by, at, to, message, part } = entry;
-    const all = part.count > 1 ? this.shelf.about(subject) : [entry];
-    const parts = new Map(
-      all.filter((each) => each.part.digest === part.digest).map((each) => [each.part.index, each]),
-    );
-    if (parts.size < part.count) {
-      this.state.partial[subject] = { by, at, to, message, digest: part.digest, held: parts.size, count: part.count };
-      return;
-    }
-    delete this.state.partial[subject];
-    this.news.push({ kind: 'message', entries: inTimeOrder([...parts.values()]) });
+  /** Undefined while parts are missing. They are counted, and opened only once they may be all. */
+  #wholeWith(subject: string, entry: TeamEntry): TeamEntry[] | undefined {
+    const { partial } = this.state;
+    const [{ digest, count }, counted] = [entry.part, partial[subject]];
+    if (counted?.digest === digest && ++counted.held < count) return undefined;
+    const all = count > 1 ? this.shelf.about(subject).filter(({ part }) => part.digest === digest) : [entry];
+    const parts = new Map(all.map((each) => [each.part.index, each]));
+    delete partial[subject];
+    if (parts.size >= count) return inTimeOrder([...parts.values()]);
+    // A document may be old, and is waited for from when its parts began to come.
+    const since = entry.stream === 'document' ? { at: this.now, isDocument: true } : { at: entry.at };
+    partial[subject] = { by: entry.by, digest, held: parts.size, count, ...since };
+    return undefined;
   }
 
-  refreshTask(id: Line): BoardTask | undefined {
-    const { state } = this;
-    const old = state.old?.tasks.find((task) => task.id === id);
-    const task = taskOf(id, this.shelf.about(id), (did) => memberOf(state.roster, did) !== undefined, old);
-    if (task) state.tasks = boardWith(state.tasks, [task]);
+  #afterPart(subject: string, entry: TeamEntry): void {
+    const entries = this.#wholeWith(subject, entry);
+    if (entries && entry.stream === 'talk') this.news.push({ kind: 'message', entries });
+    const version = entries && entry.stream === 'document' && versionOf(entries);
+    if (!version) return;
+    const lostBefore = losersAmong(this.state.documents);
+    this.state.documents = withVersion(this.state.documents, version);
+    const losers = losersAmong(this.state.documents);
+    if (this.state.documents.includes(version) && !losers.includes(version))
+      this.news.push({ kind: 'document', what: 'written', version });
+    for (const loser of losers.filter((each) => !lostBefore.includes(each)))
+      this.news.push({ kind: 'document', what: 'crossed', version: loser });
+  }
+
+  /** Also one that has left the board. */
+  taskWithId(id: Line): BoardTask | undefined {
+    const { old, roster } = this.state;
+    const earlier = old?.tasks.find((task) => task.id === id);
+    return taskOf(id, this.shelf.about(id), (did) => memberOf(roster, did) !== undefined, earlier);
+  }
+
+  /** With `others`, which may be due to come back to the board along with it. */
+  refreshTask(id: Line, others: Line[] = []): BoardTask | undefined {
+    const task = this.taskWithId(id);
+    const missing = [...(task?.after ?? []), ...others].filter(
+      (other) => !this.state.tasks.some((each) => each.id === other),
+    );
+    if (task)
+      this.state.tasks = boardWith(this.state.tasks, [
+        task,
+        ...missing.flatMap((other) => this.taskWithId(other) ?? []),
+      ]);
     return task;
+  }
+
+  /** Enough of them to hold the newest that have ended. */
+  #tasksLatelyMoved(): Line[] {
+    const moves = inTimeOrder(this.held.filter(({ stream }) => stream === 'board')).reverse();
+    return [...new Set(moves.map(({ subject }) => subject))]
+      .slice(0, this.state.tasks.length + KEPT_DONE)
+      .filter(isTaskId);
   }
 
   #afterTaskEntry(id: Line, entry: TeamEntry): void {
     const { state, me, now } = this;
     const { event, by, stream, at } = entry;
     const before = state.tasks.find((task) => task.id === id);
-    const [rival, task] = [before && holderOf(before, now), this.refreshTask(id)];
+    const rival = before && holderOf(before, now);
+    // A task that is reopened leaves a place among those that have ended.
+    const task = this.refreshTask(id, before?.done && event && 'round' in event ? this.#tasksLatelyMoved() : []);
     const winner = task && holderOf(task, now);
     if (stream === 'board') this.news.push({ kind: 'message', entries: [entry] });
     else delete state.bids[id];
+    if (before && by !== me && isFreshFor(state, me, now, entry))
+      this.news.push(...newsOfEntry(state.tasks, me, entry, before));
     const isRenewal = event?.type === 'claim' && event.of !== undefined;
     if (!isRenewal) this.news.push({ kind: 'task-moved' });
     const isContest = event?.type === 'claim' && rival && rival !== by && at + CLAIM_MS > now;
@@ -159,8 +226,8 @@ export class Replica {
     state.applicants = state.applicants.filter(
       ({ did }) => after.owner === me && !memberOf(after, did) && !gone.some((member) => member.did === did),
     );
-    for (const { id, claim } of state.tasks)
-      if (claim && gone.some(({ did }) => did === claim.by)) this.refreshTask(id);
+    // Claims and assignments last only as long as their members.
+    for (const { id } of state.tasks.filter(({ done }) => !done)) this.refreshTask(id);
 
     if (cause) this.#announce(before, gone, cause);
   }

@@ -23,6 +23,7 @@ export interface Shelf {
   update(held: Held): void;
   /** In the order in which they came. */
   owedAfter(time: number): Held[];
+  heldAbout(subject: string): Held[];
   open(id: string): TeamEntry;
   about(subject: string): TeamEntry[];
   highest(by: Did, stream: EntryStream): number;

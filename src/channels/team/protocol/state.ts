@@ -4,7 +4,7 @@ import type { Cramped, Serving } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Name } from '../../../protocol/names.js';
 import type { BoardTask } from './board.js';
-import type { TeamEntry } from './entry.js';
+import type { DocumentVersion } from './documents.js';
 import type { HeldRun, Receipt } from './formats.js';
 import type { Member, Roster } from './roster.js';
 import { oldTagOf } from './roster.js';
@@ -48,6 +48,9 @@ export interface TeamState {
   /** What the entries come to. The board has the open tasks, and the newest that are done. */
   roster: Roster;
   tasks: BoardTask[];
+  documents: DocumentVersion[];
+  /** Claims that ran out before this have been dealt with. */
+  lapsesToldUntil?: number;
   peers: Record<string, Peer>;
   /** How many lines the room is known to hold, up to two, and the last record that was read. */
   room: { lines: number; seq: number; time: number; mark: string };
@@ -70,10 +73,7 @@ export interface TeamState {
   /** The first bid for each task. */
   bids: Record<string, { by: Did; time: number }>;
   /** By subject, the long messages of which parts are missing. */
-  partial: Record<
-    string,
-    Pick<TeamEntry, 'by' | 'at' | 'to' | 'message'> & { digest: string; held: number; count: number }
-  >;
+  partial: Record<string, { by: Did; at: number; digest: string; held: number; count: number; isDocument?: boolean }>;
   /** A request that the former protocol began has no `ownerKey`. */
   joining?: { secret: string; name: Name; expiresAt: number; ownerKey?: string };
   /** What we left in the code's note, by which a second try at that code is known. */
@@ -102,6 +102,7 @@ export function newTeamState(founder: Did, fields: Partial<TeamState> = {}): Tea
     home: '',
     roster: { owner: founder, term: 0, members: [], former: [] },
     tasks: [],
+    documents: [],
     peers: {},
     room: { lines: 0, seq: 0, time: 0, mark: '' },
     offset: 0,

@@ -13,7 +13,7 @@ import type { Did } from '../../../protocol/did.js';
 import { freeName } from '../../../protocol/names.js';
 import { DAY_MS, LIFE_MS, RENEW_AFTER_MS } from '../../../protocol/time.js';
 import { causeOfDoubt } from './doubt.js';
-import { type EntryStream, owedUntil, type TeamEntry } from './entry.js';
+import { type EntryStream, FOR_EVER, owedUntil, type TeamEntry } from './entry.js';
 import type { Receipt, TeamEvent } from './formats.js';
 import { isSilent, mayRead, missedBy, untold } from './owed.js';
 import type { TeamLine } from './reading.js';
@@ -44,11 +44,11 @@ export const tagsOf = (members: Member[]) => members.map(({ tag }) => tag);
 /** The JSON for the author to sign. */
 export function composeEntry(
   replica: Replica,
-  fields: Pick<TeamEntry, 'stream' | 'message'> & Partial<Pick<TeamEntry, 'at' | 'to' | 'old'>>,
+  fields: Pick<TeamEntry, 'stream' | 'message'> & Partial<Pick<TeamEntry, 'at' | 'to' | 'old' | 'rings'>>,
   part: Buffer,
 ): string {
   const { state, me, now, shelf } = replica;
-  const { stream, message, at = now, to = tagsOf(state.roster.members), old } = fields;
+  const { stream, message, at = now, to = tagsOf(state.roster.members), old, rings } = fields;
   return JSON.stringify({
     stream,
     n: nextNumber(shelf, me, stream),
@@ -57,6 +57,7 @@ export function composeEntry(
     message,
     part: part.toString('base64'),
     old,
+    rings,
   });
 }
 
@@ -205,9 +206,9 @@ export class TeamVisit {
       };
     }
 
-    // The roster goes in the order in which it came, which is one that a newcomer can follow.
+    // The roster goes in the order in which it came, which is one that a newcomer can follow. A task's file comes after the task.
     const lacking = new Set(present.flatMap(({ entries }) => entries));
-    const rank = ({ stream, copy }: Held) => (stream === 'roster' ? -1 : copy);
+    const rank = ({ stream, copy }: Held) => (stream === 'roster' ? -1 : stream === 'file' ? FOR_EVER + copy : copy);
     const queue = replica.owed.filter((held) => lacking.has(held)).sort((a, b) => rank(a) - rank(b));
     const isInDoubt = causeOfDoubt(replica) !== undefined;
     const readersOf = (held: Held) => state.roster.members.filter((member) => mayRead(held, member, isInDoubt));

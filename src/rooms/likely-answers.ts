@@ -1,5 +1,5 @@
-import { foldAsRead, withoutEscapes } from '../../rooms/as-read.js';
-import type { Mentionable } from '../../rooms/mentions.js';
+import { foldAsRead, withoutEscapes } from './as-read.js';
+import type { Mentionable } from './mentions.js';
 
 const MAX_LIKELY = 3;
 const MAX_WORDS = 30;

@@ -1,19 +1,19 @@
-import { locate } from '../../channels/locate.js';
-import { AddressBook } from '../../core/address-book.js';
-import type { Call } from '../../core/call.js';
-import { lookalikeNotices } from '../../core/lookalike.js';
-import { markProject } from '../../core/marks.js';
-import { noticeLines } from '../../core/printer.js';
-import type { GivenAddress } from '../../core/spellings.js';
-import { invalidArgument } from '../../protocol/errors.js';
-import { ours } from '../../protocol/line.js';
-import { loadMentions } from '../../rooms/mentions.js';
-import type { Page, ReadOptions } from '../../rooms/page.js';
-import { PageBuilder } from '../../rooms/page-builder.js';
-import type { Filter } from '../../rooms/search.js';
-import { isSearch, searching } from '../../rooms/search.js';
-import type { Source } from '../../rooms/source.js';
-import { Wait } from '../../rooms/wait.js';
+import { AddressBook } from '../core/address-book.js';
+import type { Call } from '../core/call.js';
+import { lookalikeNotices } from '../core/lookalike.js';
+import { markProject } from '../core/marks.js';
+import { noticeLines } from '../core/printer.js';
+import type { GivenAddress } from '../core/spellings.js';
+import { invalidArgument } from '../protocol/errors.js';
+import { ours } from '../protocol/line.js';
+import { loadMentions } from '../rooms/mentions.js';
+import type { Page, ReadOptions } from '../rooms/page.js';
+import { PageBuilder } from '../rooms/page-builder.js';
+import type { Filter } from '../rooms/search.js';
+import { isSearch, searching } from '../rooms/search.js';
+import type { Source } from '../rooms/source.js';
+import { Wait } from '../rooms/wait.js';
+import { locate } from './locate.js';
 
 export interface Reading extends ReadOptions, Pick<Filter, 'answersOnly' | 'onPassedOver'> {
   isFollowing?: boolean;

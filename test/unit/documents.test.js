@@ -1,0 +1,27 @@
+import { expect, it } from 'vitest';
+import { byKey, nextVersion, withVersion } from '../../src/channels/team/protocol/documents.ts';
+import { forSeeds, shuffled } from './team-entries.js';
+
+const idsOf = (versions) => Object.fromEntries([...byKey(versions)].map(([key, { id }]) => [key, id]));
+
+it('comes to the same documents in any order, and keeps each edit that none has built on', () => {
+  forSeeds(100, (random, pick) => {
+    const [all, homes] = [[], [[], [], []]];
+    for (let at = 0; at < 12; at++) {
+      const home = pick([0, 1, 2]);
+      if (random() < 0.7) homes[home] = all.reduce(withVersion, homes[home]);
+      all.push({ ...nextVersion(homes[home], pick(['plan', 'log'])), id: `v${at}`, at: pick([1, 2, 3]) });
+      homes[home] = withVersion(homes[home], all.at(-1));
+    }
+    const documents = idsOf(all.reduce(withVersion, []));
+    expect(idsOf(shuffled(all, random).reduce(withVersion, []))).toEqual(documents);
+    const tips = all.filter(({ id }) => !all.some(({ after }) => after.includes(id)));
+    expect(Object.values(documents).sort()).toEqual(tips.map(({ id }) => id).sort());
+  });
+});
+
+it('takes a version from long ago for no conflict', () => {
+  const all = [];
+  for (let at = 0; at < 100; at++) all.push({ ...nextVersion(all.slice(-1), 'plan'), id: `v${at}`, at });
+  expect(idsOf([all[0], all[99]].reduce(withVersion, []))).toEqual({ plan: 'v99' });
+});
