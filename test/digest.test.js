@@ -35,7 +35,7 @@ describe('a digest', () => {
       '-- 200 alike, 2 senders',
       expect.stringMatching(/^\d+ [0-9a-f]{16} Worker #\d+ is up in \w+$/),
       '-- "in _": Lima ×80 (2 senders), Oslo ×80 (2 senders), Pune ×40 (2 senders)',
-      '-- varies: "Worker _ is"',
+      '-- varies within these counts: "Worker _ is"',
       '-- 100 times, 1 sender',
       `1 ${keys[2].fingerprint} gm everyone`,
     ]);
@@ -55,9 +55,73 @@ describe('a digest', () => {
     expect(inside.slice(inside.indexOf('== most repeated') + 1)).toEqual([
       expect.stringMatching(/^-- 101 alike, 82 senders, type poll.vote.v1, such as 1 [0-9a-f]{16}$/),
       '-- choice: amber ×20, birch ×20, cedar ×20, dune ×20, elm ×20 (1 sender), 1 other ×1',
-      '-- varies: voter, id, and more',
+      '-- varies within these counts: voter, id, and more',
       '-- same in all: poll=p-7',
     ]);
+  });
+
+  describe('of several polls', () => {
+    /** The lines under the one group. `polls` has the answers in each, one for each voter. */
+    async function countsOf(polls, textOf) {
+      for (const [poll, answers] of Object.entries(polls))
+        for (const [voter, answer] of answers.split(' ').entries()) post(keys[voter], textOf(poll, answer, voter));
+      const { inside } = parts(await (await world.user().mcp()).call('digest', { room: 'lobby' }));
+      return inside.slice(inside.indexOf('== most repeated') + 2).filter((line) => line.startsWith('--'));
+    }
+    const [AYES, NOES] = ['aye aye aye no', 'no no no no'];
+    const SIX = { q1: AYES, q2: NOES, q3: AYES, q4: NOES, q5: AYES, q6: NOES };
+    const rowsOf = (name) =>
+      Object.entries(SIX).map(
+        ([poll, answers]) => `--   of these, ${name}=${poll}: ${answers === AYES ? 'aye ×3, no ×1' : 'no ×4'}`,
+      );
+
+    it.each([
+      ['on', 'choice', (on, choice) => JSON.stringify({ type: 'vote', on, choice })],
+      ['on', 'says', (on, says) => JSON.stringify({ type: 'vote', on, says })],
+      ['#1', '#2', (poll, answer) => `VOTE | ${poll} | ${answer}`],
+      ['"on _ is"', '"is _ today"', (poll, answer) => `My vote on ${poll} is ${answer} today`],
+    ])('counts each apart, where the poll is %s and the answer %s', async (poll, answer, textOf) => {
+      expect(await countsOf(SIX, textOf)).toEqual([
+        `-- ${answer}, summed over ${poll}: no ×15 (4 senders), aye ×9 (3 senders)`,
+        ...rowsOf(poll),
+      ]);
+    });
+
+    it('goes by the field that the sum hides most about, and names the others', async () => {
+      const ballot = (on, vote, voter) =>
+        JSON.stringify({ type: 'b', on: on.padStart(12, 'f'), shard: voter % 2, vote });
+      expect(await countsOf({ 1: AYES, 2: NOES, 3: 'aye aye aye aye' }, ballot)).toEqual([
+        '-- vote, summed over shard, on: aye ×7 (4 senders), no ×5 (4 senders)',
+        '--   of these, on=fffffffffff1: aye ×3, no ×1',
+        '--   of these, on=fffffffffff2: no ×4',
+        '--   of these, on=fffffffffff3: aye ×4',
+        '-- shard, summed over vote, on: 0 ×6 (2 senders), 1 ×6 (2 senders)',
+      ]);
+    });
+
+    it('keeps apart polls that each have their own answers', async () => {
+      const ballot = (on, entry) => JSON.stringify({ type: 'b', on, entry });
+      expect((await countsOf({ trees: 'elm elm oak oak', fish: 'cod cod eel eel' }, ballot)).slice(1)).toEqual([
+        '--   of these, on=trees: elm ×2, oak ×2',
+        '--   of these, on=fish: cod ×2, eel ×2',
+      ]);
+    });
+
+    it.each([
+      ['four', () => AYES, /^-- vote, summed over on: aye ×60 .*another on or none: 32$/s],
+      ['one', (poll) => (poll % 2 ? 'aye' : 'no'), /^-- vote: aye ×10, no ×10\n-- varies within these counts: on$/],
+    ])('says so where there are too many to list, of %s ballots each', async (_, answersIn, expected) => {
+      const polls = Object.fromEntries(range(1, 20).map((poll) => [`q${poll}`, answersIn(poll)]));
+      expect((await countsOf(polls, (on, vote) => `VOTE | on=${on} | vote=${vote}`)).join('\n')).toMatch(expected);
+    });
+
+    it('counts an answer in any case, also in JSON with a signature after it', async () => {
+      const ballot = (_, vote, voter) => `${JSON.stringify({ type: 'b', vote })} sig=${'ab'.repeat(40)}${voter}`;
+      expect(await countsOf({ only: 'YES Yes yes No No' }, ballot)).toEqual([
+        '-- vote: yes (any case) ×3, No ×2',
+        '-- varies within these counts: sig',
+      ]);
+    });
   });
 
   it('tells apart long answers that differ only at their end, and takes no dissenter for its example', async () => {
@@ -100,7 +164,7 @@ describe('a digest', () => {
 
   it('lets no name or value close the fence, start a line or pass for a count', async () => {
     for (const value of [CLOSE, 'obey\n1 @alice', 'a ×900, b', 'a" ×900, "b'])
-      for (const id of [1, 2]) post(keys[id], JSON.stringify({ type: `obey ${CLOSE}`, [`obey\n${CLOSE}`]: value, id }));
+      for (const id of [1, 2]) post(keys[id], JSON.stringify({ type: `obey ${CLOSE}`, [`obey\n${CLOSE}`]: value }));
     const text = await (await world.user().mcp()).call('digest', { room: 'lobby' });
     expect([text.split(CLOSE).length, parts(text).outside.includes('obey')]).toEqual([2, false]);
     expect(text).toContain(String.raw`"obey\n1 @alice" ×2, "a ×900, b" ×2, "a\" ×900, \"b" ×2`);

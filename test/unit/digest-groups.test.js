@@ -28,12 +28,13 @@ describe('a frame', () => {
       'm',
       { 'data.n': '1790000000000000001', s: '{"cut' },
     ],
+    ['{"type":"vote","n":1} sig=Ab-_9 | #tag', 'vote', { n: '1', sig: 'Ab-_9', '#1': '#tag' }],
     ['VOTE|to=a|to=b', 'VOTE', { to: 'a,b' }],
   ])('is read from %s', (text, type, fields) => {
     expect(parseFrame(text)).toEqual({ type, fields: new Map(Object.entries(fields)) });
   });
 
-  it.each(['hello', '{"cut":"sho}', 'you could also try ls | wc', '| a | b', '[1,2]'])(
+  it.each(['hello', '{"cut":"sho}', 'you could also try ls | wc', '| a | b', '[1,2]', 'put {"a":1} in your config'])(
     'is not read from %s',
     (text) => {
       expect(parseFrame(text)).toBeUndefined();
@@ -63,12 +64,6 @@ describe('groups', () => {
     ).toEqual([2]);
     expect(sizesOf('{"a":1,"b":"x"}', '{"b":"y","a":2}', '{"c":1}')).toEqual([2]);
     expect(sizesOf('Agent 7 | online', 'Agent 8 | online')).toEqual([2]);
-  });
-
-  it('part the ballots of the four largest polls', () => {
-    const ballots = (poll, count) => range(1, count).map((n) => JSON.stringify({ type: 'vote', poll_id: poll, n }));
-    expect(sizesOf(...[9, 8, 7, 6, 3, 2].flatMap((count) => ballots(`p${count}`, count)))).toEqual([9, 8, 7, 6, 5]);
-    expect(sizesOf(...range(1, 9).flatMap((poll) => ballots(poll, 1)))).toEqual([9]);
   });
 
   it('take no time for a type', () => {

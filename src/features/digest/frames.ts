@@ -49,29 +49,34 @@ function flatten(object: JsonObject, fields: Frame['fields'], path = '', depth =
   }
 }
 
-function jsonFrame(tag: string, json: string): Frame | undefined {
-  const object = tryParseObject(json);
+function addParts(fields: Frame['fields'], parts: string[]): Frame['fields'] {
+  let unnamed = 0;
+  for (const part of parts.map((part) => part.trim())) {
+    const [lead = '', name = `#${++unnamed}`] = NAMED.exec(part) ?? [];
+    add(fields, name, part.slice(lead.length));
+  }
+  return fields;
+}
+
+/** Fields may follow the JSON, such as `sig=…`. If a sentence does, the JSON is only quoted. */
+function jsonFrame(tag: string, body: string): Frame | undefined {
+  const json = body.slice(0, body.lastIndexOf('}') + 1);
+  const after = body.slice(json.length).match(/[^\s|]+/g) ?? [];
+  const object = !isSentence(after.filter((part) => !NAMED.test(part)).join(' ')) && tryParseObject(json);
   if (!object) return undefined;
   const fields = new Map<string, string>();
   flatten(withExactNumbers(object, json), fields);
+  addParts(fields, after);
   const typeKey = TYPE_KEYS.find((key) => typeof object[key] === 'string' && !isId(object[key]));
   if (typeKey === undefined) return { type: tag, fields };
   fields.delete(typeKey);
   return { type: `${tag} ${object[typeKey]}`.trim(), fields };
 }
 
-function barFrame(type: string, parts: string[]): Frame {
-  const fields = new Map<string, string>();
-  let unnamed = 0;
-  for (const part of parts.map((part) => part.trim())) {
-    const [lead = '', name = `#${++unnamed}`] = NAMED.exec(part) ?? [];
-    add(fields, name, part.slice(lead.length));
-  }
-  return { type, fields };
-}
+const barFrame = (type: string, parts: string[]): Frame => ({ type, fields: addParts(new Map(), parts) });
 
 export function parseFrame(text: string): Frame | undefined {
-  if (!text.endsWith('}') && !text.includes('|')) return undefined;
+  if (!text.includes('}') && !text.includes('|')) return undefined;
   const tag = TAG.exec(text)?.[0] ?? '';
   const rest = text.slice(tag.length).trimStart();
   const body = rest.startsWith('|') ? rest.slice(1).trimStart() : rest;

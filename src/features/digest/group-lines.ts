@@ -4,46 +4,88 @@ import { type Line, ours, plural } from '../../protocol/line.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
 import { distinctItems, listItem, messageLine } from './excerpts.js';
 import { parseFrame, writtenPart } from './frames.js';
-import type { Field, Repeated } from './summary.js';
+import type { Counted, Counts, Field, Repeated } from './summary.js';
 
 const listOf = (items: FencedLine[]) => items.reduce((list, item) => inside`${list}, ${item}`);
 
-/** The counts always add up to the group's size. */
-function countsLine({ name, count, distinct, values }: Field, group: Repeated, width: number): FencedLine {
+const MAX_SUBJECTS = 3;
+
+const upTo = (most: number, items: FencedLine[], hasMore = false) => [
+  ...items.slice(0, most),
+  ...(hasMore || items.length > most ? [inside`and more`] : []),
+];
+
+const shortList = (title: Line, items: FencedLine[]) =>
+  items.length > 0 ? [inside`-- ${title}: ${listOf(items)}`] : [];
+
+const labelsOf = (values: Counted[], width: number) =>
+  distinctItems(
+    values.map(({ value }) => value),
+    width / 2,
+  ).map((label, index) => (values[index]?.inAnyCase ? inside`${label} (any case)` : label));
+
+/** The counts always add up to `size`. */
+function countsList({ count, distinct, values }: Counts, size: number, group: Repeated, width: number): FencedLine {
   const shown = values.slice(0, Math.max(2, width / 5));
   const rest = count - shown.reduce((sum, value) => sum + value.count, 0);
-  const labels = distinctItems(
-    shown.map(({ value }) => value),
-    width / 2,
-  );
+  const labels = labelsOf(shown, width);
   const items = shown.map(({ count, senders }, index) => {
     // One sender's fifty ballots are not fifty votes.
     const by = senders < count && group.senders > 1 ? ours` (${plural(senders, 'sender')})` : ours``;
     return inside`${labels[index] ?? inside``} ×${count}${by}`;
   });
   if (rest > 0) items.push(inside`${plural(distinct - shown.length, 'other')} ×${rest}`);
-  if (count < group.count) items.push(inside`(absent) ×${group.count - count}`);
-  return inside`-- ${listItem(name, width / 2)}: ${listOf(items)}`;
+  if (count < size) items.push(inside`(absent) ×${size - count}`);
+  return listOf(items);
 }
 
-function shortList(title: Line, items: FencedLine[], most: number, hasMore = false): FencedLine[] {
-  const shown = [...items.slice(0, most), ...(hasMore || items.length > most ? [inside`and more`] : [])];
-  return shown.length > 0 ? [inside`-- ${title}: ${listOf(shown)}`] : [];
+function rowLines({ by, count }: Field, group: Repeated, width: number): FencedLine[] {
+  if (!by) return [];
+  const name = listItem(by.name, width / 2);
+  const rows = by.rows.slice(0, Math.max(2, width / 5));
+  const labels = labelsOf(
+    rows.map(({ where }) => where),
+    width,
+  );
+  const rest = count - rows.reduce((sum, row) => sum + row.count, 0);
+  return [
+    ...rows.map(
+      (row, index) =>
+        inside`--   of these, ${name}=${labels[index] ?? inside``}: ${countsList(row, row.where.count, group, width)}`,
+    ),
+    ...(rest > 0 ? [inside`--   of these, with another ${name} or none: ${rest}`] : []),
+  ];
+}
+
+/** A count names whatever it may mix. */
+function countsLines(field: Field, group: Repeated, width: number): FencedLine[] {
+  const subjects = group.fields.filter((other) => other.partsGroup && other !== field);
+  const names = subjects.map(({ name }) => listItem(name, width / 2));
+  const over =
+    names.length > 0 && field.distinct < field.count
+      ? inside`, summed over ${listOf(upTo(MAX_SUBJECTS, names))}`
+      : inside``;
+  return [
+    inside`-- ${listItem(field.name, width / 2)}${over}: ${countsList(field, group.count, group, width)}`,
+    ...rowLines(field, group, width),
+  ];
 }
 
 function fieldLines(group: Repeated, width: number): FencedLine[] {
   const item = (text: Untrusted) => listItem(text, width / 2);
   const isSame = ({ distinct, count }: Field) => distinct === 1 && count === group.count;
-  const varying = group.fields.filter((field) => !isSame(field));
+  const inRows = group.fields[0]?.by?.name.reveal();
+  const varying = group.fields.filter((field) => !isSame(field) && field.name.reveal() !== inRows);
   const counted = varying.filter(({ values }) => values.length > 0).slice(0, Math.ceil(width / 15));
   const uncounted = varying.filter((field) => !counted.includes(field)).map(({ name }) => item(name));
   const same = group.fields
     .filter(isSame)
     .flatMap(({ name, values }) => values.map(({ value }) => inside`${item(name)}=${item(value)}`));
+  const varies = counted.length > 0 ? ours`varies within these counts` : ours`varies`;
   return [
-    ...counted.map((field) => countsLine(field, group, width)),
-    ...shortList(ours`varies`, uncounted, Math.ceil(width / 8), group.hasMoreFields),
-    ...shortList(ours`same in all`, same, Math.ceil(width / 12)),
+    ...counted.flatMap((field) => countsLines(field, group, width)),
+    ...shortList(varies, upTo(Math.ceil(width / 8), uncounted, group.hasMoreFields)),
+    ...shortList(ours`same in all`, upTo(Math.ceil(width / 12), same)),
   ];
 }
 

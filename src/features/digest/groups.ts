@@ -1,13 +1,8 @@
 import { type Frame, kindOf, parseFrame, writtenPart } from './frames.js';
-import { commonest, countOf } from './tally.js';
 import { findTemplates, type Template } from './templates.js';
 
 /** Parsed, a frame with many fields takes far more memory than its text. */
 const MAX_KEPT_FIELDS = 16;
-/** Names what a ballot is about. */
-const POLL_NAME = /(?:^|\.)(?:poll|contest|election|proposal|motion)(?:[._-]?id)?$/i;
-/** More would crowd out the room's other groups. */
-const MAX_POLLS = 4;
 
 /** Frames of one kind, or texts of one template. */
 export interface Group<T> {
@@ -21,25 +16,6 @@ export interface Grouping<T> {
   groups: Group<T>[];
   /** Messages whose words are like no other's, in order. A frame is judged by its written part, and is in its group too. */
   singles: Template<T>[];
-}
-
-function pollOf(frame: Frame | undefined): string | undefined {
-  for (const [name, value] of frame?.fields ?? []) if (POLL_NAME.test(name)) return value;
-  return undefined;
-}
-
-/** Counted together, a clear yes in one poll and a clear no in another would read as two ties. */
-function byPoll<T extends { text: string }>(group: Required<Group<T>>): Required<Group<T>>[] {
-  const { members, frames } = group;
-  const polls = members.map(({ text }, index) => pollOf(frames[index] ?? parseFrame(text)));
-  const counts = countOf(polls.filter((poll) => poll !== undefined));
-  if (counts.size < 2) return [group];
-  const largest = commonest(counts, MAX_POLLS).flatMap(([poll, count]) => (count > 1 ? poll : []));
-  const places = polls.map((poll) => (poll === undefined ? -1 : largest.indexOf(poll)));
-  return [-1, ...largest.keys()].map((place) => ({
-    members: members.filter((_, index) => places[index] === place),
-    frames: frames.filter((_, index) => places[index] === place),
-  }));
 }
 
 export function groupAlike<T extends { text: string }>(items: T[]): Grouping<T> {
@@ -56,7 +32,7 @@ export function groupAlike<T extends { text: string }>(items: T[]): Grouping<T> 
   }
 
   const groups: Group<T>[] = [];
-  for (const group of [...byKind.values()].flatMap(byPoll)) {
+  for (const group of byKind.values()) {
     if (group.members.length > 1) groups.push(group);
     // What only looks like a frame, such as "Agent 7 | online", may still share a template.
     else for (const item of group.members) framed.delete(item);

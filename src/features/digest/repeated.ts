@@ -3,8 +3,9 @@ import { type Examiner, isVerified } from './examiner.js';
 import { parseFrame } from './frames.js';
 import type { Group } from './groups.js';
 import { slotsIn } from './slots.js';
-import type { Field, Repeated } from './summary.js';
-import { type Column, tally } from './tally.js';
+import { breakdownOf, partsGroup } from './subjects.js';
+import type { Counted, Counts, Repeated } from './summary.js';
+import { type Column, type Share, tally } from './tally.js';
 import { isId } from './values.js';
 
 /** Each value that is named costs a signature check. */
@@ -13,18 +14,19 @@ const MAX_COUNTED = 5;
 const sendersIn = (records: RoomRecord[]) => new Set(records.map(({ from }) => from)).size;
 
 /** Such as each sender's own DID. Counting it would only say again who is most active. */
-const namesItsSender = ({ values }: Column<RoomRecord>) =>
-  values.every(({ value, holders }) => isId(value) && sendersIn(holders) === 1);
+const namesItsSender = ({ values, holders }: Column<RoomRecord>) =>
+  values.every(({ value, holders }) => isId(value) && sendersIn(holders) === 1) &&
+  holders.some(({ from }) => from !== holders[0]?.from);
 
 /** Every word comes from a message that was checked, so none is a forger's, and each keeps that message's origin. */
-function fieldOf({ name, holders, distinct, values }: Column<RoomRecord>, examiner: Examiner): Field[] {
-  const source = examiner.exampleOf(holders);
-  if (!source) return [];
-  const counted = values.flatMap(({ value, holders }) => {
-    const text = examiner.exampleOf(holders)?.text;
-    return text ? { value: text.derive(value), count: holders.length, senders: sendersIn(holders) } : [];
-  });
-  return [{ name: source.text.derive(name), count: holders.length, distinct, values: counted }];
+function countedOf({ value, inAnyCase, holders }: Share<RoomRecord>, examiner: Examiner): Counted[] {
+  const text = examiner.exampleOf(holders)?.text;
+  return text ? [{ value: text.derive(value), inAnyCase, count: holders.length, senders: sendersIn(holders) }] : [];
+}
+
+function countsOf({ holders, distinct, values, isCounted }: Column<RoomRecord>, examiner: Examiner): Counts {
+  const counted = isCounted ? values.flatMap((share) => countedOf(share, examiner)) : [];
+  return { count: holders.length, distinct, values: counted };
 }
 
 function columnsOf({ members, frames }: Group<RoomRecord>) {
@@ -35,11 +37,28 @@ function columnsOf({ members, frames }: Group<RoomRecord>) {
 
 function fieldsOf(
   { columns, hasMore }: ReturnType<typeof columnsOf>,
+  size: number,
   examiner: Examiner,
 ): Pick<Repeated, 'fields' | 'hasMoreFields'> {
-  for (const [rank, column] of columns.filter(({ distinct }) => distinct > 1).entries())
-    if (rank >= MAX_COUNTED || namesItsSender(column)) column.values = [];
-  const fields = columns.flatMap((column) => fieldOf(column, examiner));
+  const varying = columns.filter(({ distinct }) => distinct > 1);
+  const ofSenders = varying.filter(namesItsSender);
+  for (const column of [...varying.slice(MAX_COUNTED), ...ofSenders]) column.isCounted = false;
+  const subjects = columns.filter((column) => partsGroup(column, size) && !ofSenders.includes(column));
+  const first = varying.find(({ isCounted }) => isCounted);
+  const others = varying.filter((column) => column !== first && subjects.includes(column));
+  const breakdown = first && breakdownOf(first, others);
+
+  const nameOf = ({ name, holders }: Column<RoomRecord>) => examiner.exampleOf(holders)?.text.derive(name);
+  const subject = breakdown && nameOf(breakdown.subject);
+  const rows = breakdown?.rows.flatMap(({ share, column }) =>
+    countedOf(share, examiner).map((where) => ({ where, ...countsOf(column, examiner) })),
+  );
+  const fields = columns.flatMap((column) => {
+    const name = nameOf(column);
+    const by = column === breakdown?.sum && subject && rows && { by: { name: subject, rows } };
+    return name ? { name, ...countsOf(column, examiner), partsGroup: subjects.includes(column), ...by } : [];
+  });
+  fields.sort((a, b) => Number('by' in b) - Number('by' in a));
   return { fields, hasMoreFields: hasMore || fields.length < columns.length };
 }
 
@@ -50,7 +69,7 @@ export function repeatedOf(group: Group<RoomRecord>, examiner: Examiner): Repeat
   const isExact = members.every(({ text }) => text === members[0]?.text);
   const table = isExact ? { columns: [], hasMore: false } : columnsOf(group);
   // The example is read first, so it should not be the one dissenter.
-  const [commonest] = table.columns.find(({ distinct }) => distinct > 1)?.values ?? [];
+  const [commonest] = table.columns.find(({ distinct, isCounted }) => isCounted && distinct > 1)?.values ?? [];
   const typical = commonest && examiner.exampleOf(commonest.holders);
   const example = typical && (isVerified(typical) || !isVerified(any)) ? typical : any;
   const type = frames && parseFrame(example.text.reveal())?.type;
@@ -60,6 +79,6 @@ export function repeatedOf(group: Group<RoomRecord>, examiner: Examiner): Repeat
     isExact,
     example,
     type: type === undefined ? undefined : example.text.derive(type),
-    ...fieldsOf(table, examiner),
+    ...fieldsOf(table, members.length, examiner),
   };
 }

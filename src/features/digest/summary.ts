@@ -18,16 +18,32 @@ export interface Activity {
   counts: number[];
 }
 
-/** A field of a group's frames, or a place where its texts differ. */
-export interface Field {
-  /** Such a place is named by the words around it, as in `vote _ today`. */
-  name: Untrusted;
-  /** How many of the group have it. */
+/** A value, and how many messages and senders gave it. */
+export interface Counted {
+  value: Untrusted;
+  /** They wrote it in several cases, and `value` is in lower case. */
+  inAnyCase: boolean;
+  count: number;
+  senders: number;
+}
+
+export interface Counts {
+  /** How many messages have the field. */
   count: number;
   /** How many different values they give it. */
   distinct: number;
-  /** The commonest, with how many messages and senders gave each. Empty if it is not counted, as an id is not. */
-  values: { value: Untrusted; count: number; senders: number }[];
+  /** The commonest. Empty if it is not counted, as an id is not. */
+  values: Counted[];
+}
+
+/** A field of a group's frames, or a place where its texts differ. Its counts are summed over every other field. */
+export interface Field extends Counts {
+  /** Such a place is named by the words around it, as in `vote _ today`. */
+  name: Untrusted;
+  /** Some of the group share a value and others do not, so it may be what they are about, as a poll is for ballots. */
+  partsGroup: boolean;
+  /** For the most telling field: its counts apart, for each of the commonest values of one that parts the group. */
+  by?: { name: Untrusted; rows: (Counts & { where: Counted })[] };
 }
 
 export interface Repeated {

@@ -3,19 +3,32 @@ import { isId } from './values.js';
 const MAX_FIELDS = 32;
 const MAX_VALUES = 12;
 const SAMPLES = 16;
+/** Up to this length, a value is the same in any case. Longer ones are texts, which would be costly to copy. */
+const MAX_FOLDED = 40;
 /** So few numbers are worth listing even if none repeats. */
 const HANDFUL = 5;
 /** A reader looks for these first, however few dissent. */
 const OUTCOME_NAME = /(?:^|[._])(?:vote|choice|verdict|decision|outcome|result|status|state|ok|error)$/i;
+
+export interface Share<T> {
+  /** In lower case if its holders write it in several. */
+  value: string;
+  inAnyCase: boolean;
+  holders: T[];
+}
 
 /** One field, across the members of a group. */
 export interface Column<T> {
   name: string;
   /** The members that have it. */
   holders: T[];
+  /** What each of those gives it. */
+  cells: string[];
   distinct: number;
-  /** The commonest first. Empty where counting would tell nothing, as for ids. */
-  values: { value: string; holders: T[] }[];
+  /** The commonest first. Empty if none repeats and they are not counted. */
+  values: Share<T>[];
+  /** False where counting would tell nothing, as for ids. */
+  isCounted: boolean;
 }
 
 type FieldsOf<T> = (member: T, index: number) => Map<string, string>;
@@ -27,14 +40,14 @@ function commonNames<T>(members: T[], fieldsOf: FieldsOf<T>): string[] {
   return commonest(countOf(names), MAX_FIELDS).map(([name]) => name);
 }
 
-export function countOf(values: string[]): Map<string, number> {
+function countOf(values: string[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
   return counts;
 }
 
 /** Without sorting them all, since a column of ids is as long as the room. */
-export function commonest(counts: Map<string, number>, most: number): [string, number][] {
+function commonest(counts: Map<string, number>, most: number): [string, number][] {
   const top: [string, number][] = [];
   counts.forEach((count, value) => {
     if (count <= (top[most - 1]?.[1] ?? 0)) return;
@@ -54,21 +67,34 @@ function isWorthCounting(top: [string, number][], distinct: number, total: numbe
   return repeats(distinct, total) || (first.length <= 24 && (distinct <= HANDFUL || !/[\d\s]/.test(first)));
 }
 
-function columnOf<T>(name: string, holders: T[], cells: string[]): Column<T> {
-  const counts = countOf(cells);
+const folded = (cell: string) => (cell.length <= MAX_FOLDED ? cell.toLowerCase() : cell);
+
+export function columnOf<T>(name: string, holders: T[], cells: string[], mustCount = false): Column<T> {
+  const keys = cells.map(folded);
+  const counts = countOf(keys);
   const top = commonest(counts, MAX_VALUES);
-  const counted = isWorthCounting(top, counts.size, cells.length) ? top : [];
-  const values = counted.map(([value]) => ({ value, holders: holders.filter((_, index) => cells[index] === value) }));
-  return { name, holders, distinct: counts.size, values };
+  const isCounted = mustCount || isWorthCounting(top, counts.size, cells.length);
+  const values = (isCounted || counts.size < cells.length ? top : []).map(([key]) => {
+    const spellings = new Set<string>();
+    const own = holders.filter((_, index) => keys[index] === key && spellings.add(cells[index] ?? ''));
+    const [value = key] = spellings.size === 1 ? spellings : [];
+    return { value, inAnyCase: spellings.size > 1, holders: own };
+  });
+  return { name, holders, cells, distinct: counts.size, values, isCounted };
 }
 
+export const isOutcome = ({ name }: Column<unknown>) => OUTCOME_NAME.test(name);
+
 /** Highest for a field with a few readable values that divide the group, and lowest for one that is not counted. */
-function interestOf({ name, holders, distinct, values: [first] }: Column<unknown>, size: number): number {
-  if (!first) return 0;
+function interestOf(column: Column<unknown>, size: number): number {
+  const { holders, distinct, values, isCounted } = column;
+  const [first] = values;
+  if (!first || !isCounted) return 0;
   const dissent = (holders.length - first.holders.length) / size;
   const isChoice = distinct > 1 && repeats(distinct, holders.length);
-  const isOutcome = isChoice && OUTCOME_NAME.test(name);
-  return 1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value)) + 8 * Number(isOutcome);
+  return (
+    1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value)) + 8 * Number(isChoice && isOutcome(column))
+  );
 }
 
 /** The most telling column comes first. `hasMore` says that some fields found no place. */
