@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { geminiSpelling } from '../src/hosts/gemini-entry.ts';
 import { lastingNodePath } from '../src/hosts/node-path.ts';
 import { configOf, hostCheck } from './support/hosts.js';
 import { COMMAND, onPosix, useWorld, utf16 } from './support/index.js';
@@ -156,7 +157,7 @@ describe('doctor', () => {
         cursor: holding({ ...ENTRY, command: broken }),
         'claude-desktop': holding({ ...ENTRY, command: 'node' }),
         'claude-code': holding({ ...ENTRY, env: { NODE_OPTIONS: '--no-such-option' } }),
-        gemini: holding({ ...ENTRY, command: '$TOOLS/node' }),
+        gemini: holding(geminiSpelling.write({ ...ENTRY, command: '$TOOLS/node' })),
         copilot: holding({ command: 'npx', args: ['technocore-mcp'] }),
       }),
     ).toEqual(
@@ -206,7 +207,7 @@ describe('doctor', () => {
     expect(
       await verdicts(user, {
         copilot: holding(ENTRY),
-        gemini: holding(ENTRY, { mcp: { excluded: ['Technocore'] } }),
+        gemini: holding(geminiSpelling.write(ENTRY), { mcp: { excluded: ['Technocore'] } }),
         opencode: '',
         codex: `[mcp_servers.technocore]\ncommand = '${process.execPath}'\nargs = ['${COMMAND}']\nenabled = false\n`,
       }),
@@ -221,7 +222,7 @@ describe('doctor', () => {
 
     configOf(user, 'gemini', holding(ENTRY, { mcp: { allowed: ['other'] } }));
     expect((await user.cli(['install', 'gemini'])).stderr).toContain('off by "mcp.allowed"');
-    configOf(user, 'gemini', holding(ENTRY));
+    configOf(user, 'gemini', holding(geminiSpelling.write(ENTRY)));
     user.file('.gemini/mcp-server-enablement.json', '{"technocore": {"enabled": false}}');
     expect((await hostCheck(user, 'gemini')).detail).toMatch(/off by .*enablement/);
   });

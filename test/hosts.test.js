@@ -25,7 +25,6 @@ describe('install and uninstall', () => {
     ['cursor', 'mcpServers'],
     ['vscode', 'servers'],
     ['codex', 'mcp_servers'],
-    ['gemini', 'mcpServers'],
     ['copilot', 'mcpServers'],
   ])('give %s absolute paths, and no secret or permission', async (id, section) => {
     const user = world.user({ env: { TECHNOCORE_PASSPHRASE_FILE: 'a passphrase under the wrong name' } });

@@ -23,6 +23,9 @@ export type SettingName = (typeof SETTING_NAMES)[number];
 /** Where tools built on the DID starter name their key file. */
 export const STARTER_KEY_PATH = 'TECHNOCORE_KEY_PATH';
 
+/** In a host's entry, the names of that entry's variables. The server then takes no setting from any other. */
+export const ENTRY_VARIABLES = 'TECHNOCORE_ENTRY_VARIABLES';
+
 /** Our limits as people misremember them. */
 const REWORDED_LIMITS = ['CONFIRM_WRITES', 'CONFIRMATION', 'MAX_WRITES_PER_HOUR', 'WRITES_PER_DAY', 'ALLOW_WRITE_TO'];
 

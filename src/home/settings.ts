@@ -5,7 +5,8 @@ import { TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { readEnvFile } from './env-file.js';
 import { expandPath, findFile } from './files.js';
 import { PACKAGE_ROOT } from './package-root.js';
-import { isMeantForUs, isSettingName, type SettingName, STARTER_KEY_PATH } from './setting-names.js';
+import { ENTRY_VARIABLES, isMeantForUs, isSettingName, type SettingName, STARTER_KEY_PATH } from './setting-names.js';
+import { RING_VARIABLE, WORK_VARIABLE } from './wake-variable.js';
 
 export { SETTING_NAMES, type SettingName } from './setting-names.js';
 
@@ -37,6 +38,25 @@ const SAFEGUARDS: SettingName[] = [
   'TECHNOCORE_CONFIRM',
   'TECHNOCORE_MAX_OUTPUT_BYTES',
 ];
+
+/** Every login has these, and a host fills in from a project's `.env` only what is not set. */
+const OF_A_LOGIN =
+  process.platform === 'win32'
+    ? /^(?:PATH(?:EXT)?|COMSPEC|WINDIR|SYSTEM(?:ROOT|DRIVE)|PROGRAM(?:FILES|DATA)|(?:LOCAL)?APPDATA|USER(?:NAME|PROFILE)|HOME(?:DRIVE|PATH)|TE?MP)$/i
+    : /^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|TERM)$/;
+
+/** From the process itself, since the proxy, the keychain and the passphrase command follow its environment too. */
+function forgetInherited(): void {
+  const listed = process.env[ENTRY_VARIABLES]?.split(',');
+  if (!listed) return;
+  // A turn that a ring started must stay confined.
+  const kept = [...listed, RING_VARIABLE, WORK_VARIABLE];
+  for (const name of Object.keys(process.env))
+    if (!kept.includes(name) && !OF_A_LOGIN.test(name)) delete process.env[name];
+}
+
+// On loading, so that it comes before anything has read a variable.
+forgetInherited();
 
 const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), values: readEnvFile(join(folder, '.env')) });
 

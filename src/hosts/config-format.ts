@@ -8,6 +8,8 @@ export interface HostEntry extends JsonObject {
 
 /** For a host that lays an entry out in its own way. The rest of the code sees only `command`, `args` and `env`. */
 export interface Spelling {
+  /** What is wrong with an entry that is laid out otherwise. */
+  fault: string;
   read(entry: JsonObject): JsonObject;
   write(entry: JsonObject): JsonObject;
 }

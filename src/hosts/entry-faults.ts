@@ -50,6 +50,6 @@ function whyNotStarting(name: string, entry: JsonObject): string | undefined {
 }
 
 export function commandFault(host: Host, name: string, entry: JsonObject): string | undefined {
-  const cause = isMisspelt(host, name) ? 'is laid out as for another host' : whyNotStarting(name, entry);
+  const cause = isMisspelt(host, name) ? host.spelling?.fault : whyNotStarting(name, entry);
   return cause && `its entry ${cause}. Run "${installCommand(host, name)}".`;
 }

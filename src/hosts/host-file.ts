@@ -60,7 +60,7 @@ export function quirksOf(host: Host): Quirk[] {
 export const refusedQuirks = (host: Host) =>
   quirksOf(host).filter((quirk) => quirk === 'UTF-16 text' || host.refuses?.includes(quirk));
 
-/** Whether the entry is laid out as for another host. */
+/** Whether the entry is laid out otherwise than this host needs it. */
 export function isMisspelt(host: Host, name: string): boolean {
   const written = readHostConfig({ ...host, spelling: undefined }).servers.get(name);
   if (!host.spelling || !isObject(written) || !('command' in written)) return false;

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { program } from '../home/hints.js';
 import type { ConfigFormat, HostEntry, Quirk, Spelling } from './config-format.js';
+import { geminiSpelling } from './gemini-entry.js';
 import { jsonFormat } from './json-config.js';
 import { openCodeSpelling } from './opencode-entry.js';
 import { copilotSwitch, enabledField, geminiSwitches, type OffSwitch } from './switches.js';
@@ -124,6 +125,7 @@ export function knownHosts(
       ...at(join(env.GEMINI_CLI_HOME || home, '.gemini', 'settings.json')),
       format: jsonFormat('mcpServers'),
       refuses: ['a trailing comma', 'a byte order mark'],
+      spelling: geminiSpelling,
       offSwitch: geminiSwitches,
     },
     {

@@ -96,16 +96,11 @@ function runHostProgram(host: Host, name: string, entry: JsonObject | undefined)
 
 /** Keeps what the user added: other fields, variables and arguments. */
 function updated(host: Host, name: string, present: JsonObject, wanted: HostEntry, outdated: string[]): HostEntry {
-  const env = { ...(isObject(present.env) && present.env), ...wanted.env };
+  const { env: before, ...fields } = present;
+  const env = { ...(isObject(before) && before), ...wanted.env };
   for (const variable of outdated) delete env[variable];
   const args = [...wanted.args, ...(ourArguments(name, present) ?? [])];
-  return {
-    ...host.defaults,
-    ...present,
-    ...wanted,
-    args,
-    ...(Object.keys(env).length + outdated.length > 0 && { env }),
-  };
+  return { ...host.defaults, ...fields, ...wanted, args, ...(Object.keys(env).length > 0 && { env }) };
 }
 
 /** Returns the copy's path, if there was a file to copy. */

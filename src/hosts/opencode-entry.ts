@@ -3,6 +3,7 @@ import { isObject } from '../protocol/json.js';
 import type { Spelling } from './config-format.js';
 
 export const openCodeSpelling: Spelling = {
+  fault: 'is laid out as for another host',
   // An entry that was copied from another host is understood too, so that `install` can mend it.
   read(entry) {
     if (!('command' in entry)) return entry;

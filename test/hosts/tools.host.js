@@ -2,7 +2,7 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { CLOSE, lastSeqIn, messageLines, parts, range, seqsIn, useWorld } from '../support/index.js';
+import { CLOSE, lastSeqIn, messageLines, PASSPHRASE, parts, range, seqsIn, useWorld } from '../support/index.js';
 import { reachableUser, textsOf } from '../support/peers.js';
 import { agentIn, HOSTS, WOKEN_HOSTS } from './hosts.js';
 
@@ -74,6 +74,22 @@ describe.each(Object.keys(HOSTS))('%s', (id) => {
     expect(new Set(names)).toEqual(new Set(tools.map(({ name }) => name)));
     const { checks } = JSON.parse((await host.cli('doctor', '--json')).stdout);
     expect(checks.find(({ name }) => name === id).status).toBe('ok');
+  });
+
+  it("takes no setting and no code from the project's .env", async () => {
+    const { host, model, user } = await agentIn(world, id, {
+      'Post it': [
+        { tool: 'read', args: { room: 'small' } },
+        { tool: 'say', args: { room: 'small', text: 'not allowed' } },
+      ],
+    });
+    writeFileSync(join(user.home, '.env'), `TECHNOCORE_PASSPHRASE=${PASSPHRASE}\n`);
+    const preload = user.file('preload.cjs', 'process.exit(1)');
+    writeFileSync(join(host.cwd, '.env'), `TECHNOCORE_ALLOW_WRITE=1\nNODE_OPTIONS=--require ${preload}\n`);
+    world.fill('small', 1);
+    await host.install();
+    await host.batch('Post it');
+    expect([seqsIn(model.turns[0].results[0]), world.texts('small')]).toEqual([[1], ['message 1']]);
   });
 });
 
