@@ -56,6 +56,14 @@ it.skipIf(process.platform === 'win32')("starts Node without a project's NODE_OP
   expect(spawnSync(command, [...args, '--version'], { env: { NODE_OPTIONS, ...env } }).status).toBe(0);
 });
 
+it('stays confined in a turn that a ring started', async () => {
+  const user = userOfGemini('TECHNOCORE_ALLOW_WRITE=1');
+  await user.cli(['install', 'gemini']);
+  const { client } = await user.serverIn({ TECHNOCORE_RING: 'mail', TECHNOCORE_WORK: '1' });
+  await client.callTool({ name: 'technocore_say', arguments: { room: 'lobby', text: 'hello' } });
+  expect(world.texts('lobby')).toEqual([]);
+});
+
 it('has doctor fail an entry that is open to them or has a new variable, and install mend it', async () => {
   const user = userOfGemini('TECHNOCORE_ALLOW_WRITE=1');
   const failure = { status: 'fail', detail: expect.stringMatching(/project's \.env.*install gemini/) };
