@@ -102,19 +102,24 @@ describe.runIf(onPosix).each(['claude-code', 'codex'])('in %s', (id) => {
       await session.verdict(...SHELL),
     ]).toEqual([2, 0, 'pass']);
   });
-});
 
-it.runIf(onPosix)('blocks calls in Claude Code if it crashes, and not once the package is gone', async () => {
-  const user = world.user();
-  const copy = join(user.base, "it's $HOME");
-  for (const part of ['dist', 'package.json']) await cp(join(ROOT, part), join(copy, part), { recursive: true });
-  await user.cli(['install', 'claude-code', '--wake'], { command: join(copy, 'dist', 'cli.cjs') });
-  const verdict = () => hostSession(user, 'claude-code').verdict(...SHELL);
-  expect(await verdict()).toBe('pass');
-  writeFileSync(join(copy, 'dist', 'guard.cjs'), 'throw 1');
-  expect(await verdict()).toBe('deny');
-  await rm(copy, { recursive: true });
-  expect(await verdict()).toBe('pass');
+  it('blocks calls and rings however it crashes, and nothing once the package is gone', async () => {
+    const user = world.user();
+    const copy = join(user.base, "it's $HOME");
+    for (const part of ['dist', 'package.json']) await cp(join(ROOT, part), join(copy, part), { recursive: true });
+    await user.cli(['install', id, '--wake'], { command: join(copy, 'dist', 'cli.cjs') });
+    const session = hostSession(user, id);
+    expect([await session.verdict(...SHELL), (await session.fire('PreToolUse', {}, '{"cut')).code]).toEqual([
+      'pass',
+      2,
+    ]);
+    for (const crash of ['throw 1', 'process.exit(134)', 'process.kill(process.pid, "SIGKILL")']) {
+      writeFileSync(join(copy, 'dist', 'guard.cjs'), crash);
+      expect([(await session.ring()).code, await session.verdict(...SHELL)]).toEqual([2, 'deny']);
+    }
+    await rm(copy, { recursive: true });
+    expect([(await session.prompt('hello')).code, await session.verdict(...SHELL)]).toEqual([0, 'pass']);
+  });
 });
 
 describe('listen --work', () => {

@@ -16,6 +16,7 @@ const RULE = 'mcp__technocore__technocore_inbox';
 const PLUGIN = '.claude/skills/technocore-wake';
 const SETTINGS = '.claude/settings.json';
 const CODEX = '.codex/config.toml';
+const CODEX_HOOKS = '.codex/hooks.json';
 const RING = 'Technocore: 1 new message from @bob. Call technocore_inbox.\n';
 
 const has = (user, file) => existsSync(join(user.base, file));
@@ -366,6 +367,25 @@ describe.runIf(onPosix)('the server under Codex', () => {
     expect([queued(), status, await wakingCheck(user, 'codex')]).toEqual([[], why, why]);
     await callFrom('thread');
     expect(await until(() => queued()[0])).toContain('--thread thread');
+  });
+
+  it('is not woken by the hooks of an older install, which let a call through when they crash', async () => {
+    const { user, write } = await userWithContact();
+    const { callFrom, queued } = await startServer(user);
+    const older = read(user, CODEX_HOOKS).replace(/ 'fails-closed'.*",\s*"onFailure": "block"/g, '"');
+    put(user, CODEX_HOOKS, older);
+    await callFrom('thread');
+    await write('hello');
+    await stored(user, 1);
+    const why = expect.stringMatching(/not woken: .*older install.*install codex --wake/);
+    expect([(await user.cli(['status'])).stdout, await wakingCheck(user, 'codex')]).toEqual([why, why]);
+
+    // The running Codex has not taken up the new ones yet.
+    await user.cli(['install', 'codex']);
+    await quietSpell();
+    expect([queued(), readJson(user, CODEX_HOOKS).hooks.PreToolUse.length]).toEqual([[], 1]);
+    await callFrom('thread');
+    await until(() => queued().length > 0);
   });
 
   it('rings again for mail that could not be queued', async () => {

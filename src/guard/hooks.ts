@@ -12,11 +12,15 @@ import { isObject } from '../protocol/json.js';
 import { sourceOf } from './prompts.js';
 import { judgeCall, ourToolIn, type Verdict } from './rules.js';
 
+/** The last argument of a hook of Codex that blocks when it fails. A running Codex may still hold an older one. */
+export const FAILS_CLOSED = 'fails-closed';
+
 export interface GuardOptions {
   host: string;
   entryName: string;
   mode: WakeMode;
   home: string;
+  failsClosed: boolean;
 }
 
 const textOf = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
@@ -91,7 +95,7 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns):
   const kind = turns.kindOf(turn) ?? 'person';
   const isOurs = ourToolIn(name, entryName) !== undefined;
   // Codex runs only the hooks that the person has trusted. This tells its server that both have run.
-  if (host === 'codex' && isOurs && turn && turn === (turnIdOf(event) ?? turn))
+  if (host === 'codex' && options.failsClosed && isOurs && turn && turn === (turnIdOf(event) ?? turn))
     turns.set('guarded', String(event.session_id), mode);
   if (kind === 'person' || !turn) return 'pass';
   // Codex tells the server only the session, so it would take this for a call of the turn that is running now.

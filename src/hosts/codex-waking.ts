@@ -69,7 +69,9 @@ export function codexWaking(host: Host, name: string): Waking {
     },
     guardProblems(home) {
       const guard = hooks.installed();
-      const fault = faultOfGuard(guard, guard?.files ?? [], home);
+      const fault =
+        faultOfGuard(guard, guard?.files ?? [], home) ??
+        (!guard?.isIntact && "its guard's hooks are from an older install, or were changed");
       if (fault) return [notWoken(host, fault, `Run "${wakeCommand(host, name, guard)}".`)];
       return hooks.standing() === 'disabled'
         ? [notWoken(host, `${host.path} turns off its guard's hooks`, 'Turn them on there, or under /hooks.')]

@@ -15,7 +15,7 @@ export const RINGS = {
 /** One session of the host. */
 export function hostSession(user, id, { sessionId = randomUUID(), env } = {}) {
   let turn;
-  function fire(event, fields) {
+  function fire(event, fields, stdin) {
     const { command } = JSON.parse(readFileSync(join(user.base, FILES[id]), 'utf8')).hooks[event].at(-1).hooks[0];
     const input = {
       hook_event_name: event,
@@ -27,7 +27,7 @@ export function hostSession(user, id, { sessionId = randomUUID(), env } = {}) {
       const child = execFile('/bin/sh', ['-c', command], { env: { HOME: user.base, ...env } }, (error, stdout) =>
         resolve({ code: error?.code ?? 0, ...(stdout && JSON.parse(stdout).hookSpecificOutput) }),
       );
-      child.stdin.on('error', () => {}).end(JSON.stringify(input));
+      child.stdin.on('error', () => {}).end(stdin ?? JSON.stringify(input));
     });
   }
   const prompt = (text, { midTurn, ...fields } = {}) => {
@@ -48,5 +48,5 @@ export function hostSession(user, id, { sessionId = randomUUID(), env } = {}) {
     const _meta = id === 'codex' ? { sessionId } : { 'claudecode/toolUseId': tool_use_id };
     return (await client.callTool({ name, arguments: args, _meta })).content[0].text;
   }
-  return { prompt, ring: (options) => prompt(RINGS[id], options), verdict, call };
+  return { fire, prompt, ring: (options) => prompt(RINGS[id], options), verdict, call };
 }
