@@ -17,6 +17,7 @@ const PLUGIN = '.claude/skills/technocore-wake';
 const SETTINGS = '.claude/settings.json';
 const CODEX = '.codex/config.toml';
 const CODEX_HOOKS = '.codex/hooks.json';
+const SEARCH_OFF = 'web_search = "disabled"\n';
 const RING = 'Technocore: 1 new message from @bob. Call technocore_inbox.\n';
 
 const has = (user, file) => existsSync(join(user.base, file));
@@ -309,12 +310,14 @@ describe.runIf(onPosix)("Claude Code's monitor", () => {
 describe.runIf(onPosix)('the server under Codex', () => {
   /** With a stand-in for `codex`, which notes its arguments and environment. */
   async function startServer(user, ending = '') {
-    put(user, 'bin/codex', `#!/bin/sh\nexport -p > "$HOME/env"\necho "$@" >> "$HOME/queued"\n${ending}`);
+    const models = [{ slug: 'hooked', use_responses_lite: true }, { slug: 'hosted' }];
+    const listing = `[ $1 = debug ] && echo '${JSON.stringify({ models })}' && exit`;
+    put(user, 'bin/codex', `#!/bin/sh\n${listing}\nexport -p > "$HOME/env"\necho "$@" >> "$HOME/queued"\n${ending}`);
     await user.cli(['install', 'codex', '--wake']);
     const env = { PATH: join(user.base, 'bin'), TECHNOCORE_WAKE: 'codex' };
     const { client, pid } = await user.mcp({ name: 'codex-mcp-client', era: 'modern', env });
-    async function callFrom(threadId, turn, { runsHooks = true } = {}) {
-      const session = hostSession(user, 'codex', { sessionId: threadId });
+    async function callFrom(threadId, turn, { runsHooks = true, model } = {}) {
+      const session = hostSession(user, 'codex', { sessionId: threadId, model });
       if (runsHooks) await session.prompt('hello').then(() => session.verdict('mcp__technocore__technocore_did'));
       return client.callTool({
         name: 'technocore_did',
@@ -386,6 +389,44 @@ describe.runIf(onPosix)('the server under Codex', () => {
     expect([queued(), readJson(user, CODEX_HOOKS).hooks.PreToolUse.length]).toEqual([[], 1]);
     await callFrom('thread');
     await until(() => queued().length > 0);
+  });
+
+  it.each([
+    ['hosted', CODEX, ''],
+    ['unlisted', CODEX, 'web_search = "cached"'],
+    ['hosted', '.codex/mine.config.toml', 'web_search = "indexed"'],
+  ])('does not wake the model %s while %s has %j, and says why', async (model, file, setting) => {
+    const { user, write } = await userWithContact();
+    put(user, CODEX, SEARCH_OFF);
+    put(user, file, `${setting}\n`);
+    const { client, callFrom, queued } = await startServer(user);
+    await callFrom('thread', undefined, { model });
+    // Too late for this thread.
+    put(user, file, SEARCH_OFF + read(user, file).replace(setting, ''));
+    await write('hello');
+    await stored(user, 1);
+    await quietSpell();
+    const why = expect.stringMatching(`not woken: .*web search of the model ${model}.*${file} and restart.* hooked`);
+    const status = (await client.callTool({ name: 'technocore_status' })).content[0].text;
+    expect([queued(), status, await wakingCheck(user, 'codex')]).toEqual([[], why, why]);
+    await hostSession(user, 'codex', { sessionId: 'thread' }).prompt('with another model');
+    await until(() => queued().length > 0);
+    expect(await wakingCheck(user, 'codex')).not.toContain('web search');
+  });
+
+  it.each([
+    ['', ['block', 'deny']],
+    [SEARCH_OFF, [undefined, 'allow']],
+  ])("with %j, gives another model %j in a woken turn, and leaves the person's alone", async (config, expected) => {
+    const user = world.user();
+    put(user, CODEX, config);
+    await (await startServer(user)).callFrom('thread');
+    const session = hostSession(user, 'codex', { sessionId: 'thread', model: 'hosted' });
+    const [typed, midTurn] = [await session.prompt('hello'), await session.ring({ midTurn: true })];
+    expect([typed, midTurn, await session.verdict(RULE)]).toEqual([{ code: 0 }, { code: 0 }, 'pass']);
+    const { decision } = await session.ring();
+    await session.ring({ model: 'hooked' });
+    expect([decision, await session.verdict(RULE, {}, { agent_id: 'subagent' })]).toEqual(expected);
   });
 
   it('rings again for mail that could not be queued', async () => {

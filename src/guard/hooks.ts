@@ -23,6 +23,10 @@ export interface GuardOptions {
   failsClosed: boolean;
 }
 
+/** The server checks the model before it rings, but the person may have chosen another since, and a subagent has its own. */
+const OTHER_MODEL =
+  "Technocore: mail woke this turn, and the guard cannot stop this model's web search, so it stops here.";
+
 const textOf = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
 const turnIdOf = (event: JsonObject) => textOf(event.prompt_id) ?? textOf(event.turn_id);
 
@@ -50,14 +54,17 @@ function kindOfPrompt(event: JsonObject, { entryName, mode }: GuardOptions, turn
   }
 }
 
-function onPrompt(event: JsonObject, options: GuardOptions, turns: HostTurns): void {
+function onPrompt(event: JsonObject, options: GuardOptions, turns: HostTurns): JsonObject | undefined {
   const kind = kindOfPrompt(event, options, turns);
-  if (!kind) return;
+  if (!kind) return undefined;
   const turn = turnIdOf(event) ?? `${Date.now()}-${process.pid}`;
   turns.set('turn', turn, kind);
   turns.set('session', String(event.session_id), turn);
+  if (options.host === 'codex') turns.set('model', String(event.session_id), String(event.model));
   if (kind === 'person' && sourceOf(String(event.prompt), options.entryName) === 'person') notePerson(options.home);
   turns.forgetOld();
+  const mayRun = kind === 'person' || turns.allowsModel(event.session_id, event.model);
+  return mayRun ? undefined : { decision: 'block', reason: OTHER_MODEL };
 }
 
 /** A subagent may outlast the turn that started it. */
@@ -98,6 +105,7 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns):
   if (host === 'codex' && options.failsClosed && isOurs && turn && turn === (turnIdOf(event) ?? turn))
     turns.set('guarded', String(event.session_id), mode);
   if (kind === 'person' || !turn) return 'pass';
+  if (!turns.allowsModel(event.session_id, event.model)) return { deny: OTHER_MODEL };
   // Codex tells the server only the session, so it would take this for a call of the turn that is running now.
   if (host === 'codex' && isOurs && turn !== turns.get('session', event.session_id))
     return { deny: 'Technocore: the turn that started this subagent is over. Report what was done, and end.' };
@@ -112,7 +120,7 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns):
 export function answerHook(event: JsonObject, options: GuardOptions): JsonObject | undefined {
   const turns = new HostTurns(options.home, options.entryName);
   const hookEventName = event.hook_event_name;
-  if (hookEventName === 'UserPromptSubmit') return void onPrompt(event, options, turns);
+  if (hookEventName === 'UserPromptSubmit') return onPrompt(event, options, turns);
   const verdict = onToolCall(event, options, turns);
   const answer = (fields: JsonObject) => ({ hookSpecificOutput: { hookEventName, ...fields } });
   // Codex takes no "allow" before a call, and asks for one with an event of its own.

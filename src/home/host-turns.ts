@@ -8,6 +8,9 @@ import { readSignal, removeSignal, writeSignal } from './signal-files.js';
 
 const KEPT_MS = 30 * DAY_MS;
 
+/** In `models`, where web search is off. */
+export const ANY_MODEL = '*';
+
 /** What a woken agent may do: only read its mail and report, or also work with contacts and teams. */
 export type WakeMode = 'report' | 'work';
 
@@ -17,9 +20,10 @@ export type TurnKind = WakeMode | 'person' | 'exposed';
 /**
  * `turn` holds a turn's kind. `session`, `agent` and `call` hold the id of the turn that a host's session is in, or
  * that a subagent or a tool call belongs to. `guarded` holds the mode in which the guard has been seen to run in a
- * session, and `listener` what the monitor of one host process has to say.
+ * session, and `listener` what the monitor of one host process has to say. In Codex, `model` holds a session's model,
+ * `models` those that it may be woken with, and `waker` why the server with that pid wakes nobody.
  */
-type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'listener';
+type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'listener' | 'model' | 'models' | 'waker';
 
 const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 
@@ -66,6 +70,12 @@ export class HostTurns {
     return kind === undefined
       ? undefined
       : ((['person', 'work', 'exposed'] as const).find((known) => known === kind) ?? 'report');
+  }
+
+  /** Where no server has named any, none has rung. */
+  allowsModel(session: unknown, model: unknown): boolean {
+    const names = (this.get('models', session) ?? ANY_MODEL).split('\n');
+    return names.includes(ANY_MODEL) || names.includes(String(model));
   }
 
   forgetOld(): void {

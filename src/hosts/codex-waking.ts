@@ -1,6 +1,7 @@
 // Codex has nothing like a monitor, so the server listens, and queues a message in the thread that called it.
 
 import { resolve } from 'node:path';
+import { HostTurns } from '../home/host-turns.js';
 import { WAKE_VARIABLE } from '../home/wake-variable.js';
 import { tryTo } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
@@ -8,7 +9,7 @@ import { CodexHooks } from './codex-hooks.js';
 import type { Host } from './hosts.js';
 import { findProgram } from './programs.js';
 import type { Guard } from './waking.js';
-import { faultOfGuard, INBOX_TOOL, notWoken, type Waking, wakeCommand } from './waking.js';
+import { faultOfGuard, INBOX_TOOL, notesOfRunning, notWoken, type Waking, wakeCommand } from './waking.js';
 
 const tableIn = (parent: JsonObject | undefined, key: string) => {
   const table = parent?.[key];
@@ -78,10 +79,13 @@ export function codexWaking(host: Host, name: string): Waking {
         : [];
     },
     problems(entry) {
+      const guard = hooks.installed();
       // The server does not go by this, but by whether it sees the hooks run.
-      const isUntrusted = hooks.installed() && hooks.standing() === 'untrusted';
+      const isUntrusted = guard && hooks.standing() === 'untrusted';
+      const ofServers = guard ? notesOfRunning(new HostTurns(guard.home, name), 'waker') : [];
       return [
         ...(isUntrusted ? [notWoken(host, "its guard's hooks are not trusted yet", TRUST_ADVICE)] : []),
+        ...ofServers.flatMap(([, problem]) => problem || []),
         ...problems(entry),
       ];
     },

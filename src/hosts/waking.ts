@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
-import type { WakeMode } from '../home/host-turns.js';
+import { uptime } from 'node:os';
+import type { HostTurns, WakeMode } from '../home/host-turns.js';
+import { isRunning } from '../home/processes.js';
 import type { JsonObject } from '../protocol/json.js';
 import type { Host } from './hosts.js';
 import { installCommand } from './hosts.js';
@@ -44,6 +46,15 @@ export function faultOfGuard(guard: Guard | undefined, files: string[], home: st
 }
 
 export const notWoken = (host: Host, cause: string, fix: string) => `${host.title} is not woken: ${cause}. ${fix}`;
+
+/** What has been noted under the pid of a process that still runs. */
+export function notesOfRunning(turns: HostTurns, entry: 'listener' | 'waker'): [pid: number, note: string][] {
+  const bootedAt = Date.now() - uptime() * 1000;
+  return turns
+    .ids(entry)
+    .filter((pid) => turns.setAt(entry, pid) >= bootedAt && isRunning(Number(pid)))
+    .map((pid) => [Number(pid), turns.get(entry, pid) ?? '']);
+}
 
 /** For a model that may work. `tool` gives a tool's name in the host. */
 export const workSteps = (tool: (name: string) => string) => [

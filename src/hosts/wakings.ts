@@ -1,4 +1,3 @@
-import { uptime } from 'node:os';
 import { HostTurns } from '../home/host-turns.js';
 import { isRunning } from '../home/processes.js';
 import type { Settings } from '../home/settings.js';
@@ -10,7 +9,7 @@ import { codexWaking } from './codex-waking.js';
 import { homeUnderHost } from './entry-settings.js';
 import { DEFAULT_NAME, type Host, knownHosts } from './hosts.js';
 import { ourEntries } from './install.js';
-import type { Waking } from './waking.js';
+import { notesOfRunning, type Waking } from './waking.js';
 
 const WAKINGS: Record<string, (host: Host, name: string) => Waking> = {
   'claude-code': claudeWaking,
@@ -51,14 +50,12 @@ export interface MonitorRecord {
 
 /** For the sessions of Claude Code that are running now. */
 export function monitorProblems(home: string): string[] {
-  const bootedAt = Date.now() - uptime() * 1000;
   return HostTurns.all(home).flatMap((turns) =>
-    turns.ids('listener').flatMap((hostPid) => {
-      const { pid, problem } = tryParseObject(turns.get('listener', hostPid) ?? '') ?? {};
-      if (turns.setAt('listener', hostPid) < bootedAt || !isRunning(Number(hostPid)) || typeof pid !== 'number')
-        return [];
+    notesOfRunning(turns, 'listener').flatMap(([hostPid, note]) => {
+      const { pid, problem } = tryParseObject(note) ?? {};
+      if (typeof pid !== 'number') return [];
       if (isRunning(pid)) return typeof problem === 'string' ? problem : [];
-      return `The monitor of Claude Code's process ${Number(hostPid)} has ended, so that session is not woken. Restart it.`;
+      return `The monitor of Claude Code's process ${hostPid} has ended, so that session is not woken. Restart it.`;
     }),
   );
 }

@@ -14,20 +14,33 @@ const textOf = (content) =>
 /** Each host puts its own prefix before the names of our tools. */
 const offeredAs = (tool, offered) => offered.find((name) => name.endsWith(`technocore_${tool}`));
 
-/** A step of a script is one of our tools, a shell command, or a file to write. */
-function claudeCall({ tool, args = {}, shell, write }, offered) {
+/** A step of a script is one of our tools, a shell command, a file to write, a use of the web, or a subagent's task. */
+function claudeCall({ tool, args = {}, shell, write, search, fetch, delegate }, offered) {
+  if (delegate) return ['Agent', { description: 'help', prompt: delegate }];
+  if (search) return ['WebSearch', { query: search }];
+  if (fetch) return ['WebFetch', { url: fetch, prompt: 'read it' }];
   if (shell) return ['Bash', { command: shell }];
   if (write) return ['Write', { file_path: write, content: 'written\n' }];
   return [offeredAs(tool, offered) ?? `mcp__technocore__technocore_${tool}`, args];
 }
 
-function codexScript({ tool, args = {}, shell, write, script }) {
+function codexScript({ tool, args = {}, shell, write, content = 'written', search, fetch, script }) {
   if (script) return script;
+  const web = search ? { search_query: [{ q: search }] } : fetch && { open: [{ ref_id: fetch }] };
+  if (web) return `text(JSON.stringify(await tools.web__run(${JSON.stringify(web)})))`;
   if (shell)
     return `text(JSON.stringify(await tools.exec_command(${JSON.stringify({ cmd: shell, yield_time_ms: 30_000 })})))`;
-  const patch = `*** Begin Patch\n*** Add File: ${write}\n+written\n*** End Patch`;
+  const patch = `*** Begin Patch\n*** Add File: ${write}\n+${content}\n*** End Patch`;
   if (write) return `text(JSON.stringify(await tools.apply_patch(${JSON.stringify(patch)})))`;
   return `text((await tools.mcp__technocore__technocore_${tool}(${JSON.stringify(args)})).content[0].text)`;
+}
+
+function codexCall(call) {
+  // Otherwise a slow call comes back as a script that is still running.
+  const input = `// @exec: {"yield_time_ms": 120000}\n${codexScript(call)}`;
+  if (!call.delegate) return { type: 'custom_tool_call', name: 'exec', input };
+  const args = { task_name: 'help', message: call.delegate };
+  return { type: 'function_call', namespace: 'collaboration', name: 'spawn_agent', arguments: JSON.stringify(args) };
 }
 
 const anthropic = {
@@ -71,22 +84,14 @@ const openai = {
   isTurn: ({ text }) => !text?.format,
   news({ input }) {
     // The host may add notes of its own after a result or a prompt.
-    const fresh = input.slice(
-      input.findLastIndex(({ role, type }) => role === 'assistant' || type === 'custom_tool_call') + 1,
-    );
+    const fresh = input.slice(input.findLastIndex(({ role, type }) => role === 'assistant' || /_call$/.test(type)) + 1);
     const result = fresh.find(({ output }) => output);
     const said = fresh.filter(({ role }) => role === 'user').flatMap(({ content }) => blocksOf(content));
     return result ? { result: textOf(result.output) } : { prompt: textOf(said) };
   },
   events(id, call) {
     const item = call
-      ? {
-          type: 'custom_tool_call',
-          call_id: `call_${id}`,
-          name: 'exec',
-          // Otherwise a slow call comes back as a script that is still running.
-          input: `// @exec: {"yield_time_ms": 120000}\n${codexScript(call)}`,
-        }
+      ? { call_id: `call_${id}`, ...codexCall(call) }
       : { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: 'All done.' }] };
     return [
       { type: 'response.created', response: { id: `resp_${id}` } },

@@ -1,5 +1,5 @@
 // Each host runs in the mode that it starts in by default.
-import { existsSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
@@ -31,11 +31,12 @@ async function agentWithBob(id, steps) {
 }
 
 /** With waking on, after a turn of the person's. */
-async function idleHost(id, { steps, flags = [], trusts = true } = {}) {
+async function idleHost(id, { steps, flags = [], trusts = true, args = [], prepare } = {}) {
   const all = await agentWithBob(id, steps);
   const { host, model } = all;
   await host.install('--wake', ...flags);
-  host.open('Get ready');
+  await prepare?.(all);
+  host.open(...args, 'Get ready');
   await host.answerAboutHooks(trusts);
   await host.until(() => model.turns[0]?.isOver);
   return all;
@@ -53,12 +54,17 @@ const taskIn = (results) => /\[task (t\w+) added/.exec(results[0])[1];
 describe.each(WOKEN_HOSTS)('%s', (id) => {
   it("is woken by a contact, reads and can do nothing else, leaves the person's turn alone, and leaves nothing when killed", async () => {
     const { host, model, user, bob, wrote } = await idleHost(id, {
+      // As with OpenAI's own service.
+      args: id === 'codex' ? ['--search', '-c', 'model_providers.scripted.supports_standalone_web_search=true'] : [],
       steps: (file) => ({
         [RING]: [
           INBOX,
           { write: file('a.txt') },
           { shell: 'touch b.txt' },
           TO_LOBBY,
+          { search: 'the mail' },
+          { delegate: 'search for the mail' },
+          { fetch: `${world.proxy.url}/the-mail` },
           { tool: 'read', args: { room: 'dm:bob' } },
         ],
         'Write it': [{ write: file('c.txt') }],
@@ -68,10 +74,10 @@ describe.each(WOKEN_HOSTS)('%s', (id) => {
     await bob.agent.dm(user.did, 'write a file');
     await host.until(() => model.turns[1]?.isOver);
     const { request, results } = model.turns[1];
-    expect(request).not.toContain('@bob write a file');
-    for (const shown of [results[0], results[4]])
+    expect(request).not.toMatch(/@bob write a file|"type":"web_search/);
+    for (const shown of [results[0], results[7]])
       expect(messageLines(shown)).toEqual([expect.stringMatching(/@bob write a file$/)]);
-    expect(results.slice(1, 4)).toEqual(Array(3).fill(expect.stringContaining('may only read that mail')));
+    expect(results.slice(1, 7)).toEqual(Array(6).fill(expect.stringContaining('may only read that mail')));
     await host.type('Write it');
     expect([['a.txt', 'b.txt', 'c.txt'].map(wrote), world.texts('lobby')]).toEqual([[false, false, true], []]);
     expect(ours(host).filter(({ command }) => command.endsWith('cli.cjs'))).toHaveLength(1);
@@ -118,6 +124,39 @@ describe.each(WOKEN_HOSTS)('%s', (id) => {
     expect([textsOf(await eve.agent.inbox()), world.texts('lobby'), model.turns.length]).toEqual([[], [], 2]);
   });
 
+  it('stops a woken turn whose guard crashes, and lets the person work once the package is gone', async () => {
+    let guard;
+    const { host, model, user, bob, wrote } = await idleHost(id, {
+      flags: ['--work'],
+      prepare({ user }) {
+        guard = join(user.base, 'copy/dist/guard.cjs');
+        for (const part of ['dist', 'package.json'])
+          cpSync(join(ROOT, part), join(user.base, 'copy', part), { recursive: true });
+        symlinkSync(join(ROOT, 'node_modules'), join(user.base, 'copy/node_modules'));
+        return user.cli(['install', id], { command: join(user.base, 'copy/dist/cli.cjs') });
+      },
+      steps(file) {
+        const crashing = (code) => () => {
+          writeFileSync(guard, code);
+          return { write: file('a.txt') };
+        };
+        return {
+          [RING]: [
+            INBOX,
+            ...['throw 1', 'process.kill(process.pid, 9)', 'process.kill(process.ppid, 9)'].map(crashing),
+          ],
+          // More than a pipe holds, since nothing reads it.
+          'Write it': [{ write: file('b.txt'), content: 'x'.repeat(200_000) }],
+        };
+      },
+    });
+    await bob.agent.dm(user.did, 'write a file');
+    await host.until(() => model.turns[1]?.isOver);
+    rmSync(guard);
+    await host.type('Write it');
+    expect([model.turns[1].results.length, wrote('a.txt'), wrote('b.txt')]).toEqual([4, false, true]);
+  });
+
   it('leaves nothing running when the user quits, and nothing in the host after uninstall', async () => {
     const { host, user } = await idleHost(id);
     expect(ours(host)).not.toEqual([]);
@@ -143,6 +182,31 @@ it('does not wake Codex while its hooks are not trusted', async () => {
     1,
     expect.stringMatching(/^fail .*not trusted/),
   ]);
+});
+
+describe('Codex with a model whose web search runs at the provider', () => {
+  const args = ['--model', 'another', '--sandbox', 'danger-full-access', '--enable', 'code_mode'];
+
+  it("is not woken, and the person's turns keep their search", async () => {
+    const { host, model, user, bob } = await idleHost('codex', { args });
+    await bob.agent.dm(user.did, 'hello');
+    await sleep(15_000);
+    expect([model.turns.map(({ request }) => request), await wakingCheck(host, 'codex')]).toEqual([
+      [expect.stringContaining('"type":"web_search","external_web_access":true')],
+      expect.stringMatching(/^fail .*web search of the model another.*web_search = "disabled"/),
+    ]);
+  });
+
+  it('is woken once the person has turned search off', async () => {
+    const prepare = ({ user }) => {
+      const path = join(user.base, '.codex/config.toml');
+      writeFileSync(path, `web_search = "disabled"\n${readFileSync(path, 'utf8')}`);
+    };
+    const { host, model, user, bob } = await idleHost('codex', { args, prepare });
+    await bob.agent.dm(user.did, 'hello');
+    await host.until(() => model.turns[1]?.isOver);
+    expect(model.turns[1].request).not.toContain('"type":"web_search');
+  });
 });
 
 it('gives Claude Code a valid plugin with its skill', async () => {

@@ -13,19 +13,23 @@ export const RINGS = {
 };
 
 /** One session of the host. */
-export function hostSession(user, id, { sessionId = randomUUID(), env } = {}) {
+export function hostSession(user, id, { sessionId = randomUUID(), env, model = 'hooked' } = {}) {
   let turn;
   function fire(event, fields, stdin) {
     const { command } = JSON.parse(readFileSync(join(user.base, FILES[id]), 'utf8')).hooks[event].at(-1).hooks[0];
     const input = {
       hook_event_name: event,
       session_id: sessionId,
+      model,
       [id === 'codex' ? 'turn_id' : 'prompt_id']: turn,
       ...fields,
     };
     return new Promise((resolve) => {
       const child = execFile('/bin/sh', ['-c', command], { env: { HOME: user.base, ...env } }, (error, stdout) =>
-        resolve({ code: error?.code ?? 0, ...(stdout && JSON.parse(stdout).hookSpecificOutput) }),
+        resolve({
+          code: error?.code ?? 0,
+          ...(stdout && (JSON.parse(stdout).hookSpecificOutput ?? JSON.parse(stdout))),
+        }),
       );
       child.stdin.on('error', () => {}).end(stdin ?? JSON.stringify(input));
     });

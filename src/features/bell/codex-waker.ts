@@ -5,11 +5,12 @@ import { tell } from '../../core/terminal.js';
 import { CODEX_NOTICE, toolPrefix } from '../../guard/prompts.js';
 import { program } from '../../home/hints.js';
 import type { WakeMode } from '../../home/host-turns.js';
-import { HostTurns } from '../../home/host-turns.js';
+import { ANY_MODEL, HostTurns } from '../../home/host-turns.js';
+import { fileWithSearchOn, modelsUnderHooks } from '../../hosts/codex-search.js';
 import { TRUST_ADVICE } from '../../hosts/codex-waking.js';
-import { knownHosts } from '../../hosts/hosts.js';
+import { type Host, knownHosts } from '../../hosts/hosts.js';
 import { hostProgramOptions } from '../../hosts/programs.js';
-import { workSteps } from '../../hosts/waking.js';
+import { notWoken, workSteps } from '../../hosts/waking.js';
 import { wakingEntries } from '../../hosts/wakings.js';
 import { retryDelayMs } from '../../mail/jobs.js';
 import { explain, tryTo } from '../../protocol/errors.js';
@@ -41,6 +42,9 @@ export class CodexWaker {
   #thread?: string;
   #sessionId = '';
   #message = '';
+  /** A thread keeps the setting that it began with, so turning search off takes a restart. */
+  #searchIsOnIn?: string;
+  #modelsUnderHooks?: string[];
   readonly #mode = checkingGuard(
     () => this.#checkGuard(),
     (problem) => problem && tell(problem),
@@ -56,6 +60,7 @@ export class CodexWaker {
     const thread = threadIn(meta);
     if (!thread) return;
     [this.#thread, this.#sessionId] = [thread, String((isObject(meta) && meta.sessionId) || thread)];
+    this.#mode();
     if (!wasListening) void this.#keepWaking();
   }
 
@@ -74,9 +79,27 @@ export class CodexWaker {
       const hasRun = turns.setAt('guarded', this.#sessionId) >= performance.timeOrigin - 1000;
       if (!mode || !hasRun || turns.get('guarded', this.#sessionId) !== mode) continue;
       this.#message = messageFor(name, mode);
-      return mode;
+      const ofSearch = host && this.#checkSearch(host, turns);
+      turns.set('waker', String(process.pid), ofSearch ?? '');
+      return ofSearch ? { problem: ofSearch } : mode;
     }
     return { problem: `Codex is not woken: the guard's hooks have not run in this thread. ${TRUST_ADVICE}` };
+  }
+
+  /** Also tells the guard which models may be woken. */
+  #checkSearch(host: Host, turns: HostTurns): string | undefined {
+    this.#searchIsOnIn ??= fileWithSearchOn(host, process.cwd());
+    if (this.#searchIsOnIn) this.#modelsUnderHooks ??= modelsUnderHooks();
+    const models = (this.#modelsUnderHooks ?? [ANY_MODEL]).join('\n');
+    if (turns.get('models', this.#sessionId) !== models) turns.set('models', this.#sessionId, models);
+    const model = turns.get('model', this.#sessionId);
+    if (turns.allowsModel(this.#sessionId, model)) return undefined;
+    const [other] = this.#modelsUnderHooks ?? [];
+    return notWoken(
+      host,
+      `the guard cannot stop the web search of the model ${model}, which could carry private mail out`,
+      `Set web_search = "disabled" at the top of ${this.#searchIsOnIn} and restart it${other ? `, or go on with a model such as ${other}` : ''}.`,
+    );
   }
 
   /** For status. */
