@@ -425,6 +425,7 @@ describe.runIf(onPosix)('the server under Codex', () => {
     const [typed, midTurn] = [await session.prompt('hello'), await session.ring({ midTurn: true })];
     expect([typed, midTurn, await session.verdict(RULE)]).toEqual([{ code: 0 }, { code: 0 }, 'pass']);
     const { decision } = await session.ring();
+    expect((await wakingCheck(user, 'codex')).includes('web search of the model hosted')).toBe(Boolean(decision));
     await session.ring({ model: 'hooked' });
     expect([decision, await session.verdict(RULE, {}, { agent_id: 'subagent' })]).toEqual(expected);
   });

@@ -21,7 +21,7 @@ export type TurnKind = WakeMode | 'person' | 'exposed';
  * `turn` holds a turn's kind. `session`, `agent` and `call` hold the id of the turn that a host's session is in, or
  * that a subagent or a tool call belongs to. `guarded` holds the mode in which the guard has been seen to run in a
  * session, and `listener` what the monitor of one host process has to say. In Codex, `model` holds a session's model,
- * `models` those that it may be woken with, and `waker` why the server with that pid wakes nobody.
+ * `models` those that it may be woken with, and `waker` which session the server with that pid would wake.
  */
 type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'listener' | 'model' | 'models' | 'waker';
 

@@ -5,9 +5,11 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import spawn from 'cross-spawn';
 import { readTextIfPresent } from '../home/files.js';
+import type { HostTurns } from '../home/host-turns.js';
 import { isObject, tryParseObject } from '../protocol/json.js';
 import type { Host } from './hosts.js';
 import { hostProgramOptions } from './programs.js';
+import { notWoken } from './waking.js';
 
 const CATALOGUE_BYTES = 64 * 1024 * 1024;
 
@@ -37,4 +39,17 @@ export function fileWithSearchOn({ path, folder, format }: Host, project: string
     const config = format.parse(readTextIfPresent(file) ?? '');
     return !isObject(config) || (config.web_search ?? (file === path ? 'cached' : 'disabled')) !== 'disabled';
   });
+}
+
+/** `note` is what a server has left: the `session` that it would wake, and the `file` that leaves search on. */
+export function searchProblem(host: Host, turns: HostTurns, note: string): string | undefined {
+  const { session, file } = tryParseObject(note) ?? {};
+  const model = turns.get('model', session);
+  if (turns.allowsModel(session, model)) return undefined;
+  const [other] = turns.get('models', session)?.split('\n') ?? [];
+  return notWoken(
+    host,
+    `the guard cannot stop the web search of the model ${model}, which could carry private mail out`,
+    `Set web_search = "disabled" at the top of ${file} and restart it${other ? `, or go on with a model such as ${other}` : ''}.`,
+  );
 }

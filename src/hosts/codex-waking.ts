@@ -6,6 +6,7 @@ import { WAKE_VARIABLE } from '../home/wake-variable.js';
 import { tryTo } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 import { CodexHooks } from './codex-hooks.js';
+import { searchProblem } from './codex-search.js';
 import type { Host } from './hosts.js';
 import { findProgram } from './programs.js';
 import type { Guard } from './waking.js';
@@ -82,10 +83,10 @@ export function codexWaking(host: Host, name: string): Waking {
       const guard = hooks.installed();
       // The server does not go by this, but by whether it sees the hooks run.
       const isUntrusted = guard && hooks.standing() === 'untrusted';
-      const ofServers = guard ? notesOfRunning(new HostTurns(guard.home, name), 'waker') : [];
+      const turns = guard && new HostTurns(guard.home, name);
       return [
         ...(isUntrusted ? [notWoken(host, "its guard's hooks are not trusted yet", TRUST_ADVICE)] : []),
-        ...ofServers.flatMap(([, problem]) => problem || []),
+        ...(turns ? notesOfRunning(turns, 'waker').flatMap(([, note]) => searchProblem(host, turns, note) ?? []) : []),
         ...problems(entry),
       ];
     },

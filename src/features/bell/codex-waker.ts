@@ -6,11 +6,11 @@ import { CODEX_NOTICE, toolPrefix } from '../../guard/prompts.js';
 import { program } from '../../home/hints.js';
 import type { WakeMode } from '../../home/host-turns.js';
 import { ANY_MODEL, HostTurns } from '../../home/host-turns.js';
-import { fileWithSearchOn, modelsUnderHooks } from '../../hosts/codex-search.js';
+import { fileWithSearchOn, modelsUnderHooks, searchProblem } from '../../hosts/codex-search.js';
 import { TRUST_ADVICE } from '../../hosts/codex-waking.js';
 import { type Host, knownHosts } from '../../hosts/hosts.js';
 import { hostProgramOptions } from '../../hosts/programs.js';
-import { notWoken, workSteps } from '../../hosts/waking.js';
+import { workSteps } from '../../hosts/waking.js';
 import { wakingEntries } from '../../hosts/wakings.js';
 import { retryDelayMs } from '../../mail/jobs.js';
 import { explain, tryTo } from '../../protocol/errors.js';
@@ -80,26 +80,20 @@ export class CodexWaker {
       if (!mode || !hasRun || turns.get('guarded', this.#sessionId) !== mode) continue;
       this.#message = messageFor(name, mode);
       const ofSearch = host && this.#checkSearch(host, turns);
-      turns.set('waker', String(process.pid), ofSearch ?? '');
       return ofSearch ? { problem: ofSearch } : mode;
     }
     return { problem: `Codex is not woken: the guard's hooks have not run in this thread. ${TRUST_ADVICE}` };
   }
 
-  /** Also tells the guard which models may be woken. */
+  /** Also tells the guard which models may be woken, and doctor which session to look at. */
   #checkSearch(host: Host, turns: HostTurns): string | undefined {
     this.#searchIsOnIn ??= fileWithSearchOn(host, process.cwd());
     if (this.#searchIsOnIn) this.#modelsUnderHooks ??= modelsUnderHooks();
     const models = (this.#modelsUnderHooks ?? [ANY_MODEL]).join('\n');
     if (turns.get('models', this.#sessionId) !== models) turns.set('models', this.#sessionId, models);
-    const model = turns.get('model', this.#sessionId);
-    if (turns.allowsModel(this.#sessionId, model)) return undefined;
-    const [other] = this.#modelsUnderHooks ?? [];
-    return notWoken(
-      host,
-      `the guard cannot stop the web search of the model ${model}, which could carry private mail out`,
-      `Set web_search = "disabled" at the top of ${this.#searchIsOnIn} and restart it${other ? `, or go on with a model such as ${other}` : ''}.`,
-    );
+    const note = JSON.stringify({ session: this.#sessionId, file: this.#searchIsOnIn });
+    turns.set('waker', String(process.pid), note);
+    return searchProblem(host, turns, note);
   }
 
   /** For status. */
