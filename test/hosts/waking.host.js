@@ -248,7 +248,7 @@ describe("the manual's listen --exec recipes", () => {
   });
 });
 
-it.each(Object.keys(HOSTS))('shows the whole of a question in %s, and Enter alone sends nothing', async (id) => {
+it.each(WOKEN_HOSTS)('shows the whole of a question in %s, and Enter alone sends nothing', async (id) => {
   const text = `${'Thanks to all. '.repeat(id === 'codex' ? 43 : 14)}THE END`;
   const { host, user, bob } = await agentWithBob(id, () => ({
     'Post it': [INBOX, { tool: 'say', args: { room: 'lobby', text } }],
