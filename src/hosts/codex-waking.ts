@@ -1,14 +1,16 @@
 // Codex has nothing like a monitor, so the server listens, and queues a message in the thread that called it.
 
 import { resolve } from 'node:path';
+import { HostTurns } from '../home/host-turns.js';
 import { WAKE_VARIABLE } from '../home/wake-variable.js';
 import { tryTo } from '../protocol/errors.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 import { CodexHooks } from './codex-hooks.js';
+import { searchProblem } from './codex-search.js';
 import type { Host } from './hosts.js';
 import { findProgram } from './programs.js';
 import type { Guard } from './waking.js';
-import { faultOfGuard, INBOX_TOOL, notWoken, type Waking, wakeCommand } from './waking.js';
+import { faultOfGuard, INBOX_TOOL, notesOfRunning, notWoken, type Waking, wakeCommand } from './waking.js';
 
 const tableIn = (parent: JsonObject | undefined, key: string) => {
   const table = parent?.[key];
@@ -69,17 +71,22 @@ export function codexWaking(host: Host, name: string): Waking {
     },
     guardProblems(home) {
       const guard = hooks.installed();
-      const fault = faultOfGuard(guard, guard?.files ?? [], home);
+      const fault =
+        faultOfGuard(guard, guard?.files ?? [], home) ??
+        (!guard?.isIntact && "its guard's hooks are from an older install, or were changed");
       if (fault) return [notWoken(host, fault, `Run "${wakeCommand(host, name, guard)}".`)];
       return hooks.standing() === 'disabled'
         ? [notWoken(host, `${host.path} turns off its guard's hooks`, 'Turn them on there, or under /hooks.')]
         : [];
     },
     problems(entry) {
+      const guard = hooks.installed();
       // The server does not go by this, but by whether it sees the hooks run.
-      const isUntrusted = hooks.installed() && hooks.standing() === 'untrusted';
+      const isUntrusted = guard && hooks.standing() === 'untrusted';
+      const turns = guard && new HostTurns(guard.home, name);
       return [
         ...(isUntrusted ? [notWoken(host, "its guard's hooks are not trusted yet", TRUST_ADVICE)] : []),
+        ...(turns ? notesOfRunning(turns, 'waker').flatMap(([, note]) => searchProblem(host, turns, note) ?? []) : []),
         ...problems(entry),
       ];
     },

@@ -5,9 +5,10 @@ import { tell } from '../../core/terminal.js';
 import { CODEX_NOTICE, toolPrefix } from '../../guard/prompts.js';
 import { program } from '../../home/hints.js';
 import type { WakeMode } from '../../home/host-turns.js';
-import { HostTurns } from '../../home/host-turns.js';
+import { ANY_MODEL, HostTurns } from '../../home/host-turns.js';
+import { fileWithSearchOn, modelsUnderHooks, searchProblem } from '../../hosts/codex-search.js';
 import { TRUST_ADVICE } from '../../hosts/codex-waking.js';
-import { knownHosts } from '../../hosts/hosts.js';
+import { type Host, knownHosts } from '../../hosts/hosts.js';
 import { hostProgramOptions } from '../../hosts/programs.js';
 import { workSteps } from '../../hosts/waking.js';
 import { wakingEntries } from '../../hosts/wakings.js';
@@ -41,6 +42,9 @@ export class CodexWaker {
   #thread?: string;
   #sessionId = '';
   #message = '';
+  /** A thread keeps the setting that it began with, so turning search off takes a restart. */
+  #searchIsOnIn?: string;
+  #modelsUnderHooks?: string[];
   readonly #mode = checkingGuard(
     () => this.#checkGuard(),
     (problem) => problem && tell(problem),
@@ -56,6 +60,7 @@ export class CodexWaker {
     const thread = threadIn(meta);
     if (!thread) return;
     [this.#thread, this.#sessionId] = [thread, String((isObject(meta) && meta.sessionId) || thread)];
+    this.#mode();
     if (!wasListening) void this.#keepWaking();
   }
 
@@ -74,9 +79,21 @@ export class CodexWaker {
       const hasRun = turns.setAt('guarded', this.#sessionId) >= performance.timeOrigin - 1000;
       if (!mode || !hasRun || turns.get('guarded', this.#sessionId) !== mode) continue;
       this.#message = messageFor(name, mode);
-      return mode;
+      const ofSearch = host && this.#checkSearch(host, turns);
+      return ofSearch ? { problem: ofSearch } : mode;
     }
     return { problem: `Codex is not woken: the guard's hooks have not run in this thread. ${TRUST_ADVICE}` };
+  }
+
+  /** Also tells the guard which models may be woken, and doctor which session to look at. */
+  #checkSearch(host: Host, turns: HostTurns): string | undefined {
+    this.#searchIsOnIn ??= fileWithSearchOn(host, process.cwd());
+    if (this.#searchIsOnIn) this.#modelsUnderHooks ??= modelsUnderHooks();
+    const models = (this.#modelsUnderHooks ?? [ANY_MODEL]).join('\n');
+    if (turns.get('models', this.#sessionId) !== models) turns.set('models', this.#sessionId, models);
+    const note = JSON.stringify({ session: this.#sessionId, file: this.#searchIsOnIn });
+    turns.set('waker', String(process.pid), note);
+    return searchProblem(host, turns, note);
   }
 
   /** For status. */
