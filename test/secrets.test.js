@@ -8,7 +8,7 @@ import { findSecret } from '../src/protocol/secrets.ts';
 import { everythingStoredBy, messageLines, PASSPHRASE, useWorld } from './support/index.js';
 import { bytes, FORMATS, FRAMES, HOSTILE, hex, LABELLED, random } from './support/secret-samples.js';
 
-const find = (text) => findSecret(text, []);
+const find = (text) => findSecret(text, [])?.kind;
 const missed = (texts) => texts.filter((text) => !find(text));
 const refused = (texts) => texts.filter(find);
 const SECRETS = [...Object.values(FORMATS), ...LABELLED];
@@ -69,7 +69,7 @@ describe('a secret is found', () => {
     const own = [{ label: 'the passphrase', value: '合言葉は "ひらけごま" です' }];
     const escaped = JSON.stringify(own[0].value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`);
     for (const text of [own[0].value, escaped, encodeURIComponent(escaped)])
-      expect(findSecret(text, own)).toBe('the passphrase');
+      expect(findSecret(text, own)?.kind).toBe('the passphrase');
   });
 });
 

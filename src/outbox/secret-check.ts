@@ -36,7 +36,10 @@ interface Outgoing {
   allowsDoubt?: boolean;
 }
 
-/** Each text is checked, and so are all of them joined, since a secret could be split between them. */
+/**
+ * Each text is checked, and so are all of them joined, since a secret could be split between them.
+ * Returns a doubtful secret's kind and place: "a password on line 4 of the file".
+ */
 export async function checkSecrets(
   call: Call,
   unlocked: Unlocked | undefined,
@@ -49,11 +52,20 @@ export async function checkSecrets(
     unlocked?.passphrase ?? (await readPassphrase(call.session.settings, call.caller.signal)),
   );
   const joinedTexts = texts.length > 1 ? [texts.join(''), texts.join(' ')] : [];
-  for (const name of names) refuseIfFound(findSecret(name, own));
-  for (const text of repeated) refuseIfFound(findOwnSecret(text, own));
-  const found = [...texts, ...files, ...joinedTexts].flatMap((text) => findSecret(text, own) ?? []);
-  refuseIfFound(found.find((kind) => !allowsDoubt || own.some(({ label }) => label === kind)));
-  return found[0];
+  const look = (text: string, place: (line: number) => string) => {
+    const secret = findSecret(text, own);
+    if (!secret) return [];
+    const description = secret.kind + (text.includes('\n') ? place(secret.line) : '');
+    if (!allowsDoubt || own.some(({ label }) => label === secret.kind)) refuseIfFound(description);
+    return [description];
+  };
+  for (const name of names) refuseIfFound(findSecret(name, own)?.kind);
+  for (const text of repeated) refuseIfFound(findOwnSecret(text, own)?.kind);
+  return [
+    ...texts.flatMap((text) => look(text, (line) => ` on line ${line}`)),
+    ...files.flatMap((text) => look(text, (line) => ` on line ${line} of the file`)),
+    ...joinedTexts.flatMap((text) => look(text, () => '')),
+  ][0];
 }
 
 const passphrasesByCommand = new WeakMap<object, string | undefined>();
@@ -78,5 +90,5 @@ export async function checkNames(call: Call, names: string[]): Promise<void> {
   if (names.length === 0) return;
   const { unlocked } = keyringOf(call.session);
   const own = ownSecrets(call, unlocked, unlocked?.passphrase ?? (await passphraseFor(call, names)));
-  refuseIfFound(findOwnSecret(names.join(' '), own));
+  refuseIfFound(findOwnSecret(names.join(' '), own)?.kind);
 }

@@ -1,4 +1,5 @@
 import { base58 } from '@scure/base';
+import { type Finding, firstOf } from './secret-rules/finding.js';
 import { sweep } from './sweep.js';
 
 export interface OwnSecret {
@@ -35,10 +36,15 @@ function spellingsOf(value: string | Buffer): string[] {
   ];
 }
 
-export function findOwnSecret(text: string, own: readonly OwnSecret[]): string | undefined {
+/** The finding's index is in `squeeze(text)`. */
+export function findOwnSecret(text: string, own: readonly OwnSecret[]): Finding | undefined {
   if (!text || own.length === 0) return undefined;
   const squeezed = squeeze(text);
-  // A few characters would match ordinary prose, and no passphrase that we accept is so short.
-  const appears = (spelling: string) => spelling.length >= 8 && squeezed.includes(squeeze(spelling) || spelling);
-  return own.find(({ value }) => spellingsOf(value).some(appears))?.label;
+  return firstOf(own, ({ label, value }) =>
+    firstOf(spellingsOf(value), (spelling) => {
+      // A few characters would match ordinary prose, and no passphrase that we accept is so short.
+      const index = spelling.length < 8 ? -1 : squeezed.indexOf(squeeze(spelling) || spelling);
+      return index < 0 ? undefined : { kind: label, index };
+    }),
+  );
 }

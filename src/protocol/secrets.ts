@@ -1,7 +1,8 @@
-import { findOwnSecret, type OwnSecret } from './own-secrets.js';
+import { findOwnSecret, type OwnSecret, squeeze } from './own-secrets.js';
+import { type Finding, firstOf } from './secret-rules/finding.js';
 import { findLabelledSecret } from './secret-rules/labelled.js';
 import { findPrivateKey } from './secret-rules/private-keys.js';
-import { readingsOf } from './secret-rules/readings.js';
+import { flatten, lineAt, readingsOf } from './secret-rules/readings.js';
 import { findRecoveryPhrase } from './secret-rules/recovery-phrase.js';
 import { findToken } from './secret-rules/tokens.js';
 
@@ -9,14 +10,20 @@ import { findToken } from './secret-rules/tokens.js';
 // None goes by randomness alone: digests, DIDs and signatures would trip it.
 const RULES = [findPrivateKey, findToken, findRecoveryPhrase, findLabelledSecret];
 
-/** Names the kind of secret that the text holds, and never the secret. */
-export function findSecret(text: string, own: readonly OwnSecret[]): string | undefined {
-  const readings = readingsOf(text);
-  for (const rule of [(reading: string) => findOwnSecret(reading, own), ...RULES]) {
-    for (const reading of readings) {
-      const found = rule(reading);
-      if (found) return found;
-    }
-  }
-  return undefined;
+/** Never holds the secret, or any of the text. */
+export interface Secret {
+  kind: string;
+  /** Counted from 1, by the text's own line feeds. */
+  line: number;
+}
+
+/** Takes a message, a patch or a whole file. One of our own secrets is always found before any other. */
+export function findSecret(text: string, own: readonly OwnSecret[]): Secret | undefined {
+  const readings = new Map(readingsOf(text).map((reading) => [flatten(reading), reading]));
+  const search = (rule: (flat: string) => Finding | undefined, shorten = flatten) =>
+    firstOf(readings, ([flat, reading]) => {
+      const found = rule(flat);
+      return found && { kind: found.kind, line: lineAt(reading, shorten, found.index) };
+    });
+  return search((flat) => findOwnSecret(flat, own), squeeze) ?? firstOf(RULES, search);
 }

@@ -1,3 +1,4 @@
+import { type Finding, firstMatch, firstOf } from './finding.js';
 import { isPlaceholder, isScrambled, looksGenerated } from './values.js';
 
 const PASSWORD = String.raw`pass(?:word|wd|phrase)|(?:db|sql|pg|redis|smtp|mail|ftp|auth|user|admin|root|key)[_.-]?(?:pass|pwd?)|\bpwd|パスワード|パスフレーズ`;
@@ -103,15 +104,15 @@ function isCredential([, header, scheme = '', value = '']: RegExpExecArray): boo
 }
 
 /** Secrets with no format of their own, known by what stands before them. */
-export function findLabelledSecret(text: string): string | undefined {
-  const holdsLogin = (pattern: RegExp) =>
-    [...text.matchAll(pattern)].some(([, user, password]) => isLogin(user, password));
-  if (holdsLogin(URL_LOGIN)) return 'a URL with a password';
-  if (holdsLogin(CURL_LOGIN)) return 'a password';
-  if ([...text.matchAll(AUTHORIZATION)].some(isCredential)) return 'an Authorization credential';
-  for (const match of text.matchAll(LABEL)) {
-    const found = judgeLabel(text, match);
-    if (found) return found;
-  }
-  return undefined;
+export function findLabelledSecret(text: string): Finding | undefined {
+  const holdsLogin = ([, user, password]: RegExpExecArray) => isLogin(user, password);
+  return (
+    firstMatch('a URL with a password', text, URL_LOGIN, holdsLogin) ??
+    firstMatch('a password', text, CURL_LOGIN, holdsLogin) ??
+    firstMatch('an Authorization credential', text, AUTHORIZATION, isCredential) ??
+    firstOf(text.matchAll(LABEL), (match) => {
+      const kind = judgeLabel(text, match);
+      return kind ? { kind, index: match.index + match[0].length } : undefined;
+    })
+  );
 }

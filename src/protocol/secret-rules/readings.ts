@@ -9,19 +9,38 @@ const withoutEscapes = (text: string) =>
   text
     .replace(ESCAPE, (all: string, unit?: string, byte?: string, control?: string, quoted?: string) => {
       const code = unit ?? byte;
-      if (code) return String.fromCharCode(Number.parseInt(code, 16));
+      if (code) return String.fromCharCode(Number.parseInt(code, 16)).replace('\n', ' ');
       return control && /[a-z]/.test(control) ? ' ' : (quoted ?? all);
     })
     .replace(TERMINAL_COLOUR, ' ');
 
-/** The ways a reader could take the text: as sent, and with its JSON escapes and URL encoding undone, two layers deep. */
+/**
+ * The ways a reader could take the text: as sent, and with its JSON escapes and URL encoding undone, two layers deep.
+ * An encoded line break becomes a space, so each reading has the same lines as the text.
+ */
 export function readingsOf(text: string): string[] {
-  const decode = (encoded: string) => withoutEscapes(decodePercents(withoutEscapes(encoded)));
-  const readings = [text, withoutEscapes(text)];
+  const decode = (unescaped: string) => withoutEscapes(decodePercents(unescaped.replace(/%0a/gi, ' ')));
+  const unescaped = withoutEscapes(text);
+  const readings = [text, unescaped];
   if (/%[\da-f]{2}/i.test(text)) {
+    const decoded = decode(unescaped);
     // A form spells a space as +, while in base64 a + is itself.
-    readings.push(decode(text), decode(decode(text)), decode(text.replaceAll('+', ' ')));
+    readings.push(decoded, decode(withoutEscapes(decoded)), decode(withoutEscapes(text.replaceAll('+', ' '))));
   }
-  const visible = [...new Set(readings)].flatMap((reading) => [sweep(reading), sweep(reading.replace(/\p{Cf}/gu, ''))]);
-  return [...new Set(visible.map((reading) => reading.replace(/\s+/g, ' ')))];
+  return [...new Set([...new Set(readings)].flatMap((reading) => [reading, reading.replace(/\p{Cf}/gu, '')]))];
+}
+
+/** What the rules read: one line, with one space after each word. Lone spaces are skipped, which is much faster. */
+export const flatten = (text: string) => `${sweep(text)} `.replace(/\s{2,}|[^\S ]/g, ' ').trimStart();
+
+/** The line that holds a place in `shorten(text)`. Shortening line by line must give the same as all at once. */
+export function lineAt(text: string, shorten: (text: string) => string, index: number): number {
+  let end = 0;
+  return (
+    1 +
+    text.split('\n').findIndex((line) => {
+      end += line ? shorten(line).length : 0;
+      return end > index;
+    })
+  );
 }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { wordlist } from '@scure/bip39/wordlists/english.js';
+import type { Finding } from './finding.js';
 
 const BITS_OF_WORD = new Map(wordlist.map((word, index) => [word, BigInt(index)]));
 const LENGTHS = [12, 15, 18, 21, 24];
@@ -15,21 +16,28 @@ function endsInChecksum(run: bigint, words: number): boolean {
   return Number.parseInt(digest.slice(0, 2), 16) >> (8 - checksumBits) === Number(BigInt.asUintN(checksumBits, run));
 }
 
-export function findRecoveryPhrase(text: string): string | undefined {
+export function findRecoveryPhrase(text: string): Finding | undefined {
   let run = 0n;
   let words: string[] = [];
   let spacedWords = 0;
-  for (const [, space, word = ''] of text.toLowerCase().matchAll(/((?<=[a-z]) )?([a-z]+)/g)) {
+  let end = 0;
+  for (const { 0: written, index } of text.matchAll(/[A-Za-z]+/g)) {
+    const word = written.toLowerCase();
     const bits = BITS_OF_WORD.get(word);
-    words = bits === undefined ? [] : [...words.slice(-23), word];
-    spacedWords = space ? spacedWords + 1 : 1;
-    if (bits !== undefined) run = BigInt.asUintN(24 * 11, (run << 11n) | bits);
+    if (bits === undefined) {
+      if (words.length > 0) words = [];
+      continue;
+    }
+    words = [...words.slice(-23), word];
+    spacedWords = text[index - 1] === ' ' && index - 1 === end ? spacedWords + 1 : 1;
+    end = index + word.length;
+    run = BigInt.asUintN(24 * 11, (run << 11n) | bits);
     // Code repeats a few of the words between its punctuation, and one run in 16 has a valid checksum by chance.
     const isPhrase = (length: number) =>
       length <= words.length &&
       endsInChecksum(run, length) &&
       (length <= spacedWords || new Set(words.slice(-length)).size >= length * 0.75);
-    if (LENGTHS.some(isPhrase)) return 'a wallet recovery phrase';
+    if (LENGTHS.some(isPhrase)) return { kind: 'a wallet recovery phrase', index };
   }
   return undefined;
 }

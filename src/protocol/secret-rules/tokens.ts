@@ -1,5 +1,6 @@
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { SecretLintRuleContext, SecretLintSourceCode } from '@secretlint/types';
+import { type Finding, firstMatch, firstOf } from './finding.js';
 
 /**
  * The secretlint rules that we run, and what a refusal calls their finds. Its own messages quote the secret. Its filter,
@@ -63,16 +64,17 @@ const SHOWN_AS_EXAMPLE = /x{8}|X{8}|0{12}|EXAMPLE|[_-](?:your|YOUR)[_-]|^[a-z]+(
 /** Deep inside encoded data, such as ciphertext, a short prefix turns up by chance. */
 const ENCODED_DATA = /^(?=.*[a-z])(?=.*[A-Z])[\w-]{40}$/;
 
-export function findToken(text: string): string | undefined {
+export function findToken(text: string): Finding | undefined {
   // secretlint skips a token that follows any letter, and Japanese or Chinese puts no space before one.
-  const ascii = text.replace(/[^ -~]+/g, ' ');
+  const ascii = text.replace(/[^ -~]/g, ' ');
   const isReal = ([start, end]: Range) =>
     !SHOWN_AS_EXAMPLE.test(ascii.slice(start, end)) && !ENCODED_DATA.test(ascii.slice(Math.max(0, start - 40), start));
   for (const rule of rules) {
-    const label = LIBRARY_RULES[rule.meta.id.replace('@secretlint/secretlint-rule-', '')];
-    if (label && rangesOf(rule, ascii).some(isReal)) return label;
+    const kind = LIBRARY_RULES[rule.meta.id.replace('@secretlint/secretlint-rule-', '')];
+    const range = kind && rangesOf(rule, ascii).find(isReal);
+    if (range) return { kind, index: range[0] };
   }
-  return Object.entries(MORE_FORMATS).find(([, pattern]) =>
-    [...ascii.matchAll(pattern)].some(({ 0: token, index }) => isReal([index, index + token.length])),
-  )?.[0];
+  return firstOf(Object.entries(MORE_FORMATS), ([kind, pattern]) =>
+    firstMatch(kind, ascii, pattern, ({ 0: token, index }) => isReal([index, index + token.length])),
+  );
 }
