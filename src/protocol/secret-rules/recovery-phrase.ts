@@ -16,27 +16,39 @@ function endsInChecksum(run: bigint, words: number): boolean {
   return Number.parseInt(digest.slice(0, 2), 16) >> (8 - checksumBits) === Number(BigInt.asUintN(checksumBits, run));
 }
 
+interface Word {
+  bits: bigint;
+  /** What parts it from the word before, without spaces, numbering and a diff's or a quotation's marks. */
+  gap: string;
+}
+
+/** One run in 16 has a valid checksum by chance. Code repeats a few of the words, and varies the signs between them. */
+function isWrittenAsList(words: Word[], isSpaced: boolean): boolean {
+  const gaps = new Set(words.slice(1).map(({ gap }) => gap));
+  return isSpaced || (gaps.size <= 2 && new Set(words.map(({ bits }) => bits)).size >= words.length * 0.75);
+}
+
+/** The finding is at the phrase's last word. */
 export function findRecoveryPhrase(text: string): Finding | undefined {
   let run = 0n;
-  let words: string[] = [];
+  let words: Word[] = [];
   let spacedWords = 0;
   let end = 0;
-  for (const { 0: written, index } of text.matchAll(/[A-Za-z]+/g)) {
-    const word = written.toLowerCase();
-    const bits = BITS_OF_WORD.get(word);
+  for (const { 0: word, index } of text.matchAll(/[A-Za-z]+/g)) {
+    const bits = BITS_OF_WORD.get(word.toLowerCase());
     if (bits === undefined) {
-      if (words.length > 0) words = [];
+      words = [];
       continue;
     }
-    words = [...words.slice(-23), word];
-    spacedWords = text[index - 1] === ' ' && index - 1 === end ? spacedWords + 1 : 1;
+    const gap = words.length > 0 ? text.slice(end, index) : '';
     end = index + word.length;
+    words = [...words.slice(-23), { bits, gap: gap.replace(/[\d +>-]/g, '') }];
+    spacedWords = gap === ' ' ? spacedWords + 1 : 1;
     run = BigInt.asUintN(24 * 11, (run << 11n) | bits);
-    // Code repeats a few of the words between its punctuation, and one run in 16 has a valid checksum by chance.
     const isPhrase = (length: number) =>
       length <= words.length &&
-      endsInChecksum(run, length) &&
-      (length <= spacedWords || new Set(words.slice(-length)).size >= length * 0.75);
+      isWrittenAsList(words.slice(-length), length <= spacedWords) &&
+      endsInChecksum(run, length);
     if (LENGTHS.some(isPhrase)) return { kind: 'a wallet recovery phrase', index };
   }
   return undefined;

@@ -4,9 +4,9 @@ const TEMPLATE = /^[<{[(%]|^\$(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*|\d)(?![\w$])|[
 
 /** Whether the value marks where a secret would go: `<token>`, `${SECRET}`, `your-key-here`, `0x0000…`. */
 export function isPlaceholder(value: string): boolean {
-  // A long random value spells one of the words by chance now and then, but hardly ever in one case throughout.
+  // A long random value spells one of the words by chance now and then, but hardly ever with its capitals in place.
   const word = STAND_IN.exec(value)?.[0];
-  const isSpelt = word !== undefined && /^(?:.[^A-Z]*|[^a-z]*)$/.test(word);
+  const isSpelt = word !== undefined && /^(?:.[^A-Z]*|[^a-z]*|[A-Z][a-z]{3,}.?[A-Z][a-z]+)$/.test(word);
   return isSpelt || TEMPLATE.test(value) || new Set(value).size < 4;
 }
 
@@ -23,6 +23,11 @@ export function looksGenerated(value: string): boolean {
   const isMixed = numbers > 0 || /[a-z][A-Z]/.test(value);
   return isHex || numbers >= 4 || (isMixed && hasShortPieces) || (isOneCase && numbers > 0);
 }
+
+/** Whether the letters could be words. Random ones change case too often, or run out of vowels. */
+export const isWords = (value: string) =>
+  !/[^aeiouy\W\d_]{5}/i.test(value.replace(/[a-z](?=[A-Z])/g, '$& ')) &&
+  !/[a-z][A-Z]+[a-z]?(?![a-z])|[A-Z]{2}[a-z]/.test(value);
 
 /** A password manager's output. Its brackets and signs would otherwise read as code or as a placeholder. */
 export function isScrambled(value: string): boolean {
