@@ -7,18 +7,24 @@ import { privateKeyFrom, rawPublicKey } from '../src/protocol/keys.ts';
 import { findSecret } from '../src/protocol/secrets.ts';
 import { everythingStoredBy, messageLines, PASSPHRASE, useWorld } from './support/index.js';
 import { bytes, FORMATS, FRAMES, HOSTILE, hex, LABELLED, random } from './support/secret-samples.js';
+import { formTeam } from './support/teams.js';
 
 const find = (text) => findSecret(text, [])?.kind;
 const missed = (texts) => texts.filter((text) => !find(text));
 const refused = (texts) => texts.filter(find);
 const SECRETS = [...Object.values(FORMATS), ...LABELLED];
+const patchOf = (path, mark, text) =>
+  `diff --git a/${path} b/${path}\n--- a/${path}\n+++ b/${path}\n@@ -1 +1 @@\n${text.replace(/^/gm, mark)}\n`;
 
 describe('a secret is found', () => {
   it.each([
     ['as it is', (text) => text],
     ['inside a sentence', (text) => `here you go, ${text} and good luck`],
     ['inside Japanese with no spaces', (text) => `これが${text}です`],
-    ['on an added line of a diff', (text) => `@@ -1 +1 @@\n${text.replace(/^/gm, '+')}`],
+    ['on an added line of a patch', (text) => patchOf('app.js', '+', text)],
+    ['on a removed line of a test', (text) => patchOf('test/app.js', '-', text)],
+    ['on an unchanged line of an example', (text) => patchOf('.env.example', ' ', text)],
+    ['in a binary file', (text) => `${bytes('before', 200)}\0${text}\0${bytes('after', 200)}`],
     ['after a JSON escape', (text) => JSON.stringify({ log: `done\n${text}\n` })],
     ['in JSON inside JSON', (text) => JSON.stringify(JSON.stringify({ log: `done\t${text}` }))],
     ['URL-encoded', (text) => `https://a.test/?q=${encodeURIComponent(`x ${text}`)}`],
@@ -71,6 +77,46 @@ describe('a secret is found', () => {
     for (const text of [own[0].value, escaped, encodeURIComponent(escaped)])
       expect(findSecret(text, own)?.kind).toBe('the passphrase');
   });
+
+  it('in our own passphrase, when that is random bytes', () => {
+    const value = bytes('noise', 32).toString();
+    expect(findSecret(`a\n${value}`, [{ label: 'the passphrase', value }])).toEqual({
+      kind: 'the passphrase',
+      line: 2,
+    });
+  });
+
+  it('in a simple password, unless its own file is a test', () => {
+    const login = `login({ password: '${'Summer'}123!' })`;
+    const test = patchOf('src/login.spec.js', '+', login);
+    expect([test, test + patchOf('src/latest.js', '+', login)].map((text) => findSecret(text, [])?.line)).toEqual([
+      undefined,
+      10,
+    ]);
+  });
+});
+
+describe('the line is named', () => {
+  const before = `\n  İ ﬃ  "a\\nb\\u000a" %0A%250a\r\n\u200b\n\n\t${bytes('noise', 20).toString().replaceAll('\n', '')}\n`;
+
+  it.each([
+    ['as it is', (text) => text],
+    ['in JSON', JSON.stringify],
+    ['URL-encoded', encodeURIComponent],
+  ])('of a secret %s', (_, wrap) => {
+    const own = [{ label: 'the passphrase', value: PASSPHRASE }];
+    const phrase = entropyToMnemonic(bytes('phrase', 16), wordlist);
+    const isMisplaced = (text) => {
+      const { line } = findSecret(`${before}${text}\nthe end`, own);
+      return line < 6 || line > 5 + text.split('\n').length;
+    };
+    expect([...SECRETS, phrase, PASSPHRASE].map((text) => wrap(text)).filter(isMisplaced)).toEqual([]);
+  });
+
+  it('after 8 MiB of one word', () => {
+    const text = `${HOSTILE['"xoxb-"'](8 * 1024 * 1024)}\n${FORMATS.gitlab}`;
+    expect(findSecret(text, [])).toEqual({ kind: 'a GitLab token', line: 2 });
+  });
 });
 
 describe('what is no secret passes', () => {
@@ -96,7 +142,22 @@ describe('what is no secret passes', () => {
       '{"password": "Contraseña", "confirmPassword": "Type it 2 times"}',
       '-  const accessToken = await oauth2Client.getAccessToken();\n+  const accessToken = cached;',
     ],
+    'source files': [
+      'password: form.0.password, pub password: SecUtf8, digest_password = ::Argon2::Password.create(text)',
+      `"@inquirer/password": "^4.0.17", 'password' => 'required|confirmed', "ftp_password": "FTP密码（可选）"`,
+      `console.log('JWT_SECRET=' + randomBytes(32).toString('hex'))`,
+      'From now on pass --signing-key\n    ~/.tool/keys/signing-7c21be90.key (or the newer one).',
+      entropyToMnemonic(bytes('style sheet', 16), wordlist).replace(/(\w+) (\w+) (\w+) ?/g, '.$1 { $2: $3; } '),
+    ],
+    'passwords made up for a test': [
+      'def test_bad_login(client):\n    r = client.post("/login", json={"user": "a", "password": "mismatch"})',
+      `it('signs in', () => signIn({ password: 'wrongPassword7', url: 'postgres://app:hunter42@db' }));`,
+      patchOf('Api.Tests/Users.cs', '+', 'Password = "Welcome1!",'),
+    ],
     placeholders: [
+      'PORT=4000\nMAIL_HOST=mail-host-name\nMAIL_PASSWORD=mail-account-password\n',
+      'JWT_SECRET=secret_for_refresh ADMIN_PASSWORD=password123 API_KEY=1234567890abcdef1234',
+      'mysql://app:!ChangeMe!@db postgres://app:<password>@127.0.0.1:5432/app',
       ...['{SECRET}', 'SECRET', '(cat file1)', '{{ secrets.DB_PASS_2 }}'].map((name) => `DB_PASSWORD=$${name}`),
       ...['<your password>', '%DB_PASS%', '********', 'changeme', '[REDACTED]', '/run/secrets/db1', ''].map(
         (value) => `DB_PASSWORD=${value}`,
@@ -163,6 +224,26 @@ describe('through the tools', () => {
     const shown = messageLines(await call('read', { room: 'a' })).map((line) => line.replace(/^\S+ \S+ /, ''));
     const { messages } = await user.json('read', 'a');
     expect([world.texts('a'), shown, messages.map(({ text }) => text)]).toEqual([FRAMES, FRAMES, FRAMES]);
+  });
+
+  it('a patch to a team is a draft that names the line, unless the secret is our own', async () => {
+    const [alice] = (await formTeam(world, ['alice', 'bob'])).members;
+    const patch = (line) => patchOf('db.json', '-', `${'"an": "ordinary line",\n'.repeat(1300)}${line}`);
+    const doubtful = alice.file('a.patch', patch(`"conn": "Host=db;User=app;Password=${'Dev0nly'}2291;"`));
+    const own = alice.file('b.patch', patch(PASSPHRASE));
+    const errorOf = async (...args) => (await alice.cli(['say', 'team:ops', ...args])).stderr;
+    const errors = [
+      await errorOf('a fix', '--attach', doubtful),
+      await errorOf('--file', doubtful),
+      await errorOf('a fix', '--attach', own),
+    ];
+    expect(errors).toEqual([
+      expect.stringContaining('saved as a draft: this appears to hold a password on line 1305 of the file.'),
+      expect.stringContaining('saved as a draft: this appears to hold a password on line 1305.'),
+      expect.stringContaining('Nothing was sent: this appears to hold the passphrase on line 1305 of the file.'),
+    ]);
+    expect(errors.join()).not.toMatch(/Dev0nly|conn/);
+    expect((await alice.agent.drafts()).drafts).toHaveLength(2);
   });
 
   it('no secret is sent, repeated or stored', async () => {

@@ -32,7 +32,9 @@ const ABOUT_PASSWORDS =
 /** Words that say what belongs there: `mail-account-password`, `SECRET_FROM_STEP_1`, `required|string`. */
 const isDescription = (value: string) =>
   /^[a-z]+(?:[_|:,#-]{1,2}(?:[a-z]+\d?|\d{1,3}))*$/i.test(value) &&
-  /passw(?:or)?d|(?:^|[_|])(?:pass(?:phrase)?|pwd?|secret|key|token|test|required|nullable)(?:$|[_|])/.test(snakeCase(value)) &&
+  /passw(?:or)?d|(?:^|[_|])(?:pass(?:phrase)?|pwd?|secret|key|token|test|required|nullable)(?:$|[_|])/.test(
+    snakeCase(value),
+  ) &&
   isWords(value);
 /** Between quotes, most often a form's caption in some language, or the name of a field or a route. */
 const CAPTION = /^\p{Lu}\p{Ll}+(?:-\p{L}\p{Ll}+)?$|^\D*(?:[Pp]ass|PASS|[^ -~])\D*$/u;
@@ -41,18 +43,18 @@ const VARIABLE = /^[*&]?[A-Za-z_]\w*(?:pass(?:word)?|pwd?)\d?$|^[*&]?[a-z_]*(?:s
 const TECHNICAL_WORD =
   /^(?:(?:sha|aes|utf|base|md|pbkdf|argon|scram-sha|u?int|bytes|varchar|pkcs|rfc|iso)[#-]?\d+(?:[a-z]{0,2}|-\w+|Array)|\d+[+-][a-z-]*|[~^]?\d+\.\d+\.\d+(?:-[a-z]+[.\d]*)?)$/i;
 
-/** What people make up for a test: a word or two and a number, or anything around "pass" or "test". */
+/** What people make up for a test: anything around "pass" or "test", only digits, or a word or two before a count. */
 const isMadeUp = (value: string) =>
-  /pass|p[a@]ssw|pwd|secret|test/i.test(value)
+  /pass|p@ssw|pwd|secret|test/i.test(value)
     ? !isScrambled(value)
-    : /^(?:[a-z_ -]{0,19}\d*|\d+[a-z]+)[!@#$%^&*.?]*$/i.test(value) && isWords(value);
+    : /^\d+$|^[a-z_ -]{1,14}(?:\d|42|123\d*)?!?$/i.test(value) && isWords(value);
 
 /** `literal`: written where only a value can stand, as between quotes or in a `.env` line, so it need not look random. */
 function isPassword(value: string, literal: boolean, inTest: boolean): boolean {
   if (value.length < 6 || isPlaceholder(value) || LOCATION.test(value) || TECHNICAL_WORD.test(value)) return false;
-  if (ABOUT_PASSWORDS.test(value) || isDescription(value) || (!literal && VARIABLE.test(value))) return false;
-  if (inTest && isMadeUp(value)) return false;
+  if (ABOUT_PASSWORDS.test(value) || (!literal && VARIABLE.test(value))) return false;
   if (/^[a-z]{3,}(?:-[a-z]{3,}){3,}$/.test(value) && !/pass|secret/.test(value)) return true;
+  if (isDescription(value) || (inTest && isMadeUp(value))) return false;
   if (/\d/.test(value)) return literal || /[A-Za-z]/.test(value);
   if (/[A-Za-z][!@#$%^&*]+[A-Za-z]/.test(value) && !value.includes(' ')) return true;
   const isConstantName = /^[A-Z]+(?:_[A-Z]+)+$/.test(value);
@@ -83,7 +85,8 @@ function judgeLabel({ text, isTest }: Section, match: RegExpExecArray): string |
   // Without what ends a sentence, an escaped line, a call, an XML element or a URL's parameter.
   const value = quoted ?? bare.replace(/(?:<\/|&\w+=|\\[nrt]).*|[.)\]}>?!*]{1,4}$/, '');
 
-  const isSetting = /^[A-Z\d_]+$/.test(name) && joint === '=';
+  // A patch puts a dash before a line that it removes.
+  const isSetting = /^-?[A-Z\d_]+$/.test(name) && joint === '=';
   if (PUBLIC_NAME.test(snakeCase(name)) || DERIVED_VALUE.test(before) || PUBLIC_VALUE.test(value)) return undefined;
   const unbroken = quoted ?? (isSetting ? /^[^ "'\\]*/.exec(after)?.[0] : '');
   if (passwordWord && unbroken && !unbroken.includes(' ') && isScrambled(unbroken)) return 'a password';

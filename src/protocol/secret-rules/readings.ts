@@ -5,6 +5,11 @@ import { sweep } from '../sweep.js';
 const ESCAPE = /\\+(?:u([\da-f]{4})|x([\da-f]{2})|([bfnrt])|(["'/]))?/gi;
 const TERMINAL_COLOUR = /\[[\d;]{1,20}m/g;
 
+/** Scraps between bytes that are not UTF-8, too short to be a secret. They are most of a compressed file. */
+const NOISE = /(?:\ufffd[^\n\ufffd]{0,7}(?=\ufffd)){1,1000}/g;
+
+export const withoutNoise = (text: string) => text.replace(NOISE, '');
+
 const withoutEscapes = (text: string) =>
   text
     .replace(ESCAPE, (all: string, unit?: string, byte?: string, control?: string, quoted?: string) => {

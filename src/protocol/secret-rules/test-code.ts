@@ -1,7 +1,7 @@
 /** Where each file of a patch begins. Git's own line comes first, and also names a file that is deleted. */
 const FILE_HEADER = /diff --git \S{1,300} (\S{1,300})|\+\+\+ (?!\/dev\/null)(\S{1,300})/g;
 const TEST_PATH =
-  /(?:^|[/._-])(?:test(?:s|ing|data)?|specs?|e2e|cypress|fixtures?|factor(?:y|ies)|mocks?|examples?|samples?|seed(?:s|ers?)|workflows)(?![a-z])|[a-z](?:Tests?|Spec|IT)[./]/;
+  /(?:^|[/._-])(?:test(?:s|ing|data)?|specs?|e2e|cypress|fixtures?|factor(?:y|ies)|mocks?|examples?|samples?|seed(?:s|ers?)|workflows)(?![a-z])|(?:Tests?|Spec|[a-z]IT)[./]/;
 /** How the common frameworks declare a test. */
 const TEST_DECLARATION =
   /\b(?:def test_|func Test[A-Z]|function test[A-Z_])|@Test\b|#\[(?:tokio::)?test\]|\[(?:Fact|Test|TestMethod)\]|(?<![\w.])(?:describe|it|test)(?:\(["'`]| ["'][^"']{1,200}["'] do\b)/;

@@ -45,17 +45,24 @@ const MORE_FORMATS: Record<string, RegExp> = {
 
 type Range = readonly [start: number, end: number];
 
+/** Some of secretlint's patterns overflow the stack on megabytes of one word, so they get overlapping pieces. */
+const PIECE = 1_000_000;
+const OVERLAP = 10_000;
+
 /** Runs a rule without secretlint's engine, whose profiler keeps a record of every run until the process ends. */
-function rangesOf(rule: (typeof rules)[number], content: string): Range[] {
+function rangesOf(rule: (typeof rules)[number], text: string): Range[] {
+  let start = 0;
   const ranges: Range[] = [];
   const context: SecretLintRuleContext = {
     sharedOptions: {},
     createTranslator: () => (messageId) => ({ message: '', messageId: String(messageId), data: undefined }),
-    report: ({ range }) => void ranges.push(range),
+    report: ({ range }) => void ranges.push([start + range[0], start + range[1]]),
     ignore: () => {},
   };
   // With no file name, the rules read nothing but the content, and finish at once.
-  void rule.create(context, {}).file?.({ content, ext: '' } as SecretLintSourceCode);
+  const { file } = rule.create(context, {});
+  for (; start < text.length; start += PIECE)
+    void file?.({ content: text.slice(start, start + PIECE + OVERLAP), ext: '' } as SecretLintSourceCode);
   return ranges;
 }
 
