@@ -144,7 +144,9 @@ describe('what is no secret passes', () => {
     ],
     'source files': [
       'password: form.0.password, pub password: SecUtf8, digest_password = ::Argon2::Password.create(text)',
-      `"@inquirer/password": "^4.0.17", 'password' => 'required|confirmed', "ftp_password": "FTP密码（可选）"`,
+      `"@inquirer/password": "^4.0.17", 'password' => 'required|min:10|confirmed', "ftp_password": "FTP密码（可选）"`,
+      'password: :crypto.strong_rand_bytes(32)\n+#MAIL_PASSWORD=\n+#MAIL_HOST=mail1.a.test',
+      `'password' => 'パスワードは6文字以上です'`,
       `console.log('JWT_SECRET=' + randomBytes(32).toString('hex'))`,
       'From now on pass --signing-key\n    ~/.tool/keys/signing-7c21be90.key (or the newer one).',
       entropyToMnemonic(bytes('style sheet', 16), wordlist).replace(/(\w+) (\w+) (\w+) ?/g, '.$1 { $2: $3; } '),
@@ -157,6 +159,7 @@ describe('what is no secret passes', () => {
     placeholders: [
       'PORT=4000\nMAIL_HOST=mail-host-name\nMAIL_PASSWORD=mail-account-password\n',
       'JWT_SECRET=secret_for_refresh ADMIN_PASSWORD=password123 API_KEY=1234567890abcdef1234',
+      `SigningKey = "ThisIsAVeryLongSecretKeyForSigning"; secret = 'round-trip-secret-7f3a'; password = '123Pa$$word!'`,
       'mysql://app:!ChangeMe!@db postgres://app:<password>@127.0.0.1:5432/app',
       ...['{SECRET}', 'SECRET', '(cat file1)', '{{ secrets.DB_PASS_2 }}'].map((name) => `DB_PASSWORD=$${name}`),
       ...['<your password>', '%DB_PASS%', '********', 'changeme', '[REDACTED]', '/run/secrets/db1', ''].map(
@@ -197,6 +200,11 @@ describe('what is no secret passes', () => {
   it.each(Object.entries(PLAIN))('%s', (_, texts) => {
     const forms = texts.flatMap((text) => [text, JSON.stringify({ text }), encodeURIComponent(text)]);
     expect(refused(forms)).toEqual([]);
+  });
+
+  it("a patch's encoded subject, unless it spells a secret", () => {
+    const subjectOf = (text) => `Subject: =?UTF-8?q?Add=20a=20password=20toggle=20=E2=80=94=20${text}?=`;
+    expect(['ok', FORMATS.gitlab].map((text) => find(subjectOf(text)))).toEqual([undefined, 'a GitLab token']);
   });
 
   it('but a frame is no hiding place', () => {

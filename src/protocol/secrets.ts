@@ -2,7 +2,7 @@ import { findOwnSecret, type OwnSecret, squeeze } from './own-secrets.js';
 import { type Finding, firstOf } from './secret-rules/finding.js';
 import { findLabelledSecret } from './secret-rules/labelled.js';
 import { findPrivateKey } from './secret-rules/private-keys.js';
-import { flatten, lineAt, readingsOf, withoutNoise } from './secret-rules/readings.js';
+import { flatten, legibleIn, lineAt, readingsOf } from './secret-rules/readings.js';
 import { findRecoveryPhrase } from './secret-rules/recovery-phrase.js';
 import { findToken } from './secret-rules/tokens.js';
 
@@ -19,7 +19,7 @@ export interface Secret {
 
 /** Takes a message, a patch or a whole file. One of our own secrets is always found before any other. */
 export function findSecret(text: string, own: readonly OwnSecret[]): Secret | undefined {
-  const legible = withoutNoise(text);
+  const legible = legibleIn(text);
   const readings = new Map(readingsOf(legible).map((reading) => [flatten(reading), reading]));
   const search = (rule: (flat: string) => Finding | undefined, among = readings, shorten = flatten) =>
     firstOf(among, ([flat, reading]) => {

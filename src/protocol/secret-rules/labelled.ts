@@ -23,21 +23,25 @@ const PUBLIC_VALUE =
   /^0x[\da-f]{40}$|^(?:did|sha-?\d+|arn|urn):|^sha\d+-|^\$(?:2[aby]|argon2\w*|pbkdf2[\w-]*|scrypt|\d)\$/i;
 const LOCATION = /^(?:[a-z]+:\/\/|~?\/[\w.-]+\/|\.{1,2}[/\\]|[a-z]:\\)|\.(?:txt|pem|key|json|env)$/i;
 /** A call, an index, a member or a type: `getPassword(`, `env[`, `process.env.TOKEN`, `Option<`. */
-const CODE = /^(?:[!&*@]|::)?[A-Za-z_$][\w$]*(?:[([]|<[A-Za-z&]|(?:[?!]?\.|->|::|\.\d\.)[A-Za-z_$#])/;
+const CODE = /^(?:[!&*@]|::?)?[A-Za-z_$][\w$]*(?:[([]|<[A-Za-z&]|(?:[?!]?\.|->|::|\.\d\.)[A-Za-z_$#])/;
 /** What an empty setting is followed by, once the line break between them is a space. */
-const NEXT_SETTING = /^[+#-]?[A-Za-z_][\w.-]*(?::$|=(?!=*$))|^[+#-]?[A-Z][A-Z\d]*_[A-Z\d_]+=$/;
-/** Words that name or describe a password without being one, also before a count: `newpassword123`. */
+const NEXT_SETTING = /^[+#-]{0,2}[A-Za-z_][\w.-]*(?::$|=(?!=*$))|^[+#-]{0,2}[A-Z][A-Z\d]*_[A-Z\d_]+=$/;
+/** Words that name or describe a password without being one, also beside a count: `newpassword123`. */
 const ABOUT_PASSWORDS =
-  /^(?:(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|my|top|the|some|new|old|db|strong|secure|here|value|test|foo|bar|baz|hello|admin|root|user|guest|required|optional|undefined|string|hidden|missing|invalid|disabled|enabled|default|postgres)[ _-]?){0,6}(?:\d|12(?:3|34|345|3456|34567|345678|3456789)?)?!?$/i;
-/** Words that say what belongs there: `mail-account-password`, `SECRET_FROM_STEP_1`, `required|string`. */
-const isDescription = (value: string) =>
-  /^[a-z]+(?:[_|:,#-]{1,2}(?:[a-z]+\d?|\d{1,3}))*$/i.test(value) &&
-  /passw(?:or)?d|(?:^|[_|])(?:pass(?:phrase)?|pwd?|secret|key|token|test|required|nullable)(?:$|[_|])/.test(
-    snakeCase(value),
-  ) &&
-  isWords(value);
+  /^(?:123)?(?:(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|my|top|the|some|new|old|db|strong|secure|here|value|test|foo|bar|baz|hello|admin|root|user|guest|required|optional|undefined|string|hidden|missing|invalid|disabled|enabled|default|postgres)[ _-]?){0,6}(?:\d|12(?:3|34|345|3456|34567|345678|3456789)?)?!?$/i;
+const NAMES_A_SECRET =
+  /passw(?:or)?d|(?:^|[_|])(?:pass(?:phrase)?|pwd?|secrets?|key|token|test|random|required|nullable)(?:$|[_|])/;
+/** Words that say what belongs there: `mail-account-password`, `test-secret-7f3a`, `required|min:8`. */
+function isDescription(value: string): boolean {
+  const words = value.replace(/[_-][a-z\d]{1,4}$/i, '');
+  return (
+    /^[a-z]+(?:[_|:,#-]{1,2}(?:[a-z]+\d?|\d{1,3}))*$/i.test(words) &&
+    isWords(words) &&
+    NAMES_A_SECRET.test(snakeCase(value))
+  );
+}
 /** Between quotes, most often a form's caption in some language, or the name of a field or a route. */
-const CAPTION = /^\p{Lu}\p{Ll}+(?:-\p{L}\p{Ll}+)?$|^\D*(?:[Pp]ass|PASS|[^ -~])\D*$/u;
+const CAPTION = /^\p{Lu}\p{Ll}+(?:-\p{L}\p{Ll}+)?$|^\D*(?:[Pp]ass|PASS|[^ -~])\D*$|[^ -~]{6}/u;
 /** Where code may stand, the name of a variable or a type: `user1Password`, `sha1_hash`, `SecUtf8`. */
 const VARIABLE = /^[*&]?[A-Za-z_]\w*(?:pass(?:word)?|pwd?)\d?$|^[*&]?[a-z_]*(?:sha\d+|md5|utf8|base64|argon2)[a-z_]*$/i;
 const TECHNICAL_WORD =
@@ -45,16 +49,17 @@ const TECHNICAL_WORD =
 
 /** What people make up for a test: anything around "pass" or "test", only digits, or a word or two before a count. */
 const isMadeUp = (value: string) =>
-  /pass|p@ssw|pwd|secret|test/i.test(value)
+  /pass|pwd|secret|test/i.test(value)
     ? !isScrambled(value)
     : /^\d+$|^[a-z_ -]{1,14}(?:\d|42|123\d*)?!?$/i.test(value) && isWords(value);
 
 /** `literal`: written where only a value can stand, as between quotes or in a `.env` line, so it need not look random. */
 function isPassword(value: string, literal: boolean, inTest: boolean): boolean {
+  const spelt = value.replace(/p[a@][s$]{2}w[o0]rd/gi, 'Password').replace(/s3cr[e3]t/gi, 'Secret');
   if (value.length < 6 || isPlaceholder(value) || LOCATION.test(value) || TECHNICAL_WORD.test(value)) return false;
-  if (ABOUT_PASSWORDS.test(value) || (!literal && VARIABLE.test(value))) return false;
-  if (/^[a-z]{3,}(?:-[a-z]{3,}){3,}$/.test(value) && !/pass|secret/.test(value)) return true;
-  if (isDescription(value) || (inTest && isMadeUp(value))) return false;
+  if (ABOUT_PASSWORDS.test(spelt) || (!literal && VARIABLE.test(value))) return false;
+  if (/^[a-z]{3,}(?:-[a-z]{3,}){3,}$/.test(value) && !/pass|pwd|secret/.test(value)) return true;
+  if (isDescription(spelt) || (inTest && isMadeUp(spelt))) return false;
   if (/\d/.test(value)) return literal || /[A-Za-z]/.test(value);
   if (/[A-Za-z][!@#$%^&*]+[A-Za-z]/.test(value) && !value.includes(' ')) return true;
   const isConstantName = /^[A-Z]+(?:_[A-Z]+)+$/.test(value);
@@ -69,6 +74,7 @@ const isKey = (value: string) =>
   looksGenerated(value) &&
   !isPlaceholder(value) &&
   !COUNTING.test(value) &&
+  !isDescription(value) &&
   // A key in base64 may begin like a path.
   !(LOCATION.test(value) && /[.~:]/.test(value));
 

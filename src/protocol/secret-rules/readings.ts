@@ -8,7 +8,14 @@ const TERMINAL_COLOUR = /\[[\d;]{1,20}m/g;
 /** Scraps between bytes that are not UTF-8, too short to be a secret. They are most of a compressed file. */
 const NOISE = /(?:\ufffd[^\n\ufffd]{0,7}(?=\ufffd)){1,1000}/g;
 
-export const withoutNoise = (text: string) => text.replace(NOISE, '');
+/** How a patch's subject is written if it is not all ASCII. Its `password=20reset` is no assignment. */
+const MAIL_WORD = /=\?UTF-8\?q\?([!->@-~]{1,75})\?=/gi;
+
+const decodeLine = (encoded: string) => decodePercents(encoded.replace(/%0a/gi, ' '));
+
+/** The text without what no reader would take as it is written. */
+export const legibleIn = (text: string) =>
+  text.replace(NOISE, '').replace(MAIL_WORD, (_: string, word: string) => decodeLine(word.replaceAll('=', '%')));
 
 const withoutEscapes = (text: string) =>
   text
@@ -24,7 +31,7 @@ const withoutEscapes = (text: string) =>
  * An encoded line break becomes a space, so each reading has the same lines as the text.
  */
 export function readingsOf(text: string): string[] {
-  const decode = (unescaped: string) => withoutEscapes(decodePercents(unescaped.replace(/%0a/gi, ' ')));
+  const decode = (unescaped: string) => withoutEscapes(decodeLine(unescaped));
   const unescaped = withoutEscapes(text);
   const readings = [text, unescaped];
   if (/%[\da-f]{2}/i.test(text)) {

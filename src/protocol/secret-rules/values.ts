@@ -25,9 +25,11 @@ export function looksGenerated(value: string): boolean {
 }
 
 /** Whether the letters could be words. Random ones change case too often, or run out of vowels. */
-export const isWords = (value: string) =>
-  !/[^aeiouy\W\d_]{5}/i.test(value.replace(/[a-z](?=[A-Z])/g, '$& ')) &&
-  !/[a-z][A-Z]+[a-z]?(?![a-z])|[A-Z]{2}[a-z]/.test(value);
+export function isWords(value: string): boolean {
+  const words = value.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? [];
+  const isOdd = (word: string) => /[^aeiouy]{5}/i.test(word) || (/[A-Z]{2}/.test(word) && /[a-z]/.test(value));
+  return words.join('').length >= 3 * words.length && !words.some(isOdd);
+}
 
 /** A password manager's output. Its brackets and signs would otherwise read as code or as a placeholder. */
 export function isScrambled(value: string): boolean {
