@@ -1,7 +1,7 @@
 // `node bench/secrets-in-commits.js REPOSITORY...` lists which of each one's last 100 commits the secret check refuses.
 // It prints places and never text, since a refusal may be a real secret.
 
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
 
@@ -18,14 +18,22 @@ const { findSecret } = await import(`data:text/javascript,${encodeURIComponent(o
 
 let [total, refused] = [0, 0];
 for (const repository of process.argv.slice(2)) {
-  const git = (...args) => execFileSync('git', ['-C', repository, ...args], { encoding: 'utf8', maxBuffer: 2 ** 28 });
-  const commits = git('rev-list', '--no-merges', `--max-count=${COMMITS}`, 'HEAD').trim().split('\n');
-  console.log(`${repository}: ${commits.length} commits up to ${git('rev-parse', '--short', 'HEAD').trim()}`);
+  const git = (...args) => spawnSync('git', ['-C', repository, ...args], { encoding: 'utf8', maxBuffer: 2 ** 28 });
+  const commits = git('rev-list', '--no-merges', 'HEAD').stdout.match(/\w+/g);
+  if (!commits) throw new Error(`${repository} has no commits.`);
+  console.log(`${repository} at ${git('rev-parse', '--short', 'HEAD').stdout.trim()}`);
+  const goal = total + COMMITS;
   for (const commit of commits) {
-    const secret = findSecret(git('format-patch', '--stdout', '-1', commit), []);
+    const { status, stdout: patch } = git('format-patch', '--stdout', '-1', commit);
+    // A partial clone lacks some files.
+    if (status !== 0) {
+      console.log(`  ${commit.slice(0, 10)}: skipped, since git cannot make its patch`);
+      continue;
+    }
+    const secret = findSecret(patch, []);
     if (secret) console.log(`  ${commit.slice(0, 10)}: ${secret.kind} on line ${secret.line} of its patch`);
     refused += secret ? 1 : 0;
+    if (++total === goal) break;
   }
-  total += commits.length;
 }
 console.log(`${refused} of ${total} commits refused`);
