@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { wordlist } from '@scure/bip39/wordlists/english.js';
+import type { Finding } from './finding.js';
 
 const BITS_OF_WORD = new Map(wordlist.map((word, index) => [word, BigInt(index)]));
 const LENGTHS = [12, 15, 18, 21, 24];
@@ -15,21 +16,40 @@ function endsInChecksum(run: bigint, words: number): boolean {
   return Number.parseInt(digest.slice(0, 2), 16) >> (8 - checksumBits) === Number(BigInt.asUintN(checksumBits, run));
 }
 
-export function findRecoveryPhrase(text: string): string | undefined {
+interface Word {
+  bits: bigint;
+  /** What parts it from the word before, without spaces, numbering and a diff's or a quotation's marks. */
+  gap: string;
+}
+
+/** One run in 16 has a valid checksum by chance. Code repeats a few of the words, and varies the signs between them. */
+function isWrittenAsList(words: Word[], isSpaced: boolean): boolean {
+  const gaps = new Set(words.slice(1).map(({ gap }) => gap));
+  return isSpaced || (gaps.size <= 2 && new Set(words.map(({ bits }) => bits)).size >= words.length * 0.75);
+}
+
+/** The finding is at the phrase's last word. */
+export function findRecoveryPhrase(text: string): Finding | undefined {
   let run = 0n;
-  let words: string[] = [];
+  let words: Word[] = [];
   let spacedWords = 0;
-  for (const [, space, word = ''] of text.toLowerCase().matchAll(/((?<=[a-z]) )?([a-z]+)/g)) {
-    const bits = BITS_OF_WORD.get(word);
-    words = bits === undefined ? [] : [...words.slice(-23), word];
-    spacedWords = space ? spacedWords + 1 : 1;
-    if (bits !== undefined) run = BigInt.asUintN(24 * 11, (run << 11n) | bits);
-    // Code repeats a few of the words between its punctuation, and one run in 16 has a valid checksum by chance.
+  let end = 0;
+  for (const { 0: word, index } of text.matchAll(/[A-Za-z]+/g)) {
+    const bits = BITS_OF_WORD.get(word.toLowerCase());
+    if (bits === undefined) {
+      words = [];
+      continue;
+    }
+    const gap = words.length > 0 ? text.slice(end, index) : '';
+    end = index + word.length;
+    words = [...words.slice(-23), { bits, gap: gap.replace(/[\d +>-]/g, '') }];
+    spacedWords = gap === ' ' ? spacedWords + 1 : 1;
+    run = BigInt.asUintN(24 * 11, (run << 11n) | bits);
     const isPhrase = (length: number) =>
       length <= words.length &&
-      endsInChecksum(run, length) &&
-      (length <= spacedWords || new Set(words.slice(-length)).size >= length * 0.75);
-    if (LENGTHS.some(isPhrase)) return 'a wallet recovery phrase';
+      isWrittenAsList(words.slice(-length), length <= spacedWords) &&
+      endsInChecksum(run, length);
+    if (LENGTHS.some(isPhrase)) return { kind: 'a wallet recovery phrase', index };
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { SecretLintRuleContext, SecretLintSourceCode } from '@secretlint/types';
+import { type Finding, firstMatch, firstOf } from './finding.js';
 
 /**
  * The secretlint rules that we run, and what a refusal calls their finds. Its own messages quote the secret. Its filter,
@@ -44,17 +45,24 @@ const MORE_FORMATS: Record<string, RegExp> = {
 
 type Range = readonly [start: number, end: number];
 
+/** Some of secretlint's patterns overflow the stack on megabytes of one word, so they get overlapping pieces. */
+const PIECE = 1_000_000;
+const OVERLAP = 10_000;
+
 /** Runs a rule without secretlint's engine, whose profiler keeps a record of every run until the process ends. */
-function rangesOf(rule: (typeof rules)[number], content: string): Range[] {
+function rangesOf(rule: (typeof rules)[number], text: string): Range[] {
+  let start = 0;
   const ranges: Range[] = [];
   const context: SecretLintRuleContext = {
     sharedOptions: {},
     createTranslator: () => (messageId) => ({ message: '', messageId: String(messageId), data: undefined }),
-    report: ({ range }) => void ranges.push(range),
+    report: ({ range }) => void ranges.push([start + range[0], start + range[1]]),
     ignore: () => {},
   };
   // With no file name, the rules read nothing but the content, and finish at once.
-  void rule.create(context, {}).file?.({ content, ext: '' } as SecretLintSourceCode);
+  const { file } = rule.create(context, {});
+  for (; start < text.length; start += PIECE)
+    void file?.({ content: text.slice(start, start + PIECE + OVERLAP), ext: '' } as SecretLintSourceCode);
   return ranges;
 }
 
@@ -63,16 +71,17 @@ const SHOWN_AS_EXAMPLE = /x{8}|X{8}|0{12}|EXAMPLE|[_-](?:your|YOUR)[_-]|^[a-z]+(
 /** Deep inside encoded data, such as ciphertext, a short prefix turns up by chance. */
 const ENCODED_DATA = /^(?=.*[a-z])(?=.*[A-Z])[\w-]{40}$/;
 
-export function findToken(text: string): string | undefined {
+export function findToken(text: string): Finding | undefined {
   // secretlint skips a token that follows any letter, and Japanese or Chinese puts no space before one.
-  const ascii = text.replace(/[^ -~]+/g, ' ');
+  const ascii = text.replace(/[^ -~]/g, ' ');
   const isReal = ([start, end]: Range) =>
     !SHOWN_AS_EXAMPLE.test(ascii.slice(start, end)) && !ENCODED_DATA.test(ascii.slice(Math.max(0, start - 40), start));
   for (const rule of rules) {
-    const label = LIBRARY_RULES[rule.meta.id.replace('@secretlint/secretlint-rule-', '')];
-    if (label && rangesOf(rule, ascii).some(isReal)) return label;
+    const kind = LIBRARY_RULES[rule.meta.id.replace('@secretlint/secretlint-rule-', '')];
+    const range = kind && rangesOf(rule, ascii).find(isReal);
+    if (range) return { kind, index: range[0] };
   }
-  return Object.entries(MORE_FORMATS).find(([, pattern]) =>
-    [...ascii.matchAll(pattern)].some(({ 0: token, index }) => isReal([index, index + token.length])),
-  )?.[0];
+  return firstOf(Object.entries(MORE_FORMATS), ([kind, pattern]) =>
+    firstMatch(kind, ascii, pattern, ({ 0: token, index }) => isReal([index, index + token.length])),
+  );
 }
