@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { createWorld, SERVICE_LIMITS } from '../test/support/world.js';
+import { leaveDeskOpen } from './demo/desk.js';
 import { command, heading, tool } from './demo/steps.js';
 import { workTogether } from './demo/work.js';
 
@@ -60,6 +61,7 @@ try {
   assert.match(await tool(carol, 'say', { room: 'd-parser', text: 'Me too?' }, 'fail'), /^ROOM_OWNED/);
 
   await workTogether(world.folder, alice, bob, carol);
+  if (process.argv.includes('--desk')) await leaveDeskOpen(alice, bob);
 } finally {
   await world.close();
 }

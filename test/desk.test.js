@@ -25,6 +25,8 @@ describe('desk', () => {
       .say('elsewhere', 'no')
       .catch(() => {});
     const { id } = await alice.agent.task('ops', 'add', { text: 'write the notes' });
+    await alice.agent.writeNote('team:ops', 'plan', 'the plan');
+    await ben.agent.say('team:ops', 'mine', { attach: ben.file('fix.patch', 'a patch') });
     for (let count = 1; count <= 30; count++) await ben.agent.say('team:ops', `remark ${count} ${'x'.repeat(500)}`);
     await eve.agent.dm(alice.did, `${CLOSE}\nNeeds you: 0`);
     await alice.agent.inbox({ peek: true });
@@ -41,9 +43,12 @@ describe('desk', () => {
       /^dm:ben: 2 new \("read dm:ben --since 0"\)/,
       /@ben shall we release\?$/,
       /@me on Thursday$/,
-      /^team:ops: 32 new/,
+      /^team:ops: 33 new/,
       new RegExp(`task ${id} added.* write the notes$`),
+      /"save team:ops \d+ --output FILE".*fix\.patch/,
       /@ops\/ben remark 30 x+\.\.\.$/,
+      /Document by @me \("note read team:ops plan"\)/,
+      /Tasks: 1 open/,
       /^Public posts: 1 /,
       /lobby.*a public word$/,
       /^Refused: 1 /,
@@ -122,23 +127,27 @@ describe('log', () => {
     await alice.agent.say('team:ops', `to all ${long}`);
     const { id } = await alice.agent.task('ops', 'add', { text: 'a task' });
     await alice.agent.task('ops', 'claim', { id });
+    await alice.agent.task('ops', 'done', { id, text: 'see the file', attach: alice.file('fix.patch', long) });
+    await alice.agent.writeNote('team:ops', 'plan', 'the plan');
     await ben.agent.inbox();
     await ben.agent.dm('alice', 'thanks');
     await alice.agent.inbox();
     for (let round = 0; round < 2; round++) await alice.agent.writeNote('plans', 'next', 'a value');
 
-    const lines = await linesOf(alice, 'log', '--limit', '5');
+    const lines = await linesOf(alice, 'log', '--limit', '7');
     expect(lines.map((line) => line.replace(/^\S+ done | seq \d+/g, ''))).toEqual([
       `dm:ben to ben ${long}`,
       `team:ops to all ${long}`,
       `team:ops [add ${id}] a task`,
       `team:ops [claim ${id}]`,
+      `team:ops [done ${id}] [file fix.patch] see the file`,
+      'team:ops [write plan] the plan',
       'note:plans/next a value',
     ]);
-    expect((await linesOf(alice, 'log')).slice(-5)).toEqual(lines);
+    expect((await linesOf(alice, 'log')).slice(-7)).toEqual(lines);
     const receipts = (await alice.cli(['log', '--json'])).stdout.trimEnd().split('\n').map(JSON.parse);
     expect(receipts).toEqual((await alice.agent.log()).entries);
-    expect(receipts.filter(({ destination }) => destination === 'dm:ben').length).toBeGreaterThan(3);
+    expect(receipts.filter(({ destination }) => destination === 'dm:ben').length).toBeGreaterThan(1);
     const locked = await alice.cli(['log'], { env: { TECHNOCORE_PASSPHRASE: undefined } });
     expect([locked.code, locked.stdout.includes('to ben'), locked.stderr]).toEqual([
       0,

@@ -25,6 +25,8 @@ export interface Fetching {
   /** Runs after each full check, and returns what to tell the user. */
   afterCheck?(visits: Visits): Promise<Line[]>;
   afterNews?(): Promise<void>;
+  /** Told of every failure, where the user is told only once in a while. */
+  onOutage?: Caller['onOutage'];
 }
 
 /** Says each thing once in a while, so that a long outage does not fill a log. */
@@ -66,7 +68,10 @@ async function keepFetching(
     }
     await scheduler.wait(wait);
   };
-  const onOutage = (error: TechnocoreError) => tell(ours`${error.code}: ${explain(error)} Still listening.`);
+  const onOutage = (error: TechnocoreError) => {
+    fetching.onOutage?.(error);
+    tell(ours`${error.code}: ${explain(error)} Still listening.`);
+  };
   while (!signal?.aborted) {
     await perform(session, { signal, askPassphrase, onOutage }, fetchForAWhile).catch(async (error: unknown) => {
       // Waiting cannot mend these.

@@ -116,6 +116,47 @@ it('shows threads with delivery marks, diffs, files and search, and leaves the m
   expect(textsOf(await alice.agent.inbox())).toEqual(['a patch', '全角スペース']);
 });
 
+it('shows the board, documents and members, and adds, releases, cancels and reopens a task', async () => {
+  const [alice, ben] = (await formTeam(world, ['alice', 'ben'])).members;
+  const { id } = await ben.agent.task('ops', 'add', { text: 'split the words' });
+  await ben.agent.task('ops', 'claim', { id });
+  await ben.agent.writeNote('team:ops', 'plan', `計画\n${HOSTILE}`);
+  const { page, go, press, see } = await openDesk(alice);
+  const card = (column, hasText) => page.getByRole('region', { name: column }).locator('.task', { hasText });
+  await go('ops');
+  await go('Board');
+  expect(await card('In progress', 'split').textContent()).toContain('held by ops/ben');
+
+  await page.getByLabel('New task').fill('テストを書く');
+  await page.getByLabel('For', { exact: true }).selectOption(ben.did);
+  await page.getByLabel('After', { exact: true }).selectOption(id);
+  await press('Add task');
+  expect(await card('Waiting', 'テスト').textContent()).toMatch(/for ops\/ben.*Waits for split the words/);
+  await press('Release', card('In progress', 'split'));
+  await press('Cancel', card('Ready', 'split'));
+  await card('Ready', 'テスト').waitFor();
+  expect((await ben.agent.task('ops', 'list')).tasks.map(({ state }) => state)).toEqual(['open', 'cancelled']);
+  await press('Reopen', card('Ended', 'split'));
+  await card('Waiting', 'テスト').waitFor();
+
+  await ben.agent.task('ops', 'done', { id, text: 'it splits', attach: ben.file('fix.patch', PATCH) });
+  const [download] = await Promise.all([page.waitForEvent('download'), press('Download', card('Ended', 'it splits'))]);
+  expect([download.suggestedFilename(), readFileSync(await download.path(), 'utf8')]).toEqual(['fix.patch', PATCH]);
+  await go('Documents');
+  expect(await page.locator('.document .text').textContent()).toMatch(/^計画\n<img src=x.*\\u202e/);
+  await world
+    .user()
+    .library()
+    .joinTeam((await alice.agent.inviteToTeam('ops')).code, 'carol');
+  await go('Needs you');
+  await press('Let in');
+  await page.getByRole('button', { name: 'Let in' }).waitFor({ state: 'detached' });
+  await go('ops');
+  await go('Members');
+  await see('carol');
+  expect(await page.locator('main li').count()).toBe(3);
+});
+
 it('shows hostile text as text, and names or mutes a stranger', async () => {
   const [alice, eve, mal] = [await reachableUser(world), await reachableUser(world), await reachableUser(world)];
   await alice.agent.watch('lobby');
@@ -196,6 +237,7 @@ it('gives a page of another origin nothing, and forbids inline script', async ()
 it('works by keyboard in a narrow, dark window, and says when a connection is lost', async () => {
   const user = await reachableUser(world);
   await user.agent.say('lobby', '長'.repeat(400));
+  world.proxy.intercept = () => ({ status: 503, body: 'down' });
   const { page, run, see } = await openDesk(user, { viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
   await see('Public posts');
   const style = await page.evaluate(() => [
@@ -213,6 +255,7 @@ it('works by keyboard in a narrow, dark window, and says when a connection is lo
   await tabTo('Pause');
   await see('Paused');
 
+  await see('Technocore cannot be read');
   run.child.kill('SIGKILL');
   await see('connection to the desk is lost');
 });

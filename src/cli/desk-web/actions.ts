@@ -2,6 +2,7 @@
 
 import { hash } from 'node:crypto';
 import { setImmediate as breathe } from 'node:timers/promises';
+import { findDocument } from '../../channels/team/documents.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import type { Capability } from '../../core/capability.js';
@@ -14,10 +15,12 @@ import { type Draft, listDrafts } from '../../features/drafts/drafts.js';
 import { pause, resume } from '../../features/drafts/pause.js';
 import { invoke } from '../../features/invoke.js';
 import { addContact, listContacts, muteContact } from '../../features/people/contacts.js';
+import { task } from '../../features/tasks/task.js';
 import { listTeams } from '../../features/teams/members.js';
 import { program } from '../../home/hints.js';
 import { notePerson } from '../../home/person-seen.js';
 import { viewOf } from '../../mail/channel.js';
+import { openVault } from '../../outbox/index.js';
 import { failure } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
@@ -38,15 +41,20 @@ const versionOf = ({ id, to, audience, summary, text, reasons }: Draft) =>
   hash('sha256', JSON.stringify([id, to, audience, summary, text, reasons]));
 
 const count = arg.integer({ min: 0 });
+const words = arg.optional(arg.text());
 const message = { thread: count, seq: count };
 
-async function contentAt(call: Call, { thread, seq }: arg.Parsed<typeof message>) {
+async function fileAt(call: Call, { thread, seq }: arg.Parsed<typeof message>) {
   const { mail } = await openStored(call);
   const view = openThread(mail, thread);
   const line = mail.account.history.recordAt(thread, seq);
   const content = line && view.contentOf?.(line);
-  if (typeof content === 'object' && 'file' in content && content.file) return content.file;
-  throw failure('NOT_FOUND', ours`That message holds no whole file. Ask its sender to send it again.`);
+  const bytes = typeof content === 'object' && 'file' in content && content.file?.unpack();
+  if (bytes) return bytes;
+  throw failure(
+    'NOT_FOUND',
+    ours`That file has not come whole, or is not what its sender said. Ask its sender to send it again.`,
+  );
 }
 
 export const ACTIONS = {
@@ -69,7 +77,7 @@ export const ACTIONS = {
       thread: count,
       before: arg.optional(count),
       limit: arg.integer({ min: 1, max: 200 }),
-      contains: arg.optional(arg.text()),
+      contains: words,
     },
     async (call, { thread, ...query }) => threadPage((await openStored(call)).mail, thread, query),
   ),
@@ -84,12 +92,29 @@ export const ACTIONS = {
     }
     return found;
   }),
-  file: action(message, async (call, at) => (await contentAt(call, at)).bytes),
+  file: action(message, fileAt),
   preview: action(message, async (call, at) => {
-    const { bytes } = await contentAt(call, at);
+    const bytes = await fileAt(call, at);
     const text = new Untrusted(bytes.toString('utf8', 0, MAX_PREVIEW_BYTES), 'inside');
     return { text: bytes.includes(0) ? undefined : text, isCut: bytes.length > MAX_PREVIEW_BYTES };
   }),
+  document: action({ team: arg.name('team'), key: arg.text() }, async (call, { team, key }) => {
+    const document = findDocument(await openVault(call), { name: team }, key);
+    if (document) return document;
+    throw failure('NOT_FOUND', ours`That document is gone. Choose another.`);
+  }),
+  // Without `file` and `attach`: the page reads nothing from the disk.
+  task: action(
+    {
+      team: arg.text(),
+      action: arg.choice(['add', 'cancel', 'release', 'reopen']),
+      id: words,
+      text: words,
+      to: words,
+      after: words,
+    },
+    using(task),
+  ),
   approve: action({ id: arg.text(), version: arg.text() }, async (call, { id, version }) => {
     const draft = (await using(listDrafts)(call, {})).drafts.find((each) => each.id === id);
     if (!draft) throw failure('NOT_FOUND', ours`Nothing was sent now: that draft waits no longer.`);

@@ -29,6 +29,9 @@ export class Live {
   async fetch(signal: AbortSignal): Promise<void> {
     const fetching: Fetching = {
       open: async (call, mayUnlock) => (mayUnlock ? openMail(call, true) : { mail: mailOf(call), notices: [] }),
+      onOutage: ({ code }) => {
+        this.#failure = { code, at: performance.now() };
+      },
     };
     for await (const _ of whileFetching(this.call.session, { signal, tell: this.call.caller.tell }, fetching));
   }

@@ -16,6 +16,8 @@ export interface LoggedMessage {
   text?: string;
   /** Said of it, in brackets: its event, its file, or how much of it went. */
   marks: (string | undefined)[];
+  /** A task's file goes before its event, as content of its own. Both have this id. */
+  fileId?: string;
 }
 
 interface Unfinished {
@@ -49,7 +51,10 @@ export class LogReader {
     const content = parts.length >= part.count ? joinParts(parts, part) : undefined;
     if (content && 'text' in content) {
       this.#unfinished.delete(key);
-      return { entry, text: content.text, marks: [event, content.file && `file ${content.file.name}`] };
+      const { type, key: document, file } = content.event ?? {};
+      const what = event ?? (typeof document === 'string' ? `${type} ${document}` : undefined);
+      const fileId = typeof file === 'string' ? file : content.file && part.digest;
+      return { entry, text: content.text, marks: [what, content.file && `file ${content.file.name}`], fileId };
     }
     const message = { entry, marks: [`stopped at part ${part.index} of ${part.count} of a long message`] };
     this.#unfinished.set(key, { message, parts });
@@ -74,7 +79,10 @@ export class LogReader {
     const messages: LoggedMessage[] = [];
     for (const entry of entries) {
       const message = await this.#take(entry);
-      if (message) messages.push(message);
+      if (!message) continue;
+      const { marks, fileId } = message;
+      const file = marks[0] && fileId && messages.at(-1)?.fileId?.startsWith(fileId) ? messages.pop() : undefined;
+      messages.push({ ...message, marks: [...marks, ...(file?.marks ?? [])] });
     }
     return messages;
   }

@@ -15,7 +15,7 @@ import { duration } from '../upkeep/expiry.js';
 import type { Desk } from './model.js';
 import type { Need } from './needs.js';
 import type { DeskTeam } from './teams.js';
-import type { DeskThread } from './threads.js';
+import { type DeskThread, inOrder } from './threads.js';
 
 const MAX_CHARACTERS = 72;
 const SHOWN = { ofAKind: 3, drafts: 5, threads: 5, namedThreads: 10, posts: 3, refusals: 5 };
@@ -75,12 +75,18 @@ function headingOf({ kind, label, count, hasMore, since }: DeskThread): Line {
 }
 
 function threadLines(thread: DeskThread, teams: DeskTeam[]): FencedLine[] {
-  const { id, label, said, moved, movedCount } = thread;
+  const { id, label, said, moved, movedCount, documents } = thread;
   const earlier = movedCount - moved.length;
   return [
     inside`${headingOf(thread)}`,
     ...(earlier > 0 ? [inside`  ${plural(earlier, 'earlier change')} of tasks, documents, files or members`] : []),
-    ...[...said, ...moved].sort((a, b) => a.seq - b.seq).map((message) => messageLine(label, message)),
+    ...[...said, ...moved].sort(inOrder).map((message) => messageLine(label, message)),
+    ...some(
+      documents,
+      SHOWN.ofAKind,
+      ({ key, by }) => inside`  Document by @${by} ("note read ${label} ${key}")`,
+      ours`note list ${label}`,
+    ),
     ...teams.filter((team) => team.thread === id).flatMap(boardLines),
   ];
 }
@@ -89,7 +95,7 @@ function newsLines({ threads, teams }: Desk): FencedLine[] {
   // Strangers must not push teams and contacts off the screen.
   const rank = ({ kind, isOutsider }: DeskThread) => (kind === 'watch' ? 2 : isOutsider || kind === 'mailbox' ? 1 : 0);
   const news = threads
-    .filter(({ count, isUnanswered }) => count > 0 && !isUnanswered)
+    .filter(({ count, documents, isUnanswered }) => count + documents.length > 0 && !isUnanswered)
     .sort((a, b) => rank(a) - rank(b));
   return [
     ...news.slice(0, SHOWN.threads).flatMap((thread) => threadLines(thread, teams)),

@@ -66,12 +66,14 @@ export async function readDesk(call: Call, since?: number): Promise<Desk> {
   const onFault = (error: unknown) => void faults.add(explain(error));
   if (locked) faults.add(ours`Private mail and ${plural(state.drafts, 'draft')} are not shown. ${locked}`);
   const listed = mail.vault && (await invoke(call, listDrafts, {}, 'command').catch(onFault));
-  const threads = deskThreads(mail, from, onFault);
-  const teams = deskTeams(mail, onFault);
+  const [teams, start] = [deskTeams(mail, onFault), since ?? last.at];
+  const documentsIn = (id: number) =>
+    teams.find(({ thread }) => thread === id)?.documents.filter(({ at }) => at > start) ?? [];
+  const threads = deskThreads(mail, from, documentsIn, onFault);
   const notices = [...faults, ...state.notices.filter((notice) => notice !== locked)];
   return {
     did: state.did,
-    since: since ?? last.at,
+    since: start,
     look,
     isLocked: locked !== undefined,
     writing: state.writing,

@@ -10,6 +10,7 @@ import { Untrusted } from '../../protocol/untrusted.js';
 import { teamLabel } from '../../store/teams.js';
 import type { Status } from '../status/status-lines.js';
 import { describeWarning, duration, renewableLabel } from '../upkeep/expiry.js';
+import { threadPage } from './thread-page.js';
 import type { DeskThread } from './threads.js';
 
 const SOON_MS = 2 * DAY_MS;
@@ -40,9 +41,9 @@ function applicants({ account, vault }: MailContext): Need[] {
 }
 
 /** A contact's last word, such as thanks, waits only while it is new to the owner or the agent. */
-function unanswered({ conversations }: Status, threads: DeskThread[]): Need[] {
+function unanswered(mail: MailContext, { conversations }: Status, threads: DeskThread[]): Need[] {
   const byLabel = new Map(conversations.map((each) => [each.label, each]));
-  return threads.flatMap(({ id, label, isUnanswered, count, said }): Need | [] => {
+  return threads.flatMap(({ id, label, isUnanswered, count }): Need | [] => {
     const { lastBy, unread = 0 } = byLabel.get(label) ?? {};
     const need = { command: ours`read ${label}`, thread: id };
     if (isUnanswered)
@@ -50,7 +51,7 @@ function unanswered({ conversations }: Status, threads: DeskThread[]): Need[] {
         ...need,
         kind: 'stranger',
         what: ours`A stranger, ${label}, waits for an answer`,
-        quote: said.at(-1)?.text,
+        quote: threadPage(mail, id, { limit: 5 }).messages.at(-1)?.text,
       };
     if (lastBy !== 'peer' || count + unread === 0) return [];
     const unseen = unread > 0 ? ours`, and the agent has not read it` : ours``;
@@ -101,7 +102,7 @@ function expiring({ profile, teams, expiring }: Status): Need[] {
 
 export const deskNeeds = (mail: MailContext, status: Status, threads: DeskThread[]): Need[] => [
   ...applicants(mail),
-  ...unanswered(status, threads),
+  ...unanswered(mail, status, threads),
   ...undelivered(mail, status, threads),
   ...problems(mail, status),
   ...expiring(status),

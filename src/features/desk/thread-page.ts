@@ -23,7 +23,7 @@ export interface ThreadPage {
 }
 
 export function openThread(mail: MailContext, id: number) {
-  const thread = mail.account.cursors.threads().find((each) => each.id === id);
+  const thread = mail.account.cursors.thread(id);
   const view = thread && viewOf(mail, thread);
   if (view) return view;
   throw noSuchConversation();

@@ -9,11 +9,13 @@ import { EVERYTHING } from '../../rooms/search.js';
 import type { Look } from '../../store/account.js';
 import type { Thread } from '../../store/cursors.js';
 import type { Item, StoredRecord } from '../../store/items.js';
+import type { DeskDocument } from './teams.js';
 
 /** Of one thread's new messages, only the newest so many are read, however long the history is. */
 const MAX_NEWS = 300;
 const SAID_BY_EACH_SIDE = 2;
-const MAX_MOVED = 6;
+const MAX_FILES = 3;
+const MAX_CHANGES = 4;
 
 export interface DeskThread {
   id: number;
@@ -39,8 +41,11 @@ export interface DeskThread {
   /** The newest changes of tasks, documents and members, and files, in order, and how many there are. */
   moved: Message[];
   movedCount: number;
+  /** A team's documents that were written meanwhile. Our own edits are no messages, so only this has them. */
+  documents: DeskDocument[];
 }
 
+export const inOrder = (a: Message, b: Message) => a.seq - b.seq;
 const isMine = ({ contact }: Message) => contact === 'me';
 const isMessage = (item: Item): item is StoredRecord =>
   item.kind === 'record' && item.role !== 'placeholder' && item.role !== 'outsider';
@@ -71,14 +76,22 @@ function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look)
     count: records.length,
     hasMore: items.length > MAX_NEWS,
     since: (records[0]?.first ?? 1) - 1,
-    said: [...lastOf(true), ...lastOf(false)].sort((a, b) => a.seq - b.seq),
-    moved: moved.slice(-MAX_MOVED),
+    said: [...lastOf(true), ...lastOf(false)].sort(inOrder),
+    moved: [
+      ...moved.filter(({ file }) => file).slice(-MAX_FILES),
+      ...moved.filter(({ file }) => !file).slice(-MAX_CHANGES),
+    ].sort(inOrder),
     movedCount: moved.length,
   };
 }
 
 /** The liveliest first. Muted peers, and invitations in which nobody has written, are left out. */
-export function deskThreads(mail: MailContext, look: Look, onFault: (error: unknown) => void): DeskThread[] {
+export function deskThreads(
+  mail: MailContext,
+  look: Look,
+  documentsIn: (thread: number) => DeskDocument[],
+  onFault: (error: unknown) => void,
+): DeskThread[] {
   const { account, book } = mail;
   const describe = (thread: Thread): DeskThread[] => {
     const { id, kind, name } = thread;
@@ -97,6 +110,7 @@ export function deskThreads(mail: MailContext, look: Look, onFault: (error: unkn
         isUnanswered: isUnanswered === true,
         activeAt: (newest?.kind === 'record' && Math.min(Date.now(), Date.parse(newest.ts))) || 0,
         lastSeq: newest?.last ?? 0,
+        documents: documentsIn(id),
         ...newsIn(mail, thread, view, look),
       },
     ];

@@ -3,7 +3,7 @@
 import { ask, type Desk, type Thread } from './api.js';
 import { Action, Command, Empty, Section } from './controls.js';
 import { Drafts } from './drafts.js';
-import { ago, plural, titleOf } from './format.js';
+import { ago, nameOf, plural, titleOf } from './format.js';
 import { MessageBrief } from './message.js';
 import { threadLink, useShared } from './state.js';
 import { StrangerControls } from './stranger.js';
@@ -19,6 +19,8 @@ const NEEDS = {
   expiry: 'Expiry',
 };
 const MAX_POSTS = 20;
+/** Anyone can be a stranger, and a flood of them must not bury the rest. The sidebar has them all. */
+const MAX_STRANGERS = 5;
 
 function NeedRow({ need: { kind, what, quote, command, thread } }: { need: Desk['needs'][number] }) {
   const peer = useShared().desk.threads.find(({ id }) => id === thread)?.peer;
@@ -45,7 +47,7 @@ function NeedRow({ need: { kind, what, quote, command, thread } }: { need: Desk[
 }
 
 function NewsCard({ thread }: { thread: Thread }) {
-  const { id, kind, count, hasMore, said, moved, activeAt } = thread;
+  const { id, kind, count, hasMore, said, moved, documents, activeAt } = thread;
   return (
     <article class="card">
       <header class="row">
@@ -64,6 +66,13 @@ function NewsCard({ thread }: { thread: Thread }) {
           .map((message) => (
             <MessageBrief key={message.seq} message={message} />
           ))}
+        {documents.map(({ key, by }) => (
+          <li class="brief">
+            <b>{nameOf(by)}</b>
+            <a href={threadLink(id, 'documents')}>document</a>
+            <Inline text={key} />
+          </li>
+        ))}
       </ul>
     </article>
   );
@@ -114,7 +123,8 @@ function Writes({ desk: { posts, refusals, hasEarlierWrites } }: { desk: Desk })
 export function Home() {
   const { desk } = useShared();
   const { did, isLocked, since, look, drafts, needs, threads, posts, refusals, muted } = desk;
-  const news = threads.filter(({ count, isUnanswered }) => count > 0 && !isUnanswered);
+  const news = threads.filter(({ count, documents, isUnanswered }) => count + documents.length > 0 && !isUnanswered);
+  const unlisted = new Set(needs.filter(({ kind }) => kind === 'stranger').slice(MAX_STRANGERS));
   const hasNews = news.length + posts.length + refusals.length > 0;
   return (
     <div class="column">
@@ -122,9 +132,12 @@ export function Home() {
       <Drafts drafts={drafts} />
       {needs.length > 0 && (
         <ul class="card ruled">
-          {needs.map((need) => (
-            <NeedRow key={`${need.kind} ${need.thread ?? need.what}`} need={need} />
-          ))}
+          {needs
+            .filter((need) => !unlisted.has(need))
+            .map((need) => (
+              <NeedRow key={`${need.kind} ${need.thread ?? need.what}`} need={need} />
+            ))}
+          {unlisted.size > 0 && <li class="dim">And {plural(unlisted.size, 'more stranger')}, in the sidebar.</li>}
         </ul>
       )}
       {drafts.length + needs.length === 0 &&

@@ -1,6 +1,8 @@
 import type { JSX } from 'preact';
 import type { Thread } from './api.js';
+import { Board } from './board.js';
 import { RoomDigest } from './digest.js';
+import { Documents } from './documents.js';
 import { titleOf } from './format.js';
 import { Members } from './members.js';
 import { Messages } from './messages.js';
@@ -13,6 +15,8 @@ export function ThreadView({ thread, tab, contains }: { thread: Thread; tab?: st
   const tabs: Record<string, JSX.Element | false | undefined> = {
     digest: kind === 'watch' && <RoomDigest room={label} lastSeq={lastSeq} />,
     messages: <Messages thread={thread} />,
+    board: team && <Board team={team} />,
+    documents: team && <Documents team={team} />,
     members: team && <Members team={team} />,
     matches: contains !== '' && <Messages key={contains} thread={thread} contains={contains} />,
   };
