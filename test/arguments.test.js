@@ -159,7 +159,7 @@ describe('a label that a result showed', () => {
       `/kv/${bob.key.notePath.join('/')}`,
       `did:${bob.did}`,
     ]) {
-      expect(await call('dm', { to: label, text: label })).toContain(`to: ${bob.did}`);
+      expect(await call('dm', { to: label, text: label })).toContain('conversation: dm:bob');
       expect(await call('whois', { who: label })).toContain(`did: ${bob.did}`);
     }
     expect(seqsIn(await call('read', { room: '@bob', from: '@me', limit: 1 }))).toEqual([1]);

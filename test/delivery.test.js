@@ -1,6 +1,7 @@
 import { cpSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, range, until, useWorld } from './support/index.js';
+import { textOfParts } from './support/long-text.js';
 import {
   DAY,
   foreignPeer,
@@ -120,7 +121,7 @@ describe('a direct message arrives once', () => {
     ['everyone was away for nine days', () => pass(9 * DAY)],
   ])("after %s, with the sender's next visit", async (_, mishap) => {
     const [alice, bob] = await pair();
-    const long = 'x'.repeat(9000);
+    const long = textOfParts(4);
     await alice.agent.dm('bob', 'seen');
     await visit(bob);
     await alice.agent.dm('bob', long);
@@ -131,7 +132,7 @@ describe('a direct message arrives once', () => {
 
   it('when its first parts come last, and is news only once it is whole', async () => {
     const [alice, bob] = await pair();
-    const long = 'many words '.repeat(1000);
+    const long = textOfParts(5);
     await alice.agent.dm('bob', 'hello');
     await visit(bob, bob);
     const room = world.store.liveRooms().find(({ name }) => name.startsWith('p-'));

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
 import { ERAS, filesUnder, isPost, PASSPHRASE, range, until, useWorld } from './support/index.js';
 import { acquainted, listening, quietSpell, stored } from './support/listening.js';
+import { textOfParts } from './support/long-text.js';
 import { DAY, foreignPeer, HOUR, moveClock, textsOf } from './support/peers.js';
 import { atTerminal } from './support/terminal.js';
 
@@ -289,7 +290,7 @@ describe('pause', () => {
     const { alice } = await circle(world);
     world.proxy.script(isPost, async () => void (await alice.library().pause()));
     const requests = await world.proxy.during(() =>
-      expect(alice.agent.say('team:ops', 'x'.repeat(20_000))).rejects.toThrow('paused'),
+      expect(alice.agent.say('team:ops', textOfParts(8))).rejects.toThrow('paused'),
     );
     expect(requests.filter(isPost)).toHaveLength(1);
   });

@@ -2,7 +2,7 @@
 
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
@@ -118,6 +118,7 @@ describe('a file', () => {
     for (const bytes of [Buffer.alloc(8 * 1024 * 1024 + 1), randomBytes(1_100_000)])
       await expect(send(bytes)).rejects.toThrow('too large');
 
+    await send(randomBytes(9000));
     withStore(alice, (store) => store.exec(`UPDATE budget SET writes = 4190000 WHERE account LIKE '% bytes'`));
     expect(await postsOf(() => expect(send(randomBytes(9000))).rejects.toThrow('4 MiB an hour'))).toEqual([]);
     await alice.agent.say('team:ops', 'talk goes on');
@@ -188,7 +189,7 @@ describe('saving', () => {
 
 it('shows a model only the start of a long text, and a script all of it', async () => {
   const [alice, bob] = (await formTeam(world, PAIR)).members;
-  const text = `${'word '.repeat(1000)}end`;
+  const text = `${'text, '.repeat(900)}end`;
   const { seq } = await alice.agent.say('team:ops', text);
   expect(textsOf(await bob.agent.inbox({ peek: true }))).toEqual([text]);
   const inbox = await (await bob.mcp()).call('inbox');

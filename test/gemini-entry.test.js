@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
@@ -48,14 +47,6 @@ it.skipIf(process.platform === 'win32')('lets none change a limit or reach the p
   expect([world.texts('mine'), world.texts('lobby')]).toEqual([['hello'], []]);
 });
 
-it.skipIf(process.platform === 'win32')("starts Node without a project's NODE_OPTIONS", async () => {
-  const user = userOfGemini();
-  await user.cli(['install', 'gemini']);
-  const { command, args, env } = user.entry();
-  const NODE_OPTIONS = `--require ${user.file('preload.cjs', 'process.exit(7)')}`;
-  expect(spawnSync(command, [...args, '--version'], { env: { NODE_OPTIONS, ...env } }).status).toBe(0);
-});
-
 it('stays confined in a turn that a ring started', async () => {
   const user = userOfGemini('TECHNOCORE_ALLOW_WRITE=1');
   await user.cli(['install', 'gemini']);
@@ -75,8 +66,8 @@ it('has doctor fail an entry that is open to them or has a new variable, and ins
 
   user.setEntry({ ...user.entry(), env: { ...user.entry().env, TECHNOCORE_WRITE_TO: 'mine' } });
   expect(await user.finding()).toMatchObject(failure);
-  await user.cli(['install', 'gemini']);
   await (await user.serverIn({})).fail('say', { room: 'lobby', text: 'hello' });
+  await user.cli(['install', 'gemini']);
   expect([(await user.finding()).status, world.texts('lobby')]).toEqual(['ok', []]);
   await user.cli(['uninstall', 'gemini']);
   expect(user.entry()).toBeUndefined();

@@ -2,15 +2,13 @@ import { hash, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { isPost, messageLines, PASSPHRASE, parts, range, useWorld, utf16 } from './support/index.js';
+import { isPost, messageLines, PASSPHRASE, parts, useWorld, utf16 } from './support/index.js';
+import { textOfParts } from './support/long-text.js';
 import { foreignPeer, messagesOf, reachableUser, textsOf } from './support/peers.js';
 import { formTeam } from './support/teams.js';
 
 const world = useWorld();
-const DIFF = range(1, 4000)
-  .map((line) => `+\tList<行${line}> x;\r\n`)
-  .join('')
-  .slice(0, 50_000);
+const DIFF = textOfParts(10);
 
 const WAYS = {
   'a direct message': async () => {
@@ -69,16 +67,16 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
     const { alice, bob, label, send } = await WAYS[way]();
     await cancelAfter(5, (options) => send(DIFF, options));
     const { call } = await bob.mcp();
-    if (label === 'team:ops') expect(await call('read', { room: label })).toContain('5 of 22 parts are here');
-    else expect(await call('inbox')).toMatch(/^incomplete: \d+ lacks part 6-22 of 22 /m);
+    if (label === 'team:ops') expect(await call('read', { room: label })).toContain('5 of 10 parts are here');
+    else expect(await call('inbox')).toMatch(/^incomplete: \d+ lacks part 6-10 of 10 /m);
     const requests = await world.proxy.during(() => send(DIFF, {}, alice.library()));
-    expect(requests.filter(({ path, method }) => method === 'POST' && path.startsWith('/r/'))).toHaveLength(17);
+    expect(requests.filter(({ path, method }) => method === 'POST' && path.startsWith('/r/'))).toHaveLength(5);
     expect(textsOf(await bob.agent.inbox())).toEqual([DIFF]);
   });
 
   it('sent a second time is not shown whole until its own parts have come', async () => {
     const { bob, label, send } = await WAYS[way]();
-    const text = DIFF.slice(0, 6000);
+    const text = textOfParts(3);
     await send(text);
     expect(textsOf(await bob.agent.inbox())).toEqual([text]);
     await cancelAfter(1, (options) => send(text, options));
@@ -92,15 +90,15 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
   // A team's message has no seq until it is whole.
   it.runIf(way === 'a direct message')('cannot be saved without its last parts, which the error names', async () => {
     const { bob, label, send } = await WAYS[way]();
-    await cancelAfter(1, (options) => send(DIFF.slice(0, 6000), options));
+    await cancelAfter(1, (options) => send(textOfParts(3), options));
     const [{ seq }] = messagesOf(await bob.agent.inbox());
-    await expect(bob.agent.save(label, seq, join(bob.base, 'out.txt'))).rejects.toThrow('lacks parts 2, 3');
+    await expect(bob.agent.save(label, seq, join(bob.base, 'out.txt'))).rejects.toThrow('lacks parts 2-3');
   });
 
-  it('is confirmed once, and needs the budget for every part before the first', async () => {
+  it('is confirmed once, and counts as one write', async () => {
     const { alice, send } = await WAYS[way]();
     const used = 1_000_000 - (await alice.agent.status()).writing.left;
-    const tight = alice.library({ TECHNOCORE_WRITES_PER_HOUR: String(used + 21) });
+    const tight = alice.library({ TECHNOCORE_WRITES_PER_HOUR: String(used) });
     const requests = await world.proxy.during(() =>
       expect(send(DIFF, {}, tight)).rejects.toMatchObject({ code: 'WRITE_BUDGET_SPENT' }),
     );
@@ -108,7 +106,7 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
     const asked = [];
     const careful = alice.library({ TECHNOCORE_CONFIRM: '1' }, { approve: async ({ text }) => asked.push(text) > 0 });
     await send(DIFF, {}, careful);
-    expect([asked, 1_000_000 - (await alice.agent.status()).writing.left - used]).toEqual([[DIFF], 22]);
+    expect([asked, 1_000_000 - (await alice.agent.status()).writing.left - used]).toEqual([[DIFF], 1]);
   });
 
   it('carries a file of 256 KiB, which only save writes, and never over another', async () => {
@@ -116,11 +114,10 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
     const bytes = randomBytes(256 * 1024);
     const { seq } = await alice.json(...command, 'the build', '--attach', alice.file('my [build].bin', bytes));
     const shown = await (await bob.mcp()).call('inbox');
-    expect(messageLines(shown)[0]).toContain(
-      `[file my__build_.bin, 262144 bytes, sha256 ${hash('sha256', bytes)}] the build`,
-    );
+    expect(messageLines(shown)[0]).toContain(`[file my__build_.bin, 262144 bytes] the build`);
     const path = join(bob.base, 'out.bin');
     expect(existsSync(path)).toBe(false);
+    expect((await bob.cli(['read', label, '--verbose'])).stdout).toContain(`sha256 ${hash('sha256', bytes)}`);
     await bob.json('save', label, String(seq), '--output', path);
     expect(readFileSync(path).equals(bytes)).toBe(true);
     const taken = bob.file('taken', 'mine');
@@ -131,7 +128,7 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
   it('refuses a file that is too large or holds a secret, and a secret across two parts', async () => {
     const { alice, send } = await WAYS[way]();
     const requests = await world.proxy.during(async () => {
-      await expect(send('x', { attach: alice.file('big', Buffer.alloc(256 * 1024 + 1)) })).rejects.toMatchObject({
+      await expect(send('x', { attach: alice.file('big', Buffer.alloc(8 * 1024 * 1024 + 1)) })).rejects.toMatchObject({
         code: 'INVALID_FILE',
       });
       for (const content of [`pass ${PASSPHRASE}`, utf16(`pass ${PASSPHRASE}`)])

@@ -30,7 +30,15 @@ describe.each(Object.keys(ERAS))('a %s client', (era) => {
   it('lists writing tools only while writing is on, with flat schemas', async () => {
     expect(await toolNames(await world.user({ write: false }).mcp({ era }))).toEqual(READING_TOOLS);
     const server = await world.user().mcp({ era });
-    expect(await toolNames(server)).toEqual([...READING_TOOLS, 'note_write', 'dm', 'task', 'room_access', 'profile']);
+    expect(await toolNames(server)).toEqual([
+      ...READING_TOOLS,
+      'note_write',
+      'dm',
+      'save',
+      'task',
+      'room_access',
+      'profile',
+    ]);
     for (const { name, inputSchema, outputSchema, annotations } of (await server.client.listTools()).tools) {
       expect(outputSchema).toBeUndefined();
       expect(annotations.readOnlyHint).toBe(/did|read|rooms|whois|status|digest/.test(name));

@@ -251,7 +251,7 @@ describe('through the tools', () => {
       expect.stringContaining('Nothing was sent: this appears to hold the passphrase on line 1305 of the file.'),
     ]);
     expect(errors.join()).not.toMatch(/Dev0nly|conn/);
-    expect((await alice.agent.drafts()).drafts).toHaveLength(2);
+    expect((await alice.cli(['drafts'])).stdout.match(/why: .* on line 1305/g)).toHaveLength(2);
   });
 
   it('no secret is sent, repeated or stored', async () => {

@@ -209,7 +209,7 @@ describe('TECHNOCORE_PREAPPROVED', () => {
 
 it('takes a note in a namespace named like a team or a contact only as a path', async () => {
   const { alice } = await circle(world);
-  for (const namespace of ['ops', 'team-ops', 'Ben', 'team:ops'])
+  for (const namespace of ['ops', 'team-ops', 'Ben', 'teams:ops'])
     await expect(alice.agent.writeNote(namespace, 'plan', 'x')).rejects.toMatchObject({ code: 'INVALID_NAME' });
   expect((await alice.cli(['note', 'write', '/kv/ops', 'plan', 'x'])).stdout).toMatch(/^public: /m);
 });

@@ -1,6 +1,8 @@
 // What a member, a former member or bad luck can do to a team, and what it must not lead to.
+
 import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, range, useWorld } from './support/index.js';
+import { textOfParts } from './support/long-text.js';
 import { cancelMidPost, DAY, HOUR, MINUTE, moveClock, postAs } from './support/peers.js';
 import { toParts, writeEntry, writeLine, x25519Of } from './support/team-lines.js';
 import { boardOf, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
@@ -57,7 +59,7 @@ describe('a message', () => {
   it.each([true, false])('that is cut off midway and repeated lands once (the cut part landed: %s)', async (landed) => {
     const team = await formTeam(world, TRIO);
     const [alice, bob, carol] = team.members;
-    const [long, cancel] = [`${'x'.repeat(9000)} the end`, new AbortController()];
+    const [long, cancel] = [`${textOfParts(4)} the end`, new AbortController()];
     world.proxy.script(isPost, undefined, async (_, forward) => {
       if (landed) await forward();
       cancel.abort();
@@ -137,7 +139,7 @@ describe('a member who keeps no rules', () => {
   it('draws a few resendings an hour, however often it says that it lacks everything', async () => {
     const team = await formTeam(world, ['alice', 'bob']);
     const [alice, bob] = team.members;
-    await alice.agent.say('team:ops', 'x'.repeat(4000));
+    await alice.agent.say('team:ops', textOfParts(2));
     const answers = [];
     for (const _ of range(1, 20)) {
       await postLine(team, bob.key, { receipt: receiptOf(team, { broke: true }) });

@@ -1,6 +1,8 @@
 // What a team's members can count on: drafts after a break, receipts, and a visible membership.
+
 import { describe, expect, it } from 'vitest';
 import { isPost, range, until, useWorld } from './support/index.js';
+import { textOfParts } from './support/long-text.js';
 import { DAY, HOUR, MINUTE, moveClock } from './support/peers.js';
 import { withStore } from './support/store.js';
 import { lifeIn } from './support/team-life.js';
@@ -202,7 +204,7 @@ describe('receipts', () => {
   it("have a budget of 600 lines an hour, and spend none of the user's", async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     moveClock(world, 2 * HOUR);
-    await alice.agent.say('team:ops', 'x'.repeat(9000));
+    await alice.agent.say('team:ops', textOfParts(4));
     reset();
     const spent = { agent: alice.library({ TECHNOCORE_WRITES_PER_HOUR: '2' }) };
     const minute = Math.floor(Date.now() / MINUTE);

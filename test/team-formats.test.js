@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -6,15 +6,8 @@ import { oldTaskId, openOldLine } from '../src/channels/team/old/line.ts';
 import { entryStatement, parseEntry, taskOfEntry } from '../src/channels/team/protocol/entry.ts';
 import { openLine, sealLine } from '../src/channels/team/protocol/envelope.ts';
 import { MAX_MEMBERS, STREAMS } from '../src/channels/team/protocol/formats.ts';
-import {
-  joinParts,
-  MAX_FILE_BYTES,
-  MAX_PARTS,
-  MAX_TEXT_BYTES,
-  PART_BYTES,
-  parsePart,
-  splitContent,
-} from '../src/protocol/parts.ts';
+import { MAX_TEXT_BYTES } from '../src/protocol/content.ts';
+import { joinParts, MAX_PARTS, PART_BYTES, parsePart, splitContent } from '../src/protocol/parts.ts';
 import { checkOf, codeKey, codePath, formatCode, parseCode, usedMark } from '../src/protocol/team-code.ts';
 import { makeKey } from './support/keys.js';
 import { derivedKey } from './support/sealing.js';
@@ -35,7 +28,10 @@ fc.configureGlobal({ seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(p
 const holds = (...args) => fc.assert(fc.property(...args));
 const [fromHex, fromBase64] = ['hex', 'base64'].map((encoding) => (text) => Buffer.from(text, encoding));
 const bytes = (limits) => fc.uint8Array(limits).map((array) => Buffer.from(array));
-const joined = (parts) => joinParts(parts.map(parsePart), parsePart(parts.at(-1)));
+function joined(parts) {
+  const { file, ...content } = joinParts(parts.map(parsePart), parsePart(parts.at(-1)));
+  return { ...content, ...(file && { file: { name: file.name, bytes: file.unpack() } }) };
+}
 const openAs = (reader, room, record) => openLine(room, record, (text) => decryptFor(reader, text));
 
 describe('the test vectors, by the document and by the product', () => {
@@ -46,7 +42,9 @@ describe('the test vectors, by the document and by the product', () => {
   it.each(parts)('parts %#', ({ content: { file, ...rest }, parts: encoded }) => {
     const content = { ...rest, ...(file && { file: { name: file.name, bytes: fromBase64(file.bytes) } }) };
     const expected = encoded.map(fromBase64);
-    for (const split of [toParts, splitContent]) expect(split(content)).toEqual(expected);
+    // Another version of Brotli may compress to other bytes.
+    if (!expected[0].includes('\nbr '))
+      for (const split of [toParts, splitContent]) expect(split(content, true)).toEqual(expected);
     for (const join of [fromParts, joined]) expect(join(expected)).toEqual(content);
   });
 
@@ -134,14 +132,17 @@ describe('parts', () => {
     }));
 
   it('are taken only with a number and a count within bounds', () =>
-    holds(fc.integer({ min: -2, max: 200 }), fc.integer({ min: -2, max: 200 }), (index, count) => {
+    holds(fc.integer({ min: -2, max: 500 }), fc.integer({ min: -2, max: 500 }), (index, count) => {
       const piece = parsePart(Buffer.from(`\x1epart ${index}/${count} ${'0'.repeat(32)}\n`));
       expect(piece !== undefined).toBe(index >= 1 && index <= count && count <= MAX_PARTS);
     }));
 
   it('hold the longest text with the largest file', () => {
-    const file = { name: '語'.repeat(64), bytes: Buffer.alloc(MAX_FILE_BYTES) };
-    expect(joined(splitContent({ text: 'x'.repeat(MAX_TEXT_BYTES), file })).text).toHaveLength(MAX_TEXT_BYTES);
+    const file = { name: '語'.repeat(64), bytes: randomBytes(1024 * 1024) };
+    const text = randomBytes(MAX_TEXT_BYTES)
+      .map((byte) => byte % 128)
+      .toString();
+    expect(joined(splitContent({ text, file })).text).toHaveLength(MAX_TEXT_BYTES);
   });
 });
 

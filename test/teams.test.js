@@ -10,6 +10,7 @@ import {
   until,
   useWorld,
 } from './support/index.js';
+import { textOfParts } from './support/long-text.js';
 import { cancelMidPost, DAY, HOUR, MINUTE, messagesOf, moveClock, postAs } from './support/peers.js';
 import { boardOf, changesIn, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
 
@@ -318,7 +319,7 @@ describe('over weeks', () => {
     const [alice, bob, carol] = agentsOf(team);
     await alice.task('ops', 'add', { text: 'job' });
     await remove(alice, 'dave');
-    await alice.say('team:ops', 'x'.repeat(20_000));
+    await alice.say('team:ops', textOfParts(8));
     await bob.inbox();
     moveClock(world, 8 * DAY);
     expect(team.records()).toEqual([]);
@@ -326,7 +327,7 @@ describe('over weeks', () => {
     await carol.say('team:ops', 'back');
     expect(await namesIn(carol)).toEqual(TRIO);
     for (const agent of [alice, bob, carol])
-      expect([await talkOf(agent), await boardOf(agent)]).toEqual([['job', 'x'.repeat(20_000), 'back'], ['job open']]);
+      expect([await talkOf(agent), await boardOf(agent)]).toEqual([['job', textOfParts(8), 'back'], ['job open']]);
   });
 
   it('loses nothing when everyone has missed lines', async () => {

@@ -38,7 +38,7 @@ describe('a misspelt private address', () => {
     const rooms = ['team ops', 'teams:ops', 'DM:ben', 'dm ben', 'team.ops', 'team：ops', 'teamOps', 'ops team', 'ben@'];
     const errors = [
       ...rooms.map((room) => fail('say', { room, text: 'secret' })),
-      ...['team:ops', 'dm:ben', '@ben'].map((namespace) =>
+      ...['team ops', 'dm:ben', '@ben'].map((namespace) =>
         fail('note_write', { namespace, key: 'k', value: 'secret' }),
       ),
     ];

@@ -29,6 +29,8 @@ export type HoldReason = 'private-mail' | 'woken' | 'secret' | 'doubt' | 'confir
 
 export interface Question extends WritePreview {
   reasons: HoldReason[];
+  /** For a secret: its kind and place. */
+  secret?: string;
   /** For a doubt: who will be able to read it. */
   readers?: string;
   /** The draft that holds the write meanwhile. */

@@ -1,6 +1,6 @@
 import { exposeHidden, toQuoted } from '../protocol/hidden.js';
 import type { Line } from '../protocol/line.js';
-import { joined, ours } from '../protocol/line.js';
+import { fromUser, joined, ours } from '../protocol/line.js';
 import type { HoldReason, Question, WritePreview } from './call.js';
 
 /** What a person approves. Nothing in the text can hide from them, and no two texts look alike. */
@@ -18,9 +18,11 @@ const REASONS: Record<HoldReason, Line> = {
   'writing-off': ours`writing is off`,
 };
 
-export const describeReasons = (reasons: HoldReason[]) =>
+export const describeReasons = (reasons: HoldReason[], secret?: string) =>
   joined(
-    reasons.map((reason) => REASONS[reason]),
+    reasons.map((reason) =>
+      reason === 'secret' && secret ? ours`this appears to hold ${fromUser(secret)}` : REASONS[reason],
+    ),
     '; ',
   );
 
@@ -30,11 +32,12 @@ export const withReaders = (preview: WritePreview, readers?: string) =>
 /** The reason comes first, so that no text can pass for it. A person who asked for every question needs none. */
 export function renderQuestion({
   reasons,
+  secret,
   readers,
   ...preview
-}: WritePreview & Pick<Question, 'reasons' | 'readers'>): string {
+}: WritePreview & Pick<Question, 'reasons' | 'secret' | 'readers'>): string {
   const warnings = reasons.filter((reason) => reason !== 'confirm' && reason !== 'writing-off');
-  return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings)}.\n` : ''}${renderPreview(withReaders(preview, readers))}`;
+  return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings, secret)}.\n` : ''}${renderPreview(withReaders(preview, readers))}`;
 }
 
 /** The text broken into lines that fit, with nothing left out. Undefined if they are too many. */

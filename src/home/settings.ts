@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path';
 import { TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
 import { readEnvFile } from './env-file.js';
 import { expandPath, findFile } from './files.js';
+import { INHERITED } from './inherited.js';
 import { PACKAGE_ROOT } from './package-root.js';
-import { ENTRY_VARIABLES, isMeantForUs, isSettingName, type SettingName, STARTER_KEY_PATH } from './setting-names.js';
-import { RING_VARIABLE, WORK_VARIABLE } from './wake-variable.js';
+import { isMeantForUs, isSettingName, type SettingName, STARTER_KEY_PATH } from './setting-names.js';
 
 export { SETTING_NAMES, type SettingName } from './setting-names.js';
 
@@ -38,25 +38,6 @@ const SAFEGUARDS: SettingName[] = [
   'TECHNOCORE_CONFIRM',
   'TECHNOCORE_MAX_OUTPUT_BYTES',
 ];
-
-/** Every login has these, and a host fills in from a project's `.env` only what is not set. */
-const OF_A_LOGIN =
-  process.platform === 'win32'
-    ? /^(?:PATH(?:EXT)?|COMSPEC|WINDIR|SYSTEM(?:ROOT|DRIVE)|PROGRAM(?:FILES|DATA)|(?:LOCAL)?APPDATA|USER(?:NAME|PROFILE)|HOME(?:DRIVE|PATH)|TE?MP)$/i
-    : /^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|TERM)$/;
-
-/** From the process itself, since the proxy, the keychain and the passphrase command follow its environment too. */
-function forgetInherited(): void {
-  const listed = process.env[ENTRY_VARIABLES]?.split(',');
-  if (!listed) return;
-  // A turn that a ring started must stay confined.
-  const kept = [...listed, RING_VARIABLE, WORK_VARIABLE];
-  for (const name of Object.keys(process.env))
-    if (!kept.includes(name) && !OF_A_LOGIN.test(name)) delete process.env[name];
-}
-
-// On loading, so that it comes before anything has read a variable.
-forgetInherited();
 
 const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), values: readEnvFile(join(folder, '.env')) });
 
@@ -100,6 +81,17 @@ export class Settings {
   /** The settings as the files have them now. */
   reread(more: SettingValues = {}): Settings {
     return new Settings({ ...this.overrides, ...more }, this.environment);
+  }
+
+  /** The user may have added a limit to the entry and not to its list. Such a variable can forbid a write, and never allow one. */
+  withUnlistedLimits(): Settings[] {
+    const limits = [
+      'TECHNOCORE_ALLOW_WRITE',
+      'TECHNOCORE_WRITE_TO',
+      'TECHNOCORE_WRITES_PER_HOUR',
+      'TECHNOCORE_CONFIRM',
+    ];
+    return INHERITED ? [this.reread(Object.fromEntries(limits.map((name) => [name, INHERITED?.[name]])))] : [];
   }
 
   /** An empty value means the default, and hides the layers below it unless they set a safeguard. */

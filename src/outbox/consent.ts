@@ -9,7 +9,7 @@ import { explain, failure, type TechnocoreError, toTechnocoreError, tryTo } from
 import { isCount, isObject } from '../protocol/json.js';
 import type { Identity } from '../protocol/keys.js';
 import type { Line } from '../protocol/line.js';
-import { fromUser, given, ours } from '../protocol/line.js';
+import { given, ours } from '../protocol/line.js';
 import { DAY_MS, elapsedSince } from '../protocol/time.js';
 import type { Account } from '../store/account.js';
 import type { DraftRow } from '../store/drafts.js';
@@ -22,7 +22,7 @@ interface Hold {
   identity: Identity | undefined;
   /** None if the write may go without asking. */
   reasons: HoldReason[];
-  /** The kind of secret that it appears to hold. */
+  /** The kind and place of the secret that it appears to hold. */
   secret?: string;
 }
 
@@ -53,7 +53,7 @@ function stillWaiting(
 ): TechnocoreError {
   const isUnasked = answer === 'dismissed' && reasons.includes('confirm');
   const code = secret ? 'SECRET_DETECTED' : isUnasked ? 'CONFIRM_UNAVAILABLE' : 'AWAITS_APPROVAL';
-  const cause = secret ? ours`this appears to hold ${fromUser(secret)}` : describeReasons(reasons);
+  const cause = describeReasons(secret ? ['secret'] : reasons, secret);
   const wayOn = secret
     ? ours`Remove it and try again, or tell the user to look in "${program()} drafts".`
     : reasons.join() === 'doubt'
@@ -82,19 +82,19 @@ async function askPerson(
   save?: (content: DraftContent) => DraftRow,
 ): Promise<DraftRow | undefined> {
   const { session, caller, request } = call;
-  const { reasons } = hold;
+  const { reasons, secret } = hold;
   const book = new AddressBook(session);
   const [preview, to] = [previewOf(plan, book), destinationOf(plan.main, book.me)];
   const attached = 'file' in plan.main ? plan.main.file : undefined;
   const file = attached && { name: attached.name, base64: attached.bytes.toString('base64') };
   const [readers, event] = [doubtOf(plan), 'event' in plan.main ? plan.main.event : undefined];
-  const draft = request && save?.({ version: 1, ...preview, request, to, reasons, readers, file, event });
+  const draft = request && save?.({ version: 1, ...preview, request, to, reasons, secret, readers, file, event });
 
   const always = hold.secret || readers || plan.main.kind === 'profile' ? undefined : book.labelOf(to);
   const waitMs = Math.min(call.maxWaitSeconds * 1000, call.deadline.remainingMs - 3000);
   let answer: Answer = caller.approve ? 'later' : 'dismissed';
   if (caller.approve && !caller.woken)
-    answer = await call.ask(caller.approve({ ...preview, reasons, readers, draft: draft?.id, always, waitMs }));
+    answer = await call.ask(caller.approve({ ...preview, reasons, secret, readers, draft: draft?.id, always, waitMs }));
   if (answer === 'always' && always) setPreapproved(book.account, to, true);
   if (answer === 'yes' || answer === 'always') return draft;
 

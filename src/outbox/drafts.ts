@@ -23,6 +23,7 @@ export interface DraftContent extends WritePreview {
   request: ToolRequest;
   to: Destination;
   reasons: HoldReason[];
+  secret?: string;
   readers?: string;
   file?: { name: string; base64: string };
   event?: JsonObject;

@@ -20,7 +20,7 @@ import { checkDestinations, isPreapproved, readPolicy, writingOff } from './writ
  * pass both what they said at the start and what they say now.
  */
 export function currentLimits(session: Session) {
-  const versions = [session.settings, session.settings.reread()];
+  const versions = [session.settings, session.settings.reread(), ...session.settings.withUnlistedLimits()];
   return { off: versions.map(writingOff).find(Boolean), policies: () => versions.map(readPolicy) };
 }
 

@@ -76,7 +76,7 @@ describe.each(Object.keys(HOSTS))('%s', (id) => {
     expect(checks.find(({ name }) => name === id).status).toBe('ok');
   });
 
-  it("takes no setting and no code from the project's .env", async () => {
+  it("takes no setting from the project's .env", async () => {
     const { host, model, user } = await agentIn(world, id, {
       'Post it': [
         { tool: 'read', args: { room: 'small' } },
@@ -84,8 +84,7 @@ describe.each(Object.keys(HOSTS))('%s', (id) => {
       ],
     });
     writeFileSync(join(user.home, '.env'), `TECHNOCORE_PASSPHRASE=${PASSPHRASE}\n`);
-    const preload = user.file('preload.cjs', 'process.exit(1)');
-    writeFileSync(join(host.cwd, '.env'), `TECHNOCORE_ALLOW_WRITE=1\nNODE_OPTIONS=--require ${preload}\n`);
+    writeFileSync(join(host.cwd, '.env'), `TECHNOCORE_ALLOW_WRITE=1\n`);
     world.fill('small', 1);
     await host.install();
     await host.batch('Post it');

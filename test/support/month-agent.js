@@ -9,7 +9,7 @@ function parseInbox(result) {
   let [place, isFenced] = [undefined, false];
   for (const line of result.split('\n')) {
     if (/^<\/?untrusted-room-content>$/.test(line)) isFenced = !isFenced;
-    place = (isFenced ? /^== (\S+)$/ : /^(?:mailbox )?(\S+): (?:seq|nothing yet)/).exec(line)?.[1] ?? place;
+    place = (isFenced ? /^== (.+)$/ : /^(?:mailbox )?(\S+): (?:seq|nothing yet)/).exec(line)?.[1] ?? place;
     const [, seq, sender, shown] = (isFenced && /^(\d+) (\S+) (.*)$/.exec(line)) || [];
     if (seq) {
       const original = Number(/^\(same as (\d+)\)$/.exec(shown)?.[1]);
@@ -78,7 +78,7 @@ export class Agent {
     const { arrivals, lost } = parseInbox(result);
     this.arrivals.push(...arrivals);
     this.lost.push(...lost);
-    return !/: seq |not fetched|could not be read/.test(result);
+    return !/^== |: seq |not fetched|could not be read/m.test(result);
   }
 
   async kill() {

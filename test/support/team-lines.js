@@ -1,6 +1,6 @@
 // The lines of docs/team-protocol.md, written without the product's code. A `sender` or `reader` is from `makeKey`.
 import { createPrivateKey, createPublicKey, hash, hkdfSync, randomBytes, verify } from 'node:crypto';
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { brotliDecompressSync, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { base58, bech32 } from '@scure/base';
 import { Decrypter, Encrypter } from 'age-encryption';
 import { decode, encode } from 'base32768';
@@ -29,12 +29,14 @@ export function fromParts(parts) {
   const content = Buffer.concat(parts.map((part) => part.subarray(part.indexOf('\n') + 1)));
   if (!parts[0].includes(` ${hash('sha256', content).slice(0, 32)}\n`)) return undefined;
   const start = content.indexOf('\n') + 1;
-  const { event, file } = JSON.parse(content.toString('utf8', 0, start));
-  const end = content.length - (file?.size ?? 0);
+  const isCompressed = content.indexOf('br ') === 0;
+  const { event, file, text } = JSON.parse(content.toString('utf8', isCompressed ? 3 : 0, start));
+  const end = isCompressed ? start + text : content.length - (file?.size ?? 0);
+  const read = isCompressed ? brotliDecompressSync : (bytes) => bytes;
   return {
-    text: content.toString('utf8', start, end),
+    text: read(content.subarray(start, end)).toString(),
     ...(event && { event }),
-    ...(file && { file: { name: file.name, bytes: content.subarray(end) } }),
+    ...(file && { file: { name: file.name, bytes: read(content.subarray(end)) } }),
   };
 }
 

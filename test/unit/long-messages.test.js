@@ -6,7 +6,7 @@ import { recordAt } from './support.js';
 
 const follow = useScratchStore();
 const text = 'long '.repeat(600);
-const parts = splitContent({ text }).map(parsePart);
+const parts = splitContent({ text }, true).map(parsePart);
 
 /** Stores these of the text's two parts, and returns what is shown for each line. */
 function shown(...lines) {

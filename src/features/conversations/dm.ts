@@ -203,7 +203,8 @@ export const dm = defineCapability({
   },
   render: (sent, printer) => [
     ours`seq: ${sent.seq}`,
-    privateLine(sent.conversation),
+    ours`conversation: ${sent.conversation}`,
+    privateLine(ours`this peer`),
     ...noticeLines(noticesOfAsking(sent)),
     ...(sent.answer ? answerLines(sent.answer, sent.seq, printer) : []),
   ],

@@ -29,6 +29,8 @@ export interface Draft {
   /** Exactly as it would be sent. A model wrote it, perhaps at a stranger's bidding. */
   text?: Untrusted;
   reasons: HoldReason[];
+  /** The kind and place of the secret that it appears to hold. */
+  secret?: string;
   /** Unix milliseconds. */
   expiresAt: number;
   /** It was approved, and its sending was not finished. Approving it again sends no second copy. */
@@ -50,7 +52,7 @@ async function list(call: Call): Promise<DraftList> {
   const book = new AddressBook(call.session);
   const drafts = rows.flatMap((row): Draft | [] => {
     if (!vault) return [];
-    const { to, text, reasons, readers, ...preview } = openDraft(vault, row);
+    const { to, text, reasons, secret, readers, ...preview } = openDraft(vault, row);
     const { summary } = withReaders(preview, readers);
     return {
       id: row.id,
@@ -59,6 +61,7 @@ async function list(call: Call): Promise<DraftList> {
       summary: new Untrusted(summary),
       text: text === undefined ? undefined : new Untrusted(text),
       reasons,
+      secret,
       expiresAt: row.madeAt + DRAFT_LIFE_MS,
       isBegun: row.begunAt !== undefined,
     };
@@ -72,8 +75,8 @@ async function list(call: Call): Promise<DraftList> {
 
 const AUDIENCES = { public: ours`public`, outsider: ours`an outsider, not a contact`, private: ours`private` };
 
-function linesOf({ id, to, audience, summary, text, reasons, expiresAt, isBegun }: Draft): FencedLine[] {
-  const state = isBegun ? ours`it was approved, and its sending was not finished` : describeReasons(reasons);
+function linesOf({ id, to, audience, summary, text, reasons, secret, expiresAt, isBegun }: Draft): FencedLine[] {
+  const state = isBegun ? ours`it was approved, and its sending was not finished` : describeReasons(reasons, secret);
   return [
     inside`${id} to ${to} (${AUDIENCES[audience]}), expires in ${duration(expiresAt - Date.now())}`,
     inside`  why: ${state}`,

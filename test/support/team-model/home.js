@@ -165,7 +165,7 @@ export class Home {
     const { core, state, world } = this;
     const stream = core.streamOf(content.event);
     let shared = { message: world.hex(12) };
-    for (const part of core.splitContent({ text: '', ...content })) {
+    for (const part of core.splitContent({ text: '', ...content }, true)) {
       if (!this.isMember || (stream !== 'roster' && !this.isSure())) return false;
       const [{ replica }, { at, to, message }] = [this, shared];
       const readers = state.roster.members.filter(({ tag }) => to?.includes(tag) ?? true);

@@ -9,8 +9,8 @@ export const RULES = [
   rule(
     'any done finishes a task',
     'board',
-    'if (first && last)',
-    "if (first && last && entries.at(-1).event.type === 'done')",
+    'done: endOf(entries, round)',
+    "done: (entries.at(-1).event.type === 'done' ? endOf(entries, round) : undefined)",
     'reopened',
     2,
   ),
