@@ -46,9 +46,11 @@ export function numbersLine(numbers: number[]): Line {
 }
 
 function bodyLines({ seq, file, incomplete }: Message, room: Line, canSave = false): Output {
-  const wayOn = canSave ? ours`technocore_save` : ours`the user runs "${program()} save ${room} ${seq} --output FILE"`;
+  const wayOn = canSave
+    ? ours`technocore_save writes it to disk`
+    : ours`to write it to disk, the user runs "${program()} save ${room} ${seq} --output FILE"`;
   return [
-    file && ours`file: ${seq} (to write it to disk, ${wayOn})`,
+    file && ours`file: ${seq} (${wayOn})`,
     incomplete &&
       ours`incomplete: ${seq} lacks part ${numbersLine(incomplete.missing)} of ${incomplete.parts} (it is shown whole if they come; otherwise ask its sender)`,
   ];

@@ -1,5 +1,6 @@
 // A team's replica in the store: how it is loaded, and how a change is saved.
 
+import { LRUCache } from 'lru-cache';
 import { homeOf } from '../../mail/home-id.js';
 import type { Vault } from '../../outbox/index.js';
 import { openDraft } from '../../outbox/index.js';
@@ -12,6 +13,7 @@ import type { Standing, Team, TeamFields } from '../../store/teams.js';
 import { storeNews } from './news.js';
 import { upgradeTeamState } from './old/upgrade.js';
 import { needsApproval } from './protocol/doubt.js';
+import type { HeldEntries } from './protocol/held.js';
 import { settle } from './protocol/reading.js';
 import { Replica } from './protocol/replica.js';
 import type { Member } from './protocol/roster.js';
@@ -30,6 +32,9 @@ export function stateOf(vault: Vault, team: Team): TeamState {
   return { documents: [], ...(stored.version === 2 ? stored : upgradeTeamState(stored, team)), home: homeOf(vault) };
 }
 
+/** Each save seals the state anew, so `sealed` tells whether another process, or a rollback, has come between. */
+const lastSaved = new LRUCache<string, HeldEntries>({ max: 16 });
+
 /** The team as it is stored now. */
 export function reload(vault: Vault, { name }: NamedTeam): { team: Team; state: TeamState; replica: Replica } {
   const team = vault.account.teams.find(name);
@@ -39,7 +44,8 @@ export function reload(vault: Vault, { name }: NamedTeam): { team: Team; state: 
       ours`There is no such team here. technocore_status lists the teams; only the user can join one.`,
     );
   const state = stateOf(vault, team);
-  return { team, state, replica: new Replica(state, vault.did, shelfOf(vault, team)) };
+  const saved = lastSaved.get(team.sealed);
+  return { team, state, replica: new Replica(state, vault.did, shelfOf(vault, team), Date.now(), saved) };
 }
 
 function standingOf(replica: Replica): Standing {
@@ -77,7 +83,10 @@ function fieldsFor(vault: Vault, replica: Replica): TeamFields {
 export function saveReplica(vault: Vault, team: Team, replica: Replica, isAtHead: boolean): void {
   settle(replica, isAtHead);
   storeNews(vault, team, replica);
-  vault.account.teams.update(team, fieldsFor(vault, replica));
+  const fields = fieldsFor(vault, replica);
+  vault.account.teams.update(team, fields);
+  lastSaved.delete(team.sealed);
+  lastSaved.set(fields.sealed, Object.assign(replica.entries, { isChanged: false }));
 }
 
 export function changeTeam(vault: Vault, named: NamedTeam, change: (replica: Replica) => void = () => {}): void {

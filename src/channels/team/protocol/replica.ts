@@ -9,9 +9,10 @@ import type { DocumentVersion } from './documents.js';
 import { losersAmong, versionOf, withVersion } from './documents.js';
 import { FOR_EVER, inTimeOrder, owedUntil, subjectOf, type TeamEntry, taskOfEntry } from './entry.js';
 import { isTaskId } from './formats.js';
+import { HeldEntries } from './held.js';
 import type { Member, Roster } from './roster.js';
 import { formerMemberOf, memberOf, rosterOf } from './roster.js';
-import { Holdings } from './runs.js';
+import type { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
 import type { Peer, TeamState } from './state.js';
 import { serviceTime } from './state.js';
@@ -35,8 +36,7 @@ const URGENCY = [undefined, 'asked', 'news', 'urgent'];
 
 export class Replica {
   readonly news: TeamNews[] = [];
-  #held?: Map<string, Held>;
-  #holdings?: Holdings<Held>;
+  readonly entries: HeldEntries;
   #lasting?: Set<string>;
 
   constructor(
@@ -44,7 +44,19 @@ export class Replica {
     readonly me: Did,
     readonly shelf: Shelf,
     readonly localTime = Date.now(),
-  ) {}
+    /** Those of an earlier replica, if the shelf has not changed since. */
+    entries?: HeldEntries,
+  ) {
+    this.entries = entries?.canBeHandedOn(localTime)
+      ? entries
+      : new HeldEntries(
+          () => [
+            ...shelf.owedAfter(this.now - TALK_LIFE_MS),
+            ...[...this.#lastingSubjects].flatMap((subject) => shelf.heldAbout(subject)),
+          ],
+          localTime,
+        );
+  }
 
   get now(): number {
     return serviceTime(this.state, this.localTime);
@@ -65,17 +77,8 @@ export class Replica {
     return held.stream !== 'talk' && this.#lastingSubjects.has(held.subject) ? FOR_EVER : owedUntil(held);
   }
 
-  /** With those that were owed until lately, since a peer's receipt may still count them. */
-  get #byId(): Map<string, Held> {
-    if (this.#held) return this.#held;
-    const recent = this.shelf.owedAfter(this.now - TALK_LIFE_MS);
-    const lasting = [...this.#lastingSubjects].flatMap((subject) => this.shelf.heldAbout(subject));
-    this.#held = new Map([...recent, ...lasting].map((held) => [held.id, held]));
-    return this.#held;
-  }
-
   get held(): Held[] {
-    return [...this.#byId.values()];
+    return this.entries.list();
   }
 
   get owed(): Held[] {
@@ -84,15 +87,15 @@ export class Replica {
   }
 
   get holdings(): Holdings<Held> {
-    this.#holdings ??= new Holdings(this.held);
-    return this.#holdings;
+    return this.entries.holdings;
   }
 
   find(id: string): Held | undefined {
-    return this.#byId.get(id);
+    return this.entries.find(id);
   }
 
   update(held: Held, changes: Partial<Held>): void {
+    this.entries.isChanged = true;
     this.shelf.update(Object.assign(held, changes));
   }
 
@@ -125,8 +128,7 @@ export class Replica {
       heldBy: [],
       reach: isOurMessage ? 'undelivered' : undefined,
     };
-    this.#byId.set(id, held);
-    this.#holdings = undefined;
+    this.entries.add(held);
     this.shelf.add(entry, held);
     const task = taskOfEntry(entry);
     if (stream === 'roster') this.refreshRoster(entry);
