@@ -53,6 +53,7 @@ it('answers only its own page, which holds the secret of this run', async () => 
 
   const taken = await user.cli(['desk', '--web', '--port', port], { env: { BROWSER: 'none' } });
   expect([taken.code, taken.stderr]).toEqual([1, expect.stringContaining('--port')]);
+  expect((await user.cli(['desk', '--web', '--json'], { env: { BROWSER: 'none' } })).code).toBe(2);
   run.child.kill('SIGINT');
   if (onPosix) expect((await run.done).code).toBe(0);
 });

@@ -97,6 +97,9 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
   // An unset shell variable must not fall back to a default, such as the live service.
   const empty = Object.keys(values).find((name) => values[name] === '');
   if (empty) throw invalidArgument(ours`--${fromUser(empty)} is empty. Give it a value.`);
+  // Another form of the command may have that option.
+  if (values.json && command.json === false)
+    throw invalidArgument(ours`"${fromUser(form.usage)}" prints no JSON. Leave out --json.`);
   const woken = wokenBy(form);
   const session = sessionFor(form, values);
   const { input, textChange } = await inputFor(form, positionals, values);

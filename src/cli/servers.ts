@@ -78,7 +78,7 @@ const sandbox = defineCapability({
 });
 
 const deskOnWeb = defineCapability({
-  arguments: { port: port(0) },
+  arguments: { port: { ...port(0), help: 'with --web: the loopback port (default: any)' } },
   command: {
     forms: ['desk --web'],
     summary: 'Open the desk as a page on loopback, where you can also decide',

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
@@ -81,6 +81,11 @@ it('approves and rejects drafts that arrive while it is open, and pauses', async
   await drafts[1].waitFor({ state: 'detached' });
   expect(world.texts('lobby')).toEqual(['リリースは木曜日です']);
   expect(await server.call('inbox')).toMatch(/was sent to lobby.*rejected draft/s);
+  writeFileSync(join(alice.base, 'project', 'fix.patch'), PATCH);
+  const asking = await serverIn('project', { env: { TECHNOCORE_CONFIRM: '1' } });
+  await asking.fail('say', { room: 'team:ops', file: 'fix.patch' });
+  await page.getByText('The file that goes with it').click();
+  expect(await page.locator('.draft .added').textContent()).toBe('+new line');
   await see(`${(await alice.agent.status()).writing.left} of 50 writes left`);
   await press('Mark as seen');
   await see('Nothing new');

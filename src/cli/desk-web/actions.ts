@@ -20,7 +20,7 @@ import { listTeams } from '../../features/teams/members.js';
 import { program } from '../../home/hints.js';
 import { notePerson } from '../../home/person-seen.js';
 import { viewOf } from '../../mail/channel.js';
-import { openVault } from '../../outbox/index.js';
+import { openDraft, openVault } from '../../outbox/index.js';
 import { failure } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
@@ -56,6 +56,11 @@ async function fileAt(call: Call, { thread, seq }: arg.Parsed<typeof message>) {
     ours`That file has not come whole, or is not what its sender said. Ask its sender to send it again.`,
   );
 }
+
+const previewOf = (bytes: Buffer) => ({
+  text: bytes.includes(0) ? undefined : new Untrusted(bytes.toString('utf8', 0, MAX_PREVIEW_BYTES), 'inside'),
+  isCut: bytes.length > MAX_PREVIEW_BYTES,
+});
 
 export const ACTIONS = {
   desk: action({}, async (call) => {
@@ -93,10 +98,12 @@ export const ACTIONS = {
     return found;
   }),
   file: action(message, fileAt),
-  preview: action(message, async (call, at) => {
-    const bytes = await fileAt(call, at);
-    const text = new Untrusted(bytes.toString('utf8', 0, MAX_PREVIEW_BYTES), 'inside');
-    return { text: bytes.includes(0) ? undefined : text, isCut: bytes.length > MAX_PREVIEW_BYTES };
+  preview: action(message, async (call, at) => previewOf(await fileAt(call, at))),
+  draftPreview: action({ id: arg.text() }, async (call, { id }) => {
+    const vault = await openVault(call);
+    const draft = vault.account.drafts.waiting().find((each) => each.id === id);
+    if (!draft) throw failure('NOT_FOUND', ours`That draft waits no longer.`);
+    return previewOf(Buffer.from(openDraft(vault, draft).file?.base64 ?? '', 'base64'));
   }),
   document: action({ team: arg.name('team'), key: arg.text() }, async (call, { team, key }) => {
     const document = findDocument(await openVault(call), { name: team }, key);

@@ -28,6 +28,8 @@ export interface Draft {
   summary: Untrusted;
   /** Exactly as it would be sent. A model wrote it, perhaps at a stranger's bidding. */
   text?: Untrusted;
+  /** A file goes with it, which the summary names. */
+  hasFile: boolean;
   reasons: HoldReason[];
   /** The kind and place of the secret that it appears to hold. */
   secret?: string;
@@ -60,6 +62,7 @@ async function list(call: Call): Promise<DraftList> {
       audience: to.kind === 'room' || to.kind === 'note' ? 'public' : book.isInside(to) ? 'private' : 'outsider',
       summary: new Untrusted(summary),
       text: text === undefined ? undefined : new Untrusted(text),
+      hasFile: preview.file !== undefined,
       reasons,
       secret,
       expiresAt: row.madeAt + DRAFT_LIFE_MS,

@@ -2,6 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { ask, type Desk } from './api.js';
 import { Action } from './controls.js';
 import { plural, span } from './format.js';
+import { Preview } from './message.js';
 import { Exact } from './text.js';
 
 /** So that a double click, or one meant for something else, does not approve a draft that has just moved into its place. */
@@ -14,7 +15,8 @@ const AUDIENCES = {
 };
 
 function DraftCard({ draft, isHeld }: { draft: Desk['drafts'][number]; isHeld: boolean }) {
-  const { id, version, to, audience, summary, text, why, expiresAt, isBegun } = draft;
+  const { id, version, to, audience, summary, text, why, expiresAt, isBegun, hasFile } = draft;
+  const [showsFile, setShowsFile] = useState(false);
   const hasHidden = text?.lines.flat().some((piece) => typeof piece !== 'string');
   return (
     <article class="card draft" aria-label={`Draft ${id}`}>
@@ -32,6 +34,12 @@ function DraftCard({ draft, isHeld }: { draft: Desk['drafts'][number]; isHeld: b
         <blockquote>
           <Exact text={text} />
         </blockquote>
+      )}
+      {hasFile && (
+        <details class="attachment" onToggle={() => setShowsFile(true)}>
+          <summary>The file that goes with it</summary>
+          {showsFile && <Preview load={() => ask('draftPreview', { id })} />}
+        </details>
       )}
       {hasHidden && <p class="notice">It holds hidden characters, which are marked above and would be sent.</p>}
       <footer class="row">

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { ask, download, type Message } from './api.js';
+import { ask, download, type Message, type Result } from './api.js';
 import { Action, Problem } from './controls.js';
 import { clock, fileNameOf, isBlank, isMine, nameOf, size } from './format.js';
 import { useLoaded } from './state.js';
@@ -21,18 +21,18 @@ export function Sender({ message: { status, contact, fingerprint, nick, event } 
   );
 }
 
-function Preview(at: { thread: number; seq: number }) {
-  const { value, failure } = useLoaded(() => ask('preview', { thread: at.thread, seq: at.seq }), []);
+export function Preview({ load }: { load(): Promise<Result<'preview'>> }) {
+  const { value, failure } = useLoaded(load, []);
   if (!value) return <Problem failure={failure} />;
   return (
     <div class="preview">
-      {value.text ? <Body text={value.text} /> : <small>This file is not text. Download it.</small>}
-      {value.text && value.isCut && <small>This is only its start. Download it for the rest.</small>}
+      {value.text ? <Body text={value.text} /> : <small>This file is not text.</small>}
+      {value.text && value.isCut && <small>This is only the start of the file.</small>}
     </div>
   );
 }
 
-export function Attachment({ thread, seq, file }: { thread: number; seq: number; file: NonNullable<Message['file']> }) {
+function Attachment({ thread, seq, file }: { thread: number; seq: number; file: NonNullable<Message['file']> }) {
   const name = fileNameOf(file.name);
   const [isOpen, setOpen] = useState(/\.(?:patch|diff)$/.test(name) && file.size <= OPEN_PATCH_BYTES);
   return (
@@ -47,7 +47,7 @@ export function Attachment({ thread, seq, file }: { thread: number; seq: number;
           Download
         </Action>
       </div>
-      {isOpen && <Preview thread={thread} seq={seq} />}
+      {isOpen && <Preview load={() => ask('preview', { thread, seq })} />}
     </div>
   );
 }
