@@ -67,7 +67,7 @@ export const ACTIONS = {
     const desk = await readDesk(call);
     const drafts = desk.drafts.map((draft) => ({
       ...draft,
-      why: describeReasons(draft.reasons),
+      why: describeReasons(draft.reasons, draft.secret),
       version: versionOf(draft),
     }));
     const contacts = await using(listContacts)(call, {});
