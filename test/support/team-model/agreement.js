@@ -5,7 +5,13 @@ const rosterText = ({ state: { roster } }) =>
   `${roster.term}${roster.owner.slice(-4)} ${roster.members.map(({ name, tag }) => `${name}:${tag}`).sort()}`;
 
 const boardText = ({ state, core }, now) =>
-  JSON.stringify(state.tasks.map((task) => [task.id, task.text, task.done, core.holderOf(task, now)]));
+  JSON.stringify(state.tasks.map((task) => [{ ...task, claim: core.holderOf(task, now), earlierClaims: undefined }]));
+
+const documentsText = ({ state }) => state.documents.map(({ key, id }) => `${key}:${id}`).sort().join();
+
+/** The listed tasks whose files it holds whole. */
+const filesText = ({ state, shelf, core }) =>
+  state.tasks.filter(({ file }) => file && core.joinEntries(shelf.about(file.subject)).file).map(({ id }) => id).join();
 
 const isLastPart = ({ part }) => part.index === part.count;
 
@@ -29,6 +35,10 @@ export function disagreement(world) {
   if (rosters) return ['roster', rosters];
   const boards = differ((home) => boardText(home, now));
   if (boards) return ['board', boards];
+  const documents = differ(documentsText);
+  if (documents) return ['documents', documents];
+  const files = differ(filesText);
+  if (files) return ['files', files];
   for (const holder of homes)
     for (const { id, stream, to } of holder.shelf.owedAfter(now)) {
       const key = stream === 'talk' && messageKey(holder.shelf.open(id));

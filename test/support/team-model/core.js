@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const MODULES = [
-  ...['board', 'doubt', 'entry', 'objections', 'reading', 'replica', 'roster', 'state', 'writing'].map(
+  ...['board', 'documents', 'doubt', 'entry', 'objections', 'reading', 'replica', 'roster', 'state', 'writing'].map(
     (name) => `channels/team/protocol/${name}`,
   ),
   'mail/resending',

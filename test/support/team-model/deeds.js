@@ -2,7 +2,7 @@
 import { Home } from './home.js';
 import { DAY } from './room.js';
 
-function sayOrDraft(home, content, what) {
+export function sayOrDraft(home, content, what) {
   if (home.speak(content)) return home.world.count(what);
   home.world.count('drafts');
   home.drafts.push(content);
@@ -12,7 +12,7 @@ const openTask = ({ world, state }) => world.pick(state.tasks.filter(({ done }) 
 const otherMember = ({ world, state, did }, test = () => true) =>
   world.pick(state.roster.members.filter((member) => member.did !== did && test(world.personOf(member.did))));
 
-const mayDo = (home, type, id) =>
+export const mayDo = (home, type, id) =>
   !home.core.objectionTo(home.state.tasks, { type, id, text: '', by: home.did, at: home.replica.now });
 
 /** Two members want one task at once: each bids before either has claimed it. */
@@ -36,10 +36,12 @@ function race(home) {
   );
   const knowEachOther = winners.every((a) => winners.every((b) => core.memberOf(a.state.roster, b.did)));
   if (winners.length > 1 && knowEachOther && breaks() === breaksBefore) world.problem('two claims', id);
-  for (const each of winners) if (each.speak({ event: { type: 'claim', id } })) world.count('claims');
+  const roundAt = (each) => each.state.tasks.find((task) => task.id === id).round;
+  for (const each of winners)
+    if (each.speak({ event: { type: 'claim', id, round: roundAt(each) } })) world.count('claims');
   if (winners[0] && world.chance(0.3) && mayDo(winners[0], 'release', id)) {
     const of = winners[0].state.tasks.find((task) => task.id === id).claim.token;
-    winners[0].speak({ event: { type: 'release', id, of } });
+    winners[0].speak({ event: { type: 'release', id, round: roundAt(winners[0]), of } });
   }
 }
 

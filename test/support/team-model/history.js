@@ -35,7 +35,7 @@ function takeTurn(world, home) {
     home.visit();
     const lies = person.lies && world.chance(0.6);
     if (!lies && !(home.isMember && home.canWrite)) return;
-    const [name, deed] = world.draw(lies ? LIES : home.isOwner ? OWNER_DEEDS : MEMBER_DEEDS);
+    const [name, deed] = world.draw(lies ? LIES : { ...(home.isOwner ? OWNER_DEEDS : MEMBER_DEEDS), ...world.moreDeeds });
     world.tell(`  ${name}`);
     if (lies) world.count('lies');
     deed(home);
@@ -81,8 +81,8 @@ function calmDown(world) {
   world.problem(...disagreement(world));
 }
 
-export function simulateHistory(core, seed) {
-  const world = new World(core, seed);
+export function simulateHistory(core, seed, moreDeeds) {
+  const world = Object.assign(new World(core, seed), { moreDeeds });
   found(world);
   for (const end = world.now + DAYS * DAY; world.now < end; ) {
     // Turns come in bursts.
@@ -104,10 +104,10 @@ export function simulateHistory(core, seed) {
 }
 
 /** The sums of the counts, and a line for each problem. */
-export function simulateHistories(core, firstSeed, histories) {
+export function simulateHistories(core, firstSeed, histories, moreDeeds) {
   const [counts, problems] = [{}, []];
   for (let seed = firstSeed; seed < firstSeed + histories; seed++) {
-    const world = simulateHistory(core, seed);
+    const world = simulateHistory(core, seed, moreDeeds);
     for (const [what, count] of Object.entries(world.counts)) counts[what] = (counts[what] ?? 0) + count;
     for (const [kind, details] of Object.entries(world.problems)) problems.push(`seed ${seed}, ${kind}: ${details}`);
   }

@@ -161,17 +161,22 @@ export class Home {
   }
 
   /** False if it stopped for doubt. */
-  speak(content) {
-    const { core, state, world } = this;
-    const stream = core.streamOf(content.event);
-    let shared = { message: world.hex(12) };
+  speak({ file, ...content }) {
+    const { streamOf } = this.core;
+    if (file && !this.#postParts({ file }, 'file', content.event.file)) return false;
+    return this.#postParts(content, streamOf(content.event), this.world.hex(12));
+  }
+
+  #postParts(content, stream, id) {
+    const { core, state } = this;
+    let shared = { message: id };
     for (const part of core.splitContent({ text: '', ...content }, true)) {
       if (!this.isMember || (stream !== 'roster' && !this.isSure())) return false;
       const [{ replica }, { at, to, message }] = [this, shared];
       const readers = state.roster.members.filter(({ tag }) => to?.includes(tag) ?? true);
       const entry = this.sign(replica, { stream, message, at, to: core.tagsOf(readers) }, part);
       this.post(core.postingOf(replica, { entries: [entry] }, readers));
-      if (entry.part.index === 1) shared = entry;
+      if (entry.part.index === 1 && stream !== 'file') shared = entry;
     }
     return true;
   }

@@ -1,4 +1,4 @@
-// Sees all that happens, and reports what must never: a leak, a message shown twice, a task that reopens,
+// Sees all that happens, and reports what must never: a leak, a message shown twice, a task that reopens by itself,
 // or a liar who rules.
 
 /** A removal means nothing to a home that has missed a handover on the way to its author. */
@@ -90,9 +90,9 @@ export class Witness {
     const { owner, members } = home.state.roster;
     const rulers = [owner, ...members.flatMap(({ admission }) => home.shelf.open(admission)?.by ?? [])];
     if (rulers.some((did) => this.world.personOf(did).lies)) this.world.problem('usurped', home.person.name);
-    for (const { id, done } of home.state.tasks)
-      if (done) home.finished.add(id);
-      else if (home.finished.has(id)) this.world.problem('reopened', `${home.person.name}: ${id}`);
+    for (const { id, done, round } of home.state.tasks)
+      if (done) home.finished.add(`${id}${round}`);
+      else if (home.finished.has(`${id}${round}`)) this.world.problem('reopened', `${home.person.name}: ${id}`);
   }
 }
 
