@@ -4,6 +4,8 @@ import { stressPosting } from '../test/support/stress.js';
 import { loadCore } from '../test/support/team-model/core.js';
 import { simulateHistories } from '../test/support/team-model/history.js';
 
+import { WORK_DEEDS } from '../test/support/team-model/work.js';
+
 const MONTHS = 8;
 const TEAMS = 1000;
 const firstSeed = Number(process.argv[2] ?? 1);
@@ -20,6 +22,8 @@ for (let seed = firstSeed; seed < firstSeed + MONTHS; seed++) {
   process.exitCode = 1;
 }
 
-const { counts, problems } = simulateHistories(await loadCore(), firstSeed, TEAMS);
-console.log(`${TEAMS} teams: ${problems.length} problems`, counts, problems.join('\n'));
-if (problems.length > 0) process.exitCode = 1;
+for (const [teams, deeds] of [[TEAMS], [TEAMS / 4, WORK_DEEDS]]) {
+  const { counts, problems } = simulateHistories(await loadCore(), firstSeed, teams, deeds);
+  console.log(`${teams} teams: ${problems.length} problems`, counts, problems.join('\n'));
+  if (problems.length > 0) process.exitCode = 1;
+}

@@ -3,13 +3,14 @@ import type { WritePreview } from './core/call.js';
 import { type Caller, perform } from './core/call.js';
 import type { Capability } from './core/capability.js';
 import { Session } from './core/session.js';
+import type { TaskAction } from './core/task.js';
 import { exportRoom, verify } from './features/archives/capabilities.js';
 import type { ExportProgress } from './features/archives/export-room.js';
 import { log } from './features/archives/log.js';
 import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
 import { approveDraft } from './features/drafts/decide.js';
-import type { TaskAction } from './features/tasks/board-lines.js';
+
 import { handOverTeam, revokeCodes } from './features/teams/members.js';
 // It lets a draft make its tool's call again.
 import './features/catalogue.js';

@@ -1,5 +1,4 @@
 export type { ProfileHealth, PublishedProfile } from './channels/mailbox/profile.js';
-export type { Task } from './channels/team/tasks.js';
 export {
   type Attaching,
   type Cancellable,
@@ -10,6 +9,7 @@ export {
 } from './client.js';
 export type { WritePreview } from './core/call.js';
 export type { Message } from './core/message.js';
+export type { Task, TaskAction } from './core/task.js';
 export type { ExportProgress } from './features/archives/export-room.js';
 export type { Log } from './features/archives/log.js';
 export type { ArchiveReport, VerifyOptions } from './features/archives/verify-archive.js';
@@ -34,7 +34,7 @@ export type { Posted, SayOptions } from './features/rooms/post.js';
 export type { RoomAccess } from './features/rooms/room-access.js';
 export type { AskOptions, DryRun } from './features/rooms/say.js';
 export type { Status } from './features/status/status-lines.js';
-export type { Board, TaskAction } from './features/tasks/board-lines.js';
+export type { Board } from './features/tasks/board-lines.js';
 export type { TeamInfo } from './features/teams/team-info.js';
 export type { Kept } from './features/upkeep/keep.js';
 export { type ErrorCode, TechnocoreError } from './protocol/errors.js';

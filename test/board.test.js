@@ -108,6 +108,58 @@ it('shows the same board to all when an old task is reopened', async () => {
   expect(board).toEqual(['job 1 open', 'job 13 open', ...range(3, 12).map((n) => `job ${n} done me`)]);
 });
 
+describe('a review', () => {
+  it('is not undone by the repeat of a done whose reply was lost', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const id = await add(alice, 'job');
+    await act(bob, 'claim');
+    const stop = new AbortController();
+    world.proxy.script(isPost, (_, forward) => forward().then(() => stop.abort() ?? 'drop'));
+    await expect(act(bob, 'done', { id, text: 'first try', signal: stop.signal })).rejects.toThrow();
+    await act(alice, 'reopen', { id, text: 'redo' });
+    moveClock(world, 5 * MINUTE);
+    expect(await refusalOf(act(bob, 'done', { id, text: 'first try' }))).toContain('earlier call had done this');
+    expect([await boardOf(alice.agent), await newsOf(alice)]).toEqual([['job open'], ['!task done first try']]);
+    await act(bob, 'done', { id, text: 'first try' });
+    expect(await boardOf(alice.agent)).toEqual(['job done ops/bob first try']);
+  });
+
+  it('is not undone by a draft from before it', async () => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    const id = await add(alice, 'job');
+    const server = await bob.mcp({ env: { TECHNOCORE_CONFIRM: '1' } });
+    const draft = fieldIn('draft', await server.fail('task', { team: 'ops', action: 'done', id, text: 'old work' }));
+    await act(carol, 'done', { id, text: 'mine' });
+    await act(alice, 'reopen', { id });
+    expect(await refusalOf(bob.agent.approve(draft))).toContain('since this draft was saved');
+    expect(await boardOf(alice.agent)).toEqual(['job open']);
+  });
+
+  it("names a file from before it as that, and lets a former holder's result reach the team", async () => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    const id = await add(alice, 'job');
+    await act(bob, 'claim');
+    await act(alice, 'release', { id });
+    await act(carol, 'done', { id, attach: carol.file('v1.patch', 'x') });
+    await act(alice, 'reopen', { id });
+    await act(alice, 'claim');
+    expect(await refusalOf(act(bob, 'done', { id, text: 'mine' }))).toContain('your result went to team:ops');
+    await act(alice, 'done', { id, text: 'no change is needed' });
+    expect((await bob.cli(['task', 'ops'])).stdout).toMatch(/file: seq \d+, by @ops\/carol before it was reopened/);
+  });
+
+  it('does not announce as ready a task that is held', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const id = await add(alice, 'first');
+    await add(alice, 'second', { after: id });
+    await act(bob, 'done', { id });
+    const held = (await act(alice, 'claim')).id;
+    expect(await refusalOf(act(alice, 'claim'))).toContain(`holds ${held}`);
+    await act(alice, 'reopen', { id });
+    expect((await act(bob, 'done', { id })).ready).toEqual([]);
+  });
+});
+
 describe('a claim', () => {
   it('that lapses is told of and shown, and its late result still reaches the team', async () => {
     const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
@@ -115,7 +167,7 @@ describe('a claim', () => {
     await act(bob, 'claim');
     await visit(bob, carol, alice);
     moveClock(world, 61 * MINUTE);
-    const lapse = ["!task is no longer this member's, whose claim lapsed job"];
+    const lapse = ['!task is open again, as this claim lapsed job'];
     expect([await newsOf(alice), await newsOf(carol)]).toEqual([lapse, []]);
     expect((await carol.cli(['task', 'ops'])).stdout).toContain('open, claim of @ops/bob lapsed: job');
     await act(carol, 'claim');
@@ -150,7 +202,7 @@ describe('a claim', () => {
     const task = (action) => ({ team: 'ops', action, id });
     expect(await first.call('task', task('claim'))).toContain('while this session runs');
     for (const action of ['claim', 'done', 'release'])
-      expect(await second.fail('task', task(action))).toContain('Another session');
+      expect(await second.fail('task', task(action))).toMatch(/another session/i);
     const untilOf = async () => (await act(alice, 'list')).tasks[0].until;
     const before = await untilOf();
     withStore(bob, (store) => store.exec(`UPDATE leases SET aliveAt = aliveAt - ${25 * MINUTE} WHERE kind = 'claim'`));

@@ -109,6 +109,21 @@ describe('a direct message arrives once', () => {
     expect(await reachesOf(alice)).toEqual(['read', 'read']);
   });
 
+  it('and is the newest, though an empty line keeps its room', async () => {
+    const [alice] = await pair();
+    await alice.agent.dm('bob', 'first');
+    await visit(alice);
+    expect((await alice.agent.read('dm:bob', { limit: 1 })).messages).toHaveLength(1);
+  });
+
+  it('from a new peer after a reset, since the next checks publish the profile again', async () => {
+    const alice = await reachableUser(world);
+    world.store.reset();
+    await visit(alice, alice);
+    await (await reachableUser(world)).agent.dm(alice.did, 'hello');
+    expect(await visit(alice)).toEqual(['hello']);
+  });
+
   it('for a contact whose profile expired before the first message', async () => {
     const [alice, bob] = await pair();
     pass(9 * DAY);

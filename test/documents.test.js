@@ -47,7 +47,7 @@ it('holds 64 KiB, and lands once when its call is repeated', async () => {
     .toString('hex')
     .replace(/.(.{7})/g, ' $1');
   await expect(write(alice, `${text}x`)).rejects.toMatchObject({ code: 'TEXT_TOO_LONG' });
-  for (const _ of [1, 2]) await write(alice, text, { ifAbsent: true });
+  for (const _ of [1, 2]) await write(alice, text);
   expect([eventsIn(await visit(bob)), await documentsOf(bob)]).toEqual([['document written'], { plan: text }]);
 });
 
@@ -82,10 +82,32 @@ it('keeps an edit that waited as a draft from undoing one that it never saw', as
   world.store.reset();
   moveClock(world, MINUTE);
   await expect(write(bob, 'by bob')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
-  await visit(alice, bob, alice, bob);
+  expect((await visit(alice, bob, alice, bob)).notices).not.toContain('not sent');
   for (const member of [alice, bob])
     expect(await documentsOf(member)).toEqual({ plan: 'by alice', 'plan-conflict': 'by bob' });
   expect((await bob.agent.drafts()).drafts).toEqual([]);
+});
+
+it('lets a later draft replace an earlier one of the same author', async () => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  await write(alice, 'first');
+  await visit(bob);
+  world.store.reset();
+  moveClock(world, MINUTE);
+  for (const text of ['second', 'third'])
+    await expect(write(bob, text)).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+  expect((await visit(alice, bob, bob, alice)).notices).not.toContain('not sent');
+  expect(await documentsOf(alice)).toEqual({ plan: 'third' });
+});
+
+it('is taken once with if_absent, also by one identity with one value, unless the reply was lost', async () => {
+  const [alice] = (await formTeam(world, ['alice'])).members;
+  const stop = new AbortController();
+  world.proxy.script(isPost, (_, forward) => forward().then(() => stop.abort() ?? 'drop'));
+  await expect(write(alice, 'mine', { ifAbsent: true, signal: stop.signal })).rejects.toThrow();
+  await write(alice, 'mine', { ifAbsent: true });
+  moveClock(world, 2 * DAY);
+  await expect(write(alice, 'mine', { ifAbsent: true })).rejects.toMatchObject({ code: 'CONFLICT' });
 });
 
 it('is given to a newcomer months later, without its earlier versions, and then nothing more is posted', async () => {

@@ -65,6 +65,14 @@ describe('the step from version 2', () => {
     user = restore(world, 2);
   });
 
+  it.each([
+    [0, 'SELECT 1'],
+    [1, `DELETE FROM mail WHERE thread = 1 AND last > 2`],
+  ])('owes the peer the %i direct messages that it has not answered', async (undelivered, change) => {
+    withStore(user, (database) => database.exec(change));
+    expect(await user.library().status()).toMatchObject({ undelivered });
+  });
+
   it('is made once when several processes start together', async () => {
     const lists = await Promise.all(range(1, 4).map(() => user.json('contact', 'list')));
     expect([lists.map(([{ name }]) => name), versionOf(user)]).toEqual([['bob', 'bob', 'bob', 'bob'], 3]);

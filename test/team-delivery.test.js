@@ -58,6 +58,31 @@ describe('a draft after a break', () => {
     expect(saidIn(await visit(bob, alice))).toEqual(['deploy', 'no, do not']);
   });
 
+  it.each(['during', 'after'])(
+    'is followed by the same word again, said %s the doubt, if another came between',
+    async (when) => {
+      const [alice, bob] = (await formTeam(world, PAIR)).members;
+      reset();
+      for (const text of ['yes', 'no']) await draftOf(bob.agent.say('team:ops', text));
+      if (when === 'after') await visit(alice);
+      await draftOf(bob.agent.say('team:ops', 'yes'));
+      expect(saidIn(await visit(alice, bob, bob, alice))).toEqual(['yes', 'no', 'yes']);
+    },
+  );
+
+  it('is one message or task, though a backup of the home sends it again', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    reset();
+    await draftOf(bob.agent.say('team:ops', textOfParts(2)));
+    await draftOf(bob.agent.say('team:ops', 'deploy'));
+    await draftOf(bob.agent.task('ops', 'add', { text: 'job' }));
+    const backup = await copyHome(world, bob);
+    expect(saidIn(await visit(alice, bob, bob, alice)).slice(1)).toEqual(['deploy', 'job']);
+    expect((await visit(backup, alice, backup)).notices).toContain('was sent');
+    expect([saidIn(await visit(alice)), (await talkOf(alice.agent)).length]).toEqual([[], 3]);
+    expect(await boardOf(alice.agent)).toEqual(['job open']);
+  });
+
   it('goes once when its call is repeated after the doubt', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     reset();
@@ -209,7 +234,9 @@ describe('receipts', () => {
     const spent = { agent: alice.library({ TECHNOCORE_WRITES_PER_HOUR: '2' }) };
     const minute = Math.floor(Date.now() / MINUTE);
     withStore(alice, (store) =>
-      store.prepare("UPDATE budget SET minute = ?, writes = 598 WHERE account LIKE '% delivery'").run(minute),
+      store
+        .prepare("UPDATE OR REPLACE budget SET minute = ?, writes = 598 WHERE account LIKE '% delivery'")
+        .run(minute),
     );
     await visit(bob);
     expect(await linesOf(() => visit(spent, spent))).toHaveLength(2);
@@ -243,6 +270,23 @@ describe('membership', () => {
     await alice.agent.leaveTeam('ops');
     await visit(bob);
     expect((await bob.cli(['read', 'team:ops'])).stdout).toContain(`as the team was closed] @me ${bob.did}`);
+  });
+
+  it.each(['bob', 'alice'])('ends for %s, whose last work still reaches one who is away', async (name) => {
+    const { members } = await formTeam(world, PAIR);
+    const [leaver, away] = name === 'alice' ? members : members.toReversed();
+    const { id } = await away.agent.task('ops', 'add', { text: 'job' });
+    await leaver.agent.task('ops', 'done', { id, text: 'my result' });
+    await leaver.agent.writeNote('team:ops', 'notes', 'my notes');
+    await leaver.agent.say('team:ops', 'bye');
+    expect((await leaver.agent.leaveTeam('ops')).notices.join()).toContain('Not confirmed yet: 3');
+    for (const days of [8, 6]) {
+      moveClock(world, days * DAY);
+      await visit(leaver);
+    }
+    moveClock(world, 6 * DAY);
+    expect(saidIn(await visit(away))).toEqual(['my result', 'notes', 'bye']);
+    expect(await boardOf(away.agent)).toEqual([`job done ops/${name} my result`]);
   });
 
   it('is closed to codes that were revoked, also one that was just used', async () => {

@@ -5,6 +5,7 @@ import { loadCore } from './support/team-model/core.js';
 import { simulateHistories, simulateHistory } from './support/team-model/history.js';
 import { MISHAPS } from './support/team-model/mishaps.js';
 import { RULES } from './support/team-model/rules.js';
+import { WORK_DEEDS } from './support/team-model/work.js';
 
 const HISTORIES = 40;
 
@@ -14,6 +15,12 @@ it('honest members agree, nothing leaks, nothing is shown twice and no task reop
   // A run in which nothing went wrong would prove little.
   const wanted = ['kills', 'lies', 'removals', 'handovers', 'claims', 'long messages', 'expiries', 'cuts', 'approvals'];
   expect(Object.keys(counts)).toEqual(expect.arrayContaining([...Object.keys(MISHAPS), ...wanted]));
+});
+
+it('they also agree on documents, on tasks that wait and are reviewed, and on their files', async () => {
+  const { counts, problems } = simulateHistories(await loadCore(), 31, 10, WORK_DEEDS);
+  expect(problems).toEqual([]);
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining(['documents', 'results with a file', 'reviews']));
 });
 
 it('a seed gives the same history each time', async () => {

@@ -24,7 +24,7 @@ function asTyped(bytes: Buffer, source: string): GivenText {
   if (isUndecodable(saved))
     throw failure(
       'INVALID_FILE',
-      ours`${fromUser(source)} is not UTF-8 text. Save it as UTF-8 and give that with --file, or send it as it is with --attach.`,
+      ours`${fromUser(source)} is not UTF-8 text. Save it as UTF-8 and give that with --file, or send it as a file with say or dm and --attach.`,
     );
   const plain = /(?<!\r)\n/.test(saved) ? saved : saved.replace(/\r\n?/g, '\n');
   const lines = plain.slice(0, plain.search(/(?<![\r\n])[\r\n]*$/));

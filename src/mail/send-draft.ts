@@ -50,14 +50,16 @@ const isOutdated = (error: unknown) => hasCode(error, 'CONFLICT', 'NOT_FOUND', '
 export const draftsWaitingFor = ({ drafts }: Account, label: string) =>
   drafts.waiting().filter(({ waitsFor }) => waitsFor === label);
 
-/** Sends, in order, the drafts that waited only for this team's roster. It stops before one with `repeatedText`. */
+/** Sends, in order, the drafts that waited only for this team's roster. It leaves the last if that has `repeatedText`. */
 export async function releaseDrafts(call: Call, vault: Vault, label: string, repeatedText?: string): Promise<void> {
   const { drafts, database, notices } = vault.account;
-  for (const draft of draftsWaitingFor(vault.account, label)) {
+  const waiting = draftsWaitingFor(vault.account, label);
+  for (const draft of waiting) {
     const content = openDraft(vault, draft);
-    if ((content.text ?? '') === repeatedText) return;
+    if (draft === waiting.at(-1) && (content.text ?? '') === repeatedText) return;
     await sendDraft(call, draft, content, true).catch((error: unknown) => {
-      if (hasCode(error, 'ALREADY_POSTED', 'DECLINED')) return;
+      // One that has ended has its notice.
+      if (drafts.find(draft.id)?.outcome || hasCode(error, 'ALREADY_POSTED', 'DECLINED')) return;
       if (!isOutdated(error)) throw error;
       const notice = ours`Draft ${draft.id} was checked again and not sent. ${explain(error)}`;
       if (content.text === undefined) return drafts.end(draft.id, 'failed', notice);

@@ -31,6 +31,8 @@ const agreed = new WeakMap<Call, Map<string, DraftRow | undefined>>();
 /** The draft that each call is sending. */
 const sending = new WeakMap<Call, { id: Line; label: Line }>();
 
+export const draftBeingSent = (call: Call) => sending.get(call)?.id;
+
 /** No later try would get past these. */
 const FINAL: ErrorCode[] = ['CONFLICT', 'ROOM_OWNED', 'NOT_CLAIMABLE', 'SIGNATURE_REQUIRED', 'REFUSED'];
 

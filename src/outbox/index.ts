@@ -1,5 +1,5 @@
 // All that the rest of the program may use of the outbox. None of it hands out the key or a way past the gate.
-export { finishDraft } from './consent.js';
+export { draftBeingSent, finishDraft } from './consent.js';
 export { type DraftContent, draftEnded, openDraft, rejectDraft, setPreapproved } from './drafts.js';
 export { refuse, refuseEarly, rehearse } from './gate.js';
 export { HeldPassphrase } from './held-passphrase.js';
@@ -14,7 +14,7 @@ export {
 } from './identity.js';
 export { getDid, hasIdentity, isKeyOpen, openAccount, openVault, type Vault } from './keys.js';
 export { describeLimits, type Limits, mayWriteUnattended } from './limits.js';
-export { isOverdue, needsSettling, settleOverdue } from './overdue.js';
+export { isOverdue, isRemembered, needsSettling, settleOverdue } from './overdue.js';
 export { takeAsSeen } from './perhaps-unseen.js';
 export type { Post, Sealed, SealedNote, SideWrite } from './plan.js';
 export type { Landed } from './poster.js';

@@ -58,8 +58,17 @@ export class Drafts extends OwnedRows {
     return this.database.get(draftRow, 'SELECT * FROM drafts WHERE account = ? AND id = ?', this.owner, id);
   }
 
+  /** The ids of those that were saved before this one. */
+  sentBefore(id: string): Line[] {
+    const sql = `SELECT * FROM drafts WHERE account = ? AND outcome = 'sent' AND rowid < (SELECT rowid FROM drafts WHERE id = ?)`;
+    return this.database.all(draftRow, sql, this.owner, id).map((draft) => draft.id);
+  }
+
+  /** Drafts that go by themselves are a sequence, in which "yes", "no", "yes" are three. So only the last can be repeated. */
   latestOf(digest: string): DraftRow | undefined {
-    const sql = 'SELECT * FROM drafts WHERE account = ? AND digest = ? ORDER BY rowid DESC LIMIT 1';
+    const sql = `SELECT * FROM drafts WHERE account = ? AND digest = ? AND NOT EXISTS (SELECT 1 FROM drafts AS later
+      WHERE later.account = drafts.account AND later.waitsFor = drafts.waitsFor AND later.rowid > drafts.rowid)
+      ORDER BY rowid DESC LIMIT 1`;
     const latest = this.database.get(draftRow, sql, this.owner, digest);
     return latest && this.find(latest.id);
   }

@@ -9,7 +9,7 @@ import { column, rowOf } from './row.js';
 
 const heldLineRow = rowOf({ text: column.text, unread: column.flag });
 const IN_ORDER = 'FROM mail INDEXED BY mailInOrder WHERE thread = ?';
-const IS_SHOWN = `kind != 'change' AND ifnull(role, '') NOT IN ('part', 'control', 'rejected')`;
+const IS_SHOWN = `kind != 'change' AND ifnull(role, '') NOT IN ('part', 'control', 'rejected', 'placeholder', 'outsider')`;
 const OF_MESSAGE = 'FROM mail INDEXED BY mailByMessage WHERE thread = ? AND messageId = ?';
 
 /** Looks up stored mail by its number or content, read or not. It changes nothing. */

@@ -180,6 +180,9 @@ it('shows hostile text as text, and names or mutes a stranger', async () => {
   await go('lobby');
   await page.getByRole('img', { name: 'Messages over time' }).waitFor();
   expect(await page.locator('.figures').textContent()).toContain('6 messages');
+  for (const [at, choice] of ['yes', 'yes', 'yes', 'no', 'no'].entries())
+    world.store.room('lobby').append({ from: `voter${at}`, text: JSON.stringify({ type: 'vote', choice }) });
+  await see('choice: yes ×3, no ×2');
   await go('Messages');
   await expectOnlyText();
 

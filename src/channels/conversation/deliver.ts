@@ -40,7 +40,7 @@ function giveUp(book: AddressBook, conversation: Conversation, ledger: Ledger): 
 
 async function learnOfReceipts(call: Call, book: AddressBook, conversation: Conversation): Promise<void> {
   const { facts } = new Ledger(book, conversation);
-  if (facts.takesReceipts || confirmAt(facts) > facts.now) return;
+  if (facts.takesReceipts || (confirmAt(facts) > facts.now && linesToGiveUp(facts).length === 0)) return;
   await rememberRecord(call, conversation.peer);
   if (!call.session.store.people.takesReceipts(conversation.peer))
     changeLedger(
@@ -58,10 +58,14 @@ async function catchUp(
   onlyRenews: boolean,
 ): Promise<void> {
   const [{ call, book }, { retiredAt, checkedAt }] = [mail, conversation];
-  if (!onlyRenews && !retiredAt) await learnOfReceipts(call, book, conversation);
+  const learn = () => retiredAt || learnOfReceipts(call, book, conversation);
+  if (!onlyRenews) await learn();
   const isStillDue = deliveryDueAt(new Ledger(book, conversation).facts) <= Date.now();
-  if (isStillDue && !retiredAt && elapsedSince(checkedAt) > MINUTE_MS)
+  if (isStillDue && !retiredAt && elapsedSince(checkedAt) > MINUTE_MS) {
     await fetchConversation(mail, vault, conversation);
+    // Before anything is given up: the peer may have upgraded.
+    await learn();
+  }
   changeLedger(book, conversation, (ledger) => giveUp(book, conversation, ledger));
 }
 

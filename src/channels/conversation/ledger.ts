@@ -19,7 +19,7 @@ export const deliveryStateOf = ({ delivery }: Conversation): DeliveryState =>
 
 /** They may have been only receipts, so nothing is called lost. */
 export const gapNotice = (label: Line) =>
-  ours`The service has dropped lines of ${label} that you had not read. The peer's client posts any message among them again at its next inbox check.`;
+  ours`The service has dropped lines of ${label} that you had not read. The peer's client posts any message among them again at its next inbox check, if it is under 30 days old.`;
 
 /** One room's delivery state and our own lines in it, as they are stored. It lives for one transaction. */
 export class Ledger {

@@ -60,7 +60,7 @@ export function unreachable(did: Did, note: FoundNote | undefined): Error {
   if (!mailbox)
     return failure(
       'PEER_UNREACHABLE',
-      ours`${cause} Name its DID in a room where it posts, with technocore_say, and ask it to publish one.`,
+      ours`${cause} Ask it to publish one, with technocore_say: in a team that you share, or else by its DID in a room where it posts.`,
     );
   const inPublic = ours`technocore_say can post a signed, public line to the mailbox below, which its note names and anyone could have put there.`;
   return failure('PEER_UNREACHABLE', joined([cause, inPublic, howToPin(did, note)], ' '), new Untrusted(mailbox));

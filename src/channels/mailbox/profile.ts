@@ -10,7 +10,7 @@ import { failure } from '../../protocol/errors.js';
 import { fromUser, given, hexOf, type Line, ours } from '../../protocol/line.js';
 import { checkName, type OwnName } from '../../protocol/names.js';
 import { nextNonce } from '../../protocol/nonce.js';
-import { DAY_MS } from '../../protocol/time.js';
+import { DAY_MS, LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { fetchView } from '../../service/rooms.js';
 import type { Profile } from '../../store/account.js';
@@ -138,7 +138,12 @@ export async function findNoteProblem(call: Call, did: Did, profile: Profile): P
   const account = call.session.store.account(did);
   if (isBroken !== Boolean(profile.isBroken))
     account.database.ifPossible(() =>
-      account.setFact('profile', { ...(account.fact('profile') ?? profile), isBroken }),
+      // One that has vanished is due for renewal, whenever it was published.
+      account.setFact('profile', {
+        ...(account.fact('profile') ?? profile),
+        isBroken,
+        ...(!current && { publishedAt: Date.now() - LIFE_MS }),
+      }),
     );
   if (!isBroken) return undefined;
   return ours`This identity's DID note ${current ? 'was overwritten' : 'has vanished'}, so nobody new can reach it. ${howToRepair()}`;

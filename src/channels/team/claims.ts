@@ -30,6 +30,8 @@ const leaseOn = (account: Account, team: Team, task: Line) =>
   leasesOf(account).live(startOfSubject(account, team) + task)[0];
 const isOwnLease = ({ machine, pid }: Lease) => machine === hostname() && pid === process.pid;
 
+export const isHeldBySession = (account: Account, team: Team, task: Line) => leaseOn(account, team, task) !== undefined;
+
 export function isHeldByOtherSession(account: Account, team: Team, task: Line): boolean {
   const lease = leaseOn(account, team, task);
   return lease !== undefined && !isOwnLease(lease);

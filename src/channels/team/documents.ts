@@ -10,8 +10,9 @@ import type { OwnName } from '../../protocol/names.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Team } from '../../store/teams.js';
 import { senderLabel } from './news.js';
+import { messageIdOfDraft } from './own-entries.js';
 import { byKey, isConflictKey, MAX_DOCUMENTS, nextVersion, versionIdOf } from './protocol/documents.js';
-import { joinEntries } from './protocol/entry.js';
+import { joinEntries, subjectOfMessage } from './protocol/entry.js';
 import { parseAs } from './protocol/formats.js';
 import { damagedTeam } from './shelf.js';
 import { speak } from './speak.js';
@@ -66,10 +67,17 @@ export function checkDocumentKey(vault: Vault, team: Team, key: OwnName): void {
     throw failure('CONFLICT', ours`A team holds ${MAX_DOCUMENTS} documents. Write this into one of them.`);
 }
 
+/** A draft replaces only what its author knew, which includes its earlier drafts, so that it cannot undo what came since. */
+function draftedVersion({ caller: { approved } }: Call, vault: Vault, team: Team, key: OwnName) {
+  const present = byKey(reload(vault, team).state.documents).get(key);
+  const isPresent = (draft: string) => present?.subject === subjectOfMessage(vault.did, messageIdOfDraft(draft));
+  if (!approved || vault.account.drafts.sentBefore(approved.id).some(isPresent)) return undefined;
+  return parseAs('event', approved.event);
+}
+
 /** Throws if another edit crossed it and won. */
 export async function writeDocument(call: Call, vault: Vault, team: Team, key: OwnName, text: string) {
-  // A draft replaces only the version that its author knew, so that it cannot undo what came since.
-  const event = parseAs('event', call.caller.approved?.event) ?? nextVersion(reload(vault, team).state.documents, key);
+  const event = draftedVersion(call, vault, team, key) ?? nextVersion(reload(vault, team).state.documents, key);
   const { entry, notices } = await speak(call, vault, team, { text, event });
   const id = versionIdOf(entry);
   const [keptAs] = [...byKey(reload(vault, team).state.documents)].find(([, version]) => version.id === id) ?? [key];

@@ -1,6 +1,6 @@
 // Entries that are stored without a line of their own.
 
-import { randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import type { Call } from '../../core/call.js';
 import type { Vault } from '../../outbox/index.js';
 import { statementSigner } from '../../outbox/index.js';
@@ -17,6 +17,9 @@ import { changeTeam } from './state.js';
 
 export const newTag = () => randomBytes(4).toString('hex');
 export const newMessageId = () => randomBytes(6).toString('hex');
+
+/** A backup of the home may send the draft again, and readers must know that for the same message. */
+export const messageIdOfDraft = (draft: string) => hash('sha256', draft).slice(0, 12);
 
 export type WriteEntry = (
   content: { event: TeamEvent; text?: string } | { part: Buffer },

@@ -37,7 +37,7 @@ const TASK_WORDS: Record<string, Line> = {
   cancel: ours`cancelled`,
   reopen: ours`reopened`,
   ready: ours`is ready`,
-  lapsed: ours`is no longer this member's, whose claim lapsed`,
+  lapsed: ours`is open again, as this claim lapsed`,
   released: ours`is no longer yours, as this member released it`,
 } satisfies Record<'add' | 'done' | 'cancel' | 'reopen' | TaskNews['what'], Line>;
 
@@ -83,7 +83,7 @@ function showDocument(vault: Vault, team: Team, { documents }: TeamState, what: 
   const entries = shelfOf(vault, team).about(subject);
   const key = versionOf(entries)?.key ?? '';
   const keptAs = [...byKey(documents)].find(([name, version]) => version.subject === subject && name !== key)?.[0];
-  const text = what === 'crossed' && keptAs ? `${key} has the other edit, and ${keptAs} has this member's` : key;
+  const text = what === 'crossed' && keptAs ? `this edit lost, and is kept as ${keptAs}; merge it into ${key}` : key;
   return {
     event: what === 'crossed' ? ours`document edits crossed` : ours`document written`,
     content: joinEntries(entries),

@@ -2,6 +2,7 @@
 
 import type { Call } from '../../core/call.js';
 import type { Landed, Vault } from '../../outbox/index.js';
+import { draftBeingSent } from '../../outbox/index.js';
 import type { Content } from '../../protocol/content.js';
 import { failure } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
@@ -9,12 +10,13 @@ import { ours } from '../../protocol/line.js';
 import { fileIdOf, splitContent } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
 import { senderLabel } from './news.js';
-import { newMessageId } from './own-entries.js';
+import { messageIdOfDraft, newMessageId } from './own-entries.js';
 import type { TeamWrite } from './post.js';
 import { postLines, summaryOf } from './post.js';
 import { causeOfDoubt, needsApproval } from './protocol/doubt.js';
 import { streamOf, type TeamEntry } from './protocol/entry.js';
 import type { TeamEvent } from './protocol/formats.js';
+import type { Replica } from './protocol/replica.js';
 import { composeEntry, noticeOf, postingOf, tagsOf } from './protocol/writing.js';
 import { refuseUnlessMember } from './standing.js';
 import { changeTeam, reload } from './state.js';
@@ -86,12 +88,11 @@ export interface Speech extends Partial<Pick<Content, 'text' | 'file'>> {
 }
 
 /** A task's id is the start of this, and short enough to come twice. */
-function unusedMessageId(vault: Vault, team: Team): string {
-  const [message, { shelf, state }] = [newMessageId(), reload(vault, team).replica];
+function unusedMessageId(replica: Replica, message = newMessageId()): string {
   const id = `t${message.slice(0, 6)}`;
-  return shelf.about(id).length > 0 || state.tasks.some((task) => task.id === id)
-    ? unusedMessageId(vault, team)
-    : message;
+  const earlier = replica.shelf.about(id);
+  const isUsed = earlier.length > 0 || replica.state.tasks.some((task) => task.id === id);
+  return isUsed && !earlier.some((entry) => entry.message === message) ? unusedMessageId(replica) : message;
 }
 
 /** For the person who approves it. */
@@ -107,9 +108,7 @@ export async function speak(call: Call, vault: Vault, team: Team, speech: Speech
   if (action === 'say' || action === 'add' || action === 'write') await sendEarlierDrafts(call, vault, team, text);
   const fileId = event && file && fileIdOf(splitContent({ text: '', file })[0]);
   // A try that finishes an earlier one takes these from the parts that have landed.
-  let shared: Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>> = {
-    message: action === 'add' ? unusedMessageId(vault, team) : newMessageId(),
-  };
+  let shared: (Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>>) | undefined;
   let entry: TeamEntry | undefined;
   const outgoing: Outgoing = {
     summary: summaryOf(action, team.name, event && describeEvent(event)),
@@ -121,6 +120,8 @@ export async function speak(call: Call, vault: Vault, team: Team, speech: Speech
     landsOnce: stream !== 'roster' && stream !== 'claim',
     isRoutine: !text && !file && (stream === 'claim' || action === 'done'),
     compose(replica, part, signEntry) {
+      const draft = draftBeingSent(call);
+      shared ??= { message: unusedMessageId(replica, draft && messageIdOfDraft(draft)) };
       const { at, to, message } = shared;
       const readers = replica.state.roster.members.filter(({ tag }) => to?.includes(tag) ?? true);
       const fields =
@@ -142,7 +143,7 @@ export async function speak(call: Call, vault: Vault, team: Team, speech: Speech
   const landed = await (stream === 'roster'
     ? postLines(call, vault, team, outgoing)
     : postIfSure(call, vault, team, outgoing));
-  if (entry?.message !== shared.message)
+  if (!entry || entry.message !== shared?.message)
     throw failure(
       'OUTCOME_UNKNOWN',
       ours`Parts of two tries at this text were mixed, so nobody can read it. Send it once more.`,

@@ -10,6 +10,8 @@ import { describeReasons } from '../../core/preview.js';
 import { openStored, readDesk, saveLook } from '../../features/desk/model.js';
 import { openThread, threadPage } from '../../features/desk/thread-page.js';
 import { digest } from '../../features/digest/digest.js';
+import { fieldLines } from '../../features/digest/group-lines.js';
+import type { Repeated } from '../../features/digest/summary.js';
 import { approveDraft, reject } from '../../features/drafts/decide.js';
 import { type Draft, listDrafts } from '../../features/drafts/drafts.js';
 import { pause, resume } from '../../features/drafts/pause.js';
@@ -26,6 +28,7 @@ import { ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 
 const MATCHES_OF_A_THREAD = 5;
+const DIGEST_WIDTH = 120;
 const MAX_PREVIEW_BYTES = 256 * 1024;
 
 const using =
@@ -135,7 +138,12 @@ export const ACTIONS = {
   name: action({ did: arg.text(), name: arg.text() }, using(addContact)),
   mute: using(muteContact),
   admit: using(listTeams),
-  digest: using(digest),
+  digest: async (call: Call, input: unknown) => {
+    const summary = await using(digest)(call, input);
+    const varying = (group: Repeated) =>
+      fieldLines(group, DIGEST_WIDTH).map((line) => new Untrusted(line.slice('-- '.length)));
+    return { ...summary, mostRepeated: summary.mostRepeated.map((group) => ({ ...group, varies: varying(group) })) };
+  },
 };
 
 export type Actions = typeof ACTIONS;

@@ -1,7 +1,8 @@
 import { senderLabel } from '../../channels/team/news.js';
 import { byKey } from '../../channels/team/protocol/documents.js';
 import { stateOf } from '../../channels/team/state.js';
-import { type Task, tasksOf } from '../../channels/team/tasks.js';
+import { tasksOf } from '../../channels/team/tasks.js';
+import type { Task } from '../../core/task.js';
 import type { MailContext } from '../../mail/channel.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Line } from '../../protocol/line.js';

@@ -47,8 +47,7 @@ export interface DeskThread {
 
 export const inOrder = (a: Message, b: Message) => a.seq - b.seq;
 const isMine = ({ contact }: Message) => contact === 'me';
-const isMessage = (item: Item): item is StoredRecord =>
-  item.kind === 'record' && item.role !== 'placeholder' && item.role !== 'outsider';
+const isMessage = (item: Item): item is StoredRecord => item.kind === 'record';
 
 function newItems({ account }: MailContext, thread: Thread, look: Look, limit: number): Item[] {
   const isNew = (item: Item) => item.id > look.mailId && !(item.kind === 'record' && Date.parse(item.ts) < look.at);

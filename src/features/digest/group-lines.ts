@@ -71,7 +71,7 @@ function countsLines(field: Field, group: Repeated, width: number): FencedLine[]
   ];
 }
 
-function fieldLines(group: Repeated, width: number): FencedLine[] {
+export function fieldLines(group: Repeated, width: number): FencedLine[] {
   const item = (text: Untrusted) => listItem(text, width / 2);
   const isSame = ({ distinct, count }: Field) => distinct === 1 && count === group.count;
   const inRows = group.fields[0]?.by?.name.reveal();

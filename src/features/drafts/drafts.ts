@@ -96,6 +96,7 @@ function render({ drafts, preapproved, expired }: DraftList, printer: Printer): 
     ...printer.framed(drafts.flatMap(linesOf)),
     drafts.length > 0 &&
       ours`"${program()} approve ID" sends one, and with --always that destination asks no more. "reject ID" drops it.`,
+    drafts.some(({ hasFile }) => hasFile) && ours`"desk --web" shows a draft's file, as it would be sent.`,
     preapproved.length > 0 && ours`preapproved: ${fromUser(preapproved.join(', '))}`,
   ];
 }

@@ -32,7 +32,7 @@ async function bytesAt(source: Transcript | RoomSource, seq: number): Promise<At
   if ('missing' in content)
     throw failure(
       'NOT_FOUND',
-      ours`Nothing was written: the message lacks parts ${numbersLine(content.missing)}. Try again after its sender's next inbox check, or ask them to send it again.`,
+      ours`Nothing was written: the message lacks parts ${numbersLine(content.missing)}. They come with the inbox checks of whoever has them, a large file over several. Try again later.`,
     );
   const { text, file } = content;
   const bytes = file ? file.unpack() : Buffer.from(text);

@@ -1,7 +1,7 @@
 // Where a tool saves what peers have sent. A peer chooses neither the place nor the name.
 
 import { isUtf8 } from 'node:buffer';
-import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { SAVED_FOLDER } from '../../core/project-folder.js';
 import { PRIVATE_FILE } from '../../home/files.js';
@@ -41,6 +41,11 @@ export function saveInFolder(project: string, stem: string, ending: string, byte
   const blocked = (cause: Line) =>
     failure('FILE_ERROR', ours`Nothing was saved: ${fromUser(folder)} ${cause}. Remove it, or ask the user to.`);
   if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) throw blocked(ours`is a link or a file`);
+  if (!existsSync(project))
+    throw failure(
+      'INVALID_SETTING',
+      ours`Nothing was saved: there is no folder ${fromUser(project)}. The user corrects TECHNOCORE_PROJECT.`,
+    );
   mkdirSync(folder, { recursive: true });
   writeIfNew(join(folder, '.gitignore'), '*\n');
   for (let count = 1; count <= MAX_NAMESAKES; count++) {

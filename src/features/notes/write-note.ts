@@ -1,5 +1,6 @@
 import { openForWriting } from '../../channels/locate.js';
 import { checkDocumentKey, findDocument, writeDocument } from '../../channels/team/documents.js';
+import { isUnreported } from '../../channels/team/post.js';
 import { syncTeam } from '../../channels/team/sync.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
@@ -111,7 +112,8 @@ async function writeInTeam(
   checkDocumentKey(vault, team, key);
   const [current, written] = [findDocument(vault, team, key), { namespace: teamLabel(team), key, value, swept: false }];
   // An earlier call may have written it, and its result gone missing.
-  if (current?.by === 'me' && current.text.reveal() === value)
+  const mayBeRepeat = !ifAbsent || (current !== undefined && isUnreported(vault, team, current.at));
+  if (mayBeRepeat && current?.by === 'me' && current.text.reveal() === value)
     return { ...written, version: current.version, notices: [] };
   const matches = (wanted: string) =>
     current && (current.version === wanted.trim() || spellingsOf(current.text).includes(wanted));

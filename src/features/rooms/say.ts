@@ -15,7 +15,7 @@ import { reserveForAnswer } from '../../mail/readers.js';
 import { rehearse } from '../../outbox/index.js';
 import { labelOf } from '../../protocol/address.js';
 import { explain, invalidArgument } from '../../protocol/errors.js';
-import { fromUser, type Line, ours } from '../../protocol/line.js';
+import { fromUser, type Line, ours, plural } from '../../protocol/line.js';
 import { searching } from '../../rooms/search.js';
 import { Wait } from '../../rooms/wait.js';
 import type { Posted, Recipient } from './post.js';
@@ -29,6 +29,8 @@ export interface AskOptions extends Expectation {
 export interface DryRun extends Pick<Posted, 'room' | 'audience' | 'text' | 'swept'> {
   url: string;
   from?: Line;
+  /** The size of the file that would go with it. */
+  fileBytes?: number;
   /** Why the real post would be refused. */
   refusal?: Line;
 }
@@ -132,16 +134,18 @@ export const dryRun = defineCapability({
       audience: team ? 'private' : 'public',
       from: args.nick ?? call.session.didIfKnown(),
       text: content.text,
+      fileBytes: 'file' in content ? content.file?.bytes.length : undefined,
       swept: content.text !== (args.text ?? ''),
       refusal: refusal && explain(refusal),
     };
   },
-  render: ({ url, from, text, swept, refusal, ...to }) => [
+  render: ({ url, from, text, fileBytes, swept, refusal, ...to }) => [
     ours`dry run: nothing was sent`,
     ours`to: ${fromUser(url)}`,
     audienceLine(to),
     ours`from: ${from ?? ours`unknown until the identity is opened`}`,
     ours`text: ${fromUser(text)}`,
+    fileBytes !== undefined && ours`file: ${plural(fileBytes, 'byte')}`,
     ...noticeLines(writeNotices({ swept })),
     refusal && ours`would be refused: ${refusal}`,
   ],

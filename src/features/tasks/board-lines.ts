@@ -1,8 +1,7 @@
 import { CLAIM_MS } from '../../channels/team/protocol/board.js';
-import type { TaskChange } from '../../channels/team/protocol/objections.js';
-import type { Task } from '../../channels/team/tasks.js';
 import type { Output } from '../../core/printer.js';
 import { noticeLines, type Printer } from '../../core/printer.js';
+import type { Task, TaskAction } from '../../core/task.js';
 import { privateLine } from '../../core/write-notices.js';
 import { program } from '../../home/hints.js';
 import type { FencedLine } from '../../protocol/fence.js';
@@ -11,8 +10,6 @@ import type { Line } from '../../protocol/line.js';
 import { joined, ours } from '../../protocol/line.js';
 import { MINUTE_MS } from '../../protocol/time.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
-
-export type TaskAction = 'list' | TaskChange['type'];
 
 export interface Board {
   team: Line;
@@ -44,7 +41,7 @@ function statusOf({ state, holder = ours``, until = 0, to, waitsFor, lapsed }: T
 }
 
 function taskLines(task: Task, printer: Printer): FencedLine[] {
-  const { id, text, result, reopened, file } = task;
+  const { id, text, result, reopened, file, earlierFileBy } = task;
   const cut = (long: Untrusted, otherBytes: number) => {
     const { line, part } = printer.excerpt({ text: long }, otherBytes);
     return part ? inside`(cut) ${line}` : line;
@@ -55,7 +52,9 @@ function taskLines(task: Task, printer: Printer): FencedLine[] {
   return [
     inside`${id} ${statusOf(task)}: ${cut(text, 400 + third)}`,
     ...(second?.reveal() ? [inside`${id} ${lead}: ${cut(second, 400 + 2 * third)}`] : []),
-    ...(file ? [inside`${id} file: seq ${file}`] : []),
+    ...(file
+      ? [inside`${id} file: seq ${file}${earlierFileBy ? ours`, by @${earlierFileBy} before it was reopened` : ours``}`]
+      : []),
   ];
 }
 

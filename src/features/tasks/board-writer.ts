@@ -1,10 +1,12 @@
 import { openForWriting } from '../../channels/locate.js';
-import { endHold, holdInSession, isHeldByOtherSession } from '../../channels/team/claims.js';
+import { endHold, holdInSession, isHeldByOtherSession, isHeldBySession } from '../../channels/team/claims.js';
 import { findMember } from '../../channels/team/members.js';
 import { senderLabel, seqOf } from '../../channels/team/news.js';
+import { isUnreported } from '../../channels/team/post.js';
 import type { BoardTask } from '../../channels/team/protocol/board.js';
-import { claimsOf, holderOf } from '../../channels/team/protocol/board.js';
-import { keyOfMessage, subjectOfMessage, taskOfEntry } from '../../channels/team/protocol/entry.js';
+import { claimsOf, fileSubjectOf, holderOf, roundOf } from '../../channels/team/protocol/board.js';
+import type { TeamEntry } from '../../channels/team/protocol/entry.js';
+import { inTimeOrder, keyOfMessage, subjectOfMessage, taskOfEntry } from '../../channels/team/protocol/entry.js';
 import type { TeamEvent } from '../../channels/team/protocol/formats.js';
 import type { TaskChange } from '../../channels/team/protocol/objections.js';
 import { objectionTo, readyFor } from '../../channels/team/protocol/objections.js';
@@ -22,7 +24,7 @@ import { finishDraft } from '../../outbox/index.js';
 import type { Content } from '../../protocol/content.js';
 import { explain, failure, hasCode, type TechnocoreError } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
-import { given, ours } from '../../protocol/line.js';
+import { given, joined, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { fileIdOf, splitContent } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
@@ -63,22 +65,28 @@ export class BoardWriter {
     const objection = objectionTo(tasks, { type, id, text, by: vault.did, at: replica.now, owner: state.roster.owner });
     const refused = (who = task?.done?.by ?? holder ?? task?.to) =>
       refusal(objection ?? 'held', who && senderLabel(vault.did, team, state, who));
-    return { state, task, holder, objection, refused, bidder: firstBidder(state, id, replica.now) };
+    return { state, replica, task, holder, objection, refused, bidder: firstBidder(state, id, replica.now) };
   }
 
   /** A refusal is never made from a stale board. */
   async #lookAfresh(id: Line) {
-    if (this.#look(id).objection) await this.#readOnce();
+    const isHeldHere = () => isHeldByOtherSession(this.vault.account, this.team, id);
+    if (this.#look(id).objection || isHeldHere()) await this.#readOnce();
     const now = this.#look(id);
     // A person at the command line may end what a session holds.
     const mayEnd = this.request.type !== 'claim' && !this.call.caller.sessionPid;
-    if (now.holder === this.vault.did && !mayEnd && isHeldByOtherSession(this.vault.account, this.team, id))
-      throw refusal('other-session');
+    if (now.holder === this.vault.did && !mayEnd && isHeldHere())
+      throw refusal(this.request.type === 'done' ? 'result-unsent' : 'other-session');
     return now;
   }
 
   #result(id: Line, fields: Partial<Board> = {}): Board {
     return { team: teamLabel(this.team), action: this.request.type, id, tasks: [], notices: [], ...fields };
+  }
+
+  #fileSubject(): string | undefined {
+    const { file } = this.request;
+    return file && subjectOfMessage(this.vault.did, fileIdOf(splitContent({ text: '', file })[0]) ?? '');
   }
 
   #speak(event: TeamEvent) {
@@ -139,9 +147,19 @@ export class BoardWriter {
       if (claimed)
         return { ...claimed, tasks: tasksOf(vault, team).filter((task) => [id, ...after].includes(task.id)) };
     }
+    const left = state.tasks.filter(
+      (task) => holderOf(task, replica.now) === vault.did && !isHeldBySession(vault.account, team, task.id),
+    );
+    const wayOn =
+      left.length > 0
+        ? ours`This identity holds ${joined(
+            left.map(({ id }) => id),
+            ' ',
+          )}, and no running session does. To go on with one, claim it by its id.`
+        : ours`The inbox says when one is.`;
     throw failure(
       'NOT_FOUND',
-      ours`No task is ready for you: any that are open are held, waiting or assigned to others. The inbox says when one is.`,
+      ours`No task is ready for you: any that are open are held, waiting or assigned to others. ${wayOn}`,
     );
   }
 
@@ -165,29 +183,52 @@ export class BoardWriter {
     return done?.by === me && done.result === text && type === (done.isCancelled ? 'cancel' : 'done');
   }
 
+  /** The repeat of a call whose result went missing must not act again on a task that has been reviewed since. */
+  async #refuseIfOvertaken(id: Line, entries: TeamEntry[], round = 0): Promise<void> {
+    const [{ call, vault, team }, { type, text }] = [this, this.request];
+    const earlier = inTimeOrder(entries).findLast(({ by, stream }) => by === vault.did && stream === 'board');
+    if (type === 'add' || earlier?.event?.type !== type || earlier.text !== text || roundOf(earlier) === round) return;
+    if (
+      fileSubjectOf(earlier) !== this.#fileSubject() ||
+      !isUnreported(vault, team, earlier.at - reload(vault, team).state.offset)
+    )
+      return;
+    // This finds that try in the room, and posts nothing.
+    await this.#speak({ type, id, round: roundOf(earlier) || undefined });
+    finishDraft(call, { result: undefined });
+    call.answerWith(refusal('overtaken'));
+  }
+
   async change(type: Exclude<TaskChange['type'], 'add' | 'claim'>, id: Line): Promise<Board> {
     const [{ call, vault, team }, { text, file }] = [this, this.request];
-    // Only a holder can be sure that nobody else has moved the task.
-    if (this.#look(id).holder !== vault.did) await this.#readOnce();
-    const { task, holder, objection, refused } = await this.#lookAfresh(id);
-    const hasFile =
-      task?.file?.subject ===
-      (file && subjectOfMessage(vault.did, fileIdOf(splitContent({ text: '', file })[0]) ?? ''));
-    if (task && this.#isMadeAlready(task) && (!file || hasFile)) return this.#result(id);
-    const hadClaim = task && task.done?.by !== vault.did && claimsOf(task).some(({ by }) => by === vault.did);
+    // Even a task that we hold may have been released or cancelled by another.
+    await this.#readOnce();
+    const { task, holder, objection, refused, replica } = await this.#lookAfresh(id);
+    if (task && this.#isMadeAlready(task) && (!file || task.file?.subject === this.#fileSubject()))
+      return this.#result(id);
+    const [entries, round] = [replica.shelf.about(id), type === 'reopen' ? (task?.round ?? 0) + 1 : task?.round];
+    await this.#refuseIfOvertaken(id, entries, round);
+    const claimants = [...(task ? claimsOf(task) : []), ...entries.filter(({ event }) => event?.type === 'claim')];
+    const hadClaim = task?.done?.by !== vault.did && claimants.some(({ by }) => by === vault.did);
     if (type === 'done' && objection && objection !== 'too-long' && hadClaim && (text || file))
       return this.#sendLateResult(id, refused());
     if (objection || !task) throw refused();
-    const round = type === 'reopen' ? (task.round ?? 0) + 1 : task.round;
-    const { notices } = await this.#speak(
+    const event: TeamEvent =
       type === 'release'
         ? { type, id, round, of: task.claim?.token, holder: holder === vault.did ? undefined : holder }
-        : { type, id, round },
-    );
+        : { type, id, round };
+    const drafted = call.caller.approved?.event;
+    if (drafted && JSON.stringify(drafted) !== JSON.stringify(event)) throw refusal('moved-on');
+    const { notices } = await this.#speak(event);
     endHold(vault.account, team, id);
     const now = this.#look(id);
-    if (type === 'done' && now.task?.done?.by !== vault.did) call.answerWith(now.refused());
-    const ready = type === 'done' || type === 'cancel' ? madeReadyBy(now.state.tasks, id).map((each) => each.id) : [];
-    return this.#result(id, { notices, ready });
+    if (type === 'done' && now.task?.done?.by !== vault.did) {
+      finishDraft(call, { result: undefined });
+      call.answerWith(
+        failure('CONFLICT', ours`The team has your result, but the board took another change first. List it.`),
+      );
+    }
+    const ready = type === 'done' || type === 'cancel' ? madeReadyBy(now.state.tasks, id, now.replica.now) : [];
+    return this.#result(id, { notices, ready: ready.map((each) => each.id) });
   }
 }

@@ -8,14 +8,17 @@ import { Untrusted } from '../../protocol/untrusted.js';
 
 const ANOTHER = ours`claim with no id takes the next that is ready.`;
 
-const REFUSALS: Record<Objection | 'other-session', [ErrorCode, Line]> = {
+const REFUSALS: Record<Objection | 'other-session' | 'result-unsent' | 'moved-on' | 'overtaken', [ErrorCode, Line]> = {
   'too-long': [
     'TEXT_TOO_LONG',
     ours`A task's text, result or comment holds ${MAX_TASK_BYTES} bytes. Say the rest to the team.`,
   ],
   full: ['CONFLICT', ours`The board holds ${MAX_OPEN_TASKS} open tasks. Finish or cancel one first.`],
   unknown: ['NOT_FOUND', ours`There is no such task. List the board for their ids.`],
-  finished: ['CONFLICT', ours`This task is done already, by the member below. reopen asks for more work on it.`],
+  finished: [
+    'CONFLICT',
+    ours`This task is done already, by the member below. To ask for more work, or to correct your own result, reopen it.`,
+  ],
   cancelled: ['CONFLICT', ours`This task was cancelled, by the member below. reopen brings it back.`],
   open: ['CONFLICT', ours`This task is open, so there is nothing to reopen. Say your comment to the team.`],
   held: [
@@ -31,6 +34,15 @@ const REFUSALS: Record<Objection | 'other-session', [ErrorCode, Line]> = {
   'other-session': [
     'CONFLICT',
     ours`Another session of this identity holds this task, for as long as it runs. ${ANOTHER}`,
+  ],
+  'result-unsent': [
+    'CONFLICT',
+    ours`Nothing was sent: another session of this identity holds this task. Say your result to the team.`,
+  ],
+  'moved-on': ['CONFLICT', ours`The task has been reopened or claimed again since this draft was saved.`],
+  overtaken: [
+    'CONFLICT',
+    ours`An earlier call had done this, and there is one copy. The task has moved on since, so list the board before you go on.`,
   ],
 };
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { mailOf } from '../../channels/index.js';
 import { openForWriting, openTeam } from '../../channels/locate.js';
 import { backUpTeam } from '../../channels/team/backup.js';
-import { noteFarewell } from '../../channels/team/farewell.js';
+import { lastWords, noteFarewell, postLastWords } from '../../channels/team/farewell.js';
 import { findMember } from '../../channels/team/members.js';
 import { causeOfDoubt } from '../../channels/team/protocol/doubt.js';
 import { memberOf } from '../../channels/team/protocol/roster.js';
@@ -160,16 +160,22 @@ export const leaveTeam = defineCapability({
     const untold = isOwner()
       ? ours`The members could not be told, so tell them yourself`
       : ours`The team could not be told, so ask its owner to remove you`;
+    let unconfirmed = 0;
     const notices = await whatFailed(async () => {
       await syncTeam(call, vault, team);
-      const { state } = reload(vault, team);
+      const { state, replica } = reload(vault, team);
       if (!memberOf(state.roster, vault.did)) return;
-      const spoken = await speak(call, vault, team, {
-        event: { type: isOwner() ? 'close' : 'leave', term: state.roster.term },
-      });
+      const [{ members, term }, isClosing] = [state.roster, isOwner()];
+      unconfirmed = new Set(lastWords(replica, members, isClosing).map(({ subject }) => subject)).size;
+      await postLastWords(call, vault, team, members, isClosing);
+      const spoken = await speak(call, vault, team, { event: { type: isClosing ? 'close' : 'leave', term } });
       noteFarewell(vault, team, spoken.entry, spoken);
       await voidCodes(call, vault, team, state);
     }, untold);
+    if (unconfirmed > 0)
+      notices.push(
+        ours`Not confirmed yet: ${unconfirmed} of your messages and changes. Inbox checks here keep them in the room for 30 days, so do not forget the team before then.`,
+      );
     const { joining } = reload(vault, team).state;
     changeTeam(
       vault,

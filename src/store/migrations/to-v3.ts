@@ -1,8 +1,10 @@
+import { hash } from 'node:crypto';
 import { fingerprintOf } from '../../protocol/did.js';
 import { ours } from '../../protocol/line.js';
 import { adoptName, freeName, UNNAMED_TEAM } from '../../protocol/names.js';
+import { DAY_MS } from '../../protocol/time.js';
 import type { Database, Migration } from '../database.js';
-import { column, rowOf } from '../row.js';
+import { column, nullable, rowOf } from '../row.js';
 
 const CHANGES = `
 ALTER TABLE places RENAME TO cursors;
@@ -108,7 +110,41 @@ function renameAdoptedTeams(database: Database): void {
   }
 }
 
+const ownLineRow = rowOf({
+  thread: column.number,
+  cursor: column.number,
+  room: column.name,
+  seq: column.number,
+  ts: column.text,
+  from: column.did,
+  text: column.text,
+  messageId: nullable(column.text),
+});
+
+/** Version 2 had no receipts, so our lines since the peer's last message may not have reached it. */
+function oweUnansweredLines(database: Database): void {
+  const lifeMs = 30 * DAY_MS;
+  const sql = `SELECT line.*, cursors.id AS cursor FROM conversations JOIN cursors ON cursor = cursors.id
+    JOIN mail AS line ON line.thread = cursors.thread AND line.room = cursors.room
+    WHERE retiredAt IS NULL AND line.ts > ?
+      AND line.last > (SELECT ifnull(max(last), 0) FROM mail WHERE thread = cursors.thread AND role = 'peer')
+      AND (line.role = 'own' OR line.role = 'part' AND EXISTS
+        (SELECT 1 FROM mail WHERE thread = line.thread AND messageId = line.messageId AND role = 'own'))
+    ORDER BY line.last`;
+  for (const line of database.all(ownLineRow, sql, new Date(Date.now() - lifeMs).toISOString())) {
+    const { thread, cursor, room, seq, ts, from, text, messageId } = line;
+    const [id, at] = [hash('sha256', text).slice(0, 8), Math.min(Date.now(), Date.parse(ts))];
+    database.put('entries', {
+      ...{ thread, id, by: from, stream: 'talk', n: 0, at, owedUntil: at + lifeMs, subject: messageId ?? id },
+      ...{ body: text, to: room, copy: seq, copyTo: '', heldBy: '', reach: 'undelivered' },
+    });
+    const delivery = JSON.stringify({ receipts: [], lines: 2, activeAt: at, sentAt: at, toldAt: 0 });
+    database.run('UPDATE conversations SET dueAt = 0, delivery = ? WHERE cursor = ?', delivery, cursor);
+  }
+}
+
 export const toVersion3: Migration = (database) => {
   database.exec(CHANGES);
   renameAdoptedTeams(database);
+  oweUnansweredLines(database);
 };

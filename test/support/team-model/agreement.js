@@ -7,11 +7,18 @@ const rosterText = ({ state: { roster } }) =>
 const boardText = ({ state, core }, now) =>
   JSON.stringify(state.tasks.map((task) => [{ ...task, claim: core.holderOf(task, now), earlierClaims: undefined }]));
 
-const documentsText = ({ state }) => state.documents.map(({ key, id }) => `${key}:${id}`).sort().join();
+const documentsText = ({ state }) =>
+  state.documents
+    .map(({ key, id }) => `${key}:${id}`)
+    .sort()
+    .join();
 
 /** The listed tasks whose files it holds whole. */
 const filesText = ({ state, shelf, core }) =>
-  state.tasks.filter(({ file }) => file && core.joinEntries(shelf.about(file.subject)).file).map(({ id }) => id).join();
+  state.tasks
+    .filter(({ file }) => file && core.joinEntries(shelf.about(file.subject)).file)
+    .map(({ id }) => id)
+    .join();
 
 const isLastPart = ({ part }) => part.index === part.count;
 

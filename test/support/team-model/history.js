@@ -35,7 +35,9 @@ function takeTurn(world, home) {
     home.visit();
     const lies = person.lies && world.chance(0.6);
     if (!lies && !(home.isMember && home.canWrite)) return;
-    const [name, deed] = world.draw(lies ? LIES : { ...(home.isOwner ? OWNER_DEEDS : MEMBER_DEEDS), ...world.moreDeeds });
+    const [name, deed] = world.draw(
+      lies ? LIES : { ...(home.isOwner ? OWNER_DEEDS : MEMBER_DEEDS), ...world.moreDeeds },
+    );
     world.tell(`  ${name}`);
     if (lies) world.count('lies');
     deed(home);

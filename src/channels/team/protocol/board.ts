@@ -39,7 +39,7 @@ export interface BoardTask {
   /** `at` is that of the last end, so that it only ever rises. */
   done?: { by: Did; result: string; at: number; isCancelled?: boolean };
   /** That of the latest round which ended with one. `key` is that of the `done` message. */
-  file?: { by: Did; key: string; subject: string };
+  file?: { by: Did; key: string; subject: string; round?: number };
 }
 
 function claimsIn(entries: TeamEntry[], old?: Claim): Claim[] {
@@ -66,7 +66,7 @@ function winning(claims: Claim[]): Claim[] {
   return claims.filter((each) => !loses(each)).sort((a, b) => b.until - a.until);
 }
 
-const roundOf = ({ event }: TeamEntry) => (event && 'round' in event ? (event.round ?? 0) : 0);
+export const roundOf = ({ event }: TeamEntry) => (event && 'round' in event ? (event.round ?? 0) : 0);
 const ofType = (entries: TeamEntry[], type: TeamEvent['type'], round: number) =>
   entries.filter((entry) => entry.event?.type === type && roundOf(entry) === round);
 const finisherOf = ({ event, by }: TeamEntry) => (event?.type === 'done' && event.by) || by;
@@ -94,7 +94,9 @@ function fileOf(entries: TeamEntry[]): BoardTask['file'] {
   );
   const [latest] = results.sort((a, b) => roundOf(b) - roundOf(a));
   const subject = latest && fileSubjectOf(latest);
-  return latest && subject ? { by: latest.by, key: keyOfMessage(latest), subject } : undefined;
+  return latest && subject
+    ? { by: latest.by, key: keyOfMessage(latest), subject, round: roundOf(latest) || undefined }
+    : undefined;
 }
 
 function reopeningOf(entries: TeamEntry[], round: number): BoardTask['reopened'] {

@@ -1,12 +1,13 @@
 // What a member should not do to a task. Once written, an entry counts all the same.
 
+import type { TaskAction } from '../../../core/task.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Line } from '../../../protocol/line.js';
 import type { BoardTask } from './board.js';
 import { holderOf, MAX_OPEN_TASKS, MAX_TASK_BYTES, waitsFor } from './board.js';
 
 export interface TaskChange {
-  type: 'add' | 'claim' | 'done' | 'release' | 'cancel' | 'reopen';
+  type: Exclude<TaskAction, 'list'>;
   id: Line;
   by: Did;
   text: string;

@@ -229,7 +229,7 @@ export class Replica {
       ({ did }) => after.owner === me && !memberOf(after, did) && !gone.some((member) => member.did === did),
     );
     // Claims and assignments last only as long as their members.
-    for (const { id } of state.tasks.filter(({ done }) => !done)) this.refreshTask(id);
+    for (const { id } of state.tasks) this.refreshTask(id);
 
     if (cause) this.#announce(before, gone, cause);
   }

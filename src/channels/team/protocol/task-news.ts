@@ -4,10 +4,10 @@ import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Line } from '../../../protocol/line.js';
 import type { BoardTask } from './board.js';
-import { lapsing, waitsFor } from './board.js';
+import { holderOf, lapsing, waitsFor } from './board.js';
 import type { TeamEntry } from './entry.js';
 import { taskOfEntry } from './entry.js';
-import { memberOf } from './roster.js';
+import { formerMemberOf, memberOf } from './roster.js';
 import type { TeamState } from './state.js';
 
 /** What no entry says in so many words. `key` is the same each time that it is found. */
@@ -21,18 +21,20 @@ export interface TaskNews {
 
 /** Whether it was written for us, and lately. A newcomer finds the rest on the board. */
 export const isFreshFor = ({ roster }: TeamState, me: Did, now: number, { to, at }: TeamEntry) =>
-  to.includes(memberOf(roster, me)?.tag ?? '') && at + TALK_LIFE_MS > now;
+  to.includes((memberOf(roster, me) ?? formerMemberOf(roster, me))?.tag ?? '') && at + TALK_LIFE_MS > now;
 
-/** The tasks that waited for this one alone. */
-export const madeReadyBy = (tasks: BoardTask[], id: Line) =>
-  tasks.filter((task) => !task.done && task.after?.includes(id) && waitsFor(tasks, task).length === 0);
+/** The tasks that waited for this one alone, and that nobody holds. */
+export const madeReadyBy = (tasks: BoardTask[], id: Line, at: number) =>
+  tasks.filter(
+    (task) => !task.done && !holderOf(task, at) && task.after?.includes(id) && waitsFor(tasks, task).length === 0,
+  );
 
 /** After another member's entry has changed the task, which was as `before`. */
 export function newsOfEntry(tasks: BoardTask[], me: Did, entry: TeamEntry, before: BoardTask): TaskNews[] {
   const { id: key, by, event } = entry;
   if (event?.type === 'release')
     return event.holder === me ? [{ kind: 'task', what: 'released', task: before.id, by, key }] : [];
-  const ready = before.done ? [] : madeReadyBy(tasks, before.id).filter(({ to = me }) => to === me);
+  const ready = before.done ? [] : madeReadyBy(tasks, before.id, entry.at).filter(({ to = me }) => to === me);
   return ready.map(({ id }) => ({ kind: 'task', what: 'ready', task: id, by, key }));
 }
 

@@ -23,7 +23,7 @@ async function downloadResult(thread: number, seq: number) {
 }
 
 function TaskCard({ team, task }: { team: Team; task: Task }) {
-  const { id, state, text, holder = '', until = 0, to, waitsFor, lapsed, reopened, result, file } = task;
+  const { id, state, text, holder = '', until = 0, to, waitsFor, lapsed, reopened, result, file, earlierFileBy } = task;
   const hasEnded = state === 'done' || state === 'cancelled';
   const button = (action: string, name: string, done: string) => (
     <Action kind="quiet" run={() => ask('task', { team: team.name, action, id })} done={`Task ${id} is ${done}.`}>
@@ -69,7 +69,7 @@ function TaskCard({ team, task }: { team: Team; task: Task }) {
         <span class="end">
           {file !== undefined && (
             <Action kind="quiet" run={() => downloadResult(team.thread, file)}>
-              Download
+              {earlierFileBy ? 'Download the earlier file' : 'Download'}
             </Action>
           )}
           {state === 'claimed' && button('release', 'Release', 'released')}

@@ -4,7 +4,7 @@ import { Empty, Problem, Section } from './controls.js';
 import { clock, plural } from './format.js';
 import { MessageBrief, Sender } from './message.js';
 import { useLoaded } from './state.js';
-import { Inline } from './text.js';
+import { Exact, Inline } from './text.js';
 
 type Digest = Result<'digest'>;
 const SPANS = { 'Last 10 minutes': 10, 'Last hour': 60, 'Last day': 1440, 'All that the room holds': 0 };
@@ -74,11 +74,18 @@ function Summary({ digest }: { digest: Digest }) {
       {mostRepeated.length > 0 && (
         <Section title="Most repeated">
           <ul class="card">
-            {mostRepeated.map(({ count, senders, example }) => (
-              <li class="brief">
-                <b>{plural(count, 'time')}</b>
-                <Inline text={example.text} />
-                <small class="end">{plural(senders, 'sender')}</small>
+            {mostRepeated.map(({ count, senders, example, isExact, varies }) => (
+              <li>
+                <div class="brief">
+                  <b>{isExact ? plural(count, 'time') : `${count.toLocaleString('en')} alike, such as`}</b>
+                  <Inline text={example.text} />
+                  <small class="end">{plural(senders, 'sender')}</small>
+                </div>
+                {varies.map((line) => (
+                  <div class="dim">
+                    <Exact text={line} />
+                  </div>
+                ))}
               </li>
             ))}
           </ul>
