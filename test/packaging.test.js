@@ -10,7 +10,7 @@ import { copy, filesUnder, messageLines, onPosix, PASSPHRASE, ROOT, useWorld } f
 
 const world = useWorld();
 const read = (...path) => readFileSync(join(...path), 'utf8');
-const EXAMPLE = /```js\n(.*?)```/s.exec(read(ROOT, 'README.md'))[1];
+const EXAMPLE = /```js\n(.*?)```/s.exec(read(ROOT, 'docs/library.md'))[1];
 
 /** On Windows npm and tsc are batch files, which Node's own spawn refuses. */
 async function run(cwd, command, ...args) {
@@ -52,7 +52,7 @@ it('documents every error code and setting', () => {
     expect(names.filter((name) => !read(ROOT, page).includes(name))).toEqual([]);
 });
 
-it("runs the README's library example", async () => {
+it("runs the manual's library example", async () => {
   const user = world.user();
   const command = user.file(
     'example.mjs',

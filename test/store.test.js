@@ -189,7 +189,7 @@ describe.runIf(modesApply)('a read-only home', () => {
   ])('%s still reads with contact names, and refuses to post', async (_, prepare, line) => {
     const user = await prepare();
     const before = filesUnder(user.home);
-    const server = () => user.mcp({ nodeArgs: ['--require', join(user.base, 'nobody.cjs')] });
+ const server = () => user.mcp({ nodeArgs: ['--require', join(user.base, 'nobody.cjs')] });
     user.file('nobody.cjs', BECOME_NOBODY);
     chmodSync(world.folder, 0o755);
     if (process.getuid() === 0) execFileSync('chown', ['-R', '65534', user.base]);

@@ -29,7 +29,16 @@ function intakeFor({ account, book, witness }: MailContext, vault: Vault, room: 
     if (book.isMuted(record.from)) return 'muted';
     return contact ? 'own' : { digest, quota: STRANGERS_QUOTA, alert: ALERT.counts };
   };
-  return { begin: (cursor, feed) => new Filer(account, cursor, feed, { quota: STRANGERS_QUOTA, sort }) };
+  // A mailbox that expired and was opened again is still ours. What it lost is named as that.
+  return {
+    begin: (cursor, { start, change }) =>
+      new Filer(
+        account,
+        cursor,
+        { start, change: change === 'recreated' ? undefined : change },
+        { quota: STRANGERS_QUOTA, sort },
+      ),
+  };
 }
 
 export const mailboxChannel: Channel = {
