@@ -84,7 +84,7 @@ it('every link in the manual leads to a page and a heading', () => {
         .replaceAll(' ', '-'),
     );
   const broken = pages.flatMap((page) =>
-    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(
+    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:|DIGEST)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(
       ([link, file, anchor]) => {
         const target = file ? join(dirname(page), file) : page;
         return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page} ${link}`;

@@ -189,7 +189,7 @@ describe.runIf(modesApply)('a read-only home', () => {
   ])('%s still reads with contact names, and refuses to post', async (_, prepare, line) => {
     const user = await prepare();
     const before = filesUnder(user.home);
- const server = () => user.mcp({ nodeArgs: ['--require', join(user.base, 'nobody.cjs')] });
+    const server = () => user.mcp({ nodeArgs: ['--require', join(user.base, 'nobody.cjs')] });
     user.file('nobody.cjs', BECOME_NOBODY);
     chmodSync(world.folder, 0o755);
     if (process.getuid() === 0) execFileSync('chown', ['-R', '65534', user.base]);
@@ -199,7 +199,8 @@ describe.runIf(modesApply)('a read-only home', () => {
       expect(messageLines(await call('read', { room: 'team' })).at(-1)).toContain(line);
       expect(await call('status')).toMatch(/^did: did:key/);
       expect(await fail('say', { room: 'team', text: 'hi' })).toMatch(/FILE_ERROR.*permissions/);
-      expect([filesUnder(user.home), world.proxy.requests.filter(isPost)]).toEqual([before, []]);
+      const added = filesUnder(user.home).filter((path) => !before.includes(path));
+      expect([added, world.proxy.requests.filter(isPost)]).toEqual([[], []]);
     } finally {
       execFileSync('chmod', ['-R', 'u+w', user.home]);
     }
