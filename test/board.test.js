@@ -118,7 +118,7 @@ describe('a review', () => {
     await expect(act(bob, 'done', { id, text: 'first try', signal: stop.signal })).rejects.toThrow();
     await act(alice, 'reopen', { id, text: 'redo' });
     moveClock(world, 5 * MINUTE);
-    expect(await refusalOf(act(bob, 'done', { id, text: 'first try' }))).toContain('earlier call had done this');
+    expect(await refusalOf(act(bob, 'done', { id, text: 'first try' }))).toContain('repeats an earlier call');
     expect([await boardOf(alice.agent), await newsOf(alice)]).toEqual([['job open'], ['!task done first try']]);
     await act(bob, 'done', { id, text: 'first try' });
     expect(await boardOf(alice.agent)).toEqual(['job done ops/bob first try']);
@@ -131,7 +131,7 @@ describe('a review', () => {
     const draft = fieldIn('draft', await server.fail('task', { team: 'ops', action: 'done', id, text: 'old work' }));
     await act(carol, 'done', { id, text: 'mine' });
     await act(alice, 'reopen', { id });
-    expect(await refusalOf(bob.agent.approve(draft))).toContain('since this draft was saved');
+    expect(await refusalOf(bob.agent.approve(draft))).toContain('changed since it was saved');
     expect(await boardOf(alice.agent)).toEqual(['job open']);
   });
 
@@ -167,7 +167,7 @@ describe('a claim', () => {
     await act(bob, 'claim');
     await visit(bob, carol, alice);
     moveClock(world, 61 * MINUTE);
-    const lapse = ['!task is open again, as this claim lapsed job'];
+    const lapse = ['!task was claimed, and that lapsed job'];
     expect([await newsOf(alice), await newsOf(carol)]).toEqual([lapse, []]);
     expect((await carol.cli(['task', 'ops'])).stdout).toContain('open, claim of @ops/bob lapsed: job');
     await act(carol, 'claim');

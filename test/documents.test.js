@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { everythingStoredBy, isPost, messageLines, parts, range, useWorld } from './support/index.js';
 import { DAY, MINUTE, moveClock } from './support/peers.js';
 import { fieldIn } from './support/project.js';
 import { lifeIn } from './support/team-life.js';
-import { formTeam, PAIR, TRIO } from './support/teams.js';
+import { copyHome, formTeam, PAIR, TRIO } from './support/teams.js';
 
 const world = useWorld();
 const { visit, admit } = lifeIn(world);
@@ -88,16 +88,45 @@ it('keeps an edit that waited as a draft from undoing one that it never saw', as
   expect((await bob.agent.drafts()).drafts).toEqual([]);
 });
 
-it('lets a later draft replace an earlier one of the same author', async () => {
-  const [alice, bob] = (await formTeam(world, PAIR)).members;
-  await write(alice, 'first');
-  await visit(bob);
-  world.store.reset();
-  moveClock(world, MINUTE);
-  for (const text of ['second', 'third'])
-    await expect(write(bob, text)).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
-  expect((await visit(alice, bob, bob, alice)).notices).not.toContain('not sent');
-  expect(await documentsOf(alice)).toEqual({ plan: 'third' });
+describe('edits that wait as drafts', () => {
+  async function inDoubt() {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await write(bob, 'first');
+    await visit(alice);
+    world.store.reset();
+    moveClock(world, MINUTE);
+    const draft = (...args) => expect(write(bob, ...args)).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+    return { alice, bob, draft };
+  }
+
+  it.each([
+    [['second', 'third'], undefined, { plan: 'third' }],
+    [['second', 'first'], undefined, { plan: 'first' }],
+    [['second', 'third'], { ifMatches: 'first' }, { plan: 'second', 'plan-conflict': 'third' }],
+  ])('%j with the condition %j come to %j', async (texts, conditions, documents) => {
+    const { alice, bob, draft } = await inDoubt();
+    for (const text of texts) await draft(text, conditions);
+    expect((await visit(alice, bob, bob, alice)).notices).not.toContain('not sent');
+    expect(await documentsOf(alice)).toEqual(documents);
+  });
+
+  it('go before a later edit', async () => {
+    const { alice, bob, draft } = await inDoubt();
+    await draft('old');
+    await visit(alice);
+    await write(bob, 'corrected');
+    expect(await documentsOf(alice)).toEqual({ plan: 'corrected' });
+  });
+
+  it('change nothing when a backup sends them again', async () => {
+    const { alice, bob, draft } = await inDoubt();
+    for (const text of ['second', 'third']) await draft(text);
+    const backup = await copyHome(world, bob);
+    await visit(alice, bob, bob, alice);
+    await write(alice, 'fourth');
+    await visit(backup, alice, backup, backup, alice);
+    expect([await documentsOf(alice), (await backup.agent.drafts()).drafts]).toEqual([{ plan: 'fourth' }, []]);
+  });
 });
 
 it('is taken once with if_absent, also by one identity with one value, unless the reply was lost', async () => {
@@ -107,6 +136,7 @@ it('is taken once with if_absent, also by one identity with one value, unless th
   await expect(write(alice, 'mine', { ifAbsent: true, signal: stop.signal })).rejects.toThrow();
   await write(alice, 'mine', { ifAbsent: true });
   moveClock(world, 2 * DAY);
+  await alice.agent.inbox();
   await expect(write(alice, 'mine', { ifAbsent: true })).rejects.toMatchObject({ code: 'CONFLICT' });
 });
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { isPost, onPosix, range, useWorld } from './support/index.js';
-import { messagesOf, moveClock, textsOf } from './support/peers.js';
+import { DAY, messagesOf, moveClock, textsOf } from './support/peers.js';
 import { withStore } from './support/store.js';
 import { facts, restore, VERSIONS } from './support/stored-homes.js';
 import { boardOf } from './support/teams.js';
@@ -71,6 +71,17 @@ describe('the step from version 2', () => {
   ])('owes the peer the %i direct messages that it has not answered', async (undelivered, change) => {
     withStore(user, (database) => database.exec(change));
     expect(await user.library().status()).toMatchObject({ undelivered });
+  });
+
+  it('keeps such a message for 30 days, in which its reader may upgrade, though the room is gone', async () => {
+    withStore(user, (database) => database.exec('DELETE FROM mail WHERE thread = 1 AND last > 2'));
+    const library = user.library();
+    const noticesAfter = async (days) => {
+      moveClock(world, days * DAY);
+      return (await library.inbox()).notices.join();
+    };
+    expect([await noticesAfter(9), await noticesAfter(9)].join()).not.toContain('Never confirmed');
+    expect(await noticesAfter(13)).toMatch(/Never confirmed.*may well have read it/);
   });
 
   it('is made once when several processes start together', async () => {

@@ -70,6 +70,15 @@ describe('a draft after a break', () => {
     },
   );
 
+  it('is not overtaken by the same words with another file', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    reset();
+    await draftOf(bob.agent.say('team:ops', 'latest', { attach: bob.file('v1.patch', 'a') }));
+    await visit(alice);
+    await bob.agent.say('team:ops', 'latest', { attach: bob.file('v2.patch', 'b') });
+    expect((await visit(bob, alice)).messages.map(({ file }) => file.name.reveal())).toEqual(['v1.patch', 'v2.patch']);
+  });
+
   it('is one message or task, though a backup of the home sends it again', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     reset();
@@ -287,6 +296,43 @@ describe('membership', () => {
     moveClock(world, 6 * DAY);
     expect(saidIn(await visit(away))).toEqual(['my result', 'notes', 'bye']);
     expect(await boardOf(away.agent)).toEqual([`job done ops/${name} my result`]);
+  });
+
+  it.each([
+    ['another member leaves after', (_, carol) => carol.agent.leaveTeam('ops'), () => {}],
+    [
+      'the service is down',
+      () => {},
+      () => world.proxy.script(isPost, ...Array(30).fill({ status: 503, body: 'down' })),
+    ],
+  ])("ends with the leaver's last words told, though %s", async (_, after, before) => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    await bob.agent.say('team:ops', 'bye');
+    before();
+    await bob.agent.leaveTeam('ops');
+    world.proxy.intercept = undefined;
+    await after(bob, carol);
+    for (const _ of range(1, 3)) {
+      moveClock(world, 8 * DAY);
+      await visit(bob);
+    }
+    const heard = await visit(alice);
+    expect([saidIn(heard), changesIn(heard)]).toEqual([['bye'], ['left @ops/bob']]);
+  });
+
+  it('ends after what a cut has taken is posted again', async () => {
+    const { members, room } = await formTeam(world, PAIR);
+    const [alice, bob] = members;
+    for (const text of ['one', 'two', 'three']) await bob.agent.say('team:ops', text);
+    world.store.room(room).keepNewest(2);
+    await bob.agent.leaveTeam('ops');
+    expect(saidIn(await visit(alice)).sort()).toEqual(['one', 'three', 'two']);
+  });
+
+  it('ends for all at a close, and one who writes just after it is told', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await alice.agent.leaveTeam('ops');
+    await expect(bob.agent.say('team:ops', 'thanks')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
   });
 
   it('is closed to codes that were revoked, also one that was just used', async () => {

@@ -60,6 +60,6 @@ export function afterRun(
   code?: ErrorCode,
 ): JobRun {
   if (!code) return { name: job.name, ranAt: now, failures: 0 };
-  const notice = last?.notice ?? ours`${job.ifFailed} (${code}).  It is tried again by itself.`;
+  const notice = last?.notice ?? ours`${job.ifFailed} (${code}). It is tried again by itself.`;
   return { name: job.name, ranAt: now, failures: (last?.failures ?? 0) + 1, code, notice };
 }

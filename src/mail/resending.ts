@@ -10,7 +10,7 @@ export const RECEIPT_DELAY_MS = 5000;
 export const REPEAT_RECEIPT_MS = HOUR_MS;
 /** While a message is undelivered, its room is renewed this often, so that it lasts nearly a week from each visit. */
 export const RENEW_UNDELIVERED_MS = 20 * HOUR_MS;
-export const LINES_PER_VISIT = 60;
+const LINES_PER_VISIT = 60;
 
 const FREE_ROUNDS = 4;
 const LONGEST_WAIT_MS = 6 * HOUR_MS;

@@ -6,6 +6,7 @@ import { type Call, perform } from '../core/call.js';
 import type { Output } from '../core/printer.js';
 import type { DraftContent, Vault } from '../outbox/index.js';
 import { openDraft } from '../outbox/index.js';
+import type { Content } from '../protocol/content.js';
 import { explain, hasCode } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
 import type { Account } from '../store/account.js';
@@ -50,13 +51,18 @@ const isOutdated = (error: unknown) => hasCode(error, 'CONFLICT', 'NOT_FOUND', '
 export const draftsWaitingFor = ({ drafts }: Account, label: string) =>
   drafts.waiting().filter(({ waitsFor }) => waitsFor === label);
 
-/** Sends, in order, the drafts that waited only for this team's roster. It leaves the last if that has `repeatedText`. */
-export async function releaseDrafts(call: Call, vault: Vault, label: string, repeatedText?: string): Promise<void> {
+const repeats = ({ text, file, event }: Partial<Content>, draft: DraftContent) =>
+  (text ?? '') === (draft.text ?? '') &&
+  file?.bytes.toString('base64') === draft.file?.base64 &&
+  ['type', 'key'].every((field) => event?.[field] === draft.event?.[field]);
+
+/** Sends, in order, the drafts that waited only for this team's roster. It leaves the last if `next` repeats it. */
+export async function releaseDrafts(call: Call, vault: Vault, label: string, next?: Partial<Content>): Promise<void> {
   const { drafts, database, notices } = vault.account;
   const waiting = draftsWaitingFor(vault.account, label);
   for (const draft of waiting) {
     const content = openDraft(vault, draft);
-    if (draft === waiting.at(-1) && (content.text ?? '') === repeatedText) return;
+    if (draft === waiting.at(-1) && next && repeats(next, content)) return;
     await sendDraft(call, draft, content, true).catch((error: unknown) => {
       // One that has ended has its notice.
       if (drafts.find(draft.id)?.outcome || hasCode(error, 'ALREADY_POSTED', 'DECLINED')) return;

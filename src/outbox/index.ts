@@ -14,8 +14,9 @@ export {
 } from './identity.js';
 export { getDid, hasIdentity, isKeyOpen, openAccount, openVault, type Vault } from './keys.js';
 export { describeLimits, type Limits, mayWriteUnattended } from './limits.js';
-export { isOverdue, isRemembered, needsSettling, settleOverdue } from './overdue.js';
+export { isOverdue, needsSettling, settleOverdue } from './overdue.js';
 export { takeAsSeen } from './perhaps-unseen.js';
+export { isUnreported } from './plaintexts.js';
 export type { Post, Sealed, SealedNote, SideWrite } from './plan.js';
 export type { Landed } from './poster.js';
 export { checkNames } from './secret-check.js';

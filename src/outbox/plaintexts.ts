@@ -2,7 +2,9 @@ import type { Content } from '../protocol/content.js';
 import { MAX_PLAINTEXT_BYTES } from '../protocol/e2e.js';
 import { explain, failure, toTechnocoreError } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
+import type { Name } from '../protocol/names.js';
 import { fileIdOf, looksLikePart, splitContent } from '../protocol/parts.js';
+import type { Vault } from './keys.js';
 import type { Direct, Sealed } from './plan.js';
 
 export interface Plaintext {
@@ -11,16 +13,24 @@ export interface Plaintext {
   sameAs?: string;
 }
 
+/** A part starts with its number and the digest of the whole. */
+const sameAsPart = (to: string, part: Buffer) => `parts|${to}|${part.toString('hex', 0, 64)}`;
+
+/** Whether an earlier call tried to post this in a team's room, and its caller may not have learned the outcome. */
+export const isUnreported = ({ account, digest }: Vault, room: Name, content: Content) =>
+  partsOf(content)
+    .slice(-1)
+    .some((part) => account.attempts.find(digest(sameAsPart(room, part))));
+
 /** What each line of a private message holds. */
 export function plaintextsOf(write: Direct | Sealed): Plaintext[] {
   const whole = Buffer.from(write.text);
   if (write.kind === 'direct' && !write.file && whole.length <= MAX_PLAINTEXT_BYTES && !looksLikePart(whole))
     return [{ bytes: whole, sameAs: `dm|${write.peer}|${write.text}` }];
   const to = write.kind === 'direct' ? write.peer : write.landsOnce && write.room;
-  // A part starts with its number and the digest of the whole.
   return partsOf(write, write.kind === 'direct' && write.isPlain).map((bytes) => ({
     bytes,
-    sameAs: to ? `parts|${to}|${bytes.toString('hex', 0, 64)}` : undefined,
+    sameAs: to ? sameAsPart(to, bytes) : undefined,
   }));
 }
 

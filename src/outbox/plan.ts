@@ -88,7 +88,7 @@ export interface ProfileWrite {
   record: E2eRecord & { mailbox: OwnName };
   /** The value that it replaces, if there is one. */
   previous?: string;
-  /** The writes of that value that stay, and those that go. */
+  /** The words of that value that stay, and those that go. */
   kept: string;
   replaced?: string;
 }

@@ -58,9 +58,9 @@ export class Drafts extends OwnedRows {
     return this.database.get(draftRow, 'SELECT * FROM drafts WHERE account = ? AND id = ?', this.owner, id);
   }
 
-  /** The ids of those that were saved before this one. */
+  /** The ids of the sent ones that were saved before this one, oldest first. */
   sentBefore(id: string): Line[] {
-    const sql = `SELECT * FROM drafts WHERE account = ? AND outcome = 'sent' AND rowid < (SELECT rowid FROM drafts WHERE id = ?)`;
+    const sql = `SELECT * FROM drafts WHERE account = ? AND outcome = 'sent' AND rowid < (SELECT rowid FROM drafts WHERE id = ?) ORDER BY rowid`;
     return this.database.all(draftRow, sql, this.owner, id).map((draft) => draft.id);
   }
 

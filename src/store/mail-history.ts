@@ -110,17 +110,6 @@ export class MailHistory extends OwnedRows {
     return this.database.number(`SELECT 1 ${OF_MESSAGE} AND last > ? LIMIT 1`, thread, messageId, number) > 0;
   }
 
-  /** A record with this text. Its number is never below its seq. */
-  lineWith(thread: number, seq: number, text: string): StoredRecord | undefined {
-    return this.database.get(
-      storedRecordRow,
-      `SELECT * ${IN_ORDER} AND last >= ? AND text = ? ORDER BY last DESC LIMIT 1`,
-      thread,
-      seq,
-      text,
-    );
-  }
-
   /** The number of the last record before this time. */
   numberAt(thread: number, ts: string): number {
     return this.database.number(`SELECT last ${IN_ORDER} AND ts < ? ORDER BY last DESC LIMIT 1`, thread, ts);

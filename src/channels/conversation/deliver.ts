@@ -12,7 +12,7 @@ import { toPeer } from '../../protocol/address.js';
 import { ours, plural, timeLine } from '../../protocol/line.js';
 import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Conversation } from '../../store/conversations.js';
-import { confirmAt, deliveryDueAt, linesToGiveUp } from './delivery.js';
+import { confirmAt, deliveryDueAt, isUnreceipted, linesToGiveUp } from './delivery.js';
 import { rememberRecord } from './did-notes.js';
 import { fetchConversation } from './fetch.js';
 import { changeLedger, Ledger } from './ledger.js';
@@ -29,9 +29,11 @@ function giveUp(book: AddressBook, conversation: Conversation, ledger: Ledger): 
   ledger.update(lines, { isGivenUp: true });
   const cause = conversation.retiredAt
     ? ours`The peer now has another key`
-    : first.owedUntil <= facts.now
-      ? ours`30 days have passed`
-      : ours`The service has lost the room, and this peer's client takes no second copy`;
+    : isUnreceipted(first, facts.state)
+      ? ours`That was before the upgrade that brought receipts, so the peer may well have read it`
+      : first.owedUntil <= facts.now
+        ? ours`30 days have passed`
+        : ours`The service has lost the room, and this peer's client takes no second copy`;
   const count = new Set(lines.map(({ subject }) => subject)).size;
   book.account.notices.add([
     ours`Never confirmed: ${plural(count, 'message')} of yours to ${book.labelOf(toPeer(conversation.peer))}, from ${timeLine(first.at)} on. ${cause}. Send again what still matters.`,
@@ -40,7 +42,7 @@ function giveUp(book: AddressBook, conversation: Conversation, ledger: Ledger): 
 
 async function learnOfReceipts(call: Call, book: AddressBook, conversation: Conversation): Promise<void> {
   const { facts } = new Ledger(book, conversation);
-  if (facts.takesReceipts || (confirmAt(facts) > facts.now && linesToGiveUp(facts).length === 0)) return;
+  if (facts.takesReceipts || confirmAt(facts) > facts.now) return;
   await rememberRecord(call, conversation.peer);
   if (!call.session.store.people.takesReceipts(conversation.peer))
     changeLedger(

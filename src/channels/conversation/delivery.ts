@@ -34,6 +34,8 @@ export interface DeliveryState {
   lookedUpAt?: number;
   /** While the room is deleted: when its head was last found where we had left it. */
   goneAt?: number;
+  /** Our lines up to this time are of format version 2. The peer may have read them, and may yet upgrade. */
+  unreceiptedUntil?: number;
   /** The mailbox may have lost our invitation along with the room. */
   mayLackInvitation?: boolean;
   /** The room has lost lines that we never read, until the peer answers the receipt of ours that asks about them. */
@@ -89,8 +91,15 @@ export function linesToResend({ state: { receipts }, own, takesReceipts, now }: 
     .sort((a, b) => a.copy - b.copy);
 }
 
-export const linesToGiveUp = ({ own, takesReceipts, now }: DeliveryFacts) =>
-  own.filter((line) => isUnconfirmed(line) && (line.owedUntil <= now || (!takesReceipts && line.copy === NO_COPY)));
+const isStranded = (line: EntryRow, { takesReceipts }: DeliveryFacts) =>
+  isUnconfirmed(line) && !takesReceipts && line.copy === NO_COPY;
+
+export const isUnreceipted = ({ at }: EntryRow, { unreceiptedUntil = 0 }: DeliveryState) => at <= unreceiptedUntil;
+
+export const linesToGiveUp = (facts: DeliveryFacts) =>
+  facts.own.filter((line) =>
+    line.owedUntil <= facts.now ? isUnconfirmed(line) : isStranded(line, facts) && !isUnreceipted(line, facts.state),
+  );
 
 export function resendAt(facts: DeliveryFacts, isInRound = false): number {
   const { state, now } = facts;
@@ -108,9 +117,10 @@ export function renewAt({ state, own, takesReceipts, now }: DeliveryFacts): numb
 }
 
 /** For a peer who is not known to take receipts, this is when to look at its profile. */
-export function confirmAt({ state, hasRead, takesReceipts }: DeliveryFacts): number {
+export function confirmAt(facts: DeliveryFacts): number {
+  const { state, hasRead, takesReceipts } = facts;
   const { receiptDue, sentAt, toldAt, lookedUpAt } = state;
-  if (!receiptDue && !hasRead) return Infinity;
+  if (!receiptDue && !hasRead && !facts.own.some((line) => isStranded(line, facts))) return Infinity;
   if (!takesReceipts) return lookedUpAt ? lookedUpAt + DAY_MS : 0;
   return receiptDue === 'news' || hasRead ? sentAt + RECEIPT_DELAY_MS : toldAt + REPEAT_RECEIPT_MS;
 }

@@ -2,8 +2,8 @@
 
 import type { Call } from '../../core/call.js';
 import type { Vault } from '../../outbox/index.js';
-import { finishDraft } from '../../outbox/index.js';
-import { failure, invalidArgument } from '../../protocol/errors.js';
+import { finishDraft, openDraft } from '../../outbox/index.js';
+import { failure, invalidArgument, tryTo } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { fromUser, hexOf, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
@@ -11,7 +11,7 @@ import { Untrusted } from '../../protocol/untrusted.js';
 import type { Team } from '../../store/teams.js';
 import { senderLabel } from './news.js';
 import { messageIdOfDraft } from './own-entries.js';
-import { byKey, isConflictKey, MAX_DOCUMENTS, nextVersion, versionIdOf } from './protocol/documents.js';
+import { byKey, isConflictKey, MAX_DOCUMENTS, nextVersion, versionIdOf, versionOf } from './protocol/documents.js';
 import { joinEntries, subjectOfMessage } from './protocol/entry.js';
 import { parseAs } from './protocol/formats.js';
 import { damagedTeam } from './shelf.js';
@@ -67,17 +67,36 @@ export function checkDocumentKey(vault: Vault, team: Team, key: OwnName): void {
     throw failure('CONFLICT', ours`A team holds ${MAX_DOCUMENTS} documents. Write this into one of them.`);
 }
 
-/** A draft replaces only what its author knew, which includes its earlier drafts, so that it cannot undo what came since. */
-function draftedVersion({ caller: { approved } }: Call, vault: Vault, team: Team, key: OwnName) {
-  const present = byKey(reload(vault, team).state.documents).get(key);
-  const isPresent = (draft: string) => present?.subject === subjectOfMessage(vault.did, messageIdOfDraft(draft));
-  if (!approved || vault.account.drafts.sentBefore(approved.id).some(isPresent)) return undefined;
-  return parseAs('event', approved.event);
+/** A draft replaces only what its author knew. Without a condition, that includes the drafts before it. */
+function draftedVersion(call: Call, vault: Vault, team: Team, key: OwnName, isConditional: boolean) {
+  const { approved } = call.caller;
+  const drafted = parseAs('event', approved?.event);
+  if (!approved || isConditional || drafted?.type !== 'write') return drafted;
+  const { shelf } = reload(vault, team).replica;
+  const earlier = vault.account.drafts
+    .sentBefore(approved.id)
+    .flatMap((draft) => versionOf(shelf.about(subjectOfMessage(vault.did, messageIdOfDraft(draft)))) ?? [])
+    .findLast((version) => version.key === key && version.depth >= drafted.depth);
+  return earlier ? nextVersion([earlier], key) : drafted;
 }
 
+export const hasDraftOf = (vault: Vault, { name }: Team, key: OwnName) =>
+  vault.account.drafts.waiting().some((draft) => {
+    const content = tryTo(() => openDraft(vault, draft));
+    return content?.to.kind === 'team' && content.to.name === name && content.event?.key === key;
+  });
+
 /** Throws if another edit crossed it and won. */
-export async function writeDocument(call: Call, vault: Vault, team: Team, key: OwnName, text: string) {
-  const event = draftedVersion(call, vault, team, key) ?? nextVersion(reload(vault, team).state.documents, key);
+export async function writeDocument(
+  call: Call,
+  vault: Vault,
+  team: Team,
+  key: OwnName,
+  text: string,
+  isConditional: boolean,
+) {
+  const event =
+    draftedVersion(call, vault, team, key, isConditional) ?? nextVersion(reload(vault, team).state.documents, key);
   const { entry, notices } = await speak(call, vault, team, { text, event });
   const id = versionIdOf(entry);
   const [keptAs] = [...byKey(reload(vault, team).state.documents)].find(([, version]) => version.id === id) ?? [key];

@@ -2,12 +2,11 @@
 
 import type { Call } from '../../core/call.js';
 import type { Landed, Sealed, Vault } from '../../outbox/index.js';
-import { isRemembered, send } from '../../outbox/index.js';
+import { send } from '../../outbox/index.js';
 import { toTeam } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { hasCode } from '../../protocol/errors.js';
 import type { OwnName } from '../../protocol/names.js';
-import { MINUTE_MS } from '../../protocol/time.js';
 import type { Team } from '../../store/teams.js';
 import { entryStatement, parseEntry, type TeamEntry } from './protocol/entry.js';
 import { openLine, sealLine } from './protocol/envelope.js';
@@ -33,10 +32,12 @@ const ACTIONS = {
   invite: 'Make a code for',
   revoke: 'Void a code of',
   join: 'Join',
-  remove: 'Remove a member from',
-  handover: 'Hand over',
+  admit: 'Admit a member to',
   leave: 'Leave',
   close: 'Close',
+  remove: 'Remove a member from',
+  handover: 'Hand over',
+
   upkeep: 'Renew, or post again what members lack in,',
 };
 export type TeamAction = keyof typeof ACTIONS;
@@ -48,16 +49,6 @@ export function signedEntry(by: Did, json: string, sig: string): TeamEntry {
   const entry = parseEntry({ by, json, sig });
   if (!entry) throw new Error('an entry of our own is malformed');
   return entry;
-}
-
-/** Whether a call that posted at this time, by the local clock, ended without its caller learning the outcome. */
-export function isUnreported(vault: Vault, team: Team, composedAt: number): boolean {
-  return vault.account.attempts
-    .all()
-    .some(
-      (attempt) =>
-        attempt.room === team.room && isRemembered(attempt) && Math.abs(attempt.signedAt - composedAt) < MINUTE_MS,
-    );
 }
 
 export interface TeamWrite extends Omit<Sealed, 'kind' | 'to' | 'room' | 'sealer' | 'afterPart' | 'isVoid'> {

@@ -37,7 +37,7 @@ const TASK_WORDS: Record<string, Line> = {
   cancel: ours`cancelled`,
   reopen: ours`reopened`,
   ready: ours`is ready`,
-  lapsed: ours`is open again, as this claim lapsed`,
+  lapsed: ours`was claimed, and that lapsed`,
   released: ours`is no longer yours, as this member released it`,
 } satisfies Record<'add' | 'done' | 'cancel' | 'reopen' | TaskNews['what'], Line>;
 

@@ -9,15 +9,16 @@ import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
 import { fileIdOf, splitContent } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
+import { hasEnded, teamLabel } from '../../store/teams.js';
 import { senderLabel } from './news.js';
 import { messageIdOfDraft, newMessageId } from './own-entries.js';
 import type { TeamWrite } from './post.js';
 import { postLines, summaryOf } from './post.js';
 import { causeOfDoubt, needsApproval } from './protocol/doubt.js';
-import { streamOf, type TeamEntry } from './protocol/entry.js';
+import { streamOf, type TeamEntry, taskOfEntry } from './protocol/entry.js';
 import type { TeamEvent } from './protocol/formats.js';
 import type { Replica } from './protocol/replica.js';
-import { composeEntry, noticeOf, postingOf, tagsOf } from './protocol/writing.js';
+import { composeEntry, postingOf, tagsOf } from './protocol/writing.js';
 import { refuseUnlessMember } from './standing.js';
 import { changeTeam, reload } from './state.js';
 import { mayBeStale, syncTeam } from './sync.js';
@@ -89,23 +90,24 @@ export interface Speech extends Partial<Pick<Content, 'text' | 'file'>> {
 
 /** A task's id is the start of this, and short enough to come twice. */
 function unusedMessageId(replica: Replica, message = newMessageId()): string {
-  const id = `t${message.slice(0, 6)}`;
+  const id = taskOfEntry({ event: { type: 'add' }, message }) ?? '';
   const earlier = replica.shelf.about(id);
   const isUsed = earlier.length > 0 || replica.state.tasks.some((task) => task.id === id);
   return isUsed && !earlier.some((entry) => entry.message === message) ? unusedMessageId(replica) : message;
 }
 
-/** For the person who approves it. */
+/** For the person who approves it. A draft goes only while this stays the same. */
 function describeEvent(event: TeamEvent): string | undefined {
   if (event.type === 'add')
     return [event.to ? `for ${event.to}` : [], event.after ? `after ${event.after.join(' ')}` : []].flat().join(', ');
+  if (event.type !== 'claim' && 'round' in event && event.round) return `${event.id}, in review round ${event.round}`;
   return 'id' in event ? event.id : 'did' in event ? event.did : 'key' in event ? event.key : undefined;
 }
 
 export async function speak(call: Call, vault: Vault, team: Team, speech: Speech): Promise<Spoken> {
   const { text = '', file, event, rings, again } = speech;
-  const [action, stream] = [!event || event.type === 'admit' ? 'say' : event.type, streamOf(event)] as const;
-  if (action === 'say' || action === 'add' || action === 'write') await sendEarlierDrafts(call, vault, team, text);
+  const [action, stream] = [event?.type ?? 'say', streamOf(event)] as const;
+  if (action === 'say' || action === 'add' || action === 'write') await sendEarlierDrafts(call, vault, team, speech);
   const fileId = event && file && fileIdOf(splitContent({ text: '', file })[0]);
   // A try that finishes an earlier one takes these from the parts that have landed.
   let shared: (Pick<TeamEntry, 'message'> & Partial<Pick<TeamEntry, 'at' | 'to'>>) | undefined;
@@ -129,8 +131,7 @@ export async function speak(call: Call, vault: Vault, team: Team, speech: Speech
           ? ({ stream: 'file', message: fileId } as const)
           : { stream, message, at, rings };
       const written = signEntry(composeEntry(replica, { ...fields, to: tagsOf(readers) }, part));
-      // Whoever leaves posts nothing again, and may be the only one who knows who owns the team.
-      return postingOf(replica, { entries: event?.type === 'leave' ? noticeOf(replica, written) : [written] }, readers);
+      return postingOf(replica, { entries: [written] }, readers);
     },
     onLine({ entries }) {
       entry = entries.at(-1);
@@ -147,6 +148,13 @@ export async function speak(call: Call, vault: Vault, team: Team, speech: Speech
     throw failure(
       'OUTCOME_UNKNOWN',
       ours`Parts of two tries at this text were mixed, so nobody can read it. Send it once more.`,
+    );
+  if (stream !== 'roster' && hasEnded(reload(vault, team).team))
+    call.answerWith(
+      failure(
+        'NOT_A_MEMBER',
+        ours`Your membership of ${teamLabel(team)} ended just before this, so its members do not take it.`,
+      ),
     );
   return { ...landed, entry };
 }

@@ -46,7 +46,7 @@ export const labelsOf = (me: Did, team: Team, state: TeamState, members: { did: 
     ', ',
   );
 
-export const notUpgraded = (me: Did, state: TeamState) =>
+const notUpgraded = (me: Did, state: TeamState) =>
   state.roster.members.filter((member) => member.did !== me && hasNotUpgraded(state, member));
 
 export function notUpgradedNotices(me: Did, team: Team, state: TeamState): Line[] {

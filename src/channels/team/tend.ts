@@ -11,6 +11,7 @@ import { draftsWaitingFor, releaseDrafts } from '../../mail/send-draft.js';
 import type { Vault } from '../../outbox/index.js';
 import { openVault, refuseEarly } from '../../outbox/index.js';
 import { toTeam } from '../../protocol/address.js';
+import type { Content } from '../../protocol/content.js';
 import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
 import { HOUR_MS } from '../../protocol/time.js';
@@ -32,13 +33,13 @@ const turnOf = (vault: Vault, { name }: NamedTeam) => `${vault.account.id} team 
 export const takeTeamTurn = (call: Call, vault: Vault, team: NamedTeam) => call.takeTurn(turnOf(vault, team));
 
 /** So that a new text does not overtake the drafts which it may correct. One that it repeats is left for it to finish. */
-export async function sendEarlierDrafts(call: Call, vault: Vault, team: Team, text: string): Promise<void> {
+export async function sendEarlierDrafts(call: Call, vault: Vault, team: Team, write: Partial<Content>): Promise<void> {
   const label = teamLabel(team);
   if (call.caller.approved || draftsWaitingFor(vault.account, label).length === 0) return;
   if (needsApproval(reload(vault, team).replica)) return;
   call.leaveTurn(turnOf(vault, team));
   // What fails here stays a draft, and its job tells of that.
-  await asOwnCall(call, (own) => releaseDrafts(own, vault, label, text), { isBackground: true }).catch(() => {});
+  await asOwnCall(call, (own) => releaseDrafts(own, vault, label, write), { isBackground: true }).catch(() => {});
   await takeTeamTurn(call, vault, team);
 }
 
@@ -106,9 +107,10 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
     if (hasEnded(team))
       return [
         dueAt <= Date.now() &&
-          job('farewell', ours`${label} could not be told again that you have left`, (call, vault) =>
-            repeatFarewell(call, vault, team),
-          ),
+          job('farewell', ours`${label} could not be told again that you have left`, async (call, vault) => {
+            await takeTeamTurn(call, vault, team);
+            await repeatFarewell(call, vault, team);
+          }),
         release,
       ].filter((due) => due !== false);
     const hasRead = toldUnread > 0 && account.mail.unreadMessageIds(team.thread).length < toldUnread;

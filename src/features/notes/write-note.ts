@@ -1,7 +1,8 @@
 import { openForWriting } from '../../channels/locate.js';
-import { checkDocumentKey, findDocument, writeDocument } from '../../channels/team/documents.js';
-import { isUnreported } from '../../channels/team/post.js';
+import { checkDocumentKey, findDocument, hasDraftOf, writeDocument } from '../../channels/team/documents.js';
+import { nextVersion } from '../../channels/team/protocol/documents.js';
 import { syncTeam } from '../../channels/team/sync.js';
+import { sendEarlierDrafts } from '../../channels/team/tend.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
@@ -10,7 +11,7 @@ import { refuseLookalikeNamespace } from '../../core/lookalike.js';
 import { noticeLines } from '../../core/printer.js';
 import { privateLine, publicLine, writeNotices } from '../../core/write-notices.js';
 import { privateContent } from '../../mail/content.js';
-import { send } from '../../outbox/index.js';
+import { isUnreported, send } from '../../outbox/index.js';
 import { failure, invalidArgument, toTechnocoreError, tryTo } from '../../protocol/errors.js';
 import { neutralise, unquote } from '../../protocol/fence.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
@@ -110,10 +111,13 @@ async function writeInTeam(
   const { vault, team, hasRead } = await openForWriting(call, name, value);
   if (!hasRead) await syncTeam(call, vault, team);
   checkDocumentKey(vault, team, key);
+  await sendEarlierDrafts(call, vault, team, { text: value, event: { type: 'write', key } });
   const [current, written] = [findDocument(vault, team, key), { namespace: teamLabel(team), key, value, swept: false }];
   // An earlier call may have written it, and its result gone missing.
-  const mayBeRepeat = !ifAbsent || (current !== undefined && isUnreported(vault, team, current.at));
-  if (mayBeRepeat && current?.by === 'me' && current.text.reveal() === value)
+  const isRepeat = ifAbsent
+    ? isUnreported(vault, team.room, { text: value, event: nextVersion([], key) })
+    : !hasDraftOf(vault, team, key);
+  if (isRepeat && current?.by === 'me' && current.text.reveal() === value)
     return { ...written, version: current.version, notices: [] };
   const matches = (wanted: string) =>
     current && (current.version === wanted.trim() || spellingsOf(current.text).includes(wanted));
@@ -122,7 +126,7 @@ async function writeInTeam(
     const version = current && ours`Its version is ${current.version}, which does as well as the text.`;
     throw failure('CONFLICT', joined([adviceOn(current?.text, ifAbsent), version], ' '), current?.text);
   }
-  return { ...written, ...(await writeDocument(call, vault, team, key, value)) };
+  return { ...written, ...(await writeDocument(call, vault, team, key, value, ifAbsent || ifMatches !== undefined)) };
 }
 
 /** A lost race is a CONFLICT whose `detail` is the current value. */

@@ -2,11 +2,9 @@ import { openForWriting } from '../../channels/locate.js';
 import { endHold, holdInSession, isHeldByOtherSession, isHeldBySession } from '../../channels/team/claims.js';
 import { findMember } from '../../channels/team/members.js';
 import { senderLabel, seqOf } from '../../channels/team/news.js';
-import { isUnreported } from '../../channels/team/post.js';
 import type { BoardTask } from '../../channels/team/protocol/board.js';
-import { claimsOf, fileSubjectOf, holderOf, roundOf } from '../../channels/team/protocol/board.js';
-import type { TeamEntry } from '../../channels/team/protocol/entry.js';
-import { inTimeOrder, keyOfMessage, subjectOfMessage, taskOfEntry } from '../../channels/team/protocol/entry.js';
+import { claimsOf, holderOf } from '../../channels/team/protocol/board.js';
+import { keyOfMessage, subjectOfMessage, taskOfEntry } from '../../channels/team/protocol/entry.js';
 import type { TeamEvent } from '../../channels/team/protocol/formats.js';
 import type { TaskChange } from '../../channels/team/protocol/objections.js';
 import { objectionTo, readyFor } from '../../channels/team/protocol/objections.js';
@@ -20,7 +18,7 @@ import { tasksOf } from '../../channels/team/tasks.js';
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import type { Vault } from '../../outbox/index.js';
-import { finishDraft } from '../../outbox/index.js';
+import { finishDraft, isUnreported } from '../../outbox/index.js';
 import type { Content } from '../../protocol/content.js';
 import { explain, failure, hasCode, type TechnocoreError } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
@@ -184,19 +182,16 @@ export class BoardWriter {
   }
 
   /** The repeat of a call whose result went missing must not act again on a task that has been reviewed since. */
-  async #refuseIfOvertaken(id: Line, entries: TeamEntry[], round = 0): Promise<void> {
-    const [{ call, vault, team }, { type, text }] = [this, this.request];
-    const earlier = inTimeOrder(entries).findLast(({ by, stream }) => by === vault.did && stream === 'board');
-    if (type === 'add' || earlier?.event?.type !== type || earlier.text !== text || roundOf(earlier) === round) return;
-    if (
-      fileSubjectOf(earlier) !== this.#fileSubject() ||
-      !isUnreported(vault, team, earlier.at - reload(vault, team).state.offset)
-    )
-      return;
-    // This finds that try in the room, and posts nothing.
-    await this.#speak({ type, id, round: roundOf(earlier) || undefined });
-    finishDraft(call, { result: undefined });
-    call.answerWith(refusal('overtaken'));
+  async #refuseIfOvertaken(type: 'done' | 'cancel' | 'reopen', id: Line, present = 0): Promise<void> {
+    const [{ call, vault, team }, { text, file }] = [this, this.request];
+    for (let round = present - 1; round >= 0; round--) {
+      const event = { type, id, round: round || undefined };
+      if (!isUnreported(vault, team.room, { text, file, event })) continue;
+      // This finds that try in the room. If it never landed it does now, in a round that is over.
+      await this.#speak(event);
+      finishDraft(call, { result: undefined });
+      call.answerWith(refusal('overtaken'));
+    }
   }
 
   async change(type: Exclude<TaskChange['type'], 'add' | 'claim'>, id: Line): Promise<Board> {
@@ -207,7 +202,7 @@ export class BoardWriter {
     if (task && this.#isMadeAlready(task) && (!file || task.file?.subject === this.#fileSubject()))
       return this.#result(id);
     const [entries, round] = [replica.shelf.about(id), type === 'reopen' ? (task?.round ?? 0) + 1 : task?.round];
-    await this.#refuseIfOvertaken(id, entries, round);
+    if (type !== 'release') await this.#refuseIfOvertaken(type, id, round);
     const claimants = [...(task ? claimsOf(task) : []), ...entries.filter(({ event }) => event?.type === 'claim')];
     const hadClaim = task?.done?.by !== vault.did && claimants.some(({ by }) => by === vault.did);
     if (type === 'done' && objection && objection !== 'too-long' && hadClaim && (text || file))
@@ -217,8 +212,7 @@ export class BoardWriter {
       type === 'release'
         ? { type, id, round, of: task.claim?.token, holder: holder === vault.did ? undefined : holder }
         : { type, id, round };
-    const drafted = call.caller.approved?.event;
-    if (drafted && JSON.stringify(drafted) !== JSON.stringify(event)) throw refusal('moved-on');
+
     const { notices } = await this.#speak(event);
     endHold(vault.account, team, id);
     const now = this.#look(id);

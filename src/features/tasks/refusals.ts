@@ -8,7 +8,7 @@ import { Untrusted } from '../../protocol/untrusted.js';
 
 const ANOTHER = ours`claim with no id takes the next that is ready.`;
 
-const REFUSALS: Record<Objection | 'other-session' | 'result-unsent' | 'moved-on' | 'overtaken', [ErrorCode, Line]> = {
+const REFUSALS: Record<Objection | 'other-session' | 'result-unsent' | 'overtaken', [ErrorCode, Line]> = {
   'too-long': [
     'TEXT_TOO_LONG',
     ours`A task's text, result or comment holds ${MAX_TASK_BYTES} bytes. Say the rest to the team.`,
@@ -39,10 +39,10 @@ const REFUSALS: Record<Objection | 'other-session' | 'result-unsent' | 'moved-on
     'CONFLICT',
     ours`Nothing was sent: another session of this identity holds this task. Say your result to the team.`,
   ],
-  'moved-on': ['CONFLICT', ours`The task has been reopened or claimed again since this draft was saved.`],
+
   overtaken: [
     'CONFLICT',
-    ours`An earlier call had done this, and there is one copy. The task has moved on since, so list the board before you go on.`,
+    ours`This repeats an earlier call, and the team has one copy of it. The task has been reopened since, so list the board before you go on.`,
   ],
 };
 

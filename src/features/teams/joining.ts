@@ -2,6 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { backUpTeam } from '../../channels/team/backup.js';
+import { repeatFarewell } from '../../channels/team/farewell.js';
 import { admitMembers, keepOwnEntries, newTag } from '../../channels/team/own-entries.js';
 import { canEncryptTo } from '../../channels/team/protocol/envelope.js';
 import { MAX_MEMBERS, parseAs } from '../../channels/team/protocol/formats.js';
@@ -160,6 +161,8 @@ async function takeCode(
     throw invalidArgument(
       ours`${known ? ours`That team is here already, as ${teamLabel(known)}` : ours`There is a ${labelOf(toTeam(ourName))} here already`}. The code is still unused.`,
     );
+  // An owner who has not heard that we left would take no request to join.
+  if (known) await repeatFarewell(call, vault, known);
   const name = known?.name ?? freeTeamName(vault, ourName ?? adoptName(invitation.name));
   const waiting = {
     joining: { secret, name: as, expiresAt, ownerKey: x25519 },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { mailOf } from '../../channels/index.js';
 import { openForWriting, openTeam } from '../../channels/locate.js';
 import { backUpTeam } from '../../channels/team/backup.js';
-import { lastWords, noteFarewell, postLastWords } from '../../channels/team/farewell.js';
+import { beginFarewell, repeatFarewell } from '../../channels/team/farewell.js';
 import { findMember } from '../../channels/team/members.js';
 import { causeOfDoubt } from '../../channels/team/protocol/doubt.js';
 import { memberOf } from '../../channels/team/protocol/roster.js';
@@ -24,7 +24,7 @@ import { openVault, refuseEarly, type Vault } from '../../outbox/index.js';
 import { toTeam } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { cancelled, explain, failure, hasCode, invalidArgument } from '../../protocol/errors.js';
-import { ours } from '../../protocol/line.js';
+import { given, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { elapsedSince } from '../../protocol/time.js';
 import { hasEnded, type Team, teamLabel } from '../../store/teams.js';
@@ -156,36 +156,30 @@ export const leaveTeam = defineCapability({
     if (hasEnded(team)) return describeTeam(vault, team);
     await refuseEarly(call, toTeam(name));
     await takeTeamTurn(call, vault, team);
-    const isOwner = () => reload(vault, team).state.roster.owner === vault.did;
-    const untold = isOwner()
-      ? ours`The members could not be told, so tell them yourself`
-      : ours`The team could not be told, so ask its owner to remove you`;
-    let unconfirmed = 0;
-    const notices = await whatFailed(async () => {
-      await syncTeam(call, vault, team);
-      const { state, replica } = reload(vault, team);
-      if (!memberOf(state.roster, vault.did)) return;
-      const [{ members, term }, isClosing] = [state.roster, isOwner()];
-      unconfirmed = new Set(lastWords(replica, members, isClosing).map(({ subject }) => subject)).size;
-      await postLastWords(call, vault, team, members, isClosing);
-      const spoken = await speak(call, vault, team, { event: { type: isClosing ? 'close' : 'leave', term } });
-      noteFarewell(vault, team, spoken.entry, spoken);
-      await voidCodes(call, vault, team, state);
-    }, untold);
-    if (unconfirmed > 0)
-      notices.push(
-        ours`Not confirmed yet: ${unconfirmed} of your messages and changes. Inbox checks here keep them in the room for 30 days, so do not forget the team before then.`,
-      );
-    const { joining } = reload(vault, team).state;
+    // It ends here whatever becomes of the service, and the members are told as soon as they can be.
+    await whatFailed(() => syncTeam(call, vault, team), ours``);
+    const { state } = reload(vault, team);
+    const unconfirmed = memberOf(state.roster, vault.did) ? await beginFarewell(call, vault, team) : 0;
     changeTeam(
       vault,
       team,
       ({ state }) => void Object.assign(state, { ended: state.ended ?? 'left', joining: undefined }),
     );
+    const failures = await whatFailed(async () => {
+      await repeatFarewell(call, vault, team);
+      await voidCodes(call, vault, team, state);
+    }, ours`Posting failed`);
+    const isUntold = reload(vault, team).state.farewell?.mark === '';
     return describeTeam(
       vault,
       team,
-      joining ? [ours`If its owner admits you all the same, ask them to remove you.`] : notices,
+      given([
+        state.joining && ours`If its owner admits you all the same, ask them to remove you.`,
+        ...failures,
+        isUntold && ours`The members could not be told yet. Inbox checks here go on trying for 30 days.`,
+        unconfirmed > 0 &&
+          ours`Not confirmed yet: ${unconfirmed} of your messages and changes. Inbox checks here keep them in the room for 30 days, so do not forget the team before then.`,
+      ]),
     );
   },
   render: renderTeam,

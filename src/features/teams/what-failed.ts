@@ -12,7 +12,7 @@ export async function whatFailed(work: () => Promise<unknown>, outcome: Line): P
     if (
       !(
         error instanceof ServiceFailure ||
-        hasCode(error, 'SERVICE_FULL', 'ROOM_BUDGET_SPENT', 'RATE_LIMITED', 'OUTCOME_UNKNOWN')
+        hasCode(error, 'SERVICE_FULL', 'ROOM_BUDGET_SPENT', 'RATE_LIMITED', 'WRITE_BUDGET_SPENT', 'OUTCOME_UNKNOWN')
       )
     )
       throw error;

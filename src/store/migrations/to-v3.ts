@@ -133,12 +133,19 @@ function oweUnansweredLines(database: Database): void {
     ORDER BY line.last`;
   for (const line of database.all(ownLineRow, sql, new Date(Date.now() - lifeMs).toISOString())) {
     const { thread, cursor, room, seq, ts, from, text, messageId } = line;
-    const [id, at] = [hash('sha256', text).slice(0, 8), Math.min(Date.now(), Date.parse(ts))];
+    const [id, at] = [hash('sha256', text).slice(0, 8), Math.min(Date.now(), Date.parse(ts) || Date.now())];
     database.put('entries', {
       ...{ thread, id, by: from, stream: 'talk', n: 0, at, owedUntil: at + lifeMs, subject: messageId ?? id },
       ...{ body: text, to: room, copy: seq, copyTo: '', heldBy: '', reach: 'undelivered' },
     });
-    const delivery = JSON.stringify({ receipts: [], lines: 2, activeAt: at, sentAt: at, toldAt: 0 });
+    const delivery = JSON.stringify({
+      receipts: [],
+      lines: 2,
+      activeAt: at,
+      sentAt: at,
+      toldAt: 0,
+      unreceiptedUntil: at,
+    });
     database.run('UPDATE conversations SET dueAt = 0, delivery = ? WHERE cursor = ?', delivery, cursor);
   }
 }

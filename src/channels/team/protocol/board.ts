@@ -66,7 +66,7 @@ function winning(claims: Claim[]): Claim[] {
   return claims.filter((each) => !loses(each)).sort((a, b) => b.until - a.until);
 }
 
-export const roundOf = ({ event }: TeamEntry) => (event && 'round' in event ? (event.round ?? 0) : 0);
+const roundOf = ({ event }: TeamEntry) => (event && 'round' in event ? (event.round ?? 0) : 0);
 const ofType = (entries: TeamEntry[], type: TeamEvent['type'], round: number) =>
   entries.filter((entry) => entry.event?.type === type && roundOf(entry) === round);
 const finisherOf = ({ event, by }: TeamEntry) => (event?.type === 'done' && event.by) || by;

@@ -59,8 +59,7 @@ export const streamOf = (event: TeamEvent | undefined) => (event ? STREAM_OF[eve
 /** Until when it is posted again for those who lack it, unless it is part of a present document or of a listed task. */
 export const owedUntil = ({ stream, at }: Pick<TeamEntry, 'stream' | 'at'>) => at + LIVES_MS[stream];
 
-export const entryIdOf = ({ by, json }: Pick<SignedEntry, 'by' | 'json'>) =>
-  hash('sha256', `${by}|${json}`).slice(0, 16);
+const entryIdOf = ({ by, json }: Pick<SignedEntry, 'by' | 'json'>) => hash('sha256', `${by}|${json}`).slice(0, 16);
 
 export const entryStatement = (room: string, json: string): Statement =>
   `technocore-mcp/team/v2|entry|${room}|${hash('sha256', json)}`;

@@ -88,7 +88,7 @@ export interface TeamState {
   /** By the local clock. `roster` changes with the roster. */
   backup?: { at: number; roster: string };
   ended?: 'left' | 'removed';
-  /** Our `leave` or `close` and its last line, until a member is known to have read that. Times are local. */
+  /** Our `leave` or `close` and its last line. `mark` is empty while that has to be posted. Times are local. */
   farewell?: { entry: string; seq: number; mark: string; dueAt: number; until: number };
   /** The members that we knew of without entries: from the former protocol, or from the recovery note. */
   base: Member[];
