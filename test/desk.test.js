@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
 import { CLOSE, isPost, parts, until, useWorld } from './support/index.js';
 import { DAY, moveClock, reachableUser, textsOf } from './support/peers.js';
+import { FORMATS } from './support/secret-samples.js';
 import { formTeam } from './support/teams.js';
 
 const world = useWorld();
@@ -119,6 +120,63 @@ describe('desk', () => {
   });
 });
 
+describe('what is shown as written', () => {
+  const postsOf = ({ posts }) => posts.map(({ to, text }) => `${to.reveal()} ${text.reveal()}`).reverse();
+  const logOf = async (user) => (await linesOf(user, 'log')).map((line) => line.replace(/^\S+ | seq \d+/g, ''));
+
+  it('has all that the agent chose, however like upkeep it looks', async () => {
+    const user = world.user();
+    const agent = user.library();
+    const said = ['e2e1 a b c', 'room open', 'mailbox kept'];
+    const notes = [
+      [`p-${'a'.repeat(32)}`, 'k', 'hidden'],
+      ['didactics', 'k', 'all about e2e: testing'],
+      ['didactics', 'k', 'all about e2e: testing'],
+    ];
+    for (const text of said) await agent.say('lobby', text);
+    for (const note of notes) await agent.writeNote(...note);
+    const posts = said.map((text) => `lobby ${text}`);
+    const all = [...posts, ...notes.map(([namespace, key, text]) => `note:${namespace}/${key} ${text}`)];
+    expect(postsOf(await agent.desk())).toEqual(all);
+    expect(postsOf(await agent.status())).toEqual(posts);
+    expect(await logOf(user)).toEqual(all.map((line) => `done ${line}`));
+  });
+
+  it('has no renewal or restore, and gives programs every line without its mark', async () => {
+    const user = await reachableUser(world);
+    const { agent } = user;
+    await agent.writeNote('plans', 'next', 'a value');
+    await agent.keep('plans/next');
+    await user.cli(['room', 'claim', 'd-bob']);
+    await agent.keep('d-bob');
+    for (const days of [6, 9]) {
+      moveClock(world, days * DAY);
+      await agent.keep('plans/next');
+    }
+    const desk = await agent.desk();
+    expect([postsOf(desk), desk.refusals]).toEqual([['note:plans/next a value'], []]);
+    expect((await logOf(user)).slice(1)).toEqual([
+      'done note:plans/next a value',
+      `done note:room-owners/d-bob ${user.did}`,
+    ]);
+    const { entries } = await agent.log();
+    expect(
+      entries.filter(({ destination }) => destination === 'note:plans/next').map(({ outcome }) => outcome),
+    ).toEqual(['done', 'done', 'refused', 'done']);
+    expect(entries.filter((entry) => 'mark' in entry || entry.destination.includes(' '))).toEqual([]);
+    expect((await user.cli(['log', '--json'])).stdout.trimEnd().split('\n').map(JSON.parse)).toEqual(entries);
+  });
+
+  it('does not count a waiting draft as refused', async () => {
+    const { alice, serverIn } = await circle(world);
+    const server = await serverIn('project', { env: { TECHNOCORE_CONFIRM: '1' } });
+    await server.fail('say', { room: 'lobby', text: 'a word' });
+    await server.fail('say', { room: 'team:ops', text: FORMATS.github });
+    const { drafts, refusals } = await alice.agent.desk();
+    expect([drafts.map(({ reasons }) => reasons[0]), refusals]).toEqual([['confirm', 'secret'], []]);
+  });
+});
+
 describe('log', () => {
   it('has one decrypted entry for each message, and --json one for each line', async () => {
     const { alice, ben } = await circle(world);
@@ -132,10 +190,10 @@ describe('log', () => {
     await ben.agent.inbox();
     await ben.agent.dm('alice', 'thanks');
     await alice.agent.inbox();
-    for (let round = 0; round < 2; round++) await alice.agent.writeNote('plans', 'next', 'a value');
+    await alice.agent.writeNote('plans', 'next', 'a value');
 
     const lines = await linesOf(alice, 'log', '--limit', '7');
-    expect(lines.map((line) => line.replace(/^\S+ done | seq \d+/g, ''))).toEqual([
+    expect(lines.map((line) => line.replace(/^\S+ done /, ''))).toEqual([
       `dm:ben to ben ${long}`,
       `team:ops to all ${long}`,
       `team:ops [add ${id}] a task`,
@@ -174,7 +232,7 @@ describe('log', () => {
     await until(() => run.stdout.includes('later'));
     expect(
       run.stdout
-        .match(/ done team:ops seq \d+ \S+/g)
+        .match(/ done team:ops \S+/g)
         .map((line) => line.split(' ').at(-1))
         .slice(-2),
     ).toEqual(['earlier', 'later']);

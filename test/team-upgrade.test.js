@@ -234,3 +234,8 @@ describe('a home that upgrades late', () => {
     expect(await boardOf(agent)).toEqual(['a task done ops/bob a result']);
   });
 });
+
+it('decrypts in the log what was written to the team before the upgrade', async () => {
+  const lines = (await user.cli(['log'])).stdout.split('\n').filter((line) => / done team:/.test(line));
+  expect(lines.map((line) => line.replace(/^.* done team:\S+ /, '')).join('|')).toEqual('');
+});

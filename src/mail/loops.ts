@@ -7,8 +7,7 @@ import { isPrivateLabel } from '../protocol/address.js';
 import { ours, plural } from '../protocol/line.js';
 import { elapsedSince, HOUR_MS } from '../protocol/time.js';
 import type { Account, Exchange } from '../store/account.js';
-import type { LogEntry } from '../store/log.js';
-import { DELIVERY_MARK } from '../store/log.js';
+import type { MarkedEntry } from '../store/log.js';
 import type { Waiting } from '../store/mail.js';
 import { countOf } from './readers.js';
 
@@ -49,11 +48,7 @@ export function stoppedSenders({ account, session }: AddressBook): Map<number, s
 /** What has landed since, where it can ring for a peer: in private, in a mailbox, or in this thread's own room. */
 function countAnswers({ log }: Account, { logPosition }: Exchange, room: string): number {
   const mayRing = (to: string) => isPrivateLabel(to) || to === room || to.startsWith('mb-');
-  const isAnswer = ({ outcome, destination, text = '' }: LogEntry) =>
-    outcome === 'done' &&
-    mayRing(destination) &&
-    !destination.endsWith(DELIVERY_MARK) &&
-    !/^mailbox (?:open|kept)$/.test(text);
+  const isAnswer = ({ outcome, destination, mark }: MarkedEntry) => outcome === 'done' && mayRing(destination) && !mark;
   return log.after(logPosition, LOG_WINDOW).entries.filter(isAnswer).length;
 }
 

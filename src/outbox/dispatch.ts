@@ -5,10 +5,9 @@ import { hasCode, toTechnocoreError } from '../protocol/errors.js';
 import { ours } from '../protocol/line.js';
 import { fetchNote } from '../service/notes.js';
 import type { LogEntry } from '../store/log.js';
-import { DELIVERY_MARK } from '../store/log.js';
 import { noteFor } from './note-bodies.js';
 import { stoppedMidway } from './plaintexts.js';
-import type { Direct, Invitation, Post, Sealed, Write } from './plan.js';
+import { type Direct, type Invitation, logMarkOf, type Post, type Sealed, type Write } from './plan.js';
 import type { Landed, Poster } from './poster.js';
 import type { SignedLine } from './signed-post.js';
 import type { NoteSubmission } from './submissions.js';
@@ -30,7 +29,7 @@ export class Dispatch {
     const { room, text, nick, again } = write;
     if (!nick)
       return this.poster.post(
-        { room, text, destination: room },
+        { room, text, destination: room, mark: logMarkOf(write) },
         write === this.poster.main ? this.poster.requests.at(-1) : undefined,
         again,
       );
@@ -69,7 +68,8 @@ export class Dispatch {
     return this.#inParts(write, async (part) => ({
       room: write.room,
       text: await lineOf(part),
-      destination: `${book.labelOf(write.to)}${write.isDelivery ? DELIVERY_MARK : ''}`,
+      destination: book.labelOf(write.to),
+      mark: logMarkOf(write),
       noncesOnlyRise: write.to.kind === 'dm',
     }));
   }
@@ -84,18 +84,26 @@ export class Dispatch {
     });
     const landed = await this.#inParts(write, (bytes) => line(bytes, this.poster.book.labelOf(toPeer(write.peer))));
     if (landed.room !== room || !isAlone(landed)) return landed;
-    const filler = await this.poster.post(line(Buffer.alloc(0), room)).catch((error: unknown) => {
-      if (hasCode(error, 'CANCELLED')) throw error;
-      const { code } = toTechnocoreError(error);
-      this.poster.notices.push(ours`Unless a second message follows, this one expires within a day (${code}).`);
-    });
+    const filler = await this.poster
+      .post({ ...line(Buffer.alloc(0), room), mark: 'upkeep' })
+      .catch((error: unknown) => {
+        if (hasCode(error, 'CANCELLED')) throw error;
+        const { code } = toTechnocoreError(error);
+        this.poster.notices.push(ours`Unless a second message follows, this one expires within a day (${code}).`);
+      });
     return { ...landed, recent: (filler ?? landed).recent };
   }
 
   /** False if it is the mailbox's only message, and will be deleted within hours. */
-  async #invite({ to, roomKey }: Invitation): Promise<boolean> {
+  async #invite(write: Invitation): Promise<boolean> {
+    const { to, roomKey } = write;
     const post = () =>
-      this.poster.post({ room: to.mailbox, text: sealInvitation(to.x25519, roomKey), destination: to.mailbox });
+      this.poster.post({
+        room: to.mailbox,
+        text: sealInvitation(to.x25519, roomKey),
+        destination: to.mailbox,
+        mark: logMarkOf(write),
+      });
     if (!isAlone(await post())) return true;
     return post().then(
       () => true,
@@ -121,6 +129,6 @@ export class Dispatch {
     if (write.kind === 'direct') return this.#direct(write);
     if (write.kind === 'sealed') return this.#sealed(write);
     if (write.kind === 'invitation') return this.#invite(write);
-    return this.#note(noteFor(this.poster, write), write.kind === 'note');
+    return this.#note({ ...noteFor(this.poster, write), mark: logMarkOf(write) }, write.kind === 'note');
   }
 }

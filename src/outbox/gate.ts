@@ -71,7 +71,8 @@ export async function refuse(call: Call, destination: Destination, error: unknow
     const book = new AddressBook(session);
     const label = book.labelOf(destination);
     const shown = error.code === 'SECRET_DETECTED' || findSecret(label, []) ? '(withheld)' : label;
-    book.account.log.record({ id: randomUUID(), outcome: 'refused', destination: shown, code: error.code });
+    const mark = error.draft ? 'held' : undefined;
+    book.account.log.record({ id: randomUUID(), outcome: 'refused', destination: shown, code: error.code, mark });
   });
   throw error;
 }

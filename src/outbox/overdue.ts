@@ -28,7 +28,7 @@ export async function settle(call: Call, account: Account, did: Did, attempt: At
   if (entry?.outcome === 'done' || !attempt.inDoubt) return entry;
   const finding = await findAttempt(call.within(LOOK_MS), did, attempt);
   account.database.transaction(() => {
-    const base = { id, room, text, destination: entry?.destination ?? room };
+    const base = { id, room, text, destination: entry?.destination ?? room, mark: entry?.mark };
     if (typeof finding === 'object')
       account.log.record({ ...base, ...receiptFor(call, attempt, finding.record), outcome: 'done' });
     else if (finding === 'forgotten') account.log.record({ ...base, outcome: 'unknown', code: 'OUTCOME_UNKNOWN' });

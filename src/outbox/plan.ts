@@ -11,9 +11,15 @@ import { joined, type Line, ours } from '../protocol/line.js';
 import type { Name, NotePath, OwnName } from '../protocol/names.js';
 import type { RoomRecord } from '../protocol/record.js';
 import type { Statement } from '../protocol/signature.js';
+import type { LogMark } from '../store/log.js';
+
+interface MaybeUpkeep {
+  /** Our own code made it to open or renew something, so a person is not shown it as the agent's word. */
+  isUpkeep?: boolean;
+}
 
 /** A line in a public room, or in our own mailbox. */
-export interface Post {
+export interface Post extends MaybeUpkeep {
   kind: 'post';
   room: OwnName;
   /** Already swept. */
@@ -72,7 +78,7 @@ export interface Invitation {
   to: E2eRecord;
 }
 
-export interface NoteWrite {
+export interface NoteWrite extends MaybeUpkeep {
   kind: 'note';
   path: NotePath<OwnName>;
   text: string;
@@ -83,7 +89,7 @@ export interface NoteWrite {
 }
 
 /** Our DID note. */
-export interface ProfileWrite {
+export interface ProfileWrite extends MaybeUpkeep {
   kind: 'profile';
   record: E2eRecord & { mailbox: OwnName };
   /** The value that it replaces, if there is one. */
@@ -148,6 +154,14 @@ export function destinationOf(write: Write, me: Did | undefined): Destination {
 export const needsSignature = (write: Write) => write.kind !== 'note' && !(write.kind === 'post' && write.nick);
 
 export const isRoutine = (write: Write) => 'isRoutine' in write && write.isRoutine;
+
+export function logMarkOf(write: Write): LogMark | undefined {
+  if (write.kind === 'invitation' || write.kind === 'sealed-note') return 'upkeep';
+  if (write.kind === 'sealed' ? write.isDelivery : 'isUpkeep' in write && write.isUpkeep) return 'upkeep';
+  // Giving a room away, or letting others post in it, is something that the owner should see.
+  const isClaim = write.kind === 'access' && 'owner' in write.change && !write.change.from;
+  return isClaim || write.kind === 'profile' ? 'setup' : undefined;
+}
 
 /** The words that the caller chose. */
 export const wordsOf = (write: Write) => ('text' in write && write.text ? write.text : undefined);
@@ -221,7 +235,7 @@ export function previewOf(plan: Plan, book: Names): WritePreview {
   const { main } = plan;
   const servesMain = (write: Write) =>
     main.kind === 'profile'
-      ? write.kind === 'post' && write.room === main.record.mailbox && /^mailbox (?:open|kept)$/.test(write.text)
+      ? write.kind === 'post' && write.room === main.record.mailbox && write.isUpkeep
       : main.kind === 'direct' &&
         (write.kind === 'invitation' || write.kind === 'sealed-note') &&
         labelOf(destinationOf(write, book.me)) === labelOf(toPeer(main.peer));

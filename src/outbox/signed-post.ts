@@ -12,7 +12,7 @@ import type { ServiceFailure } from '../service/failure.js';
 import { type Echo, sendMessage } from '../service/writes.js';
 import type { Account } from '../store/account.js';
 import type { Attempt } from '../store/attempts.js';
-import type { NewEntry } from '../store/log.js';
+import type { LogMark, NewEntry } from '../store/log.js';
 import { outcomeUnknown, type Submission } from './courier.js';
 import { findAttempt } from './find-attempt.js';
 
@@ -26,6 +26,7 @@ export interface SignedLine {
   text: string;
   /** How the log names where it goes. */
   destination: string;
+  mark?: LogMark;
   /** By which a repeat of this request finds the attempt. Without it, nothing is kept for a repeat. */
   request?: string;
   /** Of its entry in the log, if that is not to be random. */
@@ -65,7 +66,7 @@ export class SignedPost implements Submission<Echo> {
   ) {
     this.attempt = earlier ?? this.#sign({ id: line.id ?? randomUUID(), room: line.room, text: line.text });
     const { id, room, text } = this.attempt;
-    this.entry = { id, room, text, destination: line.destination };
+    this.entry = { id, room, text, destination: line.destination, mark: line.mark };
     this.startsInDoubt = earlier?.inDoubt === true;
     this.#sends = earlier ? 1 : 0;
   }

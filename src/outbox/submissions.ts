@@ -6,6 +6,7 @@ import type { Name, NotePath } from '../protocol/names.js';
 import { timeOf } from '../protocol/record.js';
 import { fetchNote } from '../service/notes.js';
 import { type Echo, type NoteBody, sendMessage, sendNote } from '../service/writes.js';
+import type { LogMark } from '../store/log.js';
 import { outcomeUnknown, type Submission } from './courier.js';
 
 export function unsignedPost(
@@ -32,16 +33,17 @@ export interface NoteSubmission {
   exclusive?: boolean;
   /** For the log. */
   replaced?: string;
+  mark?: LogMark;
 }
 
 export function noteWrite(
   call: Call,
-  { path, body, exclusive, replaced }: NoteSubmission,
+  { path, body, exclusive, replaced, mark }: NoteSubmission,
   id: string = randomUUID(),
 ): Submission<true> {
   const lost = ours`the reply was lost`;
   return {
-    entry: { id, destination: `note:${path.namespace}/${path.key}`, text: body.value, replaced },
+    entry: { id, destination: `note:${path.namespace}/${path.key}`, text: body.value, replaced, mark },
     advice: ours`Read the note before writing again.`,
     send: () => sendNote(call, path, body).then(() => true),
     async look() {

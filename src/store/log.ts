@@ -4,8 +4,20 @@ import { OwnedRows } from './owned-rows.js';
 import type { Row } from './row.js';
 import { column, nullable, rowOf } from './row.js';
 
-/** Ends the destination of a receipt, a renewal or a second copy. */
-export const DELIVERY_MARK = ' (delivery)';
+/**
+ * What our own code knew of a write as it made it, which no text or name could show, since a model chooses those.
+ * It is stored as the end of the destination, in which a space cannot otherwise occur.
+ */
+const MARKS = {
+  /** Nobody chose a word of it: a receipt, a second copy, an invitation, a backup, or what opens or renews something. */
+  upkeep: ' (delivery)',
+  /** It was asked for, and says nothing: a profile, or the claim of a room. */
+  setup: ' (setup)',
+  /** It was not refused for good, but saved as a draft. */
+  held: ' (held)',
+};
+export type LogMark = keyof typeof MARKS;
+const MARK_NAMES: LogMark[] = ['upkeep', 'setup', 'held'];
 
 const LOG_ENTRY = {
   /** Of this shape, which `log --json` prints and `verify` reads. Always 1. */
@@ -32,20 +44,35 @@ const seqRow = rowOf({ seq: column.number });
 
 /** One write. With a `seq` it is a receipt. */
 export type LogEntry = Row<typeof entryRow>;
-export type NewEntry = Omit<LogEntry, 'version' | 'at'>;
+export type MarkedEntry = LogEntry & { mark?: LogMark };
+export type NewEntry = Omit<MarkedEntry, 'version' | 'at'>;
+
+function withMark(stored: LogEntry): MarkedEntry {
+  const mark = MARK_NAMES.find((name) => stored.destination.endsWith(MARKS[name]));
+  return mark ? { ...stored, destination: stored.destination.slice(0, -MARKS[mark].length), mark } : stored;
+}
+
+/** As programs are given it. */
+export const withoutMark = ({ mark: _, ...entry }: MarkedEntry): LogEntry => entry;
+
+/** Upkeep that went as expected. It writes on a condition, and deals with a conflict itself. */
+export const isQuietUpkeep = ({ mark, outcome, code }: MarkedEntry) =>
+  mark === 'upkeep' && (outcome === 'done' || code === 'CONFLICT');
 
 /** What one identity wrote, tried and was refused, in the order in which each outcome was learned. */
 export class WriteLog extends OwnedRows {
   /** Replaces the entry with the same id, unless that one is known to have landed. */
-  record(entry: NewEntry): void {
+  record({ mark, ...entry }: NewEntry): void {
+    const destination = entry.destination + (mark ? MARKS[mark] : '');
     this.database.transaction(() => {
       if (entry.outcome !== 'done' && this.find(entry.id)?.outcome === 'done') return;
-      this.database.put('log', { account: this.owner, at: new Date().toISOString(), ...entry });
+      this.database.put('log', { account: this.owner, at: new Date().toISOString(), ...entry, destination });
     });
   }
 
-  find(id: string): LogEntry | undefined {
-    return this.database.get(entryRow, `SELECT 1 AS version, * FROM log WHERE id = ?`, id);
+  find(id: string): MarkedEntry | undefined {
+    const stored = this.database.get(entryRow, `SELECT 1 AS version, * FROM log WHERE id = ?`, id);
+    return stored && withMark(stored);
   }
 
   /** The position just before the newest `count` entries. */
@@ -55,24 +82,27 @@ export class WriteLog extends OwnedRows {
   }
 
   /** Oldest first, with the position to go on from. */
-  after(position: number, limit: number): { entries: LogEntry[]; position: number } {
+  after(position: number, limit: number): { entries: MarkedEntry[]; position: number } {
     const rows = this.database.all(
       placedRow,
       `SELECT 1 AS version, * FROM log WHERE account = ? AND position > ? ORDER BY position LIMIT ?`,
       ...[this.owner, position, limit],
     );
-    return { entries: rows.map(({ position: _, ...entry }) => entry), position: rows.at(-1)?.position ?? position };
+    return {
+      entries: rows.map(({ position: _, ...entry }) => withMark(entry)),
+      position: rows.at(-1)?.position ?? position,
+    };
   }
 
-  /** Newest first: the writes that did not land, or those that landed and name no peer or team. */
-  latest(kind: 'failed' | 'public', position: number, since: string, limit: number): LogEntry[] {
+  /** Newest first: the writes that did not land, or those that landed, have no mark and name no peer or team. */
+  latest(kind: 'failed' | 'public', position: number, since: string, limit: number): MarkedEntry[] {
     const isOfKind =
       kind === 'failed'
         ? `outcome IN ('refused', 'unknown')`
-        : `outcome = 'done' AND destination NOT LIKE 'dm:%' AND destination NOT LIKE 'team:%'`;
+        : `outcome = 'done' AND destination NOT LIKE 'dm:%' AND destination NOT LIKE 'team:%' AND destination NOT LIKE '% (%)'`;
     const sql = `SELECT 1 AS version, * FROM log WHERE account = ? AND position > ? AND at >= ? AND ${isOfKind}
       ORDER BY position DESC LIMIT ?`;
-    return this.database.all(entryRow, sql, this.owner, position, since, limit);
+    return this.database.all(entryRow, sql, this.owner, position, since, limit).map(withMark);
   }
 
   /** Of our latest posts in a room, highest first. */

@@ -46,7 +46,7 @@ async function mailboxLines(call: Call, room: OwnName): Promise<SideWrite[]> {
   const isFresh = Math.max(Date.now(), servedAt || 0) - Date.parse(records.at(-1)?.ts ?? '') < DAY_MS;
   // Both are short enough to be exempt from the duplicate filter.
   const lines = [records.length === 0 && 'mailbox open', (records.length < 2 || !isFresh) && 'mailbox kept'];
-  return lines.flatMap((text) => (text ? { write: { kind: 'post' as const, room, text } } : []));
+  return lines.flatMap((text) => (text ? { write: { kind: 'post' as const, room, text, isUpkeep: true } } : []));
 }
 
 /** An unchanged record keeps its nonce, so that no older one exists for a stranger to put back. */
@@ -98,7 +98,14 @@ async function publishOnce(call: Call, vault: Vault, occasion: Occasion): Promis
   const sent = await send(call, {
     // First the mailbox: a note must never advertise one that could not be created.
     before: await mailboxLines(call, profile.mailbox),
-    main: { kind: 'profile', record, previous, kept: revision.kept, replaced },
+    main: {
+      kind: 'profile',
+      record,
+      previous,
+      kept: revision.kept,
+      replaced,
+      isUpkeep: occasion === 'renewal' && !replaced,
+    },
     // Stored first, since the note may land although its reply is lost.
     onApproved: () =>
       account.database.transaction(() => {

@@ -11,14 +11,14 @@ import { type FencedLine, inside } from '../../protocol/fence.js';
 import { timeLine } from '../../protocol/line.js';
 import { EVERYTHING } from '../../rooms/search.js';
 import type { StoredRecord } from '../../store/items.js';
-import type { LogEntry } from '../../store/log.js';
+import { type LogEntry, type MarkedEntry, withoutMark } from '../../store/log.js';
 import { openLog, vaultIfItOpens } from './log.js';
 import { type LoggedMessage, LogReader, lineOf } from './log-messages.js';
 
 const BATCH = 200;
 
 interface LogNews {
-  entries: LogEntry[];
+  entries: MarkedEntry[];
   /** The messages that those entries finish. */
   sent: LoggedMessage[];
   /** Private messages that have arrived. */
@@ -43,7 +43,7 @@ export const followLog = defineStream({
     forms: ['log --follow', 'log --follow --json'],
     summary: 'Watch what the agent writes and is sent, decrypted',
     example: 'log --follow',
-    json: ({ entries }: LogNews) => entries,
+    json: ({ entries }: LogNews) => entries.map(withoutMark),
   },
   async *stream(session, caller, { limit = 10 }) {
     const { account, start } = await perform(session, caller, (call) => openLog(call, limit));

@@ -1,13 +1,12 @@
 // The log has an entry for each line that was sent. A person is shown one for each message.
 
 import type { Vault } from '../../outbox/index.js';
-import { isPrivateLabel, kindOfLabel } from '../../protocol/address.js';
+import { isPrivateLabel } from '../../protocol/address.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
 import { joinParts, type MessagePart } from '../../protocol/parts.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
-import type { LogEntry } from '../../store/log.js';
-import { isSealedNote, isUpkeepLine } from '../upkeep/upkeep-lines.js';
+import { isQuietUpkeep, type LogEntry, type MarkedEntry } from '../../store/log.js';
 import { plaintextOf } from './log-plaintext.js';
 
 export interface LoggedMessage {
@@ -28,8 +27,6 @@ interface Unfinished {
 /** Takes the log's entries in their order. */
 export class LogReader {
   readonly #unfinished = new Map<string, Unfinished>();
-  /** By note. A renewal writes the same value again. */
-  readonly #values = new Map<string, string | undefined>();
 
   constructor(
     private readonly account: Account,
@@ -38,21 +35,14 @@ export class LogReader {
     private readonly opened?: Map<string, Awaited<ReturnType<typeof plaintextOf>>>,
   ) {}
 
-  #isRenewal({ destination, text }: LogEntry): boolean {
-    if (kindOfLabel(destination) !== 'note') return false;
-    const isSame = this.#values.get(destination) === text;
-    this.#values.set(destination, text);
-    return isSame;
-  }
-
   #withPart(entry: LogEntry, part: MessagePart, event: string | undefined): LoggedMessage | undefined {
     const key = `${entry.room} ${part.digest}`;
     const parts = [...(this.#unfinished.get(key)?.parts ?? []), part];
     const content = parts.length >= part.count ? joinParts(parts, part) : undefined;
     if (content && 'text' in content) {
       this.#unfinished.delete(key);
-      const { type, key: document, file } = content.event ?? {};
-      const what = event ?? (typeof document === 'string' ? `${type} ${document}` : undefined);
+      const { type, key: document, id: task, file } = content.event ?? {};
+      const what = event ?? [type, document ?? task].filter((word) => typeof word === 'string').join(' ');
       const fileId = typeof file === 'string' ? file : content.file && part.digest;
       return { entry, text: content.text, marks: [what, content.file && `file ${content.file.name}`], fileId };
     }
@@ -61,21 +51,26 @@ export class LogReader {
     return entry.outcome === 'done' ? undefined : message;
   }
 
-  async #take(entry: LogEntry): Promise<LoggedMessage | undefined> {
-    const { id, outcome, destination, text } = entry;
-    if (outcome === 'done' && (isUpkeepLine(this.account, entry) || this.#isRenewal(entry))) return undefined;
-    if (!text || !(isPrivateLabel(destination) || isSealedNote(destination))) return { entry, text, marks: [] };
-    const vault = isUpkeepLine(this.account, entry) ? undefined : await this.vault();
+  async #take(entry: MarkedEntry): Promise<LoggedMessage | undefined> {
+    const { id, outcome, destination, text, mark } = entry;
+    if (mark === 'upkeep') return isQuietUpkeep(entry) ? undefined : { entry, marks: [mark] };
+    if (!text || !isPrivateLabel(destination)) return { entry, text, marks: [] };
+    const vault = await this.vault();
     const plaintext = vault && (this.opened?.get(id) ?? (await plaintextOf(vault, entry)));
     this.opened?.set(id, plaintext);
     if (plaintext === 'empty' && outcome === 'done') return undefined;
-    if (typeof plaintext !== 'object') return { entry, text: '(encrypted)', marks: [] };
+    if (typeof plaintext !== 'object')
+      return {
+        entry,
+        text: vault && !plaintext ? '(encrypted, with a key that is not kept here)' : '(encrypted)',
+        marks: [],
+      };
     const { body, event } = plaintext;
     return typeof body === 'string' ? { entry, text: body, marks: [event] } : this.#withPart(entry, body, event);
   }
 
   /** A long message comes out with its last part. */
-  async read(entries: LogEntry[]): Promise<LoggedMessage[]> {
+  async read(entries: MarkedEntry[]): Promise<LoggedMessage[]> {
     const messages: LoggedMessage[] = [];
     for (const entry of entries) {
       const message = await this.#take(entry);
@@ -107,7 +102,9 @@ export class LogReader {
 // A profile repeats tokens that strangers put in our note, and a peer names its own mailbox.
 export function lineOf({ entry, text, marks }: LoggedMessage): FencedLine {
   const { at, outcome, destination, seq, code, replaced } = entry;
-  const words = [`${at.slice(0, 19)}Z`, outcome, destination, seq && `seq ${seq}`, code];
+  // A conversation or a team has numbers of its own, so its room's seq would lead `read` to another message.
+  const place = seq && !isPrivateLabel(destination) && `seq ${seq}`;
+  const words = [`${at.slice(0, 19)}Z`, outcome, destination, place, code];
   const head = new Untrusted([...words, ...marks.map((mark) => mark && `[${mark}]`)].filter(Boolean).join(' '));
   if (!text) return inside`${head}`;
   return replaced

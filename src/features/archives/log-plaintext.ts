@@ -1,8 +1,10 @@
 // Decrypts one line that we wrote.
 
 import { roomKeyOf } from '../../channels/conversation/lines.js';
+import { oldLabelOf, openEpochLine } from '../../channels/team/old/line.js';
 import { taskOfEntry } from '../../channels/team/protocol/entry.js';
 import { openLine } from '../../channels/team/protocol/envelope.js';
+import { stateOf } from '../../channels/team/state.js';
 import type { Vault } from '../../outbox/index.js';
 import { unseal } from '../../protocol/e2e.js';
 import { tryTo } from '../../protocol/errors.js';
@@ -17,6 +19,14 @@ export interface Plaintext {
   event?: string;
 }
 
+/** A team's line in the former protocol, whose keys are in the team's state. */
+function oldPlaintextOf(vault: Vault, room: string, text: string): Plaintext | undefined {
+  if (oldLabelOf(text) === 'join') return { body: '', event: 'join' };
+  const team = vault.account.teams.all().find((each) => each.room === room);
+  const line = team && tryTo(() => openEpochLine(team, stateOf(vault, team).old, { from: vault.did, text }));
+  return line && { body: line.part };
+}
+
 /** `empty` for a line that carries nothing of ours, such as a bid for a task. Undefined if it does not open. */
 export async function plaintextOf(
   vault: Vault,
@@ -28,6 +38,7 @@ export async function plaintextOf(
     const bytes = tryTo(() => unseal(roomKeyOf(vault, conversation).key, text));
     return bytes && { body: parsePart(bytes) ?? bytes.toString() };
   }
+  if (oldLabelOf(text)) return oldPlaintextOf(vault, room, text);
   const line = await openLine(room, { from: vault.did, text }, vault.openAge);
   if (!line) return undefined;
   if (line.join) return { body: '', event: 'join' };

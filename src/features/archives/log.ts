@@ -5,7 +5,7 @@ import { getDid, hasIdentity, openVault, type Vault } from '../../outbox/index.j
 import { explain, hasCode } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
 import type { Account } from '../../store/account.js';
-import type { LogEntry } from '../../store/log.js';
+import { type LogEntry, withoutMark } from '../../store/log.js';
 import { upgradeNotices } from '../../store/migrations/v1/leftovers.js';
 import { LogReader, lineOf } from './log-messages.js';
 
@@ -45,7 +45,7 @@ export const log = defineCapability({
   arguments: LOG_ARGUMENTS,
   async run(call, { limit }): Promise<Log> {
     const { account, start, notices } = await openLog(call, limit);
-    return { entries: account.log.after(start, limit ?? Number.MAX_SAFE_INTEGER).entries, notices };
+    return { entries: account.log.after(start, limit ?? Number.MAX_SAFE_INTEGER).entries.map(withoutMark), notices };
   },
   render: () => [],
 });
@@ -81,7 +81,7 @@ export const logAsJson = defineStream({
       let batch = account.log.after(start, ENTRIES_PER_BATCH);
       batch.entries.length > 0 && !caller.signal?.aborted;
     ) {
-      yield batch.entries;
+      yield batch.entries.map(withoutMark);
       batch = account.log.after(batch.position, ENTRIES_PER_BATCH);
     }
   },

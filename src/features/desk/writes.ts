@@ -2,8 +2,7 @@
 
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account, Look } from '../../store/account.js';
-import type { LogEntry } from '../../store/log.js';
-import { isUpkeepLine } from '../upkeep/upkeep-lines.js';
+import { isQuietUpkeep, type LogEntry, type MarkedEntry } from '../../store/log.js';
 
 /** Of the log's new lines, only the newest so many are looked through, and of those so many of each kind are read. */
 const MAX_LINES = 5000;
@@ -33,14 +32,9 @@ export interface DeskWrites {
 const writeOf = ({ destination, at }: LogEntry) => ({ to: new Untrusted(destination, 'known'), at: Date.parse(at) });
 
 /** The gate logs a write that it saved as a draft, which the desk shows as that. */
-const isHeld = ({ code }: LogEntry) => code === 'AWAITS_APPROVAL';
+const isHeld = ({ code, mark }: MarkedEntry) => mark === 'held' || code === 'AWAITS_APPROVAL';
 
-/** Every word of it is ours. */
-const isProfile = ({ destination, text = '' }: LogEntry) =>
-  destination.startsWith('note:did') && text.includes(' e2e: ');
-
-export function deskWrites(account: Account, look: Look): DeskWrites {
-  const { log } = account;
+export function deskWrites({ log }: Account, look: Look): DeskWrites {
   const start = Math.max(look.logPosition, log.positionBefore(MAX_LINES));
   const since = new Date(look.at).toISOString();
   const [landed, failed] = [
@@ -48,7 +42,7 @@ export function deskWrites(account: Account, look: Look): DeskWrites {
     log.latest('failed', start, since, MAX_OF_A_KIND),
   ];
   const refusals = new Map<string, Refusal>();
-  for (const entry of failed.filter((each) => !isHeld(each))) {
+  for (const entry of failed.filter((each) => !isHeld(each) && !isQuietUpkeep(each))) {
     const code = entry.code ?? entry.outcome;
     const key = `${code} ${entry.destination}`;
     const refusal = refusals.get(key) ?? { ...writeOf(entry), code: new Untrusted(code, 'known'), count: 0 };
@@ -56,9 +50,11 @@ export function deskWrites(account: Account, look: Look): DeskWrites {
   }
   const isCut = start > look.logPosition && (log.after(start, 1).entries[0]?.at ?? '') >= since;
   return {
-    posts: landed
-      .filter((entry) => !isUpkeepLine(account, entry) && !isProfile(entry))
-      .map((entry) => ({ ...writeOf(entry), seq: entry.seq, text: new Untrusted(entry.text ?? '', 'known') })),
+    posts: landed.map((entry) => ({
+      ...writeOf(entry),
+      seq: entry.seq,
+      text: new Untrusted(entry.text ?? '', 'known'),
+    })),
     refusals: [...refusals.values()],
     hasEarlierWrites: isCut || Math.max(landed.length, failed.length) === MAX_OF_A_KIND,
   };

@@ -16,10 +16,9 @@ import { fromUser, given, ours } from '../../protocol/line.js';
 import { LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
-import type { LogEntry } from '../../store/log.js';
+import type { LogEntry, MarkedEntry } from '../../store/log.js';
 import { hasEnded, membersOf, teamLabel } from '../../store/teams.js';
 import { renewableLabel, warningsFor } from '../upkeep/expiry.js';
-import { isUpkeepLine } from '../upkeep/upkeep-lines.js';
 import { type ConversationStatus, type PostStatus, renderStatus, type Status } from './status-lines.js';
 
 const LOG_WINDOW = 200;
@@ -69,10 +68,8 @@ function postOf({ destination, seq, text = '', at }: LogEntry): PostStatus {
 }
 
 /** What the caller wrote, without the lines that only open or renew a room. */
-function latestPosts(account: Account, mailbox: string | undefined): PostStatus[] {
-  const { log } = account;
-  const isPost = (entry: LogEntry) =>
-    entry.seq && !isPrivateLabel(entry.destination) && entry.room !== mailbox && !isUpkeepLine(account, entry);
+function latestPosts({ log }: Account): PostStatus[] {
+  const isPost = ({ seq, destination, mark }: MarkedEntry) => seq && !isPrivateLabel(destination) && !mark;
   const { entries } = log.after(log.positionBefore(LOG_WINDOW), LOG_WINDOW);
   return entries.filter(isPost).slice(-20).reverse().map(postOf);
 }
@@ -156,7 +153,7 @@ export const status = defineCapability({
           unread: thread ? account.mail.countUnreadRecords(thread.id) : 0,
         };
       }),
-      posts: latestPosts(account, profile?.mailbox),
+      posts: latestPosts(account),
       unsettled: unsettledPosts(account),
       kept: account.renewables.kept().map(renewableLabel),
       expiring: warningsFor(account).map((warning) => ({ ...warning, value: undefined })),

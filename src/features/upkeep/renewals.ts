@@ -38,7 +38,7 @@ export async function checkRenewable(call: Call, { renewables }: Account, renewa
 
 async function renewNote(call: Call, account: Account, renewable: Renewable, namespace: OwnName): Promise<void> {
   const { name: key, value: text = '' } = renewable;
-  const note = { kind: 'note' as const, path: { namespace, key }, text };
+  const note = { kind: 'note' as const, path: { namespace, key }, text, isUpkeep: true };
   const conflictOf = (error: unknown) => {
     if (!hasCode(error, 'CONFLICT')) throw error;
     return toTechnocoreError(error);
@@ -61,7 +61,7 @@ async function renewRoom(call: Call, { renewables }: Account, renewable: Renewab
   if (room.count > 1 && room.idleMs < RENEW_AFTER_MS)
     return renewables.written(renewable, undefined, Math.round(Date.now() - room.idleMs));
   // The ownership lasts as long as the room, and a room with one message is deleted within hours.
-  const line = (text: string) => ({ kind: 'post' as const, room: renewable.name, text });
+  const line = (text: string) => ({ kind: 'post' as const, room: renewable.name, text, isUpkeep: true });
   // `again`: the room was just seen to need a line, whatever became of an earlier renewal.
   await send(call, {
     before: room.count === 0 ? [{ write: line('room open') }] : [],
