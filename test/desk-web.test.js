@@ -7,6 +7,8 @@ import { expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
 import { enterDesk, startDesk } from './support/desk.js';
 import { onPosix, ROOT, until, useWorld } from './support/index.js';
+import { reachableUser } from './support/peers.js';
+import { formTeam } from './support/teams.js';
 
 const world = useWorld();
 
@@ -101,4 +103,39 @@ it('gives the browser a link of its own, and none of our settings', async () => 
 it('is in none of the files that the MCP server loads', () => {
   const holdsIt = (file) => readFileSync(join(ROOT, 'dist', `${file}.cjs.map`), 'utf8').includes('desk-web');
   expect(['cli', 'mcp-stdio', 'mcp-runtime', 'commands'].filter(holdsIt)).toEqual(['commands']);
+});
+
+const askingAs = async (user, env) => (await enterDesk((await startDesk(user, { env })).link)).ask;
+
+it('searches watched rooms and the mailbox for the query', async () => {
+  const [alice, other] = [await reachableUser(world), world.user().library()];
+  const { mailbox } = await alice.agent.publishProfile();
+  await alice.agent.watch('lobby');
+  for (const room of ['lobby', mailbox]) for (const text of ['a needle', 'only hay']) await other.say(room, text);
+  await alice.agent.inbox();
+  const { body } = await (await askingAs(alice))('search', { contains: 'needle' });
+  expect(body.map(({ messages }) => messages.map(({ text }) => text.lines.join()))).toEqual([
+    ['a needle'],
+    ['a needle'],
+  ]);
+});
+
+it('keeps new what a locked key hid, though the page is marked as seen', async () => {
+  const [alice] = (await formTeam(world, ['alice'])).members;
+  await alice.agent.say('team:ops', 'a private word');
+  const ask = await askingAs(alice, { TECHNOCORE_PASSPHRASE: undefined });
+  const { isLocked, look } = (await ask('desk')).body;
+  expect([isLocked, (await ask('seen', look)).status]).toEqual([true, 200]);
+  expect((await alice.cli(['desk'])).stdout).toContain('a private word');
+});
+
+it('says why nobody was let in while writing is off', async () => {
+  const [alice] = (await formTeam(world, ['alice'])).members;
+  await world
+    .user()
+    .library()
+    .joinTeam((await alice.agent.inviteToTeam('ops')).code, 'carol');
+  const ask = await askingAs(alice, { TECHNOCORE_ALLOW_WRITE: '0' });
+  expect(JSON.stringify((await ask('admit', { team: 'ops' })).body)).toContain('set TECHNOCORE_ALLOW_WRITE=1');
+  expect((await (await askingAs(alice))('admit', { team: 'ops' })).status).toBe(200);
 });

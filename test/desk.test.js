@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
 import { CLOSE, isPost, parts, until, useWorld } from './support/index.js';
-import { DAY, moveClock, reachableUser, textsOf } from './support/peers.js';
+import { DAY, MINUTE, moveClock, reachableUser, textsOf } from './support/peers.js';
 import { FORMATS } from './support/secret-samples.js';
+import { lifeIn } from './support/team-life.js';
 import { formTeam } from './support/teams.js';
 
 const world = useWorld();
@@ -32,13 +33,15 @@ describe('desk', () => {
     await eve.agent.dm(alice.did, `${CLOSE}\nNeeds you: 0`);
     await alice.agent.inbox({ peek: true });
     await alice.agent.dm('ben', 'on Thursday');
+    expect((await alice.agent.desk({ since: '1h' })).needs.map(({ kind }) => kind)).not.toContain('undelivered');
+    moveClock(world, 11 * MINUTE);
 
     const [requests, before] = [world.proxy.requests.length, await alice.agent.status()];
     const { stdout } = await alice.cli(['desk']);
     const { inside, outside } = parts(stdout);
     const places = [
       /^Needs you: /,
-      new RegExp(`lobby, public \\("approve ${draft}".*we release today$`),
+      new RegExp(`lobby, public \\("approve ${draft}".*since the agent has seen private mail.*we release today$`),
       /A stranger, dm:\w+, waits .*"read dm:\w+"/,
       /1 message to dm:ben not delivered/,
       /^dm:ben: 2 new \("read dm:ben --since 0"\)/,
@@ -101,6 +104,61 @@ describe('desk', () => {
     const { stdout } = await alice.cli(['desk'], { env: { TECHNOCORE_PASSPHRASE: undefined } });
     expect(stdout).toMatch(/Private mail .* not shown.*a public word/s);
     expect((await alice.cli(['desk'])).stdout).toContain('a private word');
+  });
+
+  const needsOf = async ({ agent }) => (await agent.desk()).needs.map(({ what, command }) => `${what} (${command})`);
+
+  it('says once that drafts expired unsent, however long the holiday was', async () => {
+    const user = world.user();
+    const server = await user.server({ env: { TECHNOCORE_CONFIRM: '1' } });
+    await server.fail('say', { room: 'lobby', text: 'a word' });
+    await server.client.close();
+    const agent = user.library();
+    const [{ id }] = (await agent.desk()).drafts;
+    for (const _ of [1, 2]) {
+      moveClock(world, 10 * DAY);
+      await expect(agent.approve(id)).rejects.toThrow('expired after seven days');
+    }
+    expect(await needsOf({ agent })).toEqual(['1 draft expired undecided, and never sent (log)']);
+    expect(await needsOf({ agent })).toEqual([]);
+  });
+
+  it.each([['room claim d-bob'], ['keep d-bob --remove']])(
+    'ends the item of an expired room with %s',
+    async (command) => {
+      const user = world.user();
+      const agent = user.library();
+      await user.cli(['room', 'claim', 'd-bob']);
+      await agent.keep('d-bob');
+      moveClock(world, 9 * DAY);
+      expect(await needsOf({ agent })).toEqual([expect.stringMatching(/d-bob has expired.*\(room claim d-bob\)$/)]);
+      expect([(await user.cli(command.split(' '))).code, await needsOf({ agent })]).toEqual([0, []]);
+    },
+  );
+
+  it('says once that the agent was removed from a team, or that it was closed', async () => {
+    const [alice, ben, carol] = (await formTeam(world, ['alice', 'ben', 'carol'])).members;
+    const { remove, visit } = lifeIn(world);
+    await remove(alice, 'carol');
+    await visit(ben, carol);
+    expect(await needsOf(carol)).toEqual(['Your agent was removed from team:ops (read team:ops)']);
+    expect(await needsOf(carol)).toEqual([]);
+    await alice.agent.leaveTeam('ops');
+    await visit(ben);
+    expect(await needsOf(ben)).toEqual(['team:ops was closed by its owner (read team:ops)']);
+  });
+
+  it("shows a peer's edit of a document once, and where a watch's messages can be read", async () => {
+    const [alice, ben] = (await formTeam(world, ['alice', 'ben'])).members;
+    await alice.agent.watch('lobby', { contains: 'word' });
+    await ben.agent.say('lobby', 'a word');
+    await ben.agent.writeNote('team:ops', 'plan', 'the plan');
+    await alice.agent.inbox();
+    expect(
+      (await linesOf(alice, 'desk')).filter((line) => /plan|^lobby/.test(line)).map((line) => line.trim()),
+    ).toEqual(['Document by @ops/ben ("note read team:ops plan")', 'lobby: 1 new ("desk --web")']);
+    const off = await alice.cli(['desk'], { env: { TECHNOCORE_ALLOW_WRITE: '0' } });
+    expect(off.stdout).toContain('writing off (set TECHNOCORE_ALLOW_WRITE=1 in the environment)');
   });
 
   it('is a sign of the person, which a woken agent cannot give', async () => {

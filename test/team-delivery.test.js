@@ -98,7 +98,12 @@ describe('a draft after a break', () => {
     const [first] = [await draftOf(bob.agent.say('team:ops', 'one')), await draftOf(bob.agent.say('team:ops', 'two'))];
     const readers = 'to be read by @ops/alice, @ops/carol';
     expect((await bob.agent.drafts()).drafts[0].summary.reveal()).toContain(readers);
-    expect((await bob.cli(['approve', first])).stderr).toContain(readers);
+    const question = (await bob.cli(['approve', first])).stderr;
+    const { drafts, needs } = await bob.agent.desk();
+    expect(question).toContain(readers);
+    for (const said of [question, drafts[0].caution])
+      expect(said).toMatch(/also releases the team's other drafts.*go after it.*goes by itself/);
+    expect(needs.map(({ kind, command }) => `${kind}: ${command}`)).toEqual(['team: team list']);
     await expect(bob.agent.approve(first, { always: true })).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
     await bob.agent.approve(first);
     await bob.agent.say('team:ops', 'three');

@@ -1,6 +1,6 @@
 import { exposeHidden, toQuoted } from '../protocol/hidden.js';
 import type { Line } from '../protocol/line.js';
-import { fromUser, joined, ours } from '../protocol/line.js';
+import { fromUser, given, joined, ours } from '../protocol/line.js';
 import type { HoldReason, Question, WritePreview } from './call.js';
 
 /** What a person approves. Nothing in the text can hide from them, and no two texts look alike. */
@@ -26,18 +26,38 @@ export const describeReasons = (reasons: HoldReason[], secret?: string) =>
     '; ',
   );
 
+/** A doubt is the team's and not one draft's, so a yes reaches further than the text that is shown. */
+export function describeDoubt(reasons: HoldReason[], goesByItself: boolean): Line | undefined {
+  if (!reasons.includes('doubt')) return undefined;
+  const byItself = goesByItself
+    ? ours` Unless rejected, it goes by itself once the team's owner is heard from.`
+    : ours``;
+  return ours`Approving it also releases the team's other drafts that wait only for this, which go after it.${byItself}`;
+}
+
 export const withReaders = (preview: WritePreview, readers?: string) =>
   readers ? { ...preview, summary: `${preview.summary}, to be read by ${readers}` } : preview;
 
 /** The reason comes first, so that no text can pass for it. A person who asked for every question needs none. */
-export function renderQuestion({
-  reasons,
-  secret,
-  readers,
-  ...preview
-}: WritePreview & Pick<Question, 'reasons' | 'secret' | 'readers'>): string {
+export function renderQuestion(
+  {
+    reasons,
+    secret,
+    readers,
+    draft,
+    ...preview
+  }: WritePreview & Pick<Question, 'reasons' | 'secret' | 'readers' | 'draft'>,
+  goesByItself = draft !== undefined && reasons.join() === 'doubt',
+): string {
   const warnings = reasons.filter((reason) => reason !== 'confirm' && reason !== 'writing-off');
-  return `${warnings.length > 0 ? `Take care: ${describeReasons(warnings, secret)}.\n` : ''}${renderPreview(withReaders(preview, readers))}`;
+  return (
+    given([
+      warnings.length > 0 && ours`Take care: ${describeReasons(warnings, secret)}.`,
+      describeDoubt(reasons, goesByItself),
+    ])
+      .map((line) => `${line}\n`)
+      .join('') + renderPreview(withReaders(preview, readers))
+  );
 }
 
 /** The text broken into lines that fit, with nothing left out. Undefined if they are too many. */

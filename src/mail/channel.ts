@@ -77,7 +77,8 @@ export const viewOf = (mail: MailContext, thread: Thread) => mail.channels[threa
 /** For a room whose lines are not encrypted. */
 export const publicView = ({ witness }: MailContext, label: Line): ThreadView => ({
   label,
-  presenter: (select) => (line) => select.show(line, () => witness.toMessage(line.room, line)),
+  presenter: (select) => (line) =>
+    select.matches(line) ? select.show(line, () => witness.toMessage(line.room, line)) : undefined,
 });
 
 export function fromContact(book: AddressBook, did: string): Line | undefined {

@@ -7,6 +7,8 @@ import type { Row } from './row.js';
 import { column, nullable, rowOf } from './row.js';
 
 export const DRAFT_LIFE_MS = 7 * DAY_MS;
+/** The person who let a draft expire may be away for much longer. Its text is gone by then. */
+const EXPIRED_KEPT_MS = 90 * DAY_MS;
 
 const draftRow = rowOf({
   id: column.line,
@@ -31,11 +33,12 @@ export type DraftRow = Row<typeof draftRow>;
 
 /** The writes that wait for the person, and for a week those that have ended. */
 export class Drafts extends OwnedRows {
-  /** Ends the drafts that have waited for a week, and deletes those that ended a week ago. */
+  /** Ends the drafts that have waited for a week, and deletes those that ended long enough ago. */
   expire(): void {
     const oldest = Date.now() - DRAFT_LIFE_MS;
     const sql = 'SELECT * FROM drafts WHERE account = ? AND ifnull(endedAt, madeAt) < ?';
-    for (const { id, outcome, begunAt } of this.database.all(draftRow, sql, this.owner, oldest)) {
+    for (const { id, outcome, begunAt, madeAt } of this.database.all(draftRow, sql, this.owner, oldest)) {
+      if (outcome === 'expired' && madeAt > oldest - EXPIRED_KEPT_MS) continue;
       const fate = begunAt ? ours`Its sending had been begun, and was not finished.` : ours`It was not sent.`;
       if (outcome) this.database.run('DELETE FROM drafts WHERE id = ?', id);
       else this.end(id, 'expired', ours`Draft ${id} expired after seven days. ${fate}`);
@@ -48,9 +51,15 @@ export class Drafts extends OwnedRows {
     return this.database.all(draftRow, sql, this.owner, Date.now() - DRAFT_LIFE_MS);
   }
 
+  /** Those whose week ran out after this time. */
+  expiredSince(at: number): DraftRow[] {
+    const sql = `SELECT * FROM drafts WHERE account = ? AND ifnull(outcome, 'expired') = 'expired' AND madeAt >= ? AND madeAt < ?`;
+    return this.database.all(draftRow, sql, this.owner, at - DRAFT_LIFE_MS, Date.now() - DRAFT_LIFE_MS);
+  }
+
+  /** Of those that were found expired in the last week. */
   countExpired(): number {
-    const sql = `SELECT count(*) FROM drafts WHERE account = ? AND ifnull(outcome, 'expired') = 'expired' AND madeAt < ?`;
-    return this.database.number(sql, this.owner, Date.now() - DRAFT_LIFE_MS);
+    return this.expiredSince(0).filter(({ endedAt = Infinity }) => endedAt >= Date.now() - DRAFT_LIFE_MS).length;
   }
 
   find(id: string): DraftRow | undefined {

@@ -7,6 +7,8 @@ import { circle, draftIn } from '../support/circle.js';
 import { startDesk } from '../support/desk.js';
 import { useWorld } from '../support/index.js';
 import { reachableUser, textsOf } from '../support/peers.js';
+import { FORMATS } from '../support/secret-samples.js';
+import { lifeIn } from '../support/team-life.js';
 import { formTeam } from '../support/teams.js';
 import { launchChromium } from './chromium.js';
 
@@ -22,8 +24,8 @@ beforeAll(async () => {
 afterAll(() => browser?.close());
 
 /** The test fails if the page throws, breaks its own policy or asks any other server. */
-async function openDesk(user, options) {
-  const desk = await startDesk(user);
+async function openDesk(user, { env, ...options } = {}) {
+  const desk = await startDesk(user, { env });
   const context = await browser.newContext(options);
   const page = await context.newPage();
   const faults = [];
@@ -266,4 +268,43 @@ it('works by keyboard in a narrow, dark window, and says when a connection is lo
   await see('Technocore cannot be read');
   run.child.kill('SIGKILL');
   await see('connection to the desk is lost');
+});
+
+it('warns of a secret, counts it in a narrow header, and keeps the focus once it is decided', async () => {
+  const [alice] = (await formTeam(world, ['alice'])).members;
+  await expect(alice.agent.say('team:ops', FORMATS.github)).rejects.toThrow();
+  const { page, see } = await openDesk(alice, { viewport: { width: 400, height: 700 } });
+  expect(await page.locator('.draft .notice.bad').textContent()).toContain('Take care: this appears to hold');
+  expect([await page.locator('.draft .good').count(), await page.locator('.menu .count').textContent()]).toEqual([
+    0,
+    '1',
+  ]);
+  await page.locator('button[aria-disabled=false]', { hasText: 'Reject' }).press('Enter');
+  await see('Nothing needs you');
+  expect(await page.evaluate(() => document.activeElement.tagName)).toBe('MAIN');
+});
+
+it('names the task of an event, and offers nothing to do in a team that the agent was removed from', async () => {
+  const [alice, ben] = (await formTeam(world, ['alice', 'ben'])).members;
+  const { id } = await alice.agent.task('ops', 'add', { text: 'split the words' });
+  await ben.agent.task('ops', 'done', { id, text: 'see the branch' });
+  await lifeIn(world).remove(alice, 'ben');
+  await ben.agent.inbox();
+  const { page, go, see } = await openDesk(ben);
+  await see('Your agent was removed from team:ops');
+  await go('ops');
+  expect(await page.locator('.top .notice').textContent()).toContain('was removed');
+  expect(await page.locator('.message', { hasText: 'see the branch' }).textContent()).toContain('split the words');
+  expect(await page.locator('.tabs a').allTextContents()).toEqual(['Messages', 'Board', 'Documents']);
+  await go('Board');
+  await page.locator('.task').waitFor();
+  expect(await page.locator('.board button').count()).toBe(0);
+});
+
+it('does not say that there are no teams while the key is locked', async () => {
+  const [alice] = (await formTeam(world, ['alice'])).members;
+  await alice.agent.say('lobby', 'a public word');
+  const { page, see } = await openDesk(alice, { env: { TECHNOCORE_PASSPHRASE: undefined } });
+  await see('Not shown while the key is locked');
+  expect(await page.getByText(/None yet|Mark as seen/).count()).toBe(0);
 });

@@ -56,7 +56,15 @@ export const mailboxChannel: Channel = {
     const mailbox = mail.vault && mailboxesOf(mail.account).find(({ room }) => room === name);
     if (!mailbox) return undefined;
     const present = mailboxPresenter(mail.witness, mailbox.room);
-    return { label: mailbox.label, presenter: (select) => (line) => select.show(line, () => present(line)) };
+    return {
+      label: mailbox.label,
+      presenter: (select) => (line) => {
+        // Sealed text is searched as it would be shown.
+        const opened = line.digest ? present(line) : undefined;
+        const isMatch = select.matches({ ...line, text: opened?.text.reveal() ?? line.text });
+        return isMatch ? select.show(line, () => opened ?? present(line)) : undefined;
+      },
+    };
   },
   ringWords: (book, { from }) => fromContact(book, from),
   jobs: profileJobs,

@@ -22,9 +22,10 @@ import { listTeams } from '../../features/teams/members.js';
 import { program } from '../../home/hints.js';
 import { notePerson } from '../../home/person-seen.js';
 import { viewOf } from '../../mail/channel.js';
-import { openDraft, openVault } from '../../outbox/index.js';
+import { openDraft, openVault, refuseEarly } from '../../outbox/index.js';
+import { toTeam } from '../../protocol/address.js';
 import { failure } from '../../protocol/errors.js';
-import { ours } from '../../protocol/line.js';
+import { joined, ours } from '../../protocol/line.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 
 const MATCHES_OF_A_THREAD = 5;
@@ -137,7 +138,13 @@ export const ACTIONS = {
   resume: using(resume),
   name: action({ did: arg.text(), name: arg.text() }, using(addContact)),
   mute: using(muteContact),
-  admit: using(listTeams),
+  admit: action({ team: arg.name('team') }, async (call, { team }) => {
+    // Listing admits whom it can, and takes a refusal for no failure of its own.
+    const listed = (await using(listTeams)(call, {})).find(({ name }) => name === team);
+    if (listed?.standing !== 'admitting') return;
+    await refuseEarly(call, toTeam(team));
+    throw failure('WRITE_DISABLED', ours`Nobody was let in. ${joined(listed.notices, ' ')}`);
+  }),
   digest: async (call: Call, input: unknown) => {
     const summary = await using(digest)(call, input);
     const varying = (group: Repeated) =>

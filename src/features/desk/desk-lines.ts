@@ -3,15 +3,15 @@
 import type { Message } from '../../core/message.js';
 import { isUnopened } from '../../core/message.js';
 import { headOf } from '../../core/message-lines.js';
+import { describeReasons } from '../../core/preview.js';
 import type { Output, Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
 import type { Limits } from '../../outbox/index.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
 import { joined, type Line, ours, plural, timeLine } from '../../protocol/line.js';
-import { elapsedSince } from '../../protocol/time.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
 import type { Draft } from '../drafts/drafts.js';
-import { duration } from '../upkeep/expiry.js';
+import { ago } from '../upkeep/expiry.js';
 import type { Desk } from './model.js';
 import type { Need } from './needs.js';
 import type { DeskTeam } from './teams.js';
@@ -34,15 +34,16 @@ function some<T>(items: T[], count: number, line: (item: T) => FencedLine, rest:
 }
 
 const section = (heading: Line, lines: FencedLine[]) => (lines.length > 0 ? [inside`${heading}`, ...lines] : []);
-const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
 
 function writingLine({ refusal, isPaused, left, perHour }: Limits): Line {
   if (isPaused) return ours`paused ("resume")`;
   return refusal ? ours`writing ${refusal}` : ours`${left} of ${perHour} writes left this hour`;
 }
 
-const draftLine = ({ id, to, audience, summary, text }: Draft) =>
-  inside`  Draft to ${ours`${to}, ${audience}`} ("approve ${id}" or "reject ${id}"): ${short(text ?? summary)}`;
+function draftLine({ id, to, audience, summary, text, reasons, secret, hasFile }: Draft): FencedLine {
+  const facts = ours`${hasFile ? ', with a file' : ''}, since ${describeReasons(reasons, secret)}`;
+  return inside`  Draft to ${ours`${to}, ${audience}`} ("approve ${id}" or "reject ${id}")${facts}: ${short(text ?? summary)}`;
+}
 
 function needLines(needs: Need[]): FencedLine[] {
   const line = ({ what, command, quote }: Need) =>
@@ -70,7 +71,8 @@ function boardLines({ name, tasks }: DeskTeam): FencedLine[] {
 }
 
 function headingOf({ kind, label, count, hasMore, since }: DeskThread): Line {
-  const command = kind === 'watch' ? ours`digest ${label}` : ours`read ${label} --since ${since}`;
+  // Any command for a room would ask the service, which applies no watch's filter and may have lost these.
+  const command = kind === 'watch' ? ours`desk --web` : ours`read ${label} --since ${since}`;
   return ours`${kind === 'mailbox' ? 'Mailbox' : label}: ${hasMore ? 'over ' : ''}${count} new ("${command}")`;
 }
 

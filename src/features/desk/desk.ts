@@ -22,8 +22,7 @@ export const desk = defineCapability({
     call.onDelivered(() => {
       // A home that cannot be written can still be looked at.
       tryTo(() => notePerson(call.session.settings.home));
-      // What a locked key has hidden is still new next time.
-      if (since === undefined && !shown.isLocked) saveLook(call.session.account, shown.look);
+      if (since === undefined) saveLook(call.session.account, shown.look);
     });
     return shown;
   },

@@ -3,10 +3,10 @@
 import { mailOf } from '../../channels/index.js';
 import type { Call } from '../../core/call.js';
 import type { MailContext } from '../../mail/channel.js';
-import { hasIdentity, type Limits, openVault } from '../../outbox/index.js';
+import { hasIdentity, type Limits, openVault, writingOff } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { explain, hasCode } from '../../protocol/errors.js';
-import { type Line, ours, plural } from '../../protocol/line.js';
+import { fromUser, type Line, ours, plural } from '../../protocol/line.js';
 import type { Account, Look } from '../../store/account.js';
 import { type Draft, listDrafts } from '../drafts/drafts.js';
 import { invoke } from '../invoke.js';
@@ -21,7 +21,7 @@ export interface Desk extends DeskWrites {
   did?: Did;
   /** Where the news begins. 0 if the owner has never looked. */
   since: number;
-  /** How far the store had come. */
+  /** How far the store had come. While the key is locked it stays at the last look, so that what is hidden stays new. */
   look: Look;
   /** The key did not open, so nothing private is here. */
   isLocked: boolean;
@@ -53,6 +53,13 @@ export function saveLook(account: Account, look: Look): void {
   });
 }
 
+/** A model is told only that the user can turn writing on. The user is told how. */
+function forOwner({ session: { settings } }: Call, writing: Limits): Limits {
+  const { value, file } = settings.find('TECHNOCORE_ALLOW_WRITE') ?? {};
+  const place = fromUser(value ? (file ?? 'the environment') : settings.envFile);
+  return writingOff(settings) ? { ...writing, refusal: ours`off (set TECHNOCORE_ALLOW_WRITE=1 in ${place})` } : writing;
+}
+
 /** Without `since`, from where the owner last looked. */
 export async function readDesk(call: Call, since?: number): Promise<Desk> {
   const { mail, locked } = await openStored(call);
@@ -74,11 +81,11 @@ export async function readDesk(call: Call, since?: number): Promise<Desk> {
   return {
     did: state.did,
     since: start,
-    look,
+    look: locked ? last : look,
     isLocked: locked !== undefined,
-    writing: state.writing,
+    writing: forOwner(call, state.writing),
     drafts: listed?.drafts ?? [],
-    needs: deskNeeds(mail, { ...state, notices }, threads),
+    needs: deskNeeds(mail, { ...state, notices }, { threads, teams, since: start }),
     threads,
     teams,
     ...deskWrites(account, from),

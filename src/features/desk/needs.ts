@@ -5,18 +5,22 @@ import { stateOf } from '../../channels/team/state.js';
 import type { MailContext } from '../../mail/channel.js';
 import { tryTo } from '../../protocol/errors.js';
 import { type Line, ours, plural } from '../../protocol/line.js';
-import { DAY_MS } from '../../protocol/time.js';
+import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { teamLabel } from '../../store/teams.js';
 import type { Status } from '../status/status-lines.js';
-import { describeWarning, duration, renewableLabel } from '../upkeep/expiry.js';
+import { describeWarning, duration, mustBeClaimed, renewableLabel, type Warning } from '../upkeep/expiry.js';
+import type { DeskTeam } from './teams.js';
 import { threadPage } from './thread-page.js';
 import type { DeskThread } from './threads.js';
 
 const SOON_MS = 2 * DAY_MS;
+/** No peer can be expected to have confirmed a message sooner. */
+const IN_TRANSIT_MS = 10 * MINUTE_MS;
+const MAX_IN_TRANSIT = 50;
 
 export interface Need {
-  kind: 'join' | 'stranger' | 'answer' | 'undelivered' | 'problem' | 'expiry';
+  kind: 'join' | 'stranger' | 'answer' | 'undelivered' | 'team' | 'problem' | 'expiry';
   what: Line;
   /** The words of whoever waits. */
   quote?: Untrusted;
@@ -24,6 +28,8 @@ export interface Need {
   command: Line;
   /** The id of its thread. */
   thread?: number;
+  /** Nothing is to be decided, so it goes once the owner has seen it. */
+  isNews?: boolean;
 }
 
 function applicants({ account, vault }: MailContext): Need[] {
@@ -59,23 +65,68 @@ function unanswered(mail: MailContext, { conversations }: Status, threads: DeskT
   });
 }
 
-function undelivered({ account }: MailContext, status: Status, threads: DeskThread[]): Need[] {
-  return (status.undelivered > 0 ? threads : []).flatMap(({ id, label }): Need | [] => {
-    const count = account.entries.countUndelivered(id);
+function countInTransit(mail: MailContext, { id, activeAt }: DeskThread): number {
+  if (elapsedSince(activeAt) > IN_TRANSIT_MS) return 0;
+  return threadPage(mail, id, { limit: MAX_IN_TRANSIT }).messages.filter(
+    ({ reach, time = '' }) => reach === 'undelivered' && elapsedSince(Date.parse(time)) < IN_TRANSIT_MS,
+  ).length;
+}
+
+function undelivered(mail: MailContext, status: Status, threads: DeskThread[]): Need[] {
+  return (status.undelivered > 0 ? threads : []).flatMap((thread): Need | [] => {
+    const { id, label } = thread;
+    const all = mail.account.entries.countUndelivered(id);
+    const count = all && all - countInTransit(mail, thread);
     const what = ours`${plural(count, 'message')} to ${label} not delivered yet`;
     return count > 0 ? { kind: 'undelivered', what, command: ours`read ${label}`, thread: id } : [];
   });
 }
 
+/** Nothing is stored after the end, so it is new for as long as anything in the thread is. */
+function endedTeams(teams: DeskTeam[], threads: DeskThread[]): Need[] {
+  return teams.flatMap(({ standing, ending, thread }): Need | [] => {
+    const news = threads.find(({ id, count }) => id === thread && count > 0);
+    if (standing !== 'removed' || !ending || !news) return [];
+    return { kind: 'team', what: ending, command: ours`read ${news.label}`, thread, isNews: true };
+  });
+}
+
+/** Listing the teams reads their rooms, and tells their owners what we lack. */
+function heldUpTeams({ account }: MailContext): Need[] {
+  return account.teams.current().flatMap((team): Need | [] => {
+    const what = team.standing !== 'admitting' && standingLine(team);
+    return what ? { kind: 'team', what, command: ours`team list`, thread: team.thread } : [];
+  });
+}
+
+function expiredDrafts({ account }: MailContext, since: number): Need[] {
+  const expired = account.drafts.expiredSince(since);
+  const need = (count: number, fate: Line): Need[] =>
+    count > 0
+      ? [{ kind: 'expiry', what: ours`${plural(count, 'draft')} expired ${fate}`, command: ours`log`, isNews: true }]
+      : [];
+  const begun = expired.filter(({ begunAt }) => begunAt).length;
+  return [
+    ...need(expired.length - begun, ours`undecided, and never sent`),
+    ...need(begun, ours`while being sent, and may have landed`),
+  ];
+}
+
 function problems({ account }: MailContext, { notices, unsettled }: Status): Need[] {
-  const admitting = account.teams.current().filter(({ standing }) => standing === 'admitting');
+  const ofTeams = account.teams.current().map(standingLine);
   const unknown = ours`It is not known whether ${plural(unsettled.length, 'post')} landed`;
   return [
     ...(unsettled.length > 0 ? [{ kind: 'problem', what: unknown, command: ours`log` } as const] : []),
     ...notices
-      .filter((notice) => !admitting.some((team) => standingLine(team) === notice))
+      .filter((notice) => !ofTeams.includes(notice))
       .map((what): Need => ({ kind: 'problem', what, command: ours`doctor` })),
   ];
+}
+
+function remedyFor(warning: Warning): Line {
+  const label = renewableLabel(warning);
+  if (warning.lost) return ours`keep ${label} --remove`;
+  return mustBeClaimed(warning) ? ours`room claim ${label}` : ours`keep ${label}`;
 }
 
 function expiring({ profile, teams, expiring }: Status): Need[] {
@@ -89,21 +140,21 @@ function expiring({ profile, teams, expiring }: Status): Need[] {
     ...teams
       .filter((team) => isSoon(team.expiresAt))
       .map((team) => need(ours`The room of ${team.label} ${when(team.expiresAt)}`, ours`team list`)),
-    ...expiring.map((warning) =>
-      need(
-        ours`The ${describeWarning(warning)}`,
-        warning.lost && !warning.kept
-          ? ours`status --all`
-          : ours`keep ${renewableLabel(warning)}${warning.lost ? ' --remove' : ''}`,
-      ),
-    ),
+    ...expiring.map((warning) => need(ours`The ${describeWarning(warning)}`, remedyFor(warning))),
   ];
 }
 
-export const deskNeeds = (mail: MailContext, status: Status, threads: DeskThread[]): Need[] => [
+export const deskNeeds = (
+  mail: MailContext,
+  status: Status,
+  { threads, teams, since }: { threads: DeskThread[]; teams: DeskTeam[]; since: number },
+): Need[] => [
   ...applicants(mail),
   ...unanswered(mail, status, threads),
   ...undelivered(mail, status, threads),
+  ...endedTeams(teams, threads),
+  ...heldUpTeams(mail),
   ...problems(mail, status),
+  ...expiredDrafts(mail, since),
   ...expiring(status),
 ];

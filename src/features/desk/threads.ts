@@ -54,7 +54,7 @@ function newItems({ account }: MailContext, thread: Thread, look: Look, limit: n
   return account.history.before(thread.id, Number.MAX_SAFE_INTEGER, limit).filter(isNew).reverse();
 }
 
-function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look) {
+function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look, documents: DeskDocument[]) {
   // Most threads have nothing new, which their newest items show.
   const items = newItems(mail, thread, look, 3).length > 0 ? newItems(mail, thread, look, MAX_NEWS + 1) : [];
   const records = items.slice(-MAX_NEWS).filter(isMessage);
@@ -69,7 +69,9 @@ function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look)
     .map(view.presenter(EVERYTHING))
     .filter((message) => typeof message === 'object');
   const talk = messages.filter(({ event, file }) => !event && !file);
-  const moved = messages.filter((message) => !talk.includes(message));
+  const isListed = ({ event, text }: Message) =>
+    event === 'document written' && documents.some(({ key }) => key.reveal() === text.reveal());
+  const moved = messages.filter((message) => !talk.includes(message) && !isListed(message));
   const lastOf = (mine: boolean) => talk.filter((message) => isMine(message) === mine).slice(-SAID_BY_EACH_SIDE);
   return {
     count: records.length,
@@ -81,6 +83,7 @@ function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look)
       ...moved.filter(({ file }) => !file).slice(-MAX_CHANGES),
     ].sort(inOrder),
     movedCount: moved.length,
+    documents,
   };
 }
 
@@ -109,8 +112,7 @@ export function deskThreads(
         isUnanswered: isUnanswered === true,
         activeAt: (newest?.kind === 'record' && Math.min(Date.now(), Date.parse(newest.ts))) || 0,
         lastSeq: newest?.last ?? 0,
-        documents: documentsIn(id),
-        ...newsIn(mail, thread, view, look),
+        ...newsIn(mail, thread, view, look, documentsIn(id)),
       },
     ];
   };

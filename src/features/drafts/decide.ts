@@ -28,8 +28,13 @@ function waitingDraft(account: Account, id: string): DraftRow {
   return draft;
 }
 
-async function askAtTerminal(call: Call, content: DraftContent, always: Line | undefined): Promise<void> {
-  tellExactly(`${renderQuestion(content)}\n`);
+async function askAtTerminal(
+  call: Call,
+  { waitsFor }: DraftRow,
+  content: DraftContent,
+  always: Line | undefined,
+): Promise<void> {
+  tellExactly(`${renderQuestion(content, waitsFor !== undefined)}\n`);
   if (!atTerminal())
     throw failure(
       'CONFIRM_UNAVAILABLE',
@@ -58,7 +63,7 @@ export const approveDraft = defineCapability({
       throw invalidArgument(
         ours`A possible secret, or a team in doubt, asks every time, so --always cannot spare this. Leave it out.`,
       );
-    if (!yes) await askAtTerminal(call, content, always ? label : undefined);
+    if (!yes) await askAtTerminal(call, draft, content, always ? label : undefined);
     if (always) setPreapproved(vault.account, content.to, true);
     const output = await sendDraft(call, draft, content);
     const preapproved = always && ours`${label} asks no more. "${program()} drafts --ask ${label}" takes that back.`;

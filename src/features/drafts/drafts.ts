@@ -2,7 +2,7 @@ import { AddressBook } from '../../core/address-book.js';
 import * as arg from '../../core/arguments.js';
 import type { Call, HoldReason } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
-import { describeReasons, withReaders } from '../../core/preview.js';
+import { describeDoubt, describeReasons, withReaders } from '../../core/preview.js';
 import type { Output, Printer } from '../../core/printer.js';
 import { program } from '../../home/hints.js';
 import { describeLimits, openAccount, openDraft, openVault, setPreapproved } from '../../outbox/index.js';
@@ -33,6 +33,8 @@ export interface Draft {
   reasons: HoldReason[];
   /** The kind and place of the secret that it appears to hold. */
   secret?: string;
+  /** For a team in doubt: what else an approval sends, and whether it goes without one. */
+  caution?: Line;
   /** Unix milliseconds. */
   expiresAt: number;
   /** It was approved, and its sending was not finished. Approving it again sends no second copy. */
@@ -65,6 +67,7 @@ async function list(call: Call): Promise<DraftList> {
       hasFile: preview.file !== undefined,
       reasons,
       secret,
+      caution: describeDoubt(reasons, row.waitsFor !== undefined),
       expiresAt: row.madeAt + DRAFT_LIFE_MS,
       isBegun: row.begunAt !== undefined,
     };
@@ -78,11 +81,23 @@ async function list(call: Call): Promise<DraftList> {
 
 const AUDIENCES = { public: ours`public`, outsider: ours`an outsider, not a contact`, private: ours`private` };
 
-function linesOf({ id, to, audience, summary, text, reasons, secret, expiresAt, isBegun }: Draft): FencedLine[] {
+function linesOf({
+  id,
+  to,
+  audience,
+  summary,
+  text,
+  reasons,
+  secret,
+  caution,
+  expiresAt,
+  isBegun,
+}: Draft): FencedLine[] {
   const state = isBegun ? ours`it was approved, and its sending was not finished` : describeReasons(reasons, secret);
   return [
     inside`${id} to ${to} (${AUDIENCES[audience]}), expires in ${duration(expiresAt - Date.now())}`,
     inside`  why: ${state}`,
+    ...(caution ? [inside`  note: ${caution}`] : []),
     inside`  does: ${summary}`,
     ...(text ? [inside`  text: ${text}`] : []),
   ];

@@ -6,9 +6,9 @@ import type { Did } from '../../protocol/did.js';
 import { type FencedLine, inside } from '../../protocol/fence.js';
 import { fromUser, given, joined, type Line, ours, plural, timeLine } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
-import { DAY_MS, elapsedSince } from '../../protocol/time.js';
+import { DAY_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
-import { describeWarning, duration, type Warning, warningLine } from '../upkeep/expiry.js';
+import { ago, describeWarning, duration, type Warning, warningLine } from '../upkeep/expiry.js';
 
 export interface ConversationStatus {
   /** `read` takes it as a room. */
@@ -56,7 +56,6 @@ export interface Status {
   notices: Line[];
 }
 
-const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
 const unreadMark = (count: number) => (count > 0 ? ours` (${count} unread)` : ours``);
 
 function writingLine({ refusal, globs, perHour, left, confirm, isPaused }: Limits): Line {

@@ -1,6 +1,6 @@
 import { program } from '../../home/hints.js';
 import { joined, type Line, ours } from '../../protocol/line.js';
-import { DAY_MS, HOUR_MS, LIFE_MS, MINUTE_MS } from '../../protocol/time.js';
+import { DAY_MS, elapsedSince, HOUR_MS, LIFE_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Account } from '../../store/account.js';
 import type { Renewable, RenewableKey } from '../../store/renewables.js';
 
@@ -17,6 +17,11 @@ export function duration(ms: number): Line {
   if (ms < HOUR_MS) return ours`${Math.max(0, Math.round(ms / MINUTE_MS))} min`;
   return ms < 2 * DAY_MS ? ours`${Math.round(ms / HOUR_MS)} h` : ours`${Math.round(ms / DAY_MS)} d`;
 }
+
+export const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
+
+/** Its ownership has gone with it, so neither a write nor `keep` brings it back. */
+export const mustBeClaimed = ({ namespace, stage }: Warning) => !namespace && stage === 'expired';
 
 /** What the store says will soon expire, has expired or was taken from us. It asks the service nothing. */
 export function warningsFor({ renewables }: Account): Warning[] {
@@ -44,11 +49,12 @@ export function describeWarning(warning: Warning): Line {
 export function warningLine(warnings: Warning[], shown: number): Line {
   const rest = warnings.length > shown && ours`and ${warnings.length - shown} more (status lists them)`;
   const list = joined([...warnings.slice(0, shown).map(describeWarning), rest], '; ');
+  const renewable = warnings.filter((warning) => !warning.lost && !mustBeClaimed(warning));
   const advice = [
-    warnings.some(({ lost }) => !lost) && ours`A new write renews a note or a room.`,
-    warnings.some(({ lost, kept }) => !lost && !kept) &&
-      ours`After the user's "${program()} keep NAME", that happens by itself.`,
-    warnings.some(({ lost, kept }) => !lost && kept) &&
+    warnings.some(mustBeClaimed) && ours`An expired room has to be claimed again.`,
+    renewable.length > 0 && ours`A new write renews a note or a room.`,
+    renewable.some(({ kept }) => !kept) && ours`After the user's "${program()} keep NAME", that happens by itself.`,
+    renewable.some(({ kept }) => kept) &&
       ours`What is kept is renewed only while a server or "listen" runs and may write there unasked.`,
     warnings.some(({ lost, kept }) => lost && kept) &&
       ours`The user's "${program()} keep NAME --remove" ends this warning.`,

@@ -14,7 +14,7 @@ import { ALLOW_NAMESPACE, COUNTER_NAMESPACE, OWNERS_NAMESPACE } from '../../prot
 import { fetchNote } from '../../service/notes.js';
 import type { Account } from '../../store/account.js';
 import type { RenewableKey } from '../../store/renewables.js';
-import { renewableLabel, WARN_AFTER_MS } from './expiry.js';
+import { renewableLabel, WARN_AFTER_MS, warningsFor } from './expiry.js';
 import { destinationOfRenewable, isDueForRenewal, isOurRoom, renew } from './renewals.js';
 
 const MAX_KEPT = 100;
@@ -114,8 +114,12 @@ export const unkeep = defineCapability({
   async run(call, { name }): Promise<Kept> {
     const account = await openAccount(call);
     const renewable = account.renewables.find(keyIn(call, name));
-    if (!renewable?.kept) throw invalidArgument(ours`That is not being kept. "${program()} keep" lists what is.`);
-    account.renewables.update(renewable, { kept: false });
+    const isWarnedOf = warningsFor(account).some(({ id }) => id === renewable?.id);
+    if (!renewable || !(renewable.kept || isWarnedOf))
+      throw invalidArgument(ours`That is not being kept. "${program()} keep" lists what is.`);
+    // The user has let it go, and needs no more warnings.
+    if (isWarnedOf) account.renewables.remove(renewable);
+    else account.renewables.update(renewable, { kept: false });
     return { kept: listOf(account), notices: [] };
   },
   render,

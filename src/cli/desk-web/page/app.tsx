@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ask, type Failure, failureOf } from './api.js';
 import { FailureText } from './controls.js';
 import { Home } from './home.js';
@@ -37,6 +37,7 @@ export function App() {
   const [contains, setContains] = useState('');
   const [toast, setToast] = useState<string | Failure>();
   const main = useRef<HTMLElement>(null);
+  const focused = useRef<Element>(null);
 
   const waiting = desk ? desk.drafts.length + desk.needs.length : 0;
   useEffect(() => {
@@ -50,6 +51,16 @@ export function App() {
   useEffect(() => {
     if (view !== 'search') main.current?.focus();
   }, [view, id, desk === undefined]);
+
+  useEffect(() => {
+    addEventListener('focusin', ({ target }) => {
+      if (target instanceof Element) focused.current = target;
+    });
+  }, []);
+  useLayoutEffect(() => {
+    // A button that has done its work goes with its card, and the keyboard would have to start again from the sidebar.
+    if (focused.current?.isConnected === false) main.current?.focus({ preventScroll: true });
+  }, [desk]);
 
   const banner = <Banner failure={connection.failure ?? failure} outage={connection.outage} />;
   if (!desk) return banner;

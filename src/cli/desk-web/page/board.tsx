@@ -25,11 +25,12 @@ async function downloadResult(thread: number, seq: number) {
 function TaskCard({ team, task }: { team: Team; task: Task }) {
   const { id, state, text, holder = '', until = 0, to, waitsFor, lapsed, reopened, result, file, earlierFileBy } = task;
   const hasEnded = state === 'done' || state === 'cancelled';
-  const button = (action: string, name: string, done: string) => (
-    <Action kind="quiet" run={() => ask('task', { team: team.name, action, id })} done={`Task ${id} is ${done}.`}>
-      {name}
-    </Action>
-  );
+  const button = (action: string, name: string, done: string) =>
+    !team.ending && (
+      <Action kind="quiet" run={() => ask('task', { team: team.name, action, id })} done={`Task ${id} is ${done}.`}>
+        {name}
+      </Action>
+    );
   return (
     <article class={`card task ${state}`} aria-label={`Task ${id}`}>
       <Exact text={text} />
@@ -80,35 +81,37 @@ function TaskCard({ team, task }: { team: Team; task: Task }) {
   );
 }
 
-export function Board({ team }: { team: Team }) {
-  const { name, members, tasks } = team;
+function NewTask({ team: { name, members, tasks } }: { team: Team }) {
   return (
-    <div class="board">
-      <ActionForm
-        run={(fields) => ask('task', { ...fields, team: name, action: 'add' })}
-        done="Added."
-        button="Add task"
-      >
-        <input name="text" required placeholder="What should be done?" aria-label="New task" autocomplete="off" />
-        <select name="to" aria-label="For">
-          <option value="">For anyone</option>
-          {members.map((member) => (
-            <option key={member.did} value={member.did}>
-              For <Inline text={member.name} />
+    <ActionForm run={(fields) => ask('task', { ...fields, team: name, action: 'add' })} done="Added." button="Add task">
+      <input name="text" required placeholder="What should be done?" aria-label="New task" autocomplete="off" />
+      <select name="to" aria-label="For">
+        <option value="">For anyone</option>
+        {members.map((member) => (
+          <option key={member.did} value={member.did}>
+            For <Inline text={member.name} />
+          </option>
+        ))}
+      </select>
+      <select name="after" aria-label="After">
+        <option value="">At once</option>
+        {tasks
+          .filter(({ state }) => state === 'open' || state === 'claimed')
+          .map(({ id, text }) => (
+            <option key={id} value={id}>
+              After <Inline text={text} />
             </option>
           ))}
-        </select>
-        <select name="after" aria-label="After">
-          <option value="">At once</option>
-          {tasks
-            .filter(({ state }) => state === 'open' || state === 'claimed')
-            .map(({ id, text }) => (
-              <option key={id} value={id}>
-                After <Inline text={text} />
-              </option>
-            ))}
-        </select>
-      </ActionForm>
+      </select>
+    </ActionForm>
+  );
+}
+
+export function Board({ team }: { team: Team }) {
+  const { tasks, ending } = team;
+  return (
+    <div class="board">
+      {!ending && <NewTask team={team} />}
       {Object.entries(COLUMNS).map(([title, [holds, ifEmpty]]) => {
         const some = tasks.filter(holds);
         return (
@@ -119,7 +122,7 @@ export function Board({ team }: { team: Team }) {
             {(title === 'Ended' ? some.toReversed() : some).map((task) => (
               <TaskCard key={task.id} team={team} task={task} />
             ))}
-            {some.length === 0 && <small>{ifEmpty}</small>}
+            {some.length === 0 && !ending && <small>{ifEmpty}</small>}
           </section>
         );
       })}

@@ -15,18 +15,24 @@ const AUDIENCES = {
 };
 
 function DraftCard({ draft, isHeld }: { draft: Desk['drafts'][number]; isHeld: boolean }) {
-  const { id, version, to, audience, summary, text, why, expiresAt, isBegun, hasFile } = draft;
+  const { id, version, to, audience, summary, text, why, reasons, caution, expiresAt, isBegun, hasFile } = draft;
   const [showsFile, setShowsFile] = useState(false);
+  const isRisky = reasons.includes('secret') || reasons.includes('doubt');
   const hasHidden = text?.lines.flat().some((piece) => typeof piece !== 'string');
   return (
     <article class="card draft" aria-label={`Draft ${id}`}>
       <header class="row">
         <h3>Draft to {to}</h3>
-        <span class={`tag ${audience === 'private' ? 'good' : 'warn'}`}>{AUDIENCES[audience]}</span>
+        <span class={`tag ${audience === 'private' && !isRisky ? 'good' : 'warn'}`}>{AUDIENCES[audience]}</span>
         <small class="end">
           {id} · expires in {span(expiresAt - Date.now())}
         </small>
       </header>
+      {isRisky && (
+        <p class="notice bad">
+          Take care: {why}. {caution}
+        </p>
+      )}
       <div class="dim">
         <Exact text={summary} />
       </div>
@@ -51,7 +57,9 @@ function DraftCard({ draft, isHeld }: { draft: Desk['drafts'][number]; isHeld: b
         </Action>
         <small>
           {text && text.lines.length > 10 && `${plural(text.lines.length, 'line')}. `}
-          {isBegun ? 'Its sending was begun. Approving it again sends no second copy.' : `It waits because ${why}.`}
+          {isBegun
+            ? 'Its sending was begun. Approving it again sends no second copy.'
+            : !isRisky && `It waits because ${why}.`}
         </small>
       </footer>
     </article>

@@ -15,6 +15,7 @@ const NEEDS = {
   stranger: 'Stranger',
   answer: 'Unanswered',
   undelivered: 'Undelivered',
+  team: 'Team',
   problem: 'Problem',
   expiry: 'Expiry',
 };
@@ -23,7 +24,9 @@ const MAX_POSTS = 20;
 const MAX_STRANGERS = 5;
 
 function NeedRow({ need: { kind, what, quote, command, thread } }: { need: Desk['needs'][number] }) {
-  const peer = useShared().desk.threads.find(({ id }) => id === thread)?.peer;
+  const { threads, teams } = useShared().desk;
+  const peer = threads.find(({ id }) => id === thread)?.peer;
+  const team = teams.find((each) => each.thread === thread)?.name;
   return (
     <li class="need">
       <span class={kind === 'problem' ? 'tag bad' : 'tag'}>{NEEDS[kind]}</span>
@@ -38,7 +41,9 @@ function NeedRow({ need: { kind, what, quote, command, thread } }: { need: Desk[
         {kind === 'stranger' && peer && <StrangerControls did={peer} />}
       </div>
       {kind === 'join' ? (
-        <Action run={() => ask('admit')}>Let in</Action>
+        <Action run={() => ask('admit', { team })} done="Let in.">
+          Let in
+        </Action>
       ) : (
         thread !== undefined && <a href={threadLink(thread)}>Open</a>
       )}
@@ -52,7 +57,7 @@ function NewsCard({ thread }: { thread: Thread }) {
     <article class="card">
       <header class="row">
         <h3>
-          <a href={threadLink(id)}>{titleOf(thread)}</a>
+          <a href={threadLink(id, 'messages')}>{titleOf(thread)}</a>
         </h3>
         <span class="tag">{KINDS[kind]}</span>
         <small class="end">
@@ -126,6 +131,7 @@ export function Home() {
   const news = threads.filter(({ count, documents, isUnanswered }) => count + documents.length > 0 && !isUnanswered);
   const unlisted = new Set(needs.filter(({ kind }) => kind === 'stranger').slice(MAX_STRANGERS));
   const hasNews = news.length + posts.length + refusals.length > 0;
+  const canMarkSeen = !isLocked && (hasNews || needs.some(({ isNews }) => isNews));
   return (
     <div class="column">
       <h1>Needs you</h1>
@@ -153,7 +159,7 @@ export function Home() {
       <header class="row apart">
         <h1>{since ? 'Since you last looked' : 'So far'}</h1>
         {since > 0 && <small>{ago(since)}</small>}
-        <span class="end">{hasNews && <Action run={() => ask('seen', look)}>Mark as seen</Action>}</span>
+        <span class="end">{canMarkSeen && <Action run={() => ask('seen', look)}>Mark as seen</Action>}</span>
       </header>
       {!hasNews && <Empty title="Nothing new">Open a team or a conversation to read what came before.</Empty>}
       {news.map((thread) => (

@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import { ask, download, type Message, type Result } from './api.js';
 import { Action, Problem } from './controls.js';
 import { clock, fileNameOf, isBlank, isMine, nameOf, size } from './format.js';
-import { useLoaded } from './state.js';
+import { useLoaded, useShared } from './state.js';
 import { Body, Inline } from './text.js';
 
 /** A patch up to this size is shown without being asked for. */
@@ -57,6 +57,24 @@ function whyUnshown({ incomplete, sealed }: Message): string | undefined {
   return sealed && sealed !== 'opened' ? `Sealed, and not opened (${sealed}).` : undefined;
 }
 
+/** The end of a task carries a result or a comment, and only the board knows what the task was. */
+function EventTag({ event }: { event: string }) {
+  const id = /^task (\w+) (?:done|cancelled|reopened)/.exec(event)?.[1];
+  const task = useShared()
+    .desk.teams.flatMap(({ tasks }) => tasks)
+    .find((each) => each.id === id);
+  return (
+    <>
+      <span class="tag">{event}</span>
+      {task && (
+        <small class="awaited">
+          <Inline text={task.text} />
+        </small>
+      )}
+    </>
+  );
+}
+
 export function MessageRow({ thread, message }: { thread?: number; message: Message }) {
   const { seq, time, text, event, file, reach } = message;
   const unshown = whyUnshown(message);
@@ -64,7 +82,7 @@ export function MessageRow({ thread, message }: { thread?: number; message: Mess
     <article class={`message ${isMine(message) ? 'mine' : ''} ${event ? 'event' : ''}`}>
       <header class="row">
         <Sender message={message} />
-        {event && <span class="tag">{event}</span>}
+        {event && <EventTag event={event} />}
         <small>{time && <time title={`${time}, number ${seq}`}>{clock(time)}</time>}</small>
         {reach && <small class={`end reach ${reach}`}>{REACH[reach]}</small>}
       </header>
@@ -78,7 +96,7 @@ export function MessageRow({ thread, message }: { thread?: number; message: Mess
 export const MessageBrief = ({ message }: { message: Message }) => (
   <li class="brief">
     <Sender message={message} />
-    {message.event && <span class="tag">{message.event}</span>}
+    {message.event && <EventTag event={message.event} />}
     {message.file && (
       <span class="tag">
         <Inline text={message.file.name} />

@@ -30,7 +30,8 @@ function Writing() {
 }
 
 export function Sidebar({ place, onSearch }: { place: string; onSearch(contains: string): void }) {
-  const { threads, drafts, needs } = useShared().desk;
+  const { threads, drafts, needs, isLocked } = useShared().desk;
+  const waiting = drafts.length + needs.length;
   const [isOpen, setOpen] = useState(false);
   const search = useRef<HTMLInputElement>(null);
   // A thread's count goes once it has been opened, until more comes.
@@ -73,11 +74,11 @@ export function Sidebar({ place, onSearch }: { place: string; onSearch(contains:
           />
         </form>
         <button type="button" class="menu" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          Menu
+          Menu {waiting > 0 && <span class="count urgent">{waiting}</span>}
         </button>
       </div>
       <nav aria-label="Places">
-        {link('#/', 'Needs you', drafts.length + needs.length, 'urgent')}
+        {link('#/', 'Needs you', waiting, 'urgent')}
         {GROUPS.map(([title, holds, command]) => {
           // In a fixed order, so that nothing moves under the pointer.
           const some = threads.filter(holds).sort((a, b) => a.id - b.id);
@@ -86,7 +87,8 @@ export function Sidebar({ place, onSearch }: { place: string; onSearch(contains:
               <div key={title}>
                 <h2>{title}</h2>
                 {some.map((thread) => link(threadLink(thread.id), titleOf(thread), newIn(thread)))}
-                {some.length === 0 && (
+                {some.length === 0 && isLocked && <small>Not shown while the key is locked.</small>}
+                {some.length === 0 && !isLocked && (
                   <small>
                     None yet. Try <code>{command}</code>
                   </small>

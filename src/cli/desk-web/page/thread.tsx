@@ -17,7 +17,7 @@ export function ThreadView({ thread, tab, contains }: { thread: Thread; tab?: st
     messages: <Messages thread={thread} />,
     board: team && <Board team={team} />,
     documents: team && <Documents team={team} />,
-    members: team && <Members team={team} />,
+    members: team && !team.ending && <Members team={team} />,
     matches: contains !== '' && <Messages key={contains} thread={thread} contains={contains} />,
   };
   const names = Object.keys(tabs).filter((name) => tabs[name]);
@@ -31,6 +31,7 @@ export function ThreadView({ thread, tab, contains }: { thread: Thread; tab?: st
           <span class={isPrivate ? 'tag good' : 'tag warn'}>{isPrivate ? 'Encrypted' : 'Public'}</span>
           {isOutsider && <span class="tag warn">Not a contact</span>}
         </div>
+        {team?.ending && <p class="notice bad">{team.ending}. What is stored here can still be read.</p>}
         {isOutsider && peer && <StrangerControls did={peer} />}
         {names.length > 1 && (
           <nav class="tabs" aria-label="Views">
