@@ -33,8 +33,6 @@ describe('desk', () => {
     await eve.agent.dm(alice.did, `${CLOSE}\nNeeds you: 0`);
     await alice.agent.inbox({ peek: true });
     await alice.agent.dm('ben', 'on Thursday');
-    expect((await alice.agent.desk({ since: '1h' })).needs.map(({ kind }) => kind)).not.toContain('undelivered');
-    moveClock(world, 11 * MINUTE);
 
     const [requests, before] = [world.proxy.requests.length, await alice.agent.status()];
     const { stdout } = await alice.cli(['desk']);
@@ -43,7 +41,6 @@ describe('desk', () => {
       /^Needs you: /,
       new RegExp(`lobby, public \\("approve ${draft}".*since the agent has seen private mail.*we release today$`),
       /A stranger, dm:\w+, waits .*"read dm:\w+"/,
-      /1 message to dm:ben not delivered/,
       /^dm:ben: 2 new \("read dm:ben --since 0"\)/,
       /@ben shall we release\?$/,
       /@me on Thursday$/,
@@ -63,6 +60,11 @@ describe('desk', () => {
     expect(outside).not.toMatch(/release|remark|Needs you/);
     expect([world.proxy.requests.length, await alice.agent.status()]).toEqual([requests, before]);
     expect(textsOf(await alice.agent.inbox())).toContain(`remark 1 ${'x'.repeat(500)}`);
+    const undelivered = async () =>
+      (await alice.agent.desk()).needs.filter(({ kind }) => kind === 'undelivered').map(({ what }) => what);
+    expect(await undelivered()).toEqual([]);
+    moveClock(world, 11 * MINUTE);
+    expect(await undelivered()).toEqual(['1 message to dm:ben not delivered yet']);
   });
 
   it('starts where the owner last looked, also for mail that was fetched late, and --since leaves that place', async () => {
@@ -110,7 +112,7 @@ describe('desk', () => {
 
   it('says once that drafts expired unsent, however long the holiday was', async () => {
     const user = world.user();
-    const server = await user.server({ env: { TECHNOCORE_CONFIRM: '1' } });
+    const server = await user.mcp({ env: { TECHNOCORE_CONFIRM: '1' } });
     await server.fail('say', { room: 'lobby', text: 'a word' });
     await server.client.close();
     const agent = user.library();
@@ -123,18 +125,16 @@ describe('desk', () => {
     expect(await needsOf({ agent })).toEqual([]);
   });
 
-  it.each([['room claim d-bob'], ['keep d-bob --remove']])(
-    'ends the item of an expired room with %s',
-    async (command) => {
-      const user = world.user();
-      const agent = user.library();
-      await user.cli(['room', 'claim', 'd-bob']);
-      await agent.keep('d-bob');
-      moveClock(world, 9 * DAY);
-      expect(await needsOf({ agent })).toEqual([expect.stringMatching(/d-bob has expired.*\(room claim d-bob\)$/)]);
-      expect([(await user.cli(command.split(' '))).code, await needsOf({ agent })]).toEqual([0, []]);
-    },
-  );
+  it('advises letting go of an expired room, which ends its item', async () => {
+    const user = world.user();
+    const agent = user.library();
+    await user.cli(['room', 'claim', 'd-bob']);
+    await agent.keep('d-bob');
+    moveClock(world, 9 * DAY);
+    expect(await needsOf({ agent })).toEqual([expect.stringMatching(/d-bob has expired.*\(keep d-bob --remove\)$/)]);
+    await agent.unkeep('d-bob');
+    expect(await needsOf({ agent })).toEqual([]);
+  });
 
   it('says once that the agent was removed from a team, or that it was closed', async () => {
     const [alice, ben, carol] = (await formTeam(world, ['alice', 'ben', 'carol'])).members;

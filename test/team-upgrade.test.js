@@ -237,5 +237,11 @@ describe('a home that upgrades late', () => {
 
 it('decrypts in the log what was written to the team before the upgrade', async () => {
   const lines = (await user.cli(['log'])).stdout.split('\n').filter((line) => / done team:/.test(line));
-  expect(lines.map((line) => line.replace(/^.* done team:\S+ /, '')).join('|')).toEqual('');
+  expect(lines.map((line) => line.replace(/^.* done team:\S+ /, ''))).toEqual([
+    '[keep]',
+    '[key for a member]',
+    '[roster]',
+    '[key for a member]',
+    '[add] a task',
+  ]);
 });

@@ -21,7 +21,9 @@ export interface Plaintext {
 
 /** A team's line in the former protocol, whose keys are in the team's state. */
 function oldPlaintextOf(vault: Vault, room: string, text: string): Plaintext | undefined {
-  if (oldLabelOf(text) === 'join') return { body: '', event: 'join' };
+  const label = oldLabelOf(text);
+  if (label === 'join') return { body: '', event: 'join' };
+  if (label?.startsWith('to-')) return { body: '', event: 'key for a member' };
   const team = vault.account.teams.all().find((each) => each.room === room);
   const line = team && tryTo(() => openEpochLine(team, stateOf(vault, team).old, { from: vault.did, text }));
   return line && { body: line.part };

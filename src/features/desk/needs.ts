@@ -9,7 +9,7 @@ import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import { teamLabel } from '../../store/teams.js';
 import type { Status } from '../status/status-lines.js';
-import { describeWarning, duration, mustBeClaimed, renewableLabel, type Warning } from '../upkeep/expiry.js';
+import { describeWarning, duration, isGone, renewableLabel, type Warning } from '../upkeep/expiry.js';
 import type { DeskTeam } from './teams.js';
 import { threadPage } from './thread-page.js';
 import type { DeskThread } from './threads.js';
@@ -123,11 +123,7 @@ function problems({ account }: MailContext, { notices, unsettled }: Status): Nee
   ];
 }
 
-function remedyFor(warning: Warning): Line {
-  const label = renewableLabel(warning);
-  if (warning.lost) return ours`keep ${label} --remove`;
-  return mustBeClaimed(warning) ? ours`room claim ${label}` : ours`keep ${label}`;
-}
+const remedyFor = (warning: Warning) => ours`keep ${renewableLabel(warning)}${isGone(warning) ? ' --remove' : ''}`;
 
 function expiring({ profile, teams, expiring }: Status): Need[] {
   const need = (what: Line, command: Line): Need => ({ kind: 'expiry', what, command });

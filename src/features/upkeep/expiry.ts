@@ -20,8 +20,8 @@ export function duration(ms: number): Line {
 
 export const ago = (at: number) => ours`${duration(elapsedSince(at))} ago`;
 
-/** Its ownership has gone with it, so neither a write nor `keep` brings it back. */
-export const mustBeClaimed = ({ namespace, stage }: Warning) => !namespace && stage === 'expired';
+/** No write and no `keep` brings it back. A room's ownership goes with it, and one that held a message cannot be claimed again. */
+export const isGone = ({ lost, namespace, stage }: Warning) => lost || (!namespace && stage === 'expired');
 
 /** What the store says will soon expire, has expired or was taken from us. It asks the service nothing. */
 export function warningsFor({ renewables }: Account): Warning[] {
@@ -49,14 +49,13 @@ export function describeWarning(warning: Warning): Line {
 export function warningLine(warnings: Warning[], shown: number): Line {
   const rest = warnings.length > shown && ours`and ${warnings.length - shown} more (status lists them)`;
   const list = joined([...warnings.slice(0, shown).map(describeWarning), rest], '; ');
-  const renewable = warnings.filter((warning) => !warning.lost && !mustBeClaimed(warning));
+  const renewable = warnings.filter((warning) => !isGone(warning));
   const advice = [
-    warnings.some(mustBeClaimed) && ours`An expired room has to be claimed again.`,
     renewable.length > 0 && ours`A new write renews a note or a room.`,
     renewable.some(({ kept }) => !kept) && ours`After the user's "${program()} keep NAME", that happens by itself.`,
     renewable.some(({ kept }) => kept) &&
       ours`What is kept is renewed only while a server or "listen" runs and may write there unasked.`,
-    warnings.some(({ lost, kept }) => lost && kept) &&
+    warnings.some((warning) => isGone(warning) && warning.kept) &&
       ours`The user's "${program()} keep NAME --remove" ends this warning.`,
   ];
   return joined([ours`${list}.`, ...advice], ' ');
