@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
 import { CLOSE, isPost, parts, until, useWorld } from './support/index.js';
-import { DAY, moveClock, reachableUser, textsOf } from './support/peers.js';
+import { DAY, MINUTE, moveClock, reachableUser, textsOf } from './support/peers.js';
+import { FORMATS } from './support/secret-samples.js';
+import { lifeIn } from './support/team-life.js';
 import { formTeam } from './support/teams.js';
 
 const world = useWorld();
@@ -37,9 +39,8 @@ describe('desk', () => {
     const { inside, outside } = parts(stdout);
     const places = [
       /^Needs you: /,
-      new RegExp(`lobby, public \\("approve ${draft}".*we release today$`),
+      new RegExp(`lobby, public \\("approve ${draft}".*since the agent has seen private mail.*we release today$`),
       /A stranger, dm:\w+, waits .*"read dm:\w+"/,
-      /1 message to dm:ben not delivered/,
       /^dm:ben: 2 new \("read dm:ben --since 0"\)/,
       /@ben shall we release\?$/,
       /@me on Thursday$/,
@@ -59,6 +60,11 @@ describe('desk', () => {
     expect(outside).not.toMatch(/release|remark|Needs you/);
     expect([world.proxy.requests.length, await alice.agent.status()]).toEqual([requests, before]);
     expect(textsOf(await alice.agent.inbox())).toContain(`remark 1 ${'x'.repeat(500)}`);
+    const undelivered = async () =>
+      (await alice.agent.desk()).needs.filter(({ kind }) => kind === 'undelivered').map(({ what }) => what);
+    expect(await undelivered()).toEqual([]);
+    moveClock(world, 11 * MINUTE);
+    expect(await undelivered()).toEqual(['1 message to dm:ben not delivered yet']);
   });
 
   it('starts where the owner last looked, also for mail that was fetched late, and --since leaves that place', async () => {
@@ -102,6 +108,59 @@ describe('desk', () => {
     expect((await alice.cli(['desk'])).stdout).toContain('a private word');
   });
 
+  const needsOf = async ({ agent }) => (await agent.desk()).needs.map(({ what, command }) => `${what} (${command})`);
+
+  it('says once that drafts expired unsent, however long the holiday was', async () => {
+    const user = world.user();
+    const server = await user.mcp({ env: { TECHNOCORE_CONFIRM: '1' } });
+    await server.fail('say', { room: 'lobby', text: 'a word' });
+    await server.client.close();
+    const agent = user.library();
+    const [{ id }] = (await agent.desk()).drafts;
+    for (const _ of [1, 2]) {
+      moveClock(world, 10 * DAY);
+      await expect(agent.approve(id)).rejects.toThrow('expired after seven days');
+    }
+    expect(await needsOf({ agent })).toEqual(['1 draft expired undecided, and never sent (log)']);
+    expect(await needsOf({ agent })).toEqual([]);
+  });
+
+  it('advises letting go of an expired room, which ends its item', async () => {
+    const user = world.user();
+    const agent = user.library();
+    await user.cli(['room', 'claim', 'd-bob']);
+    await agent.keep('d-bob');
+    moveClock(world, 9 * DAY);
+    expect(await needsOf({ agent })).toEqual([expect.stringMatching(/d-bob has expired.*\(keep d-bob --remove\)$/)]);
+    await agent.unkeep('d-bob');
+    expect(await needsOf({ agent })).toEqual([]);
+  });
+
+  it('says once that the agent was removed from a team, or that it was closed', async () => {
+    const [alice, ben, carol] = (await formTeam(world, ['alice', 'ben', 'carol'])).members;
+    const { remove, visit } = lifeIn(world);
+    await remove(alice, 'carol');
+    await visit(ben, carol);
+    expect(await needsOf(carol)).toEqual(['Your agent was removed from team:ops (read team:ops)']);
+    expect(await needsOf(carol)).toEqual([]);
+    await alice.agent.leaveTeam('ops');
+    await visit(ben);
+    expect(await needsOf(ben)).toEqual(['team:ops was closed by its owner (read team:ops)']);
+  });
+
+  it("shows a peer's edit of a document once, and where a watch's messages can be read", async () => {
+    const [alice, ben] = (await formTeam(world, ['alice', 'ben'])).members;
+    await alice.agent.watch('lobby', { contains: 'word' });
+    await ben.agent.say('lobby', 'a word');
+    await ben.agent.writeNote('team:ops', 'plan', 'the plan');
+    await alice.agent.inbox();
+    expect(
+      (await linesOf(alice, 'desk')).filter((line) => /plan|^lobby/.test(line)).map((line) => line.trim()),
+    ).toEqual(['Document by @ops/ben ("note read team:ops plan")', 'lobby: 1 new ("desk --web")']);
+    const off = await alice.cli(['desk'], { env: { TECHNOCORE_ALLOW_WRITE: '0' } });
+    expect(off.stdout).toContain('writing off (set TECHNOCORE_ALLOW_WRITE=1 in the environment)');
+  });
+
   it('is a sign of the person, which a woken agent cannot give', async () => {
     const user = world.user({ key: null });
     for (const args of [['desk'], ['desk', '--web']]) {
@@ -119,6 +178,63 @@ describe('desk', () => {
   });
 });
 
+describe('what is shown as written', () => {
+  const postsOf = ({ posts }) => posts.map(({ to, text }) => `${to.reveal()} ${text.reveal()}`).reverse();
+  const logOf = async (user) => (await linesOf(user, 'log')).map((line) => line.replace(/^\S+ | seq \d+/g, ''));
+
+  it('has all that the agent chose, however like upkeep it looks', async () => {
+    const user = world.user();
+    const agent = user.library();
+    const said = ['e2e1 a b c', 'room open', 'mailbox kept'];
+    const notes = [
+      [`p-${'a'.repeat(32)}`, 'k', 'hidden'],
+      ['didactics', 'k', 'all about e2e: testing'],
+      ['didactics', 'k', 'all about e2e: testing'],
+    ];
+    for (const text of said) await agent.say('lobby', text);
+    for (const note of notes) await agent.writeNote(...note);
+    const posts = said.map((text) => `lobby ${text}`);
+    const all = [...posts, ...notes.map(([namespace, key, text]) => `note:${namespace}/${key} ${text}`)];
+    expect(postsOf(await agent.desk())).toEqual(all);
+    expect(postsOf(await agent.status())).toEqual(posts);
+    expect(await logOf(user)).toEqual(all.map((line) => `done ${line}`));
+  });
+
+  it('has no renewal or restore, and gives programs every line without its mark', async () => {
+    const user = await reachableUser(world);
+    const { agent } = user;
+    await agent.writeNote('plans', 'next', 'a value');
+    await agent.keep('plans/next');
+    await user.cli(['room', 'claim', 'd-bob']);
+    await agent.keep('d-bob');
+    for (const days of [6, 9]) {
+      moveClock(world, days * DAY);
+      await agent.keep('plans/next');
+    }
+    const desk = await agent.desk();
+    expect([postsOf(desk), desk.refusals]).toEqual([['note:plans/next a value'], []]);
+    expect((await logOf(user)).slice(1)).toEqual([
+      'done note:plans/next a value',
+      `done note:room-owners/d-bob ${user.did}`,
+    ]);
+    const { entries } = await agent.log();
+    expect(
+      entries.filter(({ destination }) => destination === 'note:plans/next').map(({ outcome }) => outcome),
+    ).toEqual(['done', 'done', 'refused', 'done']);
+    expect(entries.filter((entry) => 'mark' in entry || entry.destination.includes(' '))).toEqual([]);
+    expect((await user.cli(['log', '--json'])).stdout.trimEnd().split('\n').map(JSON.parse)).toEqual(entries);
+  });
+
+  it('does not count a waiting draft as refused', async () => {
+    const { alice, serverIn } = await circle(world);
+    const server = await serverIn('project', { env: { TECHNOCORE_CONFIRM: '1' } });
+    await server.fail('say', { room: 'lobby', text: 'a word' });
+    await server.fail('say', { room: 'team:ops', text: FORMATS.github });
+    const { drafts, refusals } = await alice.agent.desk();
+    expect([drafts.map(({ reasons }) => reasons[0]), refusals]).toEqual([['confirm', 'secret'], []]);
+  });
+});
+
 describe('log', () => {
   it('has one decrypted entry for each message, and --json one for each line', async () => {
     const { alice, ben } = await circle(world);
@@ -132,10 +248,10 @@ describe('log', () => {
     await ben.agent.inbox();
     await ben.agent.dm('alice', 'thanks');
     await alice.agent.inbox();
-    for (let round = 0; round < 2; round++) await alice.agent.writeNote('plans', 'next', 'a value');
+    await alice.agent.writeNote('plans', 'next', 'a value');
 
     const lines = await linesOf(alice, 'log', '--limit', '7');
-    expect(lines.map((line) => line.replace(/^\S+ done | seq \d+/g, ''))).toEqual([
+    expect(lines.map((line) => line.replace(/^\S+ done /, ''))).toEqual([
       `dm:ben to ben ${long}`,
       `team:ops to all ${long}`,
       `team:ops [add ${id}] a task`,
@@ -174,7 +290,7 @@ describe('log', () => {
     await until(() => run.stdout.includes('later'));
     expect(
       run.stdout
-        .match(/ done team:ops seq \d+ \S+/g)
+        .match(/ done team:ops \S+/g)
         .map((line) => line.split(' ').at(-1))
         .slice(-2),
     ).toEqual(['earlier', 'later']);
