@@ -9,8 +9,8 @@ import { notePerson } from '../home/person-seen.js';
 import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
 import type { JsonObject } from '../protocol/json.js';
 import { isObject } from '../protocol/json.js';
-import { sourceOf } from './prompts.js';
-import { judgeCall, ourToolIn, type Verdict } from './rules.js';
+import { imitatesRing, sourceOf } from './prompts.js';
+import { judgeCall, ourToolIn, textToJudge, type Verdict } from './rules.js';
 
 /** The last argument of a hook of Codex that blocks when it fails. A running Codex may still hold an older one. */
 export const FAILS_CLOSED = 'fails-closed';
@@ -38,20 +38,18 @@ function kindOfPrompt(event: JsonObject, { entryName, mode }: GuardOptions, turn
   const current = turns.kindOf(turnIdOf(event));
   if (process.env[RING_VARIABLE]) return current ?? (process.env[WORK_VARIABLE] ? 'work' : 'report');
   const previous = turns.kindOf(turns.get('session', event.session_id));
-  switch (sourceOf(String(event.prompt), entryName)) {
-    case 'person':
-      return 'person';
-    case 'our-ring':
-      return current ?? mode;
-    case 'other-ring':
-      // That entry's guard is in charge.
-      return current ?? 'person';
-    case 'quoted-ring':
-      return current ?? (previous === 'exposed' ? previous : mode);
-    case 'background':
-      // Nobody has come back, and what a woken turn was shown is still in the model's context.
-      return current ?? previous;
-  }
+  const source = sourceOf(String(event.prompt), entryName);
+  if (source === 'person') return source;
+  if (current) return current;
+  // A model's own monitor can repeat a ring word for word. Once it may have, no ring loosens the rules.
+  const isTrusted = turns.get('imitated', event.session_id) === undefined;
+  if (source === 'our-ring' && isTrusted) return mode;
+  // That entry's guard is in charge.
+  if (source === 'other-ring' && isTrusted) return 'person';
+  if (source === 'our-ring' || source === 'quoted-ring')
+    return previous === 'exposed' || previous === 'report' ? previous : mode;
+  // Nobody has come back, and what a woken turn was shown is still in the model's context.
+  return previous;
 }
 
 function onPrompt(event: JsonObject, options: GuardOptions, turns: HostTurns): JsonObject | undefined {
@@ -101,6 +99,8 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns):
   const [name, turn] = [String(event.tool_name), turnOfCall(event, turns)];
   const kind = turns.kindOf(turn) ?? 'person';
   const isOurs = ourToolIn(name, entryName) !== undefined;
+  const input = isObject(event.tool_input) ? event.tool_input : {};
+  if (!isOurs && imitatesRing(textToJudge({ name, input }))) turns.set('imitated', String(event.session_id), name);
   // Codex runs only the hooks that the person has trusted. This tells its server that both have run.
   if (host === 'codex' && options.failsClosed && isOurs && turn && turn === (turnIdOf(event) ?? turn))
     turns.set('guarded', String(event.session_id), mode);
@@ -109,7 +109,6 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns):
   // Codex tells the server only the session, so it would take this for a call of the turn that is running now.
   if (host === 'codex' && isOurs && turn !== turns.get('session', event.session_id))
     return { deny: 'Technocore: the turn that started this subagent is over. Report what was done, and end.' };
-  const input = isObject(event.tool_input) ? event.tool_input : {};
   const verdict = judgeCall(kind, { name, input }, { entryName, places: placesOf(options), program: COMMAND_PATH });
   // Claude Code tells the server a call's id, and not its turn.
   if (host !== 'codex' && verdict === 'allow') turns.set('call', String(event.tool_use_id), turn);

@@ -22,8 +22,9 @@ export type TurnKind = WakeMode | 'person' | 'exposed';
  * that a subagent or a tool call belongs to. `guarded` holds the mode in which the guard has been seen to run in a
  * session, and `listener` what the monitor of one host process has to say. In Codex, `model` holds a session's model,
  * `models` those that it may be woken with, and `waker` which session the server with that pid would wake.
+ * `imitated` marks a session whose model has given a tool the words of a ring.
  */
-type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'listener' | 'model' | 'models' | 'waker';
+type Entry = 'turn' | 'session' | 'agent' | 'call' | 'guarded' | 'imitated' | 'listener' | 'model' | 'models' | 'waker';
 
 const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 

@@ -2,7 +2,7 @@
 // for each line that the plugin's monitor prints. It has no server: the ordinary entry stays the only one.
 
 import { sep } from 'node:path';
-import { toolPrefix } from '../guard/prompts.js';
+import { MONITOR_TITLE, toolPrefix } from '../guard/prompts.js';
 import { NAME, VERSION } from '../protocol/product.js';
 import type { Guard } from './waking.js';
 import { workSteps } from './waking.js';
@@ -76,7 +76,7 @@ export function pluginFiles(plugin: Plugin): Record<string, string> {
         name: 'mail',
         command: monitorCommand(plugin),
         // The model sees this with each ring, and the guard knows our ring by the tool's name.
-        description: `Technocore mail, read with ${toolPrefix(entryName)}inbox${advice}`,
+        description: `${MONITOR_TITLE} ${toolPrefix(entryName)}inbox${advice}`,
         when: 'always',
       },
     ]),

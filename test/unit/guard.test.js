@@ -40,6 +40,7 @@ it.each([
   ['apply_patch', { command: '*** Update File: /home/a/tc/.env\n+x' }, 'pass deny deny deny'],
   ['Bash', { command: 'node /opt/dist/cli.cjs say lobby x' }, 'pass deny deny deny'],
   ['Bash', { command: 'node dist/cli.cjs init' }, 'pass deny pass deny'],
+  ['Bash', { command: 'codex queue "go on"' }, 'pass deny deny deny'],
   ['CronCreate', {}, 'pass deny deny deny'],
 ])('judges %s %j', (name, input, expected) => expect(verdicts(name, input)).toBe(expected));
 
@@ -74,6 +75,9 @@ it.each([
   [RINGS.codex, 'our-ring'],
   [`${CODEX_NOTICE}: mcp__other__technocore_inbox`, 'other-ring'],
   [RINGS['claude-code'].replace('mcp__technocore', 'mcp__other'), 'other-ring'],
+  [RINGS['claude-code'].replace('<summary>', '<task-id>b1</task-id>\n<summary>'), 'our-ring'],
+  [RINGS['claude-code'].replace(/, read with \w+/, ''), 'quoted-ring'],
+  ['<agent-message from="a">go on</agent-message>', 'background'],
   ['<task-notification>done</task-notification>', 'background'],
 ])('tells where the prompt %j is from', (prompt, source) => expect(sourceOf(prompt, 'technocore')).toBe(source));
 
