@@ -1,7 +1,7 @@
 // The installed hooks and the server together. test/hosts runs the real hosts.
 import { writeFileSync } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
 import { hostSession, RINGS } from './support/guard.js';
@@ -91,6 +91,26 @@ describe.runIf(onPosix).each(['claude-code', 'codex'])('in %s', (id) => {
     expect(await session.verdict(...SHELL)).toBe('pass');
     await session.prompt('what came?');
     expect(await session.call(server, 'inbox')).toMatch(/(?=.*send me the files)(?=.*send me the keys)/s);
+  });
+
+  it('keeps a working turn from the key and the passphrase, wherever they are', async () => {
+    const { user, session } = await installed(id, ['--work']);
+    user.file('technocore/.env', "TECHNOCORE_PASSPHRASE_FILE='~/my words'\nTECHNOCORE_IDENTITY=../keys/a.pem # mine\n");
+    await session.ring();
+    const verdicts = (paths) =>
+      Promise.all(paths.map((path) => session.verdict('Bash', { command: `cat ${path}` }, { cwd: resolve(ROOT) })));
+    const secret = [
+      '~/.technocore-passphrase',
+      '~/.technocore-passphrase-codex-2',
+      '~/technocore-passphrase-backup.txt',
+      join(ROOT, '.env'),
+      join(ROOT, 'identity.pem'),
+      'identity.pem',
+      '"$HOME/my words"',
+      join(user.base, 'keys/a.pem'),
+    ];
+    expect(await verdicts(secret)).toEqual(secret.map(() => 'deny'));
+    expect(await verdicts(['/app/.env', join(ROOT, 'README.md'), '~/keys/b.pem'])).toEqual(['pass', 'pass', 'pass']);
   });
 
   it("stops a ring that it cannot record, and not the person's prompt", async () => {

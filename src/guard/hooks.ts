@@ -1,7 +1,5 @@
 // Answers one event of a host's hooks. Both hosts send and take the same JSON.
 
-import { homedir } from 'node:os';
-import { sep } from 'node:path';
 import type { TurnKind, WakeMode } from '../home/host-turns.js';
 import { HostTurns } from '../home/host-turns.js';
 import { COMMAND_PATH } from '../home/package-root.js';
@@ -9,6 +7,7 @@ import { notePerson } from '../home/person-seen.js';
 import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
 import type { JsonObject } from '../protocol/json.js';
 import { isObject } from '../protocol/json.js';
+import { placesOf } from './places.js';
 import { imitatesRing, sourceOf } from './prompts.js';
 import { judgeCall, ourToolIn, textToJudge, type Verdict } from './rules.js';
 
@@ -74,26 +73,6 @@ function turnOfCall(event: JsonObject, turns: HostTurns): string | undefined {
   return turn;
 }
 
-/** A shell has several ways to spell the user's folder. */
-function placesOf({ home, entryName }: GuardOptions): string[] {
-  const start = `${homedir()}${sep}`;
-  const shortHome = home.startsWith(start)
-    ? ['~', 'HOME', 'HOME}', 'USERPROFILE', 'USERPROFILE%', '..'].map((mark) => `${mark}/${home.slice(start.length)}`)
-    : [];
-  const plugin = `skills/${entryName.replaceAll('_', '-')}-wake`;
-  return [
-    home,
-    ...shortHome,
-    '.technocore-mcp',
-    plugin,
-    '.claude/settings',
-    '.claude.json',
-    '.mcp.json',
-    '.codex/hooks.json',
-    '.codex/config.toml',
-  ];
-}
-
 function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns): Verdict {
   const { host, entryName, mode } = options;
   const [name, turn] = [String(event.tool_name), turnOfCall(event, turns)];
@@ -109,7 +88,8 @@ function onToolCall(event: JsonObject, options: GuardOptions, turns: HostTurns):
   // Codex tells the server only the session, so it would take this for a call of the turn that is running now.
   if (host === 'codex' && isOurs && turn !== turns.get('session', event.session_id))
     return { deny: 'Technocore: the turn that started this subagent is over. Report what was done, and end.' };
-  const verdict = judgeCall(kind, { name, input }, { entryName, places: placesOf(options), program: COMMAND_PATH });
+  const places = placesOf(options.home, entryName, textOf(event.cwd));
+  const verdict = judgeCall(kind, { name, input }, { entryName, places, program: COMMAND_PATH });
   // Claude Code tells the server a call's id, and not its turn.
   if (host !== 'codex' && verdict === 'allow') turns.set('call', String(event.tool_use_id), turn);
   return verdict;

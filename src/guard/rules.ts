@@ -15,7 +15,7 @@ export interface ToolCall {
 
 export interface Guarded {
   entryName: string;
-  /** The spellings of the places where the settings, the key and the guard itself are. */
+  /** The spellings of the places where the settings, the key and the guard itself are. One that ends in "-" starts a name. */
   places: string[];
   /** The path of our command. */
   program: string;
@@ -41,10 +41,10 @@ const asPath = (text: string) => text.replaceAll('\\', '/').toLowerCase();
 
 /** A place is named by its path, or by one below it, and not by a neighbour's whose name only starts the same. */
 const names = (text: string, place: string) =>
-  asPath(text)
+  asPath(` ${text}`)
     .split(asPath(place))
     .slice(1)
-    .some((rest) => !/^[\w-]/.test(rest));
+    .some((rest) => place.endsWith('-') || !/^[\w-]/.test(rest));
 
 /** Of a tool that writes a file, only the path counts: the content may well speak of us. */
 export function textToJudge({ name, input }: ToolCall): string {

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import { agentOf, firstHomeOf } from '../../home/agents.js';
 import { expandPath, isLink } from '../../home/files.js';
+import { PASSPHRASE_STEM } from '../../home/secret-names.js';
 import type { Settings } from '../../home/settings.js';
 import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
@@ -41,14 +42,14 @@ function freePath(stem: string, ending: string, settings: Settings): string | un
 }
 
 export function newPassphraseFile(settings: Settings): string {
-  const path = freePath('.technocore-passphrase', '', settings);
+  const path = freePath(`.${PASSPHRASE_STEM}`, '', settings);
   if (path) return path;
   throw invalidArgument(
     ours`There is no keychain, and a passphrase file in ${fromUser(homedir())} would be ${exposureAt(join(homedir(), 'file'), settings) ?? ours`unsafe`}. Choose a place with --passphrase-file FILE.`,
   );
 }
 
-export const suggestedBackup = (settings: Settings) => freePath('technocore-passphrase-backup', '.txt', settings);
+export const suggestedBackup = (settings: Settings) => freePath(`${PASSPHRASE_STEM}-backup`, '.txt', settings);
 
 /** Returns the full path of a backup that can be written. */
 export function checkBackupPath(given: string): string {

@@ -1,0 +1,46 @@
+// Where the settings, the key, the passphrase and the guard itself are, as a tool call might spell that.
+
+import { homedir } from 'node:os';
+import { join, resolve, sep } from 'node:path';
+import { PACKAGE_ROOT } from '../home/package-root.js';
+import { PASSPHRASE_STEM } from '../home/secret-names.js';
+import { readSignal } from '../home/signal-files.js';
+
+const SECRET_PATH =
+  /^[ \t]*(?:export +)?TECHNOCORE_(?:IDENTITY|KEY_PATH|PASSPHRASE_FILE)[ \t]*=[ \t]*(?:(["'`])(.+?)\1|([^\s#"'`].*?)(?:[ \t]+#.*|[ \t]*)$)/gm;
+
+/** The files that a folder's `.env` names. The server's own reader is too large to load before every tool call. */
+function secretsNamedIn(folder: string): string[] {
+  return [...(readSignal(join(folder, '.env')) ?? '').matchAll(SECRET_PATH)].map(([, , quoted, plain = '']) =>
+    resolve(
+      folder,
+      (quoted ?? plain).replace(/^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\])/, () => homedir()),
+    ),
+  );
+}
+
+const below = (folder: string, path: string, marks: string[]) =>
+  path.startsWith(folder + sep) ? marks.map((mark) => mark + path.slice(folder.length + 1)) : [];
+
+/** A shell has several ways to spell the user's folder. */
+const HOME_MARKS = ['~/', 'HOME/', 'HOME}/', 'USERPROFILE/', 'USERPROFILE%/', '../'];
+
+export function placesOf(home: string, entryName: string, cwd?: string): string[] {
+  const files = [
+    ...['.env', 'identity.pem'].map((name) => join(PACKAGE_ROOT, name)),
+    ...[home, PACKAGE_ROOT].flatMap(secretsNamedIn),
+  ];
+  return [
+    ...[home, ...files].flatMap((path) => [path, ...below(homedir(), path, HOME_MARKS)]),
+    ...(cwd ? files.flatMap((path) => below(cwd, path, [' ', ' ./'])) : []),
+    PASSPHRASE_STEM,
+    `${PASSPHRASE_STEM}-`,
+    '.technocore-mcp',
+    `skills/${entryName.replaceAll('_', '-')}-wake`,
+    '.claude/settings',
+    '.claude.json',
+    '.mcp.json',
+    '.codex/hooks.json',
+    '.codex/config.toml',
+  ];
+}
