@@ -1,5 +1,5 @@
 // The installed hooks and the server together. test/hosts runs the real hosts.
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
@@ -7,7 +7,7 @@ import { circle, draftIn } from './support/circle.js';
 import { hostSession, RINGS } from './support/guard.js';
 import { filesUnder, onPosix, ROOT, until, useWorld } from './support/index.js';
 import { acquainted, listening, quietSpell, stored } from './support/listening.js';
-import { postAs, reachableUser } from './support/peers.js';
+import { postAs, reachableUser, textsOf } from './support/peers.js';
 
 const world = useWorld();
 const SHELL = ['Bash', { command: 'npm test' }];
@@ -201,6 +201,25 @@ describe('listen --work', () => {
     await bob.agent.dm(alice.did, 'hello');
     await rung(1);
     expect(rings).toMatchObject([{ line: expect.stringContaining('1 new message from @bob') }]);
+  });
+
+  it('lets the agent of --exec send only the files that a tool would', async () => {
+    const { alice, ben } = await circle(world);
+    const { id } = await alice.agent.task('ops', 'add', { text: 'work' });
+    await alice.agent.task('ops', 'claim', { id });
+    const env = { TECHNOCORE_RING: 'a ring', TECHNOCORE_WORK: '1', TECHNOCORE_PROJECT: join(alice.base, 'project') };
+    mkdirSync(env.TECHNOCORE_PROJECT);
+    const [outside, hidden, visible] = ['diary', 'project/.diary', 'project/a'].map((name) => alice.file(name, name));
+    for (const command of [
+      ['dm', 'ben', '--attach', outside],
+      ['dm', 'ben', '--file', '~/diary'],
+      ['say', 'team:ops', '--attach', hidden],
+      ['task', 'ops', 'done', id, '--attach', outside],
+    ])
+      expect((await alice.cli(command, { env })).stderr).toMatch(/INVALID_FILE.*Nothing was sent/);
+    await alice.cli(['dm', 'ben', '--file', visible], { env });
+    await alice.cli(['dm', 'ben', '--file', outside], { env: { TECHNOCORE_RING: 'a ring' } });
+    expect(textsOf(await ben.agent.read('dm:alice'))).toEqual(['project/a', 'diary']);
   });
 
   it("keeps the agent of --exec from outsiders' text, having no guard that could stop it afterwards", async () => {

@@ -4,14 +4,17 @@ import { type Caller, perform } from '../core/call.js';
 import { parseArguments, spell } from '../core/parse-arguments.js';
 import { Printer } from '../core/printer.js';
 import { withProgress } from '../core/progress.js';
+import { fileInProject } from '../core/project-folder.js';
 import { Session } from '../core/session.js';
 import { person, tell } from '../core/terminal.js';
 import { invoke, invokeStream } from '../features/invoke.js';
 import { HARMLESS_COMMANDS } from '../guard/commands.js';
 import { settingsOfAgent } from '../home/agents.js';
+import { expandPath } from '../home/files.js';
 import { hintAsRun, hintFromHere, program } from '../home/hints.js';
 import { Settings } from '../home/settings.js';
 import { RING_VARIABLE, WORK_VARIABLE } from '../home/wake-variable.js';
+import { projectOf } from '../mcp/project.js';
 import { failure, invalidArgument } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
 import { fromUser, joined, ours } from '../protocol/line.js';
@@ -85,6 +88,12 @@ function wokenBy({ usage }: Form): WokenTurn | undefined {
   throw failure('DECLINED', ours`A ring started this, and that command is the user's alone. They run it themselves.`);
 }
 
+/** A woken agent sends only the files that a tool would. */
+function checkFiles(session: Session, { file, attach }: Values): void {
+  for (const path of [file, attach].filter((each) => typeof each === 'string'))
+    fileInProject({ session, caller: { project: projectOf(session.settings, false, []) } }, expandPath(path));
+}
+
 function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => controller.abort());
@@ -102,6 +111,7 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
     throw invalidArgument(ours`"${fromUser(form.usage)}" prints no JSON. Leave out --json.`);
   const woken = wokenBy(form);
   const session = sessionFor(form, values);
+  if (woken?.mayWork) checkFiles(session, values);
   const { input, textChange } = await inputFor(form, positionals, values);
   // When stdout is not a terminal, its reader may be an agent.
   const style = { fenced: !process.stdout.isTTY };

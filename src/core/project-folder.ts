@@ -6,7 +6,7 @@ import { dirname, isAbsolute, parse, relative, resolve, sep } from 'node:path';
 import { failure, tryTo } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
 import { fromUser, ours } from '../protocol/line.js';
-import type { Call } from './call.js';
+import type { Call, Caller } from './call.js';
 
 /** Where `technocore_save` writes, in the project. */
 export const SAVED_FOLDER = '.technocore';
@@ -22,8 +22,10 @@ const realPath = (path: string) => tryTo(() => realpathSync.native(path));
 const holds = (folder: string, path: string) =>
   stepsFrom(realPath(folder) ?? folder, realPath(path) ?? path) !== undefined;
 
+type InProject = Pick<Call, 'session'> & { caller: Pick<Caller, 'project'> };
+
 /** The first is where a relative path starts. Others are the host's further roots. */
-export function projectFolders({ caller, session }: Call): [string, ...string[]] {
+export function projectFolders({ caller, session }: InProject): [string, ...string[]] {
   const isTooWide = (folder: string) => dirname(folder) === folder || holds(folder, homedir());
   const [first, ...others] = (caller.project ?? []).filter(
     (folder) => isAbsolute(folder) && !isTooWide(folder) && !holds(session.settings.home, folder),
@@ -36,7 +38,7 @@ export function projectFolders({ caller, session }: Call): [string, ...string[]]
 }
 
 /** The real path of a file that a tool may send. The refusal does not tell whether a file outside the project exists. */
-export function fileInProject(call: Call, given: string): string {
+export function fileInProject(call: InProject, given: string): string {
   const folders = projectFolders(call);
   const wanted = resolve(folders[0], given);
   // Windows would connect to a network share only to resolve its path.
