@@ -30,6 +30,22 @@ describe('a restarted numbering is noticed', () => {
     expect([page.change, page.messages.map(({ seq }) => seq)]).toEqual(['restarted', range(1, 8)]);
   });
 
+  it.each([
+    [['read', 'a', '--limit', '3'], 'recreated'],
+    [['read', 'a', '--since', '13'], 'recreated'],
+    [['whois', 'a', '5'], 'restarted'],
+    [['whois', 'a', '14'], 'restarted'],
+  ])('by the holder of the old cursor, after %j', async (between, change) => {
+    const user = reader();
+    world.fill('a', 10);
+    await user.json('read', 'a');
+    world.store.rooms.delete('a');
+    world.fill('a', 15, ' of another life');
+    await user.cli(between);
+    expect((await user.json('read', 'a', '--since', '10')).change).toBe(change);
+    expect((await user.json('read', 'a', '--since', '15')).change).toBeUndefined();
+  });
+
   it('in the middle of a backlog, whose saved export is then not used', async () => {
     const user = reader();
     await user.json('watch', 'other');

@@ -209,3 +209,18 @@ export async function openFeed(call: Call, room: Name, query: FeedQuery): Promis
     entries: entriesAfter(since, joinsOn ? view : { records: [], lastSeq: 0 }, backlog, bridge),
   };
 }
+
+/**
+ * A feed that starts past the known record has not looked at it, and its position is about to replace that one. So this
+ * is the last chance to see a restart, which costs one request while a page still reaches back that far.
+ */
+export async function lookingBack(call: Call, room: Name, feed: Feed, known: Position | undefined): Promise<Feed> {
+  if (!known?.mark || feed.change || feed.hasStartedOver) return feed;
+  const firstChecked = feed.wasGivenCursor ? feed.start : feed.start + 1;
+  if (known.seq >= firstChecked || feed.head - known.seq >= MAX_PAGE) return feed;
+  const { records } = await fetchView(call, room, { since: known.seq - 1, limit: MAX_PAGE });
+  // Whoever holds the known position as a cursor is not this reader, and has yet to be told.
+  return contradicts(known, records)
+    ? { ...feed, change: 'recreated', hasStartedOver: true, wasGivenCursor: false }
+    : feed;
+}

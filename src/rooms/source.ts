@@ -8,7 +8,7 @@ import type { Name } from '../protocol/names.js';
 import type { RoomRecord } from '../protocol/record.js';
 import type { Position } from '../store/rooms.js';
 import { awaitArrival } from './await-arrival.js';
-import { type Entry, type Feed, openFeed, openNewest } from './feed.js';
+import { type Entry, type Feed, lookingBack, openFeed, openNewest } from './feed.js';
 import type { PageBuilder, Run } from './page-builder.js';
 import { positionOf, recreatedAfter } from './position.js';
 import type { Select } from './search.js';
@@ -24,6 +24,8 @@ export interface Query {
   newest?: boolean;
   /** The caller comes back at once, so an export that was checked a moment ago need not be checked again. */
   isFollowing?: boolean;
+  /** No cursor is handed out and no restart is told, so the room's position stays for the reader who needs it. */
+  isLookup?: boolean;
 }
 
 /** Something that `read` can page through: a room, or a conversation. */
@@ -108,18 +110,19 @@ export class RoomSource implements Source {
 
   async fill(builder: PageBuilder, query: Query): Promise<void> {
     const { call, room } = this;
-    const { since, limit, newest, select, isFollowing } = query;
+    const { since, limit, newest, select, isFollowing, isLookup } = query;
     const known = call.session.positions.get(room) ?? tryTo(() => call.session.store.rooms.positionIn(room));
-    const feed = await (since === undefined
+    const opened = await (since === undefined
       ? openNewest(call, room, limit, known)
       : openFeed(call, room, { since, known, whole: newest, trustsRecentCheck: isFollowing }));
+    const feed = isLookup ? opened : await lookingBack(call, room, opened, known);
     const run = {
       ...feed,
       steps: this.#stepsOf(newest ? this.#latestMatches(feed, query, builder) : feed.entries, select),
     };
     if (since === undefined || newest) builder.addNewest(run);
     else builder.addAll(run);
-    this.#remember(known, feed, builder);
+    if (!isLookup) this.#remember(known, feed, builder);
   }
 
   seqMinutesAgo(minutes: number): Promise<number> {

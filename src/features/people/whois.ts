@@ -22,7 +22,7 @@ export type WhoisQuery = { who?: string; room?: string; seq?: number };
 async function senderOf(call: Call, room: GivenAddress, seq: number): Promise<Message & { did: Did }> {
   const source = await locate(call, room);
   const builder = new PageBuilder(source.label, 1, new Printer({ fenced: true }));
-  await source.fill(builder, { select: EVERYTHING, since: seq - 1, limit: 1 });
+  await source.fill(builder, { select: EVERYTHING, since: seq - 1, limit: 1, isLookup: true });
   const { notFetched, messages, change } = builder.page;
   const [message] = messages;
   if (notFetched)
