@@ -210,3 +210,30 @@ it('keeps state apart for each service and DID', async () => {
     await Promise.all(others.map(async (settings) => (await user.library(settings).log()).entries.length)),
   ).toEqual([0, 0, 1]);
 });
+
+describe("a second agent's server", () => {
+  it("does not take the first's key or passphrase from the shell that its host inherited", async () => {
+    const first = world.user();
+    const env = {
+      TECHNOCORE_IDENTITY: join(first.home, 'identity.pem'),
+      TECHNOCORE_HOME: join(first.home, 'agents.d/two'),
+    };
+    const setup = ['setup', '--agent', 'two', '--identity', 'create', '--hosts', 'none', '--yes'];
+    expect(await first.cli([...setup, '--passphrase-file', join(first.base, 'words')])).toMatchObject({ code: 0 });
+    const did = (await first.cli(['did', '--agent', 'two'])).stdout.trim();
+    await (await first.mcp({ env })).call('say', { room: 'lobby', text: 'hello' });
+    expect([did === first.did, (await first.json('read', 'lobby')).messages[0].did]).toEqual([false, did]);
+
+    const keyless = await first.mcp({ env: { ...env, TECHNOCORE_HOME: join(first.home, 'agents.d/three') } });
+    expect(await keyless.fail('did')).toMatch(/^NO_IDENTITY/);
+  });
+
+  it('takes from its entry what its home leaves open', async () => {
+    const [first, other] = [world.user(), world.user()];
+    const env = {
+      TECHNOCORE_IDENTITY: join(other.home, 'identity.pem'),
+      TECHNOCORE_HOME: join(first.home, 'agents.d/two'),
+    };
+    expect(await (await first.mcp({ env })).call('did')).toBe(other.did);
+  });
+});

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { TechnocoreError, toTechnocoreError } from '../protocol/errors.js';
+import { agentOf, firstHomeOf } from './agent-homes.js';
 import { readEnvFile } from './env-file.js';
 import { expandPath, findFile } from './files.js';
 import { INHERITED } from './inherited.js';
@@ -21,6 +22,8 @@ export interface Setting {
 
 interface Layer {
   values: Record<string, string | undefined>;
+  /** Values that are meant for another agent. */
+  ignored?: SettingName[];
   file?: string;
 }
 
@@ -39,6 +42,13 @@ const SAFEGUARDS: SettingName[] = [
   'TECHNOCORE_MAX_OUTPUT_BYTES',
 ];
 
+const PASSPHRASE_SOURCES: SettingName[] = [
+  'TECHNOCORE_PASSPHRASE_COMMAND',
+  'TECHNOCORE_PASSPHRASE_FILE',
+  'TECHNOCORE_PASSPHRASE_KEYCHAIN',
+  'TECHNOCORE_PASSPHRASE',
+];
+
 const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), values: readEnvFile(join(folder, '.env')) });
 
 // Claude Desktop passes an option that was left blank as its own placeholder.
@@ -55,6 +65,21 @@ function pathOf({ name, value, file }: { name: string; value: string; file?: str
   }
 }
 
+/**
+ * A host may hand a further agent's server the shell's variables, which are the first agent's, and they look the same
+ * as its entry's. So they count only for what the agent's own home leaves open, and never for a key in the first's.
+ */
+function meantForFirstAgent(
+  home: string,
+  own: Layer['values'],
+  { TECHNOCORE_IDENTITY: key }: Layer['values'],
+): SettingName[] {
+  const hasKey = own.TECHNOCORE_IDENTITY || existsSync(join(home, 'identity.pem'));
+  const isFirsts = key && dirname(findFile(key, '.') ?? '') === firstHomeOf(home);
+  const ignored = PASSPHRASE_SOURCES.some((name) => own[name]) ? PASSPHRASE_SOURCES : [];
+  return hasKey || isFirsts ? [...ignored, 'TECHNOCORE_IDENTITY'] : ignored;
+}
+
 /** Each value is checked when it is used, so one bad setting fails only the calls that need it. */
 export class Settings {
   readonly home: string;
@@ -66,15 +91,18 @@ export class Settings {
     private readonly overrides: SettingValues = {},
     private readonly environment = process.env,
   ) {
-    this.#layers = [{ values: overrides }, { values: environment }];
+    const inherited: Layer = { values: environment };
+    this.#layers = [{ values: overrides }, inherited];
     this.#usesPackage = !this.find('TECHNOCORE_HOME');
     if (this.#usesPackage) this.#layers.push(envLayer(PACKAGE_ROOT));
     this.home = this.path('TECHNOCORE_HOME') ?? join(homedir(), '.technocore-mcp');
-    this.#layers.push(envLayer(this.home));
+    const own = envLayer(this.home);
+    this.#layers.push(own);
+    if (agentOf(this.home)) inherited.ignored = meantForFirstAgent(this.home, own.values, environment);
   }
 
   #layerOf(name: SettingName): Layer | undefined {
-    const setters = this.#layers.filter(({ values }) => isSet(values[name]));
+    const setters = this.#layers.filter(({ values, ignored }) => isSet(values[name]) && !ignored?.includes(name));
     return SAFEGUARDS.includes(name) ? setters.find(({ values }) => values[name]?.trim()) : setters[0];
   }
 
@@ -155,12 +183,7 @@ export class Settings {
 
   /** Where the passphrase is to come from. */
   get passphraseSource(): Omit<Setting, 'value'> | undefined {
-    const setting = this.findAny(
-      'TECHNOCORE_PASSPHRASE_COMMAND',
-      'TECHNOCORE_PASSPHRASE_FILE',
-      'TECHNOCORE_PASSPHRASE_KEYCHAIN',
-      'TECHNOCORE_PASSPHRASE',
-    );
+    const setting = this.findAny(...PASSPHRASE_SOURCES);
     return setting && { name: setting.name, file: setting.file };
   }
 

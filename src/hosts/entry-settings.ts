@@ -1,4 +1,4 @@
-// A server that a host starts sees its entry's variables and the `.env` files, but not the shell that registered it.
+// A server that a host starts can count on its entry's variables and the `.env` files, but not on the shell that registered it.
 import { Settings } from '../home/settings.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 

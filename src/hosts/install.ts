@@ -34,7 +34,7 @@ export interface HostChange {
 }
 
 /**
- * A host does not see this shell's environment, so the settings that say where things are go into its entry. None of
+ * A host may not have this shell's environment, so the settings that say where things are go into its entry. None of
  * them is a secret, and none turns writing on.
  */
 export function entryFor(host: Host, settings: Settings): HostEntry {
