@@ -52,6 +52,18 @@ describe('what hosts do to arguments', () => {
     expect(world.proxy.requests).toEqual([]);
   });
 
+  it("names, once, the host's keys that a write did not send", async () => {
+    const { call } = await world.user().mcp();
+    const extra = { description: 'only the CSV one', reason: 'asked', _meta: 'x', thought: '' };
+    expect(await call('say', { room: 'a', text: 'fix it', ...extra })).toContain(
+      '"description", "reason" are no arguments of this tool, and were ignored and not sent',
+    );
+    expect([world.texts('a'), await call('read', { room: 'a', ...extra })]).toEqual([
+      ['fix it'],
+      expect.not.stringContaining('ignored'),
+    ]);
+  });
+
   it('never drops "null" as a condition', async () => {
     world.store.setNote('n', 'k', 'theirs');
     expect(

@@ -1,7 +1,7 @@
 // What hosts do to a tool's arguments, which the model cannot stop.
 import type { Argument } from './arguments.js';
 
-/** Keys that hosts and their wrappers add for their own bookkeeping. None says anything about what to write. */
+/** Keys that hosts and their wrappers add for their own bookkeeping, some to every call, so none is refused. */
 const HOST_KEY =
   /^(?:_+[a-z]*(?:id|meta|intent|context)|(?:tool_?)?(?:call|use)_?id|(?:session|trace|span|run|invocation)_?id|random_?string|chat_?input|explanation|reason(?:ing)?|rationale|thought|intent|purpose|description|task_progress|wait_?for_?previous(?:_?tools)?|tool_?(?:name|summary|action))$/i;
 

@@ -37,17 +37,22 @@ const namesOf = (known: Offered[]): Line =>
     ', ',
   ) || ours`no arguments`;
 
-function checkUnknownKey(key: string, value: unknown, known: Offered[], { via, writes, remark }: Parsing): void {
-  const shown = fromUser(key.slice(0, 40).replace(/[^\w-]/g, '?'));
+const shownKey = (key: string) => fromUser(key.slice(0, 40).replace(/[^\w-]/g, '?'));
+
+/** Throws if it could change the meaning. Otherwise, whether the caller should hear that it was ignored. */
+function checkUnknownKey(key: string, value: unknown, known: Offered[], { via, writes }: Parsing): boolean {
+  const shown = shownKey(key);
   const meant = nearest(
     key,
     known.map(({ spelling }) => spelling),
   );
-  if (via === 'tool' && (isEmpty(value) || (!meant && isHostKey(key)))) return;
+  if (via === 'tool' && isEmpty(value)) return false;
+  // A model may have meant a "description" or a "reason" as part of what it writes.
+  if (via === 'tool' && !meant && isHostKey(key)) return writes === true && !key.startsWith('_');
   if (meant) throw invalidArgument(ours`There is no argument "${shown}". Did you mean ${fromUser(meant)}?`);
   if (via !== 'tool' || writes)
     throw invalidArgument(ours`There is no argument "${shown}", so nothing was done. This takes: ${namesOf(known)}.`);
-  if (!key.startsWith('_')) remark(ours`"${shown}" is no argument of this tool, and was ignored`);
+  return !key.startsWith('_');
 }
 
 /** A path such as `/kv/plans/today` gives two arguments at once. */
@@ -76,16 +81,23 @@ export function parseArguments<S extends Shape>(shape: S, input: unknown, parsin
   const { via, remark } = parsing;
   const known = offered(shape, via);
   const given = new Map<string, unknown>();
+  const ignored: Line[] = [];
   for (const [name, value] of Object.entries(isObject(input) ? input : {})) {
     if (value == null) continue;
     const argument = known.find(({ spelling }) => spelling === name)?.argument;
-    if (!argument) checkUnknownKey(name, value, known, parsing);
-    else if (
+    if (!argument) {
+      if (checkUnknownKey(name, value, known, parsing)) ignored.push(ours`"${shownKey(name)}"`);
+    } else if (
       via !== 'tool' ||
       !((argument.isOptional && isFiller(argument, value)) || (argument.unfold && isEmpty(value)))
     )
       given.set(name, value);
     else if (isNullWord(value) && argument.ifNullWord) remark(argument.ifNullWord);
+  }
+  if (ignored.length > 0) {
+    const fate =
+      ignored.length > 1 ? ours`are no arguments of this tool, and were` : ours`is no argument of this tool, and was`;
+    remark(ours`${joined(ignored.slice(0, 8), ', ')} ${fate} ignored${parsing.writes ? ours` and not sent` : ''}`);
   }
   unfold(given, known, parsing);
 
