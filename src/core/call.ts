@@ -55,6 +55,8 @@ export interface ToolRequest {
 export interface WokenTurn {
   /** It may work with contacts and teams, and so is kept from outsiders' mail. */
   mayWork: boolean;
+  /** The guard lets it read only its mail, and cannot tell our mailbox from another's. */
+  readsOnlyMail?: boolean;
   /** Takes away its leave to work, before it is shown an outsider's text. Absent where no guard could. */
   confine?(): void;
 }

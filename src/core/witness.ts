@@ -53,11 +53,12 @@ export class Witness {
     return seen !== undefined;
   }
 
-  #originOf(room: string, { did, contact }: Message): Origin {
+  #originOf(room: string, { did, contact, status }: Message): Origin {
     const { account, me } = this.book;
     if (!did || !this.book.nameOf(did)) return 'outside';
     this.#mailboxes ??= tryTo(() => [account.fact('profile')?.mailbox, ...(account.fact('formerMailboxes') ?? [])]);
-    if (did !== me && this.#mailboxes?.includes(room)) return 'inside';
+    // Without a signature it may be a contact's private mail, or anyone's text, so it gets the rules of both.
+    if (did !== me && this.#mailboxes?.includes(room)) return status === 'uncheckable' ? 'former' : 'inside';
     return contact ? 'known' : 'outside';
   }
 

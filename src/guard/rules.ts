@@ -21,6 +21,7 @@ export interface Guarded {
   program: string;
 }
 
+/** The server checks that a mailbox is this identity's. */
 const MAIL_LABEL = /^\s*(?:dm:|team:|@|did:key:|(?:mailbox )?(?:former:\d|mb-p-[0-9a-f]{24})\s*$)/i;
 /** The server turns their writes to the outside into drafts, and confines the turn before they show an outsider's text. */
 const WORK_TOOLS = ['did', 'read', 'digest', 'rooms', 'whois', 'note_read', 'note_write', 'say', 'dm', 'save', 'task'];

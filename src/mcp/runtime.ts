@@ -158,7 +158,8 @@ export class Runtime {
     return this.#session.close();
   }
 
-  async readDocument(name: 'manual' | 'patterns', signal: AbortSignal): Promise<string> {
-    return fence(await perform(this.#session, { signal }, (call) => readDocument(call, name)));
+  async readDocument(name: 'manual' | 'patterns', { signal, _meta }: ServerContext['mcpReq']): Promise<string> {
+    const caller = { signal, woken: wokenTurnOf(this.#session.settings.home, _meta) };
+    return fence(await perform(this.#session, caller, (call) => releasing(call, readDocument(call, name))));
   }
 }

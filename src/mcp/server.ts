@@ -125,7 +125,7 @@ export function serverFactory({ loadSettings, timeoutMs, flush, ending, wakesCod
       (uri, { mcpReq }) =>
         withRuntime(
           async (runtime) => ({
-            contents: [{ uri: uri.href, mimeType, text: await runtime.readDocument(name, mcpReq.signal) }],
+            contents: [{ uri: uri.href, mimeType, text: await runtime.readDocument(name, mcpReq) }],
           }),
           (text) => {
             throw new Error(text);

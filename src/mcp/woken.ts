@@ -13,7 +13,11 @@ export function wokenTurnOf(home: string, meta: unknown): WokenTurn | undefined 
     const kind = turns.kindOf(turn);
     if (!turn || !kind || kind === 'person') continue;
     if (typeof callId === 'string') tryTo(() => turns.remove('call', callId));
-    return { mayWork: kind !== 'report', confine: () => turns.set('turn', turn, 'exposed') };
+    return {
+      mayWork: kind !== 'report',
+      readsOnlyMail: kind !== 'work',
+      confine: () => turns.set('turn', turn, 'exposed'),
+    };
   }
   return process.env[RING_VARIABLE] ? { mayWork: Boolean(process.env[WORK_VARIABLE]) } : undefined;
 }

@@ -1,8 +1,12 @@
+import { mailboxesOf } from '../../channels/mailbox/mailboxes.js';
 import { readPage } from '../../channels/read-page.js';
 import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability, defineStream } from '../../core/capability.js';
 import { FILTERS, limit, minutes, offset, verbose, wait } from '../../core/common-arguments.js';
+import type { GivenAddress } from '../../core/spellings.js';
+import { failure, tryTo } from '../../protocol/errors.js';
+import { ours } from '../../protocol/line.js';
 import { inRounds } from '../../rooms/follow.js';
 import type { Page } from '../../rooms/page.js';
 import { hasNews } from '../../rooms/page.js';
@@ -27,6 +31,12 @@ const READ_ARGUMENTS = {
   minutes,
 };
 
+function refuseUnlessMail({ session }: Call, address: GivenAddress): void {
+  if (address.kind !== 'room' || tryTo(() => mailboxesOf(session.account).some(({ room }) => room === address.name)))
+    return;
+  throw failure('DECLINED', ours`Mail woke this turn, so it may only read its own mail. Leave that room to the user.`);
+}
+
 export const read = defineCapability({
   arguments: {
     ...READ_ARGUMENTS,
@@ -48,7 +58,10 @@ export const read = defineCapability({
     example: 'read lobby --since 1200 --contains build',
     failed: (page: Page) => page.notFetched !== undefined,
   },
-  run: (call, { room, ...options }) => readPage(call, room, options),
+  run(call, { room, ...options }) {
+    if (call.caller.woken?.readsOnlyMail) refuseUnlessMail(call, room);
+    return readPage(call, room, options);
+  },
   render: renderPage,
 });
 
