@@ -55,6 +55,9 @@ const envLayer = (folder: string): Layer => ({ file: join(folder, '.env'), value
 const isSet = (value: string | undefined): value is string =>
   value !== undefined && !/^\$\{user_config\.\w+\}$/.test(value);
 
+/** A PEM, a JWK, a list of bytes, or a seed in hex, base58 or base64. */
+const KEY_TEXT = /PRIVATE KEY-----|^["']?(?:\{\s*"|\[\s*\d+\s*,|(?:[\w+-]{43,}|[\w+/-]{43,}={1,2})["']?$)/;
+
 function pathOf({ name, value, file }: { name: string; value: string; file?: string }): string {
   try {
     // cmd.exe keeps the quotes of `set NAME="C:\a b"` in the value.
@@ -209,7 +212,15 @@ export class Settings {
 
   get identityPath(): string {
     const [found = join(this.home, 'identity.pem')] = this.identitiesFound();
-    return this.path('TECHNOCORE_IDENTITY') ?? found;
+    const setting = this.find('TECHNOCORE_IDENTITY');
+    if (!setting) return found;
+    const path = pathOf(setting);
+    if (!KEY_TEXT.test(setting.value.trim()) || existsSync(path)) return path;
+    // Messages quote this path, so a key must not become one.
+    throw new TechnocoreError(
+      'INVALID_SETTING',
+      `TECHNOCORE_IDENTITY in ${setting.file ?? 'the environment'} looks like a key, and takes a key file's path. The user removes it, and gives the key to "import".`,
+    );
   }
 
   get url(): string {

@@ -47,10 +47,11 @@ type CheckResult = [Check['status'], string, usesOtherService?: boolean];
 
 function describeSetting(settings: Settings, name: SettingName): Diagnosis['settings'][number] {
   const setting = settings.find(name);
+  const identityPath = tryTo(() => settings.identityPath);
   const defaults: Partial<Record<SettingName, string>> = {
     ...DEFAULTS,
     TECHNOCORE_HOME: settings.home,
-    TECHNOCORE_IDENTITY: settings.identityPath,
+    TECHNOCORE_IDENTITY: identityPath,
     TECHNOCORE_MAX_OUTPUT_BYTES: `${DEFAULTS.TECHNOCORE_MAX_OUTPUT_BYTES}, or less in some hosts`,
     TECHNOCORE_ALLOW_WRITE: 'off',
     TECHNOCORE_CONFIRM: 'off',
@@ -61,6 +62,7 @@ function describeSetting(settings: Settings, name: SettingName): Diagnosis['sett
   const mayBeSecret =
     SECRETS.includes(name) ||
     (name === 'TECHNOCORE_URL' && /[@?]/.test(setting.value)) ||
+    (name === 'TECHNOCORE_IDENTITY' && !identityPath) ||
     (name === 'TECHNOCORE_PASSPHRASE_FILE' && !settings.passphraseFile);
   return { name, value: mayBeSecret ? '(set, not shown)' : setting.value, source: setting.file ?? 'environment' };
 }
