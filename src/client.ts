@@ -108,7 +108,7 @@ export class Technocore {
   }
 
   /** Yields pages until `signal` aborts, and outlasts outages. */
-  follow(room: string, { signal, onOutage, ...options }: ReadOptions & Following = {}) {
+  follow(room: string, { signal, onOutage, ...options }: Omit<ReadOptions, 'newest' | 'offset'> & Following = {}) {
     return invokeStream(this.#session, { signal, onOutage }, follow, { ...options, room }, 'library');
   }
 

@@ -23,6 +23,8 @@ describe('a key file', () => {
   it.each([
     ['a wrapped hex seed', json({ did, private_key_hex: hex })],
     ['a wrapped JWK', json({ warning: 'keep private', did, privateKeyJwk: jwk })],
+    ['a trailing comma', `{"seed":"${hex}","url":"https://a/#b,}",}`],
+    ['comments in JSON', `// mine\n# "old": ${otherHex}\n${JSON.stringify({ jwk })} /* keep */`],
     ['a JWK as a string', json({ jwk: JSON.stringify(jwk) })],
     ['a key set with an encryption key', json({ keys: [x25519.privateKey.export({ format: 'jwk' }), jwk] })],
     ['a wrapped PEM', json({ did, pem: pemOf(key) })],
@@ -56,6 +58,8 @@ describe('a key file', () => {
     ["another key's DID", json({ did: other.did, seed: hex }), /does not belong/],
     ["another key's DID in a comment", `# ${other.did}\nSEED=${hex}`, /does not belong/],
     ["another key's DID, and its own elsewhere", json({ did: other.did, seed: hex, note: did }), /does not belong/],
+    ["another key's DID in a comment of JSON", `// ${other.did}\n${json({ seed: hex })}`, /does not belong/],
+    ['JSON that is cut short', `{"name":"a","seed":"${hex}"`, /not valid JSON/],
     ['another public key', json({ public_key: jwk.x, seed: otherHex }), /does not belong/],
     ['two seeds', `SEED=${hex}\nSEED=${otherHex}`, /several/],
     ['two seeds under one label', `Seeds:\nseed\n${hex}\n${otherHex}`, /several/],

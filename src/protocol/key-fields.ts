@@ -31,6 +31,16 @@ function parseContainer(text: string): unknown {
   }
 }
 
+/** A string is matched too, so that what it holds is left alone. */
+const STRING_OR_COMMENT = /("(?:[^"\\]|\\.)*"?)|(?:\/\/|#).*|\/\*[\s\S]*?(?:\*\/|$)/g;
+const STRING_OR_LAST_COMMA = /("(?:[^"\\]|\\.)*"?)|,(?=\s*[}\]])/g;
+
+/** JSON as people edit it, with comments and trailing commas. */
+const parseEdited = (text: string) =>
+  parseContainer(text.replace(STRING_OR_COMMENT, '$1').replace(STRING_OR_LAST_COMMA, '$1').trim());
+
+export const isBrokenJson = (text: string) => text.trimStart().startsWith('{') && !parseEdited(text);
+
 function pemFields(text: string, label: string): Field[] {
   return [...text.matchAll(PEM_BLOCK)].map(([, kind, body = '']) => ({
     label,
@@ -86,8 +96,11 @@ function lineFields(text: string): Field[] {
 /** Everything in a key file that could be a key or say whose it is. Of a comment, only a DID counts. */
 export function fieldsIn(input: string): Field[] {
   const text = input.trim();
-  const json = parseContainer(text);
-  if (json) return valueFields(json, '', 0);
+  const json = parseEdited(text);
+  if (json) {
+    const remarks = text.match(STRING_OR_COMMENT)?.filter((each) => !each.startsWith('"'));
+    return [...valueFields(json, '', 0), ...didFields(remarks?.join('\n') ?? '')];
+  }
   const comments = /^[ \t]*(?:#|\/\/ ).*/gm;
   const active = text.replace(comments, '');
   return [

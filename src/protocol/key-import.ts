@@ -3,7 +3,7 @@ import { didFromPublicKey } from './did.js';
 import { TechnocoreError, tryTo } from './errors.js';
 import { isObject } from './json.js';
 import { decodeKey, isPem, readingsOf, requireEd25519 } from './key-encodings.js';
-import { type Field, fieldsIn } from './key-fields.js';
+import { type Field, fieldsIn, isBrokenJson } from './key-fields.js';
 import { Identity, privateKeyFrom } from './keys.js';
 import { isMailbox, isName, type Name } from './names.js';
 
@@ -75,7 +75,9 @@ function provenKey(fields: Field[]): KeyObject | undefined {
     .find((key) => key?.asymmetricKeyType === 'ed25519' && owners.includes(new Identity(key).did));
 }
 
-function whyNoKey(fields: Field[]): string {
+function whyNoKey(text: string, fields: Field[]): string {
+  if (isBrokenJson(text))
+    return 'This file is not valid JSON. Look for a missing quote, comma or bracket, or export the key again.';
   if (fields.some(isHashedSeed)) {
     return 'SIGN_SEED is not 64 hex digits, so it is damaged or a phrase. If it is a phrase, add the line DID= with the DID that it gives, and import again.';
   }
@@ -118,7 +120,7 @@ export function parsePlainKey(text: string): Identity {
   const signing = [...declared.filter(isEd25519), provenKey(fields) ?? []].flat();
   const key = signing[0] ?? declared[0];
   if (!key || (signing.length > 0 && fields.some(isHashedSeed) && ownersIn(fields).length === 0)) {
-    throw refuse(whyNoKey(fields));
+    throw refuse(whyNoKey(text, fields));
   }
   if (signing.some((other) => !other.equals(key))) throw severalKeys();
   const identity = requireEd25519(key);
