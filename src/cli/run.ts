@@ -88,10 +88,15 @@ function wokenBy({ usage }: Form): WokenTurn | undefined {
   throw failure('DECLINED', ours`A ring started this, and that command is the user's alone. They run it themselves.`);
 }
 
-/** A woken agent sends only the files that a tool would. */
-function checkFiles(session: Session, { file, attach }: Values): void {
-  for (const path of [file, attach].filter((each) => typeof each === 'string'))
-    fileInProject({ session, caller: { project: projectOf(session.settings, false, []) } }, expandPath(path));
+/** A woken agent sends only the files that a tool would. The path that was checked is the one that is read. */
+function withProjectFiles(session: Session, values: Values): Values {
+  const checked = ['file', 'attach'].flatMap((name) => {
+    const path = values[name];
+    if (typeof path !== 'string') return [];
+    const caller = { project: projectOf(session.settings, false, []) };
+    return [[name, fileInProject({ session, caller }, expandPath(path))]];
+  });
+  return { ...values, ...Object.fromEntries(checked) };
 }
 
 function interruption(): AbortSignal {
@@ -111,8 +116,8 @@ export async function run(form: Form, positionals: string[], values: Values): Pr
     throw invalidArgument(ours`"${fromUser(form.usage)}" prints no JSON. Leave out --json.`);
   const woken = wokenBy(form);
   const session = sessionFor(form, values);
-  if (woken?.mayWork) checkFiles(session, values);
-  const { input, textChange } = await inputFor(form, positionals, values);
+  const allowed = woken?.mayWork ? withProjectFiles(session, values) : values;
+  const { input, textChange } = await inputFor(form, positionals, allowed);
   // When stdout is not a terminal, its reader may be an agent.
   const style = { fenced: !process.stdout.isTTY };
   const caller: Caller = {
