@@ -58,7 +58,7 @@ export function text(traits: Traits = {}): Argument<string> {
     ...traits,
     schema: { type: 'string' },
     parse(value, label) {
-      // Some hosts parse a string that looks like JSON. Only these come back exactly as they were written.
+      // Some hosts parse a string that looks like JSON. These are almost always as they were written ("1.0" is not).
       if (typeof value === 'string' || typeof value === 'boolean' || Number.isSafeInteger(value)) return String(value);
       throw invalidArgument(ours`${label} must be a string. Put JSON or a number in quotes.`);
     },

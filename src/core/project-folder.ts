@@ -1,9 +1,9 @@
 // The only part of the disk that a tool reaches: a model may be misled into asking for any file.
 
-import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, parse, relative, resolve, sep } from 'node:path';
-import { failure, tryTo } from '../protocol/errors.js';
+import { canonical, realPath } from '../home/files.js';
+import { failure } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
 import { fromUser, ours } from '../protocol/line.js';
 import type { Call, Caller } from './call.js';
@@ -18,9 +18,7 @@ function stepsFrom(folder: string, path: string): string[] | undefined {
   return isAbsolute(way) || steps[0] === '..' ? undefined : steps;
 }
 
-const realPath = (path: string) => tryTo(() => realpathSync.native(path));
-const holds = (folder: string, path: string) =>
-  stepsFrom(realPath(folder) ?? folder, realPath(path) ?? path) !== undefined;
+const holds = (folder: string, path: string) => stepsFrom(canonical(folder), canonical(path)) !== undefined;
 
 type InProject = Pick<Call, 'session'> & { caller: Pick<Caller, 'project'> };
 

@@ -17,7 +17,7 @@ import {
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { hasCode, TechnocoreError } from '../protocol/errors.js';
+import { hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
 import { whenFree, whenFreeSync } from './in-use.js';
 
 export const PRIVATE_FILE = 0o600;
@@ -97,6 +97,13 @@ export function findFile(text: string, base: string): string | undefined {
     return undefined;
   }
 }
+
+export const realPath = (path: string) => tryTo(() => realpathSync.native(path));
+/** Where its links lead, or as it is if it does not exist. */
+export const canonical = (path: string) => realPath(path) ?? path;
+
+export const foldersUpFrom = (folder: string): string[] =>
+  dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 
 export const isLink = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
 

@@ -33,8 +33,8 @@ export const DEFAULTS = {
   TECHNOCORE_WRITES_PER_HOUR: '120',
 } satisfies SettingValues;
 
-/** A host passes a prompt that was left blank as an empty value. That must not undo one of these. */
-const SAFEGUARDS: SettingName[] = [
+/** The service and the limits. A host passes a prompt that was left blank as an empty value, which must not undo one. */
+export const SAFEGUARDS: SettingName[] = [
   'TECHNOCORE_URL',
   'TECHNOCORE_WRITE_TO',
   'TECHNOCORE_WRITES_PER_HOUR',

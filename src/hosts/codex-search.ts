@@ -2,9 +2,9 @@
 // settings of its own. Nor is "cached" enough: full access makes it live, and so does --search, which leaves no trace.
 
 import { existsSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import spawn from 'cross-spawn';
-import { readTextIfPresent } from '../home/files.js';
+import { foldersUpFrom, readTextIfPresent } from '../home/files.js';
 import type { HostTurns } from '../home/host-turns.js';
 import { isObject, tryParseObject } from '../protocol/json.js';
 import type { Host } from './hosts.js';
@@ -24,9 +24,6 @@ export function modelsUnderHooks(): string[] {
     .flat()
     .flatMap((model: unknown) => (isObject(model) && model.use_responses_lite === true ? String(model.slug) : []));
 }
-
-const foldersUpFrom = (folder: string): string[] =>
-  dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 
 /** The file that leaves web search on in this project. Any profile counts, since Codex does not say which is in use. */
 export function fileWithSearchOn({ path, folder, format }: Host, project: string): string | undefined {

@@ -1,17 +1,15 @@
 // Which project a call belongs to, so that what one session was shown is known to the next.
 
-import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ANY_PROJECT } from '../core/marks.js';
+import { canonical } from '../home/files.js';
 import type { Settings } from '../home/settings.js';
 import { tryTo } from '../protocol/errors.js';
 
 /** An HTTP server is one project, wherever it was started. */
 const HTTP_PROJECT = 'http';
-
-const canonical = (path: string) => tryTo(() => realpathSync.native(path)) ?? path;
 
 /** The host's MCP roots, as URIs. Undefined if it has some and did not name them. */
 export type Roots = string[] | undefined;

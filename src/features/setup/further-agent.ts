@@ -3,7 +3,7 @@
 import { perform } from '../../core/call.js';
 import { Session } from '../../core/session.js';
 import { agentNames, agentOf, settingsOfAgent } from '../../home/agents.js';
-import { type SettingName, Settings, type SettingValues } from '../../home/settings.js';
+import { SAFEGUARDS, Settings, type SettingValues } from '../../home/settings.js';
 import { getDid } from '../../outbox/index.js';
 import type { Did } from '../../protocol/did.js';
 import { tryTo } from '../../protocol/errors.js';
@@ -12,18 +12,11 @@ import { checkName, type OwnName } from '../../protocol/names.js';
 
 /** What the other agents call the first. */
 const FIRST_AGENT = 'main';
-const INHERITED: SettingName[] = [
-  'TECHNOCORE_URL',
-  'TECHNOCORE_WRITE_TO',
-  'TECHNOCORE_WRITES_PER_HOUR',
-  'TECHNOCORE_CONFIRM',
-  'TECHNOCORE_MAX_OUTPUT_BYTES',
-];
 
 /** The service and the limits in the first agent's `.env`, which a new agent starts with. */
 export function inheritedSettings(): SettingValues {
   const saved = new Settings({}, { TECHNOCORE_HOME: process.env.TECHNOCORE_HOME });
-  return Object.fromEntries(INHERITED.flatMap((name) => (saved.find(name) ? [[name, saved.find(name)?.value]] : [])));
+  return Object.fromEntries(SAFEGUARDS.flatMap((name) => (saved.find(name) ? [[name, saved.find(name)?.value]] : [])));
 }
 
 /** Leaves alone whatever names the person has given. Returns the name that the DID has now. */

@@ -1,9 +1,9 @@
 // Where a file that holds the passphrase may go, when the person has not named one on the command line.
-import { accessSync, constants, existsSync, realpathSync } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import { agentOf, firstHomeOf } from '../../home/agents.js';
-import { expandPath, isLink } from '../../home/files.js';
+import { canonical, expandPath, foldersUpFrom, isLink } from '../../home/files.js';
 import { PASSPHRASE_STEM } from '../../home/secret-names.js';
 import type { Settings } from '../../home/settings.js';
 import { invalidArgument, tryTo } from '../../protocol/errors.js';
@@ -11,19 +11,18 @@ import { fromUser, type Line, ours } from '../../protocol/line.js';
 
 const CHECKOUT_MARKS = ['.git', '.hg', '.jj', '.svn'];
 
-const real = (path: string) => tryTo(() => realpathSync.native(path)) ?? path;
-const foldersAbove = (path: string): string[] =>
-  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 /** Both as written, and where links lead. */
 const allFoldersAbove = (path: string) =>
-  foldersAbove(path).flatMap((folder) => [real(folder), ...foldersAbove(real(folder))]);
+  foldersUpFrom(dirname(path)).flatMap((folder) => foldersUpFrom(canonical(folder)));
 
 /** Why the passphrase is not safe at this path, if it is not. */
 export function exposureAt(path: string, { home }: Settings): Line | undefined {
   const folders = allFoldersAbove(path);
   const tree = folders.find((folder) => CHECKOUT_MARKS.some((mark) => existsSync(join(folder, mark))));
   if (tree) return ours`inside the work tree ${fromUser(tree)}, where it could be committed`;
-  return folders.includes(real(firstHomeOf(home))) ? ours`beside the key, which defeats the encryption` : undefined;
+  return folders.includes(canonical(firstHomeOf(home)))
+    ? ours`beside the key, which defeats the encryption`
+    : undefined;
 }
 
 const isTaken = (path: string) => existsSync(path) || isLink(path);
