@@ -1,21 +1,25 @@
 // Where the settings, the key, the passphrase and the guard itself are, as a tool call might spell that.
 
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { PACKAGE_ROOT } from '../home/package-root.js';
-import { PASSPHRASE_STEM } from '../home/secret-names.js';
-import { readSignal } from '../home/signal-files.js';
+
+/** How the names of the files start in which `setup` puts a passphrase or its backup. */
+export const PASSPHRASE_STEM = 'technocore-passphrase';
 
 const SECRET_PATH =
   /^[ \t]*(?:export +)?TECHNOCORE_(?:IDENTITY|KEY_PATH|PASSPHRASE_FILE)[ \t]*=[ \t]*(?:(["'`])(.+?)\1|([^\s#"'`].*?)(?:[ \t]+#.*|[ \t]*)$)/gm;
 
 /** The files that a folder's `.env` names. The server's own reader is too large to load before every tool call. */
 function secretsNamedIn(folder: string): string[] {
-  return [...(readSignal(join(folder, '.env')) ?? '').matchAll(SECRET_PATH)].map(([, , quoted, plain = '']) =>
-    resolve(
-      folder,
-      (quoted ?? plain).replace(/^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\])/, () => homedir()),
-    ),
+  const path = join(folder, '.env');
+  return [...(existsSync(path) ? readFileSync(path, 'utf8') : '').matchAll(SECRET_PATH)].map(
+    ([, , quoted, plain = '']) =>
+      resolve(
+        folder,
+        (quoted ?? plain).replace(/^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\])/, () => homedir()),
+      ),
   );
 }
 

@@ -2,9 +2,9 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
+import { PASSPHRASE_STEM } from '../../guard/places.js';
 import { agentOf, firstHomeOf } from '../../home/agents.js';
 import { canonical, expandPath, foldersUpFrom, isLink } from '../../home/files.js';
-import { PASSPHRASE_STEM } from '../../home/secret-names.js';
 import type { Settings } from '../../home/settings.js';
 import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
