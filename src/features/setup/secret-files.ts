@@ -1,28 +1,28 @@
 // Where a file that holds the passphrase may go, when the person has not named one on the command line.
-import { accessSync, constants, existsSync, realpathSync } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
+import { PASSPHRASE_STEM } from '../../guard/places.js';
 import { agentOf, firstHomeOf } from '../../home/agents.js';
-import { expandPath, isLink } from '../../home/files.js';
+import { canonical, expandPath, foldersUpFrom, isLink } from '../../home/files.js';
 import type { Settings } from '../../home/settings.js';
 import { invalidArgument, tryTo } from '../../protocol/errors.js';
 import { fromUser, type Line, ours } from '../../protocol/line.js';
 
 const CHECKOUT_MARKS = ['.git', '.hg', '.jj', '.svn'];
 
-const real = (path: string) => tryTo(() => realpathSync.native(path)) ?? path;
-const foldersAbove = (path: string): string[] =>
-  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 /** Both as written, and where links lead. */
 const allFoldersAbove = (path: string) =>
-  foldersAbove(path).flatMap((folder) => [real(folder), ...foldersAbove(real(folder))]);
+  foldersUpFrom(dirname(path)).flatMap((folder) => foldersUpFrom(canonical(folder)));
 
 /** Why the passphrase is not safe at this path, if it is not. */
 export function exposureAt(path: string, { home }: Settings): Line | undefined {
   const folders = allFoldersAbove(path);
   const tree = folders.find((folder) => CHECKOUT_MARKS.some((mark) => existsSync(join(folder, mark))));
   if (tree) return ours`inside the work tree ${fromUser(tree)}, where it could be committed`;
-  return folders.includes(real(firstHomeOf(home))) ? ours`beside the key, which defeats the encryption` : undefined;
+  return folders.includes(canonical(firstHomeOf(home)))
+    ? ours`beside the key, which defeats the encryption`
+    : undefined;
 }
 
 const isTaken = (path: string) => existsSync(path) || isLink(path);
@@ -41,14 +41,14 @@ function freePath(stem: string, ending: string, settings: Settings): string | un
 }
 
 export function newPassphraseFile(settings: Settings): string {
-  const path = freePath('.technocore-passphrase', '', settings);
+  const path = freePath(`.${PASSPHRASE_STEM}`, '', settings);
   if (path) return path;
   throw invalidArgument(
     ours`There is no keychain, and a passphrase file in ${fromUser(homedir())} would be ${exposureAt(join(homedir(), 'file'), settings) ?? ours`unsafe`}. Choose a place with --passphrase-file FILE.`,
   );
 }
 
-export const suggestedBackup = (settings: Settings) => freePath('technocore-passphrase-backup', '.txt', settings);
+export const suggestedBackup = (settings: Settings) => freePath(`${PASSPHRASE_STEM}-backup`, '.txt', settings);
 
 /** Returns the full path of a backup that can be written. */
 export function checkBackupPath(given: string): string {
