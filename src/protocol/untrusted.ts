@@ -1,7 +1,6 @@
 /**
  * `inside`: private mail of a contact or a team. `former`: that of someone who no longer is one, or is not proved to be.
- * `known`: what they or
- * we wrote in public, and their names. `outside`: anything else.
+ * `known`: what they or we wrote in public, and their names. `outside`: anything else.
  */
 export type Origin = 'inside' | 'former' | 'known' | 'outside';
 
