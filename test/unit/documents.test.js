@@ -25,3 +25,13 @@ it('takes a version from long ago for no conflict', () => {
   for (let at = 0; at < 100; at++) all.push({ ...nextVersion(all.slice(-1), 'plan'), id: `v${at}`, at });
   expect(idsOf([all[0], all[99]].reduce(withVersion, []))).toEqual({ plan: 'v99' });
 });
+
+it.each([
+  ['a draft that a backup sent again counts from its first time', ['a', 1, 1], ['a', 9, 1], ['b', 5, 1]],
+  ['two edits of one millisecond count in the order of their author', ['b', 1, 1], ['a', 1, 2], ['a', 1, 2]],
+])('%s, in whichever order they come', (_, ...edits) => {
+  const versions = edits.map(([id, at, n]) => ({ ...nextVersion([], 'plan'), id, at, n }));
+  const [winner, loser] = new Set(edits.map(([id]) => id));
+  for (const order of [versions, versions.toReversed()])
+    expect(idsOf(order.reduce(withVersion, []))).toEqual({ plan: winner, 'plan-conflict': loser });
+});

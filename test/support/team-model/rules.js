@@ -14,7 +14,14 @@ export const RULES = [
     'reopened',
     2,
   ),
-  rule('entries count in one order', 'entry', 'a.at - b.at || a.n - b.n || (a.id < b.id ? -1 : 1)', '0', 'board', 3),
+  rule(
+    'entries count in one order',
+    'entry',
+    'a.at - b.at || a.n - b.n || Number(a.id > b.id) - Number(a.id < b.id)',
+    '0',
+    'board',
+    3,
+  ),
   rule(
     'a removal wins over an admission that did not know of it',
     'roster',

@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import type { Did } from '../../../protocol/did.js';
 import type { Name } from '../../../protocol/names.js';
 import type { TeamEntry } from './entry.js';
-import { joinEntries, keyOfMessage, subjectOf } from './entry.js';
+import { byTime, joinEntries, keyOfMessage, subjectOf } from './entry.js';
 import type { TeamEvent } from './formats.js';
 import { KNOWN_VERSIONS, parseAs } from './formats.js';
 
@@ -16,6 +16,7 @@ export interface DocumentVersion {
   key: Name;
   by: Did;
   at: number;
+  n: number;
   /** How many versions came before it, and the ids of the latest of those, newest first. */
   depth: number;
   after: string[];
@@ -29,13 +30,14 @@ const replaces = (later: DocumentVersion, { key, depth, id }: DocumentVersion) =
   later.key === key && later.depth > depth && (later.after[later.depth - depth - 1] ?? id) === id;
 
 /** Of two that crossed, the earlier wins, since its author has been told that it was written. */
-const winnerFirst = (a: DocumentVersion, b: DocumentVersion) =>
-  b.depth - a.depth || a.at - b.at || (a.id < b.id ? -1 : 1);
+const winnerFirst = (a: DocumentVersion, b: DocumentVersion) => b.depth - a.depth || byTime(a, b);
 
 /** The versions that no other replaces. Of each key, the first is the document, and the others lost to it. */
 export function withVersion(versions: DocumentVersion[], added: DocumentVersion): DocumentVersion[] {
-  if (versions.some((other) => other.id === added.id || replaces(other, added))) return versions;
-  const rivals = [...versions.filter((other) => other.key === added.key && !replaces(added, other)), added];
+  // A restored home may send a draft a second time, and only the first counts.
+  const outranks = (a: DocumentVersion, b: DocumentVersion) => (a.id === b.id ? byTime(a, b) <= 0 : replaces(a, b));
+  if (versions.some((other) => outranks(other, added))) return versions;
+  const rivals = [...versions.filter((other) => other.key === added.key && !outranks(added, other)), added];
   const others = versions.filter(({ key }) => key !== added.key);
   return [...others, ...rivals.sort(winnerFirst).slice(0, 1 + MAX_CONFLICTS)];
 }
@@ -69,6 +71,6 @@ export function versionOf(entries: TeamEntry[]): DocumentVersion | undefined {
   const [content, first] = [joinEntries(entries), entries.find(({ part }) => part.index === 1)];
   const event = typeof content === 'object' && 'text' in content ? parseAs('event', content.event) : undefined;
   if (!first || event?.type !== 'write' || isConflictKey(event.key)) return undefined;
-  const [{ key, depth, after }, { by, at, part }] = [event, first];
-  return { id: versionIdOf(first), key, by, at, depth, after, subject: subjectOf(first), digest: part.digest };
+  const [{ key, depth, after }, { by, at, n, part }] = [event, first];
+  return { id: versionIdOf(first), key, by, at, n, depth, after, subject: subjectOf(first), digest: part.digest };
 }

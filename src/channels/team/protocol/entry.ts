@@ -104,6 +104,8 @@ export function joinEntries(entries: TeamEntry[], part = entries[0]?.part): Whol
   return 'missing' in content ? { ...content, parts: part.count } : content;
 }
 
+type Timed = Pick<TeamEntry, 'at' | 'n' | 'id'>;
+
 /** The one order that all members agree on. */
-export const inTimeOrder = <T extends Pick<TeamEntry, 'at' | 'n' | 'id'>>(entries: T[]) =>
-  entries.toSorted((a, b) => a.at - b.at || a.n - b.n || (a.id < b.id ? -1 : 1));
+export const byTime = (a: Timed, b: Timed) => a.at - b.at || a.n - b.n || Number(a.id > b.id) - Number(a.id < b.id);
+export const inTimeOrder = <T extends Timed>(entries: T[]) => entries.toSorted(byTime);

@@ -144,7 +144,12 @@ export class Replica {
     const [{ digest, count }, counted] = [entry.part, partial[subject]];
     if (counted?.digest === digest && ++counted.held < count) return undefined;
     const all = count > 1 ? this.shelf.about(subject).filter(({ part }) => part.digest === digest) : [entry];
-    const parts = new Map(all.map((each) => [each.part.index, each]));
+    // Of two entries with the same part, the earlier counts.
+    const parts = new Map(
+      inTimeOrder(all)
+        .reverse()
+        .map((each) => [each.part.index, each]),
+    );
     delete partial[subject];
     if (parts.size >= count) return inTimeOrder([...parts.values()]);
     // A document may be old, and is waited for from when its parts began to come.
@@ -158,12 +163,13 @@ export class Replica {
     if (entries && entry.stream === 'talk') this.news.push({ kind: 'message', entries });
     const version = entries && entry.stream === 'document' && versionOf(entries);
     if (!version) return;
-    const lostBefore = losersAmong(this.state.documents);
-    this.state.documents = withVersion(this.state.documents, version);
-    const losers = losersAmong(this.state.documents);
-    if (this.state.documents.includes(version) && !losers.includes(version))
+    const before = this.state.documents;
+    this.state.documents = withVersion(before, version);
+    const [lostBefore, losers] = [losersAmong(before), losersAmong(this.state.documents)];
+    const isNew = !before.some(({ id }) => id === version.id);
+    if (isNew && this.state.documents.includes(version) && !losers.includes(version))
       this.news.push({ kind: 'document', what: 'written', version });
-    for (const loser of losers.filter((each) => !lostBefore.includes(each)))
+    for (const loser of losers.filter((each) => !lostBefore.some(({ id }) => id === each.id)))
       this.news.push({ kind: 'document', what: 'crossed', version: loser });
   }
 
