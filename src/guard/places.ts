@@ -1,27 +1,12 @@
 // Where the settings, the key, the passphrase and the guard itself are, as a tool call might spell that.
 
-import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { PACKAGE_ROOT } from '../home/package-root.js';
+import { secretPaths } from '../home/secret-paths.js';
 
 /** How the names of the files start in which `setup` puts a passphrase or its backup. */
 export const PASSPHRASE_STEM = 'technocore-passphrase';
-
-const SECRET_PATH =
-  /^[ \t]*(?:export +)?TECHNOCORE_(?:IDENTITY|KEY_PATH|PASSPHRASE_FILE)[ \t]*=[ \t]*(?:(["'`])(.+?)\1|([^\s#"'`].*?)(?:[ \t]+#.*|[ \t]*)$)/gm;
-
-/** The files that a folder's `.env` names. The server's own reader is too large to load before every tool call. */
-function secretsNamedIn(folder: string): string[] {
-  const path = join(folder, '.env');
-  return [...(existsSync(path) ? readFileSync(path, 'utf8') : '').matchAll(SECRET_PATH)].map(
-    ([, , quoted, plain = '']) =>
-      resolve(
-        folder,
-        (quoted ?? plain).replace(/^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[/\\])/, () => homedir()),
-      ),
-  );
-}
 
 const below = (folder: string, path: string, marks: string[]) =>
   path.startsWith(folder + sep) ? marks.map((mark) => mark + path.slice(folder.length + 1)) : [];
@@ -30,10 +15,7 @@ const below = (folder: string, path: string, marks: string[]) =>
 const HOME_MARKS = ['~/', 'HOME/', 'HOME}/', 'USERPROFILE/', 'USERPROFILE%/', '../'];
 
 export function placesOf(home: string, entryName: string, cwd?: string): string[] {
-  const files = [
-    ...['.env', 'identity.pem'].map((name) => join(PACKAGE_ROOT, name)),
-    ...[home, PACKAGE_ROOT].flatMap(secretsNamedIn),
-  ];
+  const files = [...['.env', 'identity.pem'].map((name) => join(PACKAGE_ROOT, name)), ...secretPaths(home)];
   return [
     ...[home, ...files].flatMap((path) => [path, ...below(homedir(), path, HOME_MARKS)]),
     ...(cwd ? files.flatMap((path) => below(cwd, path, [' ', ' ./'])) : []),

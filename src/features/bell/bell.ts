@@ -4,6 +4,7 @@ import type { Caller } from '../../core/call.js';
 import type { Session } from '../../core/session.js';
 import type { WakeMode } from '../../home/host-turns.js';
 import { isPaused } from '../../home/pause.js';
+import { noteSecretPaths } from '../../home/secret-paths.js';
 import { retryDelayMs } from '../../mail/jobs.js';
 import { loopNotice, noteRing, stoppedSenders } from '../../mail/loops.js';
 import { countOf, isFromInside, reservations, waitingMail } from '../../mail/readers.js';
@@ -113,7 +114,7 @@ export class Bell {
 
   /** Call it several times a second. It rings once a burst has paused. */
   look(): Ringing | undefined {
-    const { database, store } = this.session;
+    const { database, store, settings } = this.session;
     const count = store.countMailToRing();
     const hasPaused = count === this.#lastCount || ++this.#looks >= MAX_LOOKS;
     this.#lastCount = count;
@@ -122,7 +123,7 @@ export class Bell {
       return undefined;
     this.#looks = 0;
 
-    const mode = isPaused(this.session.settings.home) ? undefined : this.rules.mode();
+    const mode = isPaused(settings.home) ? undefined : this.rules.mode();
     if (!mode) return undefined;
 
     const book = new AddressBook(this.session);
@@ -142,6 +143,7 @@ export class Bell {
       return mail.length > 0 && !isTooSoon ? { mail, isLastUnanswered } : undefined;
     };
     if (!due()) return undefined;
+    if (mode === 'work') noteSecretPaths(settings.home, [settings.identityPath, settings.passphraseFile ?? []].flat());
     // In one transaction, so that of several listeners only one rings for this mail.
     return database.transaction(() => {
       const { mail, isLastUnanswered } = due() ?? {};

@@ -7,7 +7,7 @@ import type { Fetching } from '../../mail/keep-fetching.js';
 import { whileFetching } from '../../mail/keep-fetching.js';
 import { keepRunningJobs } from '../../mail/runner.js';
 import type { Visits } from '../../mail/visits.js';
-import { hasCode } from '../../protocol/errors.js';
+import { hasCode, toTechnocoreError } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { ours } from '../../protocol/line.js';
 import { allJobs } from '../upkeep/jobs.js';
@@ -35,7 +35,7 @@ export async function* rings(session: Session, caller: Caller, rules: BellRules)
     try {
       return bell.look();
     } catch (error) {
-      if (!hasCode(error, 'BUSY', 'FILE_ERROR')) throw error;
+      if (!hasCode(toTechnocoreError(error), 'BUSY', 'FILE_ERROR')) throw error;
       return undefined;
     }
   };
