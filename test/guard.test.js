@@ -272,6 +272,8 @@ describe('listen --work', () => {
 
 describe('a loop', () => {
   it('stops within 30 messages, and goes on when a task moves', async () => {
+    // Two owners have an address each, and so four long polls each.
+    world.store.limits.max_waiters_per_ip = 8;
     const { alice, ben } = await circle(world);
     const stop = new AbortController();
     let [sent, rings, handled] = [0, [], 0];
