@@ -79,6 +79,19 @@ it('reopens a task for whoever finished it, cancels another, and frees what a re
   expect((await act(bob, 'claim')).id).toBe(last);
 });
 
+it('gives nothing back to a removed member who is let in again', async () => {
+  const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+  const [held, assigned] = [await add(alice, 'held'), await add(alice, 'assigned', { to: 'carol' })];
+  await act(carol, 'claim', { id: held });
+  await remove(alice, 'carol');
+  await visit(bob, carol);
+  await admit(alice, 'carol', carol);
+  await visit(alice, carol, bob);
+  for (const id of [held, assigned]) expect(await refusalOf(act(bob, 'claim', { id }))).toBe('it went through');
+  const later = await add(alice, 'later', { to: 'carol' });
+  expect(await refusalOf(act(bob, 'claim', { id: later }))).not.toBe('it went through');
+});
+
 it('keeps the file of a result with its task, for a newcomer months later', async () => {
   const [alice, bob] = (await formTeam(world, PAIR)).members;
   const [id, bytes] = [await add(alice, 'job'), randomBytes(9000)];

@@ -1,8 +1,10 @@
 import { cpSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, range, until, useWorld } from './support/index.js';
+import { acquainted } from './support/listening.js';
 import { textOfParts } from './support/long-text.js';
 import {
+  cancelMidPost,
   DAY,
   foreignPeer,
   HOUR,
@@ -95,6 +97,16 @@ describe('the sender of a direct message', () => {
 });
 
 describe('a direct message arrives once', () => {
+  it('when its sender tries again after a reset, not knowing that it had landed', async () => {
+    const { alice, bob } = await acquainted(world);
+    await alice.agent.dm('bob', 'hello');
+    await cancelMidPost(world, (options) => alice.agent.dm('bob', 'pay invoice 7', options), { landed: true });
+    expect(textsOf(await bob.agent.inbox())).toContain('pay invoice 7');
+    world.store.reset();
+    await alice.agent.dm('bob', 'pay invoice 7');
+    expect(textsOf(await bob.agent.inbox())).toEqual([]);
+  });
+
   it('for a reader who is away for two weeks, who can also be written to meanwhile', async () => {
     const [alice, bob] = await pair();
     await alice.agent.dm('bob', 'first');

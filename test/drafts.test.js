@@ -5,6 +5,7 @@ import { ERAS, filesUnder, isPost, PASSPHRASE, range, until, useWorld } from './
 import { acquainted, listening, quietSpell, stored } from './support/listening.js';
 import { textOfParts } from './support/long-text.js';
 import { DAY, foreignPeer, HOUR, moveClock, textsOf } from './support/peers.js';
+import { formTeam, PAIR } from './support/teams.js';
 import { atTerminal } from './support/terminal.js';
 
 const world = useWorld();
@@ -126,6 +127,16 @@ it('spares a destination further questions with --always, until drafts --ask', a
     expect.any(String),
     [POST.text, 'unasked'],
   ]);
+});
+
+it('asks again about a new team with the name of one that was preapproved', async () => {
+  const [, bob] = (await formTeam(world, PAIR)).members;
+  const asking = bob.library(CONFIRM.env);
+  await asking.approve(await draftOf(asking.say('team:ops', 'x')), { always: true });
+  await bob.agent.leaveTeam('ops');
+  await bob.agent.forget('team:ops');
+  await bob.agent.createTeam('ops', 'bob');
+  await expect(asking.say('team:ops', 'y')).rejects.toThrow('saved as a draft');
 });
 
 describe.each([

@@ -240,7 +240,7 @@ describe('direct messages', () => {
     await expect(bob.library().dm(mallory.did, 'x')).rejects.toMatchObject({ code: 'PEER_UNREACHABLE' });
 
     world.store.room(channel.room).append(original);
-    expect((await bob.json('inbox')).sections[0].messages).toMatchObject([{ status: 'replay' }]);
+    expect((await bob.json('inbox')).sections).toEqual([]);
   });
 
   it('from a flood of strangers cost a bounded number of reads, and none is lost', async () => {

@@ -207,9 +207,17 @@ describe('TECHNOCORE_PREAPPROVED', () => {
   });
 });
 
-it('takes a note in a namespace named like a team or a contact only as a path', async () => {
+it('takes a room or a namespace named like a team or a contact only as a whole path', async () => {
   const { alice } = await circle(world);
   for (const namespace of ['ops', 'team-ops', 'Ben', 'teams:ops'])
     await expect(alice.agent.writeNote(namespace, 'plan', 'x')).rejects.toMatchObject({ code: 'INVALID_NAME' });
+  for (const [namespace, key] of [
+    ['ops/', 'plan'],
+    ['ops/plan', 'plan'],
+    ['ops', 'ops/plan'],
+  ])
+    await expect(alice.agent.writeNote(namespace, key, 'x')).rejects.toThrow('would be public');
+  for (const room of ['#ops', '/ops', 'ops/'])
+    await expect(alice.agent.say(room, 'x')).rejects.toThrow('would be a public room');
   expect((await alice.cli(['note', 'write', '/kv/ops', 'plan', 'x'])).stdout).toMatch(/^public: /m);
 });

@@ -350,6 +350,19 @@ describe('membership', () => {
     expect(await namesIn(alice.agent)).toEqual(PAIR);
   });
 
+  it.each([
+    ['revoke', (alice) => alice.agent.revokeTeamCodes('ops'), TRIO],
+    ['removal', (alice) => remove(alice, 'carol'), PAIR],
+  ])("is closed to a code that a %s voided, also in the owner's backup", async (_, voiding, left) => {
+    const [alice, bob] = (await formTeam(world, TRIO)).members;
+    const { code } = await alice.agent.inviteToTeam('ops');
+    const backup = await copyHome(world, alice);
+    await world.user().library().joinTeam(code, 'mallory');
+    await voiding(alice);
+    await visit(backup, bob, backup);
+    for (const { agent } of [backup, bob]) expect(await namesIn(agent)).toEqual(left);
+  });
+
   it('is for the new owner to decide after a handover, who also ends a doubt', async () => {
     const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
     await alice.agent.handOverTeam('ops', 'bob');

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { afterEffect, isPost, parts, until, useWorld } from './support/index.js';
 import { makeKey } from './support/keys.js';
 import { listening, quietSpell } from './support/listening.js';
-import { DAY, foreignPeer, HOUR, moveClock, postAs, reachableUser } from './support/peers.js';
+import { cancelMidPost, DAY, foreignPeer, HOUR, moveClock, postAs, reachableUser } from './support/peers.js';
 
 const world = useWorld();
 const note = () => world.store.note('plans', 'today');
@@ -61,6 +61,16 @@ describe('keep', () => {
 });
 
 describe('a kept note', () => {
+  it('stays kept after an edit of ours whose answer was lost', async () => {
+    const { agent } = await withNote();
+    await cancelMidPost(world, (options) => agent.writeNote('plans', 'today', 'edited', options), { landed: true });
+    for (let days = 3; days <= 12; days += 3) {
+      moveClock(world, 3 * DAY + HOUR);
+      expect(await noticesOf(agent)).toBe('');
+    }
+    expect(note()).toBe('edited');
+  });
+
   it('is renewed when due and not before, with our latest value, through the log and the budget', async () => {
     const { agent } = await withNote();
     await agent.writeNote('plans', 'today', 'ship it "now"');

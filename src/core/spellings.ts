@@ -67,7 +67,7 @@ export function plainName(role: NameRole, given: string): OwnName {
   return checkName(role, fromUser(given));
 }
 
-/** An address as it was typed. Only the address book and the store know who is meant. A bare room came without the "#" or "/r/" that only a room has. */
+/** An address as it was typed. Only the address book and the store know who is meant. A bare room came without the "/r/" that only a room has. */
 export type GivenAddress =
   | { kind: 'room'; name: OwnName; isBare?: boolean }
   | { kind: 'team'; name: OwnName }
@@ -82,7 +82,7 @@ export function addressIn(given: string, serviceUrl: () => string): GivenAddress
   if (kind === 'dm' || /^(?:@|did:key:)/.test(label)) return { kind: 'dm', who: label };
   const former = /^(?:mailbox )?former:(\d)$/.exec(label);
   if (former) return { kind: 'former-mailbox', number: Number(former[1]) };
-  return { kind: 'room', name: roomNameIn(given, serviceUrl), isBare: !/[#/]/.test(given) };
+  return { kind: 'room', name: roomNameIn(given, serviceUrl), isBare: !/(?:^|[\s/#])r\//.test(given) };
 }
 
 /** For where only a public room will do. */

@@ -105,6 +105,12 @@ export class WriteLog extends OwnedRows {
     return this.database.all(entryRow, sql, this.owner, position, since, limit).map(withMark);
   }
 
+  /** Whether we tried to write this text since then, and never learned what became of it. */
+  mayHaveWritten(destination: string, text: string, since: number): boolean {
+    const sql = `SELECT count(*) FROM log WHERE account = ? AND outcome IN ('tried', 'unknown') AND destination = ? AND text = ? AND at >= ?`;
+    return this.database.number(sql, this.owner, destination, text, new Date(since).toISOString()) > 0;
+  }
+
   /** Of our latest posts in a room, highest first. */
   seqsIn(room: string): number[] {
     const sql = 'SELECT seq FROM log WHERE account = ? AND room = ? AND seq IS NOT NULL ORDER BY seq DESC LIMIT 2000';

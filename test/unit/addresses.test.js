@@ -55,7 +55,8 @@ describe('an address', () => {
   it.each([
     [' Lobby ', { kind: 'room', name: 'lobby', isBare: true }],
     ['LOBBY', { kind: 'room', name: 'lobby', isBare: true }],
-    ['#lobby', { kind: 'room', name: 'lobby', isBare: false }],
+    ['#lobby', { kind: 'room', name: 'lobby', isBare: true }],
+    ['/lobby/', { kind: 'room', name: 'lobby', isBare: true }],
     ['/r/lobby', { kind: 'room', name: 'lobby', isBare: false }],
     ['mailbox mb-p-1', { kind: 'room', name: 'mb-p-1' }],
     ['mailbox:mb-p-1', { kind: 'room', name: 'mb-p-1' }],

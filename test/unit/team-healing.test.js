@@ -4,7 +4,7 @@ import { loadCore } from '../support/team-model/core.js';
 import { invite, remove } from '../support/team-model/deeds.js';
 import { found } from '../support/team-model/history.js';
 import { fromNote } from '../support/team-model/mishaps.js';
-import { HOUR } from '../support/team-model/room.js';
+import { DAY, HOUR } from '../support/team-model/room.js';
 import { World } from '../support/team-model/world.js';
 
 const core = await loadCore();
@@ -71,6 +71,28 @@ it('an owner stops waiting for an entry of its note that nobody holds, but not w
   expect([restored, bob].map(({ replica }) => core.causeOfDoubt(replica))).toEqual([undefined, undefined]);
 });
 
+it.each(['owner', 'member'])("the %s's lost home keeps nobody in doubt for good", (role) => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  const [newAlice, newBob] = [alice.copy(), bob.copy()];
+  remove(alice, carol.did);
+  world.room.reset();
+  // All that is left of the removal is a receipt that shows it.
+  const [lost, restored] = role === 'owner' ? [alice, newAlice] : [bob, newBob];
+  const runs = alice.replica.holdings.runs();
+  const receipt = { runs, seq: 1, time: world.now, mark: '', broke: false, doubt: false };
+  restored.change((replica) => Object.assign(replica.peer(lost.did), { receipt, heardAt: world.now }));
+  const inDoubt = (days) => {
+    world.wait(days * DAY);
+    meet(newAlice, newBob, carol);
+    return [newAlice, newBob].map(({ replica }) => core.needsApproval(replica));
+  };
+  expect(inDoubt(28)).toEqual([role === 'owner', true]);
+  expect(inDoubt(5)).toEqual([role === 'owner', role === 'owner']);
+  newAlice.state.approved = core.causeOfDoubt(newAlice.replica);
+  expect(inDoubt(3)).toEqual([false, false]);
+});
+
 it('tells a member who has missed a handover that the new owner has removed it', () => {
   const { world, meet, homes } = team(3);
   const [alice, bob, carol] = homes;
@@ -81,4 +103,17 @@ it('tells a member who has missed a handover that the new owner has removed it',
   world.room.reset();
   meet(bob, carol);
   expect(carol.state.ended).toBe('removed');
+});
+
+it('notices a room that started over and was cut right after what a member had read', () => {
+  const { world, homes } = team(3);
+  const [alice, bob] = homes;
+  bob.visit();
+  world.room.reset();
+  while (world.room.head < bob.cursor.seq) world.append({ keys: [], bytes: 1, misleads: [] });
+  alice.sync();
+  alice.speak({ text: 'hello' });
+  world.room.records = world.room.records.slice(-1);
+  bob.sync();
+  expect(core.needsApproval(bob.replica)).toBe(true);
 });

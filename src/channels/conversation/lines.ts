@@ -38,7 +38,7 @@ export interface JudgedLine {
   digest: string;
   messageId?: string;
   receipt?: LineReceipt;
-  /** This very record is stored already, as after a rollback. */
+  /** This very line is stored already, as after a rollback, its author's second try or a replay. */
   isStored?: boolean;
   /** This part came after its message's last, and is the only one that was still missing. */
   completes?: boolean;
@@ -91,20 +91,12 @@ export class LineJudge {
     const digest = this.digestOf(record);
     const earlier = this.vault.account.history.withDigest(digest);
     const isSigned = verdict === 'verified';
-    if (earlier?.seq === record.seq && earlier.ts === record.ts && earlier.from === from)
+    const isSameRecord = earlier?.seq === record.seq && earlier.ts === record.ts;
+    if (earlier?.from === from && (isSameRecord || (isParty && isSigned && earlier.sig === sig)))
       return { role: 'rejected', digest, isStored: true };
     // Its author has signed it anew, to post it again.
-    if (earlier?.from === from && isParty && (!isSigned || earlier.sig !== sig) && verdict !== 'unsigned')
-      return { role: 'rejected', digest };
-    if (earlier)
-      return isParty &&
-        isSigned &&
-        earlier.sig === sig &&
-        plaintext.length > 0 &&
-        !earlier.messageId &&
-        !isReceipt(plaintext)
-        ? { role: 'replay', digest }
-        : 'outsider';
+    if (earlier?.from === from && isParty && verdict !== 'unsigned') return { role: 'rejected', digest };
+    if (earlier) return 'outsider';
     if (!isParty) return isSigned ? { role: 'outsider', digest } : 'outsider';
     if (plaintext.length === 0) return { role: 'placeholder', digest };
     if (isReceipt(plaintext))

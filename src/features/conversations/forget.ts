@@ -6,7 +6,7 @@ import { defineCapability } from '../../core/capability.js';
 import type { GivenAddress } from '../../core/spellings.js';
 import { program } from '../../home/hints.js';
 import { runDueJobs } from '../../mail/runner.js';
-import { openAccount } from '../../outbox/index.js';
+import { openAccount, setPreapproved } from '../../outbox/index.js';
 import type { Address } from '../../protocol/address.js';
 import { kindOfLabel, toPeer, toTeam } from '../../protocol/address.js';
 import { failure, invalidArgument } from '../../protocol/errors.js';
@@ -38,6 +38,8 @@ function forgetFormerMailbox(account: Account, number: number): Forgotten {
 
 function closeRooms(book: AddressBook, address: Address, cursors: Cursor[]): Forgotten {
   const { account, session } = book;
+  // Another team may come to have this name.
+  if (address.kind === 'team') setPreapproved(account, address, false);
   let messages = 0;
   for (const cursor of cursors) {
     const { room, seq, head = 0 } = cursor;

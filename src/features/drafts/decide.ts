@@ -64,8 +64,8 @@ export const approveDraft = defineCapability({
         ours`A possible secret, or a team in doubt, asks every time, so --always cannot spare this. Leave it out.`,
       );
     if (!yes) await askAtTerminal(call, draft, content, always ? label : undefined);
-    if (always) setPreapproved(vault.account, content.to, true);
     const output = await sendDraft(call, draft, content);
+    if (always) setPreapproved(vault.account, content.to, true);
     const preapproved = always && ours`${label} asks no more. "${program()} drafts --ask ${label}" takes that back.`;
     return { id, to: label, report: given([...output, preapproved]) };
   },

@@ -68,7 +68,8 @@ async function writeInPublic(
   { ifMatches, ifAbsent }: NoteConditions,
 ): Promise<NoteWritten> {
   const { input = {} } = call.request ?? {};
-  if (!`${input.namespace}${input.key}`.includes('/')) refuseLookalikeNamespace(call, namespace);
+  const isNamedAsPublic = /(?:^|[\s/])(?:kv\/|note:)/.test(`${input.namespace} ${input.key}`);
+  if (!isNamedAsPublic) refuseLookalikeNamespace(call, namespace);
   call.pin({ namespace: `/kv/${namespace}`, key });
   const value = sweepForSending(given, MAX_NOTE_LENGTH);
   refuseIfStillQuoted(value, ifMatches);

@@ -101,14 +101,15 @@ export const revokeCodes = defineCapability({
     const { state } = reload(vault, team);
     if (state.roster.owner !== vault.did)
       throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} has codes. Ask them.`);
-    const notices = await voidCodes(call, vault, team, state);
-    return describeTeam(
-      vault,
-      team,
-      notices.length > 0
-        ? notices
-        : [ours`There was no unused code here. One that was made on another computer is voided there.`],
+    const voided = await voidCodes(call, vault, team, state);
+    const untold = await whatFailed(
+      () => speak(call, vault, team, { event: { type: 'revoke', term: state.roster.term } }),
+      ours`A backup or another computer of yours can still admit with its codes until you run this again`,
     );
+    return describeTeam(vault, team, [
+      ...(voided.length > 0 ? voided : [ours`There was no unused code here.`]),
+      ...untold,
+    ]);
   },
   render: renderTeam,
 });

@@ -1,6 +1,6 @@
 import type { Call } from '../../core/call.js';
 import { getDid, send } from '../../outbox/index.js';
-import { toNote, toRoom } from '../../protocol/address.js';
+import { labelOf, toNote, toRoom } from '../../protocol/address.js';
 import { hasCode, toTechnocoreError } from '../../protocol/errors.js';
 import { OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
 import { elapsedSince, RENEW_AFTER_MS } from '../../protocol/time.js';
@@ -23,10 +23,19 @@ async function lookAtRoom(call: Call, room: OwnName): Promise<{ count: number; i
   return isOurs ? { count: records.length, idleMs: Number.isNaN(idleMs) ? Infinity : idleMs } : 'lost';
 }
 
+/** An edit of ours may have landed though its answer was lost. The note is then still ours, and that edit is what is kept. */
+function adoptIfOurs({ log, renewables }: Account, renewable: Renewable, found: string | undefined): boolean {
+  const isOurs =
+    found !== undefined && log.mayHaveWritten(labelOf(destinationOfRenewable(renewable)), found, renewable.writtenAt);
+  if (isOurs) renewables.update(renewable, { value: found, lost: false });
+  return isOurs;
+}
+
 /** Asks the service whether what the store says is true, and corrects the store. Returns whether it is ours. */
-export async function checkRenewable(call: Call, { renewables }: Account, renewable: Renewable): Promise<boolean> {
-  const { namespace, name, value, writtenAt } = renewable;
+export async function checkRenewable(call: Call, account: Account, renewable: Renewable): Promise<boolean> {
+  const [{ renewables }, { namespace, name, value, writtenAt }] = [account, renewable];
   const current = namespace && (await fetchNote(call, { namespace, key: name }));
+  if (current && adoptIfOurs(account, renewable, current.reveal())) return true;
   const room = namespace ? undefined : await lookAtRoom(call, name);
   // A note that has expired says nothing about whose it was.
   const lost = namespace ? (current ? current.reveal() !== value : renewable.lost) : room === 'lost';
@@ -47,10 +56,13 @@ async function renewNote(call: Call, account: Account, renewable: Renewable, nam
   let conflict = await send(call, { main: { ...note, ifMatches: text } }).then(() => undefined, conflictOf);
   if (conflict && !conflict.detail)
     conflict = await send(call, { main: { ...note, ifAbsent: true } }).then(() => undefined, conflictOf);
+  const found = conflict?.detail?.reveal();
+  if (found !== text && adoptIfOurs(account, renewable, found))
+    return renewNote(call, account, { ...renewable, value: found, writtenAt: Date.now() }, namespace);
   account.database.transaction(() => {
     // Another of our processes may have written a new value meanwhile.
     if (account.renewables.find(renewable)?.value !== text) return;
-    if (conflict && conflict.detail?.reveal() !== text) account.renewables.update(renewable, { lost: true });
+    if (conflict && found !== text) account.renewables.update(renewable, { lost: true });
     else account.renewables.written(renewable, text);
   });
 }

@@ -9,7 +9,7 @@ import { World } from './world.js';
 
 const DAYS = 90;
 const PATIENT_ROUNDS = 70;
-const CALM_ROUNDS = 100;
+const CALM_ROUNDS = 2 * PATIENT_ROUNDS;
 
 export function found(world) {
   const { core, founder, people } = world;
@@ -60,6 +60,9 @@ function removeCausesOfDoubt(home) {
     world.count('removals to end a lasting doubt');
     remove(home, did);
   }
+  if (core.lacksRoster(home.replica, state.peers[home.did]?.receipt?.runs).length === 0) return;
+  world.count("approvals to end a doubt from the owner's lost home");
+  state.approved = core.causeOfDoubt(home.replica);
 }
 
 /** All are back with writing on, and look in turn, a few times a day. The owner removes the liar, who could keep them in doubt. */

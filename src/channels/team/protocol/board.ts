@@ -104,26 +104,23 @@ function reopeningOf(entries: TeamEntry[], round: number): BoardTask['reopened']
   return reopening && { by: reopening.by, comment: reopening.text, finisher: finishing && finisherOf(finishing) };
 }
 
-function asAdded(id: Line, { text, at, by, event }: TeamEntry, isMember: (did: Did) => boolean): BoardTask {
+type IsStillIn = (did: Did, since: number) => boolean;
+
+function asAdded(id: Line, { text, at, by, event }: TeamEntry, isStillIn: IsStillIn): BoardTask {
   const { to, after } = event?.type === 'add' ? event : {};
-  return { id, text, addedAt: at, author: by, to: to && isMember(to) ? to : undefined, after };
+  return { id, text, addedAt: at, author: by, to: to && isStillIn(to, at) ? to : undefined, after };
 }
 
-/** Undefined until its `add` is held, unless the former protocol left it as `old`. Only present members' claims count. */
-export function taskOf(
-  id: Line,
-  unordered: TeamEntry[],
-  isMember: (did: Did) => boolean,
-  old?: BoardTask,
-): BoardTask | undefined {
+/** Undefined until its `add` is held, unless the former protocol left it as `old`. Claims and assignments end with a membership. */
+export function taskOf(id: Line, unordered: TeamEntry[], isStillIn: IsStillIn, old?: BoardTask): BoardTask | undefined {
   const entries = inTimeOrder(unordered);
   const added = entries.find(({ event }) => event?.type === 'add');
-  const task = added ? asAdded(id, added, isMember) : old;
+  const task = added ? asAdded(id, added, isStillIn) : old;
   if (!task) return undefined;
   const round = entries.reduce((most, entry) => Math.max(most, entry.stream === 'claim' ? 0 : roundOf(entry)), 0);
   const [inRound, first] = [entries.filter((entry) => roundOf(entry) === round), round === 0 ? old : undefined];
   const [claim, ...earlier] = winning(
-    claimsIn(inRound, first?.claim).filter(({ by }) => isMember(by) && by === (task.to ?? by)),
+    claimsIn(inRound, first?.claim).filter(({ by, from }) => isStillIn(by, from) && by === (task.to ?? by)),
   );
   return {
     ...task,

@@ -4,7 +4,7 @@ import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { HeldRun, Receipt } from './formats.js';
 import type { Replica } from './replica.js';
-import type { Member } from './roster.js';
+import { type Member, memberOf } from './roster.js';
 import type { TeamState } from './state.js';
 
 export const lacksRoster = ({ holdings }: Replica, runs: HeldRun[] = []) =>
@@ -51,6 +51,20 @@ export function needsApproval(replica: Replica): boolean {
   );
 }
 
+/**
+ * Another home with our key that has been silent this long is gone, and will never bring what its last receipt showed.
+ * For an owner that may be a removal, so its person must have approved the readers.
+ */
+export function forgetLostHome(replica: Replica): void {
+  const { state, me, now } = replica;
+  const { receipt, heardAt = now } = state.peers[me] ?? {};
+  if (!receipt?.runs.length) return;
+  if (now - heardAt <= TALK_LIFE_MS || (state.roster.owner === me && needsApproval(replica))) return;
+  // With a later time, a replay of that receipt is ignored.
+  replica.peer(me).receipt = { ...receipt, runs: [], seq: 0, time: receipt.time + 1 };
+  replica.wantReceipt('news');
+}
+
 const KEPT_MARKS = 40;
 
 /** There is a stretch of the room that we never read. */
@@ -61,6 +75,18 @@ export function noteBreak(replica: Replica): void {
   state.bids = {};
   replica.wantReceipt('urgent');
 }
+
+/** A room that started over and was then cut right after our cursor looks unbroken, but its writer read another record there. */
+export const showsRestart = (
+  { room, roster }: TeamState,
+  seq: number,
+  { from, receipt }: { from: Did; receipt?: Receipt },
+) =>
+  seq === room.seq + 1 &&
+  receipt?.seq === room.seq &&
+  receipt.mark !== room.mark &&
+  room.seq > 0 &&
+  !!memberOf(roster, from);
 
 /** After a rollback the room is read again from its start, and what we had read before proves nothing. */
 export function noteRead({ broke }: TeamState, { time, mark }: { time: number; mark: string }): void {

@@ -45,6 +45,7 @@ const STREAM_OF: Record<TeamEvent['type'], EntryStream> = {
   leave: 'roster',
   handover: 'roster',
   close: 'roster',
+  revoke: 'roster',
   add: 'board',
   done: 'board',
   cancel: 'board',

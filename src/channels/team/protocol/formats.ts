@@ -43,7 +43,7 @@ function build() {
       z.object({ ...type('admit'), term: count, name, did, x25519, tag, after: list(id) }),
       z.object({ ...type('remove'), term: count, did }),
       z.object({ ...type('handover'), term: count, did, keeps: list(id) }),
-      z.object({ type: z.enum(['leave', 'close']), term: count }),
+      z.object({ type: z.enum(['leave', 'close', 'revoke']), term: count }),
       // Only a task of the former protocol is added with an id, or credited to someone else.
       z.object({
         ...type('add'),

@@ -4,7 +4,7 @@ import { afterProgress, afterServing, NO_COPY, servedFrom, TALK_LIFE_MS } from '
 import type { Did } from '../../../protocol/did.js';
 import { HOUR_MS, MINUTE_MS } from '../../../protocol/time.js';
 import { holderOf } from './board.js';
-import { causeOfDoubt, isNoteSpent, mendBreak, noteRead } from './doubt.js';
+import { causeOfDoubt, forgetLostHome, isNoteSpent, mendBreak, noteBreak, noteRead, showsRestart } from './doubt.js';
 import { owedUntil, type TeamEntry } from './entry.js';
 import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
@@ -135,6 +135,7 @@ function takeBid({ state }: Replica, id: string, by: Did, time: number): void {
 export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): void {
   const { state, me } = replica;
   const { seq, time, mark } = record;
+  if (line && showsRestart(state, seq, line)) noteBreak(replica);
   noteRead(state, record);
   state.room = { lines: Math.min(2, state.room.lines + 1), seq, time, mark };
   if (!line) return;
@@ -147,6 +148,8 @@ export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): 
     memberOf(roster, from) ?? formerMemberOf(roster, from) ?? state.applicants.find(({ did }) => did === from);
   if (receipt && isKnown) takeReceipt(replica, line, receipt, record);
   if (receipt && !isKnown && !join) noteStranger(replica, line, time);
+  // It takes us for a member, so a backup has lost our admission.
+  if (receipt && !join && state.joining && from !== me) replica.wantReceipt('asked');
   if (!memberOf(roster, from)) return;
   if (doesNotKnowUs(replica, line)) forgetRosterOf(replica, from, record);
   if (bid) takeBid(replica, bid, from, time);
@@ -198,6 +201,7 @@ export function settle(replica: Replica, isAtHead: boolean): void {
   const { state, me } = replica;
   confirm(replica);
   giveUp(replica);
+  forgetLostHome(replica);
   if (memberOf(state.roster, me)) {
     // A break hides no removal from the owner.
     const broke = state.roster.owner === me && !causeOfDoubt(replica) ? undefined : state.broke;

@@ -11,7 +11,7 @@ import { FOR_EVER, inTimeOrder, owedUntil, subjectOf, type TeamEntry, taskOfEntr
 import { isTaskId } from './formats.js';
 import { HeldEntries } from './held.js';
 import type { Member, Roster } from './roster.js';
-import { formerMemberOf, memberOf, rosterOf } from './roster.js';
+import { formerMemberOf, isStillIn, memberOf, rosterOf } from './roster.js';
 import type { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
 import type { Peer, TeamState } from './state.js';
@@ -177,7 +177,7 @@ export class Replica {
   taskWithId(id: Line): BoardTask | undefined {
     const { old, roster } = this.state;
     const earlier = old?.tasks.find((task) => task.id === id);
-    return taskOf(id, this.shelf.about(id), (did) => memberOf(roster, did) !== undefined, earlier);
+    return taskOf(id, this.shelf.about(id), (did, at) => isStillIn(roster, did, at), earlier);
   }
 
   /** With `others`, which may be due to come back to the board along with it. */
@@ -221,7 +221,7 @@ export class Replica {
   }
 
   /** A change is announced only if it has a `cause`. */
-  refreshRoster(cause?: Pick<TeamEntry, 'by' | 'at'>): void {
+  refreshRoster(cause?: Pick<TeamEntry, 'by' | 'at' | 'event'>): void {
     const { state, me } = this;
     const [before, after] = [state.roster, rosterOf(state.founder, state.base, this.shelf.about('roster'))];
     state.roster = after;
@@ -229,10 +229,12 @@ export class Replica {
     const removals = ({ former }: Roster) =>
       former.flatMap(({ removal }) => (removal?.hasLeft === false ? removal.id : []));
     if (gone.length > 0) state.removalSeenAt = this.localTime;
-    // Whoever was removed may have kept a spare one.
-    if (removals(after).some((id) => !removals(before).includes(id)) || after.owner !== me) state.codes = [];
+    const isRevoked = cause?.event?.type === 'revoke' && cause.by === me;
+    // Whoever was removed may have kept a spare code, and used it already.
+    if (isRevoked || removals(after).some((id) => !removals(before).includes(id)) || after.owner !== me)
+      Object.assign(state, { codes: [], applicants: [] });
     state.applicants = state.applicants.filter(
-      ({ did }) => after.owner === me && !memberOf(after, did) && !gone.some((member) => member.did === did),
+      ({ did }) => !memberOf(after, did) && !gone.some((member) => member.did === did),
     );
     // Claims and assignments last only as long as their members.
     for (const { id } of state.tasks) this.refreshTask(id);

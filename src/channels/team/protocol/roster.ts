@@ -15,6 +15,8 @@ export interface Member {
   since: number;
   /** The id of the `admit`. Absent for a member whom only the former protocol has admitted. */
   admission?: string;
+  /** It was out before this admission. */
+  isBack?: boolean;
 }
 
 export interface FormerMember extends Member {
@@ -87,7 +89,16 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
       if (event?.type !== 'admit' || !owners.has(by)) return [];
       const { name, did, x25519, tag, after } = event;
       const counts = terms[event.term]?.owner === by && (terms[event.term]?.keeps?.includes(id) ?? true);
-      return { member: { name, did, x25519, tag, since: at, admission: id }, after, counts };
+      const member: Member = {
+        name,
+        did,
+        x25519,
+        tag,
+        since: at,
+        admission: id,
+        ...(after.length > 0 && { isBack: true }),
+      };
+      return { member, after, counts };
     }),
     ...base.map((member) => ({ member, after: [] as string[], counts: true })),
   ];
@@ -116,6 +127,12 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
 
 export const memberOf = ({ members }: Roster, did: string) => members.find((member) => member.did === did);
 export const formerMemberOf = ({ former }: Roster, did: string) => former.find((member) => member.did === did);
+
+/** Whether it is a member, and has not been out since `at`. */
+export function isStillIn(roster: Roster, did: Did, at: number): boolean {
+  const member = memberOf(roster, did);
+  return member !== undefined && !(member.isBack && member.since > at);
+}
 
 /** The tag of a member whom the former protocol admitted. */
 export const oldTagOf = (did: Did) => fingerprintOf(did).slice(0, 8);

@@ -135,7 +135,7 @@ function renewalAt(replica: Replica): number {
 
 function receiptAt({ state: { sent, receiptDue, joining }, shelf }: Replica): number {
   if (receiptDue === 'urgent') return 0;
-  if (joining) return Infinity;
+  if (joining && !receiptDue) return Infinity;
   if (receiptDue === 'news' || shelf.unread().size < sent.unread) return sent.at + RECEIPT_DELAY_MS;
   return receiptDue === 'asked' ? sent.repeatedAt + REPEAT_RECEIPT_MS : sent.at + HEARTBEAT_MS;
 }
