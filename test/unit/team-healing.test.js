@@ -2,9 +2,10 @@
 import { expect, it } from 'vitest';
 import { loadCore } from '../support/team-model/core.js';
 import { invite, remove } from '../support/team-model/deeds.js';
-import { found } from '../support/team-model/history.js';
+import { found, simulateHistory } from '../support/team-model/history.js';
 import { fromNote } from '../support/team-model/mishaps.js';
 import { DAY, HOUR } from '../support/team-model/room.js';
+import { WORK_DEEDS } from '../support/team-model/work.js';
 import { World } from '../support/team-model/world.js';
 
 const core = await loadCore();
@@ -105,7 +106,7 @@ it('tells a member who has missed a handover that the new owner has removed it',
   expect(carol.state.ended).toBe('removed');
 });
 
-it('notices a room that started over and was cut right after what a member had read', () => {
+it.each([true, false])('notices a restart behind a cut right at its cursor (can open the next line: %s)', (opens) => {
   const { world, homes } = team(3);
   const [alice, bob] = homes;
   bob.visit();
@@ -113,7 +114,39 @@ it('notices a room that started over and was cut right after what a member had r
   while (world.room.head < bob.cursor.seq) world.append({ keys: [], bytes: 1, misleads: [] });
   alice.sync();
   alice.speak({ text: 'hello' });
-  world.room.records = world.room.records.slice(-1);
+  world.room.records = world.room.records.slice(-1).map((record) => (opens ? record : { ...record, keys: [] }));
   bob.sync();
   expect(core.needsApproval(bob.replica)).toBe(true);
+});
+
+it('comes to agree where a number that was used twice hides the newer version of a document', () => {
+  expect(simulateHistory(core, 417, WORK_DEEDS).problems).toEqual({});
+});
+
+it('takes only from the owner an entry by someone whose admission is lost', () => {
+  const { world, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  const [part] = core.splitContent({ text: 'a task', event: { type: 'add' } });
+  const json = core.composeEntry(alice.replica, { stream: 'board', message: world.hex(12) }, part);
+  const entry = core.parseEntry({ by: new World(core, 2).people[3].did, json, sig: '' });
+  const isTaken = ({ did }) => core.takeEntries(bob.replica, { from: did, to: [], entries: [entry] });
+  expect([carol, alice].map(isTaken)).toEqual([false, true]);
+});
+
+it('lets in again a backup from before its admission, weeks after its code has expired', () => {
+  const { world, meet, homes } = team(2);
+  const [alice, bob] = homes;
+  invite(alice, new World(core, 2).people[2]);
+  const carol = world.homes.at(-1);
+  const backup = carol.copy();
+  for (let week = 0; week < 4; week++) {
+    meet(alice, bob, carol);
+    world.wait(5 * DAY);
+  }
+  world.room.reset();
+  // Its receipt for that break is lost too.
+  backup.visit();
+  world.wait(8 * DAY);
+  meet(alice, backup);
+  expect(backup.isMember).toBe(true);
 });

@@ -82,7 +82,9 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
           }
           const { record } = arrival;
           const arrived = arrivalOf(record);
-          takeRecord(replica, arrived, opened.get(lineKey(record)));
+          const followsCut =
+            cursor.seq > 0 && record.seq === cursor.seq + 1 && feed.start === cursor.seq && !feed.anchor;
+          takeRecord(replica, { ...arrived, followsCut }, opened.get(lineKey(record)));
           if (state.old) takeOldLine(vault, team, replica, record);
           if (own?.sentAt && record.text === own.text) noteClock(state, arrived.time, own.sentAt, Date.now());
           return undefined;

@@ -69,7 +69,7 @@ export class Home {
   /** `before` and `after` run in the same transaction, which saves the model time. */
   sync(before, after) {
     const { core, state, world } = this;
-    const { start, startedOver, records, isLost } = world.room.feed(this.cursor);
+    const { start, startedOver, records, isCut, isLost } = world.room.feed(this.cursor);
     if (records.length === 0 && !isLost) return;
     this.change((replica) => {
       before?.(replica);
@@ -82,7 +82,7 @@ export class Home {
       for (const record of records) {
         const line = record.keys.includes(this.person.x25519) ? record.line : undefined;
         const wasInDoubt = line?.receipt && record.misleads.length > 0 && core.causeOfDoubt(replica);
-        core.takeRecord(replica, record, line);
+        core.takeRecord(replica, { ...record, followsCut: isCut && record.seq === start + 1 }, line);
         if (wasInDoubt && line.from === state.roster.owner) world.witness.reassured(this, record);
       }
       after?.(replica);

@@ -64,6 +64,7 @@ export class Room {
     const start = startedOver ? 0 : seq;
     const records = this.records.filter((record) => record.seq > start);
     // An empty room does not show how far it had come.
-    return { start, startedOver, records, isLost: startedOver || (seq > 0 && !anchor && records.length === 0) };
+    const isCut = start > 0 && !anchor;
+    return { start, startedOver, records, isCut, isLost: startedOver || (seq > 0 && !anchor && records.length === 0) };
   }
 }

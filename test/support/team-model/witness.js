@@ -23,6 +23,7 @@ export class Witness {
   /** Why this home may not know of a removal and still not be in doubt. */
   #excuse(home, removal) {
     if (knows(home, removal)) return undefined;
+    if (home === removal.home) return 'a removal that was killed before it reported';
     const { owner } = home.state.roster;
     // A copy that has missed a removal may even hand the team over to the one removed.
     if (owner === home.did ? home.isCopy || removal.home.isCopy : owner === removal.did && removal.home.isCopy)

@@ -4,7 +4,7 @@ import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { HeldRun, Receipt } from './formats.js';
 import type { Replica } from './replica.js';
-import { type Member, memberOf } from './roster.js';
+import type { Member } from './roster.js';
 import type { TeamState } from './state.js';
 
 export const lacksRoster = ({ holdings }: Replica, runs: HeldRun[] = []) =>
@@ -76,17 +76,12 @@ export function noteBreak(replica: Replica): void {
   replica.wantReceipt('urgent');
 }
 
-/** A room that started over and was then cut right after our cursor looks unbroken, but its writer read another record there. */
-export const showsRestart = (
-  { room, roster }: TeamState,
-  seq: number,
-  { from, receipt }: { from: Did; receipt?: Receipt },
-) =>
-  seq === room.seq + 1 &&
-  receipt?.seq === room.seq &&
-  receipt.mark !== room.mark &&
-  room.seq > 0 &&
-  !!memberOf(roster, from);
+/**
+ * A room that started over, and was then cut right after our cursor, looks like one that was only cut. So the first
+ * line after such a cut must have a receipt, which must not name another record at our cursor.
+ */
+export const mayHideRestart = ({ room }: TeamState, receipt: Receipt | undefined) =>
+  !receipt || (receipt.seq === room.seq && receipt.mark !== room.mark);
 
 /** After a rollback the room is read again from its start, and what we had read before proves nothing. */
 export function noteRead({ broke }: TeamState, { time, mark }: { time: number; mark: string }): void {

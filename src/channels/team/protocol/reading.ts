@@ -4,7 +4,7 @@ import { afterProgress, afterServing, NO_COPY, servedFrom, TALK_LIFE_MS } from '
 import type { Did } from '../../../protocol/did.js';
 import { HOUR_MS, MINUTE_MS } from '../../../protocol/time.js';
 import { holderOf } from './board.js';
-import { causeOfDoubt, forgetLostHome, isNoteSpent, mendBreak, noteBreak, noteRead, showsRestart } from './doubt.js';
+import { causeOfDoubt, forgetLostHome, isNoteSpent, mayHideRestart, mendBreak, noteBreak, noteRead } from './doubt.js';
 import { owedUntil, type TeamEntry } from './entry.js';
 import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
@@ -24,6 +24,8 @@ export interface Arrived {
   time: number;
   /** Tells this record from every other, also from a later copy of its line. */
   mark: string;
+  /** It comes right after our cursor, whose own record is gone. */
+  followsCut?: boolean;
 }
 
 const BID_MS = MINUTE_MS;
@@ -50,7 +52,9 @@ function mayTake(
   { from }: Pick<TeamLine, 'from'>,
   { id, by, stream, event }: TeamEntry,
 ): boolean {
-  if (by !== founder && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
+  // An owner who was restored from its key may have lost the author's admission.
+  const isVouchedFor = by === founder || from === roster.owner;
+  if (!isVouchedFor && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
   if (memberOf(roster, from)) return true;
   // We may have missed the sender's admission. Roster entries vouch for themselves, unless their author is out
   // and no handover names them.
@@ -135,7 +139,7 @@ function takeBid({ state }: Replica, id: string, by: Did, time: number): void {
 export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): void {
   const { state, me } = replica;
   const { seq, time, mark } = record;
-  if (line && showsRestart(state, seq, line)) noteBreak(replica);
+  if (record.followsCut && line?.home !== state.home && mayHideRestart(state, line?.receipt)) noteBreak(replica);
   noteRead(state, record);
   state.room = { lines: Math.min(2, state.room.lines + 1), seq, time, mark };
   if (!line) return;

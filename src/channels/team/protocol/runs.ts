@@ -13,6 +13,8 @@ type Counted = Pick<TeamEntry, 'id' | 'by' | 'stream' | 'n'>;
 const digestOf = (entries: Counted[]) =>
   entries.reduce((sum, { id }) => (sum + Number.parseInt(id.slice(0, 8), 16)) % 2 ** 32, 0);
 
+const usesNumberTwice = (entries: Counted[]) => entries.some(({ n }, index) => n === entries[index - 1]?.n);
+
 /** A home's entries by author and stream, each list in order. */
 export class Holdings<T extends Counted> {
   readonly #lists = new Map<string, T[]>();
@@ -61,7 +63,8 @@ export class Holdings<T extends Counted> {
 
   /**
    * What a receipt says of each entry that it does not lack. `unsure`: it has more there than we do, so its digest
-   * cannot be checked until we have those. `couldHold` leaves out what was not meant for its sender.
+   * cannot be checked until we have those. With a number used twice we do not wait for that, since it may be holding
+   * what the entry that it lacks has replaced. `couldHold` leaves out what was not meant for its sender.
    */
   compare(runs: HeldRun[], couldHold: (entry: T) => boolean): Map<string, 'held' | 'read' | 'unsure'> {
     const found = new Map<string, 'held' | 'read' | 'unsure'>();
@@ -69,7 +72,7 @@ export class Holdings<T extends Counted> {
       const [all, [, , , , count, digest, readTo]] = [this.within(run), run];
       const meant = digestOf(all) === digest ? all : all.filter(couldHold);
       if (digestOf(meant) === digest) for (const { id, n } of meant) found.set(id, n <= readTo ? 'read' : 'held');
-      else if (meant.length < count) for (const { id } of all) found.set(id, 'unsure');
+      else if (meant.length < count && !usesNumberTwice(meant)) for (const { id } of all) found.set(id, 'unsure');
     }
     return found;
   }
