@@ -363,6 +363,30 @@ describe('membership', () => {
     for (const { agent } of [backup, bob]) expect(await namesIn(agent)).toEqual(left);
   });
 
+  it('is open to a code that a restored owner made before it learned of an old revoke', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const backup = await copyHome(world, alice);
+    await alice.agent.revokeTeamCodes('ops');
+    await visit(bob);
+    moveClock(world, 9 * DAY);
+    const { code } = await backup.agent.inviteToTeam('ops');
+    await visit(bob, backup, bob, backup);
+    await world.user().library().joinTeam(code, 'dave');
+    await visit(backup);
+    expect(await namesIn(backup.agent)).toEqual([...PAIR, 'dave']);
+  });
+
+  it('costs no doubt after a holiday, though the first line is not for those who stay', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const mallory = await admit(alice, 'mallory');
+    await alice.agent.revokeTeamCodes('ops');
+    await visit(alice, bob, alice, bob);
+    moveClock(world, 8 * DAY);
+    await visit(mallory);
+    expect((await visit(bob)).notices).toBe('');
+    expect(await draftOf(bob.agent.say('team:ops', 'back'))).toBe('it was sent');
+  });
+
   it('is for the new owner to decide after a handover, who also ends a doubt', async () => {
     const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
     await alice.agent.handOverTeam('ops', 'bob');

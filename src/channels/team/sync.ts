@@ -10,6 +10,7 @@ import type { NotFetched } from '../../protocol/gaps.js';
 import { ours } from '../../protocol/line.js';
 import type { RoomRecord } from '../../protocol/record.js';
 import { elapsedSince } from '../../protocol/time.js';
+import { MAX_PAGE } from '../../service/rooms.js';
 import type { Team } from '../../store/teams.js';
 import { lookBack } from './old/look-back.js';
 import { takeOldLine } from './old/reading.js';
@@ -72,6 +73,8 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
       }
       if (hasLostRoom(cursor, feed)) noteRoomLost(replica);
       if (feed.start < cursor.seq) noteBreak(replica);
+      // A page that is just full leaves out the record at the cursor, though the room has it.
+      const isCut = cursor.seq > 0 && feed.start === cursor.seq && !feed.anchor && feed.head !== cursor.seq + MAX_PAGE;
       return {
         take(arrival) {
           if ('lost' in arrival) {
@@ -82,8 +85,7 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
           }
           const { record } = arrival;
           const arrived = arrivalOf(record);
-          const followsCut =
-            cursor.seq > 0 && record.seq === cursor.seq + 1 && feed.start === cursor.seq && !feed.anchor;
+          const followsCut = isCut && record.seq === cursor.seq + 1;
           takeRecord(replica, { ...arrived, followsCut }, opened.get(lineKey(record)));
           if (state.old) takeOldLine(vault, team, replica, record);
           if (own?.sentAt && record.text === own.text) noteClock(state, arrived.time, own.sentAt, Date.now());

@@ -6,7 +6,7 @@ import { repeatFarewell } from '../../channels/team/farewell.js';
 import { admitMembers, keepOwnEntries, newTag } from '../../channels/team/own-entries.js';
 import { canEncryptTo } from '../../channels/team/protocol/envelope.js';
 import { MAX_MEMBERS, parseAs } from '../../channels/team/protocol/formats.js';
-import { newTeamState } from '../../channels/team/protocol/state.js';
+import { CODE_LIFE_MS, newTeamState } from '../../channels/team/protocol/state.js';
 import { addTeam, changeTeam, freeTeamName, reload, stateOf } from '../../channels/team/state.js';
 import { syncTeam } from '../../channels/team/sync.js';
 import { tend } from '../../channels/team/tend.js';
@@ -41,7 +41,6 @@ import type { TeamInfo } from './team-info.js';
 import { describeTeam, renderTeams } from './team-info.js';
 import { whatFailed } from './what-failed.js';
 
-const CODE_LIFE_MS = 2 * DAY_MS;
 const memberName = arg.name('member', { placeholder: 'MEMBER', help: 'your name in the team' });
 
 /** The team is stored by now, so a service that is full or down only delays the rest. */

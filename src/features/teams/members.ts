@@ -102,13 +102,14 @@ export const revokeCodes = defineCapability({
     if (state.roster.owner !== vault.did)
       throw failure('NOT_A_MEMBER', ours`Only the owner of ${teamLabel(team)} has codes. Ask them.`);
     const voided = await voidCodes(call, vault, team, state);
+    const here = voided.length > 0 ? voided : [ours`There was no unused code here.`];
     const untold = await whatFailed(
       () => speak(call, vault, team, { event: { type: 'revoke', term: state.roster.term } }),
       ours`A backup or another computer of yours can still admit with its codes until you run this again`,
     );
     return describeTeam(vault, team, [
-      ...(voided.length > 0 ? voided : [ours`There was no unused code here.`]),
-      ...untold,
+      ...here,
+      untold[0] ?? ours`Your other computers and backups void their codes when they next read the team.`,
     ]);
   },
   render: renderTeam,

@@ -1,6 +1,5 @@
 // What members do on purpose. Each deed follows a visit by a member that may write.
 import { Home } from './home.js';
-import { DAY } from './room.js';
 
 export function sayOrDraft(home, content, what) {
   if (home.speak(content)) return home.world.count(what);
@@ -53,7 +52,7 @@ export function remove(home, did) {
 /** The owner makes a code, and the person uses it. */
 export function invite(owner, person) {
   const { core, world } = owner;
-  const [secret, expiresAt] = [world.hex(32), world.now + owner.skew + 7 * DAY];
+  const [secret, expiresAt] = [world.hex(32), world.now + owner.skew + core.CODE_LIFE_MS];
   owner.state.codes.push({ secret, expiresAt });
   const home = world.homesOf(person)[0] ?? new Home(world, person, core.newTeamState(world.founder.did));
   world.homes = [...world.homes.filter((other) => other.person !== person), home];

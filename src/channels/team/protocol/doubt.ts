@@ -77,11 +77,13 @@ export function noteBreak(replica: Replica): void {
 }
 
 /**
- * A room that started over, and was then cut right after our cursor, looks like one that was only cut. So the first
- * line after such a cut must have a receipt, which must not name another record at our cursor.
+ * A room that started over, and was then cut right after our cursor, looks like one that was only cut. So the next line
+ * must have a receipt that names no other record at our cursor. After a mere expiry it needs none.
  */
-export const mayHideRestart = ({ room }: TeamState, receipt: Receipt | undefined) =>
-  !receipt || (receipt.seq === room.seq && receipt.mark !== room.mark);
+export function mayHideRestart({ room }: TeamState, receipt: Receipt | undefined): boolean {
+  if (!receipt) return room.lines > 0;
+  return receipt.seq === room.seq && receipt.mark !== room.mark && receipt.mark !== '' && room.mark !== '';
+}
 
 /** After a rollback the room is read again from its start, and what we had read before proves nothing. */
 export function noteRead({ broke }: TeamState, { time, mark }: { time: number; mark: string }): void {

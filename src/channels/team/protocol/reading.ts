@@ -44,7 +44,10 @@ export function takeJoin({ state, me }: Replica, secret: string, applicant: Appl
   const code = state.codes.find((each) => each.secret === secret && time < each.expiresAt + state.offset);
   if (!code || state.roster.owner !== me || memberOf(state.roster, applicant.did)) return;
   state.codes = state.codes.filter((other) => other !== code);
-  state.applicants = [...state.applicants.filter(({ did }) => did !== applicant.did), applicant];
+  state.applicants = [
+    ...state.applicants.filter(({ did }) => did !== applicant.did),
+    { ...applicant, expiresAt: code.expiresAt },
+  ];
 }
 
 function mayTake(

@@ -15,7 +15,7 @@ import { formerMemberOf, isStillIn, memberOf, rosterOf } from './roster.js';
 import type { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
 import type { Peer, TeamState } from './state.js';
-import { serviceTime } from './state.js';
+import { serviceTime, voidCodesMadeBefore } from './state.js';
 import type { TaskNews } from './task-news.js';
 import { isFreshFor, newsOfEntry } from './task-news.js';
 
@@ -227,12 +227,13 @@ export class Replica {
     state.roster = after;
     const gone = before.members.filter(({ did }) => !memberOf(after, did));
     const removals = ({ former }: Roster) =>
-      former.flatMap(({ removal }) => (removal?.hasLeft === false ? removal.id : []));
+      former.flatMap(({ removal }) => (removal?.hasLeft === false ? removal : []));
     if (gone.length > 0) state.removalSeenAt = this.localTime;
-    const isRevoked = cause?.event?.type === 'revoke' && cause.by === me;
+    if (after.owner !== me) voidCodesMadeBefore(state, Infinity);
+    if (cause?.event?.type === 'revoke' && cause.by === me) voidCodesMadeBefore(state, cause.at);
     // Whoever was removed may have kept a spare code, and used it already.
-    if (isRevoked || removals(after).some((id) => !removals(before).includes(id)) || after.owner !== me)
-      Object.assign(state, { codes: [], applicants: [] });
+    for (const { id, at } of removals(after))
+      if (!removals(before).some((known) => known.id === id)) voidCodesMadeBefore(state, at);
     state.applicants = state.applicants.filter(
       ({ did }) => !memberOf(after, did) && !gone.some((member) => member.did === did),
     );

@@ -3,11 +3,16 @@
 import type { Cramped, Serving } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Name } from '../../../protocol/names.js';
+import { DAY_MS, HOUR_MS } from '../../../protocol/time.js';
 import type { BoardTask } from './board.js';
 import type { DocumentVersion } from './documents.js';
 import type { HeldRun, Receipt } from './formats.js';
 import type { Member, Roster } from './roster.js';
 import { oldTagOf } from './roster.js';
+
+export const CODE_LIFE_MS = 2 * DAY_MS;
+/** How far two homes' ideas of the service's clock may be apart. */
+const CLOCK_DOUBT_MS = HOUR_MS;
 
 /** A member, or our own key in another home. */
 export interface Peer {
@@ -20,6 +25,8 @@ export interface Peer {
 }
 
 export interface Applicant extends Pick<Member, 'name' | 'did' | 'x25519'> {
+  /** That of its code. */
+  expiresAt?: number;
   /** Its client has not upgraded. */
   isOld?: boolean;
 }
@@ -130,3 +137,10 @@ export function noteClock(state: TeamState, time: number, sentAt: number, answer
 /** We have heard nothing from it in the present protocol. */
 export const hasNotUpgraded = ({ peers }: TeamState, { did, tag }: Member) =>
   tag === oldTagOf(did) && !peers[did]?.heardAt;
+
+/** With those who wait on one. A restored home may learn late of what voided its earlier codes, and keeps the later ones. */
+export function voidCodesMadeBefore(state: TeamState, time: number): void {
+  const isLater = ({ expiresAt = 0 }: Pick<Applicant, 'expiresAt'>) =>
+    expiresAt - CODE_LIFE_MS + state.offset > time + CLOCK_DOUBT_MS;
+  Object.assign(state, { codes: state.codes.filter(isLater), applicants: state.applicants.filter(isLater) });
+}
