@@ -1,7 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 /** A lock folder may vanish during the walk. */
 function entriesIn(folder) {
@@ -45,4 +49,14 @@ export function openStore(user) {
   const database = new DatabaseSync(join(user.home, 'state.db'));
   database.exec('PRAGMA busy_timeout = 5000');
   return database;
+}
+
+/** The drop-in SQLite holds a closed file until its statements are collected, and Windows cannot delete it before. */
+export async function removeFolder(folder) {
+  if (process.platform === 'win32') {
+    setFlagsFromString('--expose-gc');
+    runInNewContext('gc')();
+    await sleep(10);
+  }
+  await rm(folder, { recursive: true, force: true, maxRetries: 5 });
 }

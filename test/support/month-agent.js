@@ -38,7 +38,15 @@ export class Agent {
   }
 
   setClock(elapsedMs) {
-    renameSync(this.user.file('clock.new', String(elapsedMs + this.skewMs)), join(this.user.base, 'clock'));
+    const next = this.user.file('clock.new', String(elapsedMs + this.skewMs));
+    for (let tries = 1; ; tries++) {
+      try {
+        return renameSync(next, join(this.user.base, 'clock'));
+      } catch (error) {
+        // Windows refuses while the server is reading it.
+        if (error.code !== 'EPERM' || tries === 1000) throw error;
+      }
+    }
   }
 
   async #start() {

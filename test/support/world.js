@@ -1,17 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Technocore } from '../../dist/index.js';
 import { startSandbox } from '../../dist/sandbox.js';
+import { removeFolder } from './files.js';
 import { makeKey, PASSPHRASE } from './keys.js';
 import { startProxy } from './proxy.js';
 
@@ -43,13 +41,6 @@ function windowsVariables(base) {
   const { SystemRoot, ComSpec, PATHEXT } = process.env;
   const [APPDATA, LOCALAPPDATA] = ['Roaming', 'Local'].map((name) => join(base, 'AppData', name));
   return { SystemRoot, ComSpec, PATHEXT, APPDATA, LOCALAPPDATA };
-}
-
-/** The drop-in SQLite holds a closed file until its statements are collected, and Windows cannot delete it before. */
-async function collectGarbage() {
-  setFlagsFromString('--expose-gc');
-  runInNewContext('gc')();
-  await sleep(10);
 }
 
 export function newClient({ era = 'legacy', name = 'test', elicit, roots } = {}) {
@@ -186,8 +177,7 @@ export async function createWorld({ limits, url } = {}) {
       await Promise.all(cleanups.map((cleanup) => cleanup()));
       proxy.close();
       await sandbox.close();
-      if (process.platform === 'win32') await collectGarbage();
-      await rm(folder, { recursive: true, force: true, maxRetries: 5 });
+      await removeFolder(folder);
     },
   };
 }

@@ -1,8 +1,9 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, vi } from 'vitest';
+import { removeFolder } from '../support/files.js';
 
 export const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 export const NOW = Date.UTC(2026, 5, 1);
@@ -29,7 +30,7 @@ export function useScratchHome() {
   });
   afterAll(() => {
     vi.unstubAllEnvs();
-    rmSync(home.path, { recursive: true, force: true, maxRetries: 5 });
+    return removeFolder(home.path);
   });
   return home;
 }
