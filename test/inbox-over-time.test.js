@@ -38,3 +38,15 @@ it('warns once each time that a note is about to expire, also after it was writt
     expect([value, await warns(), await warns()]).toEqual([value, true, false]);
   }
 });
+
+it("names as lost after a holiday a stranger's line in the mailbox, and none of our own", async () => {
+  const library = world.user().library();
+  const { mailbox } = await library.publishProfile();
+  const lostAfter = async (days) => {
+    moveClock(world, days * DAY);
+    return (await library.inbox()).sections.flatMap(({ lost }) => lost.map(({ from, to }) => [from, to]));
+  };
+  expect([await lostAfter(9), await lostAfter(4), await lostAfter(9), await lostAfter(0)].flat()).toEqual([]);
+  const { seq } = world.store.room(mailbox).append({ from: 'stranger', text: 'hello' });
+  expect(await lostAfter(9)).toEqual([[seq, seq]]);
+});

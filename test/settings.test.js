@@ -238,18 +238,20 @@ describe("a second agent's server", () => {
   });
 });
 
-it.each(['9d61'.repeat(16), `${'nWG/'.repeat(10)}nWA=`, `{"kty":"OKP","d":"${'nWGx'.repeat(10)}"}`])(
-  'never quotes the key %s from TECHNOCORE_IDENTITY, and still reads',
-  async (seed) => {
-    const user = world.user({ key: null, env: { TECHNOCORE_IDENTITY: seed } });
-    const { call, fail } = await user.mcp();
-    world.fill('lobby', 1);
-    const [refusal, doctor] = [await fail('did'), await user.cli(['doctor'])];
-    expect([refusal, doctor.stdout, await call('read', { room: 'lobby' })]).toEqual([
-      expect.stringMatching(/^INVALID_SETTING.*looks like a key/),
-      expect.stringContaining('looks like a key'),
-      expect.stringContaining('message 1'),
-    ]);
-    expect(JSON.stringify([refusal, doctor, await user.cli(['init'])])).not.toContain(seed.slice(-20, -2));
-  },
-);
+it.each([
+  'correct horse battery staple',
+  '9d61'.repeat(16),
+  `${'nWG/'.repeat(10)}nWA=`,
+  `{"kty":"OKP","d":"${'nWGx'.repeat(10)}"}`,
+])('never quotes the secret %s from TECHNOCORE_IDENTITY, and still reads', async (seed) => {
+  const user = world.user({ key: null, env: { TECHNOCORE_IDENTITY: seed } });
+  const { call, fail } = await user.mcp();
+  world.fill('lobby', 1);
+  const [refusal, doctor] = [await fail('did'), await user.cli(['doctor'])];
+  expect([refusal, doctor.stdout, await call('read', { room: 'lobby' })]).toEqual([
+    expect.stringMatching(/^INVALID_SETTING.*looks like a key/),
+    expect.stringContaining('looks like a key'),
+    expect.stringContaining('message 1'),
+  ]);
+  expect(JSON.stringify([refusal, doctor, await user.cli(['init'])])).not.toContain(seed.slice(-20, -2));
+});

@@ -58,6 +58,9 @@ const isSet = (value: string | undefined): value is string =>
 /** A PEM, a JWK, a list of bytes, or a seed in hex, base58 or base64. */
 const KEY_TEXT = /PRIVATE KEY-----|^["']?(?:\{\s*"|\[\s*\d+\s*,|(?:[\w+-]{43,}|[\w+/-]{43,}={1,2})["']?$)/;
 
+/** Long enough for one, with neither a folder nor an ending. */
+const PASSPHRASE_TEXT = /^(?!.*\.\w{2,4}"?$)[^/\\]{12,}$/;
+
 function pathOf({ name, value, file }: { name: string; value: string; file?: string }): string {
   try {
     // cmd.exe keeps the quotes of `set NAME="C:\a b"` in the value.
@@ -215,11 +218,12 @@ export class Settings {
     const setting = this.find('TECHNOCORE_IDENTITY');
     if (!setting) return found;
     const path = pathOf(setting);
-    if (!KEY_TEXT.test(setting.value.trim()) || existsSync(path)) return path;
-    // Messages quote this path, so a key must not become one.
+    const value = setting.value.trim();
+    if (!(KEY_TEXT.test(value) || PASSPHRASE_TEXT.test(value)) || existsSync(path)) return path;
+    // Messages quote this path, so a secret must not become one.
     throw new TechnocoreError(
       'INVALID_SETTING',
-      `TECHNOCORE_IDENTITY in ${setting.file ?? 'the environment'} looks like a key, and takes a key file's path. The user removes it, and gives the key to "import".`,
+      `TECHNOCORE_IDENTITY in ${setting.file ?? 'the environment'} looks like a key or a passphrase, and takes a key file's path, with its folder. The user corrects it, and gives a key to "import".`,
     );
   }
 

@@ -7,6 +7,7 @@ import { fetchInto } from '../../mail/intake.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Name } from '../../protocol/names.js';
 import type { RoomRecord } from '../../protocol/record.js';
+import { MINUTE_MS } from '../../protocol/time.js';
 import { ALERT, STRANGERS_QUOTA } from '../../store/mail.js';
 import { takeInvitation } from '../conversation/invitations.js';
 import { mailboxCursor, mailboxesOf } from './mailboxes.js';
@@ -31,6 +32,11 @@ function intakeFor({ account, book, witness }: MailContext, vault: Vault, room: 
   };
   // A mailbox that expired and was opened again is still ours. What it lost is named as that.
   return {
+    // Our own lines are no lost mail. One from before our last read had its seq in an earlier numbering.
+    ownCopies({ from, to }) {
+      const { movedAt = 0 } = mailboxCursor(account, room);
+      return account.log.recordsIn(room, from, to).filter(({ ts }) => Date.parse(ts) > movedAt - MINUTE_MS);
+    },
     begin: (cursor, { start, change }) =>
       new Filer(
         account,
