@@ -50,3 +50,14 @@ it("names as lost after a holiday a stranger's line in the mailbox, and none of 
   const { seq } = world.store.room(mailbox).append({ from: 'stranger', text: 'hello' });
   expect(await lostAfter(9)).toEqual([[seq, seq]]);
 });
+
+it("names a stranger's lost line that took the seq of one of ours after a reset", async () => {
+  const library = world.user().library();
+  const { mailbox } = await library.publishProfile();
+  await library.inbox();
+  world.store.reset();
+  for (const text of ['one', 'two']) world.store.room(mailbox).append({ from: 'stranger', text });
+  world.store.room(mailbox).keepNewest(1);
+  const [{ lost }] = (await library.inbox()).sections;
+  expect(lost).toMatchObject([{ from: 1, to: 1 }]);
+});

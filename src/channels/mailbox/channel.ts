@@ -32,10 +32,12 @@ function intakeFor({ account, book, witness }: MailContext, vault: Vault, room: 
   };
   // A mailbox that expired and was opened again is still ours. What it lost is named as that.
   return {
-    // Our own lines are no lost mail. One from before our last read had its seq in an earlier numbering.
+    // Our own lines are no lost mail. One that we have read, or that is older than that, had its seq before a reset.
     ownCopies({ from, to }) {
-      const { movedAt = 0 } = mailboxCursor(account, room);
-      return account.log.recordsIn(room, from, to).filter(({ ts }) => Date.parse(ts) > movedAt - MINUTE_MS);
+      const { seq, movedAt = 0 } = mailboxCursor(account, room);
+      return account.log
+        .recordsIn(room, Math.max(from, seq + 1), to)
+        .filter(({ ts }) => Date.parse(ts) > movedAt - MINUTE_MS);
     },
     begin: (cursor, { start, change }) =>
       new Filer(
