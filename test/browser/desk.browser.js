@@ -128,7 +128,7 @@ it('shows the board, documents and members, and adds, releases, cancels and reop
   const { id } = await ben.agent.task('ops', 'add', { text: 'split the words' });
   await ben.agent.task('ops', 'claim', { id });
   await ben.agent.writeNote('team:ops', 'plan', `計画\n${HOSTILE}`);
-  const { page, go, press, see } = await openDesk(alice);
+  const { page, go, press } = await openDesk(alice);
   const card = (column, hasText) => page.getByRole('region', { name: column }).locator('.task', { hasText });
   await go('ops');
   await go('Board');
@@ -160,7 +160,8 @@ it('shows the board, documents and members, and adds, releases, cancels and reop
   await page.getByRole('button', { name: 'Let in' }).waitFor({ state: 'detached' });
   await go('ops');
   await go('Members');
-  await see('carol');
+  // The talk, which names her too, may still be showing.
+  await page.locator('main li', { hasText: 'carol' }).waitFor();
   expect(await page.locator('main li').count()).toBe(3);
 });
 
