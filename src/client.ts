@@ -9,9 +9,6 @@ import type { ExportProgress } from './features/archives/export-room.js';
 import { log } from './features/archives/log.js';
 import type { VerifyOptions } from './features/archives/verify-archive.js';
 import { listen } from './features/bell/listen.js';
-import { approveDraft } from './features/drafts/decide.js';
-
-import { handOverTeam, revokeCodes } from './features/teams/members.js';
 // It lets a draft make its tool's call again.
 import './features/catalogue.js';
 import { dm } from './features/conversations/dm.js';
@@ -19,7 +16,7 @@ import { forget } from './features/conversations/forget.js';
 import { desk } from './features/desk/desk.js';
 import { digest } from './features/digest/digest.js';
 import type { DigestOptions } from './features/digest/summary.js';
-import { reject, rejectAll as rejectEvery } from './features/drafts/decide.js';
+import { approveDraft, reject, rejectAll as rejectEvery } from './features/drafts/decide.js';
 import { askAgain, listDrafts } from './features/drafts/drafts.js';
 import { pause, resume } from './features/drafts/pause.js';
 import { save } from './features/files/save.js';
@@ -41,7 +38,7 @@ import { type AskOptions, dryRun, say } from './features/rooms/say.js';
 import { status } from './features/status/status.js';
 import { task } from './features/tasks/task.js';
 import { createTeam, inviteToTeam, joinTeam } from './features/teams/joining.js';
-import { leaveTeam, listTeams, removeFromTeam } from './features/teams/members.js';
+import { handOverTeam, leaveTeam, listTeams, removeFromTeam, revokeCodes } from './features/teams/members.js';
 import { keep, unkeep } from './features/upkeep/keep.js';
 import { Settings, type SettingValues } from './home/settings.js';
 import type { ReadOptions } from './rooms/page.js';

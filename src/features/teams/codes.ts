@@ -1,5 +1,5 @@
 import { summaryOf } from '../../channels/team/post.js';
-import type { TeamState } from '../../channels/team/protocol/state.js';
+import { type TeamState, voidCodesMadeBefore } from '../../channels/team/protocol/state.js';
 import { changeTeam } from '../../channels/team/state.js';
 import type { Call } from '../../core/call.js';
 import type { SealedNote, Vault } from '../../outbox/index.js';
@@ -35,7 +35,7 @@ export async function voidCodes(
   team: Team,
   { codes, applicants }: TeamState,
 ): Promise<Line[]> {
-  changeTeam(vault, team, ({ state }) => void Object.assign(state, { codes: [], applicants: [] }));
+  changeTeam(vault, team, ({ state }) => voidCodesMadeBefore(state, Infinity));
   const live = codes.filter(({ expiresAt }) => expiresAt > Date.now());
   const notices = await whatFailed(async () => {
     for (const { secret } of live) await send(call, { main: codeNote('revoke', team.name, secret, 'void') });

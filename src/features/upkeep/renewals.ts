@@ -25,8 +25,8 @@ async function lookAtRoom(call: Call, room: OwnName): Promise<{ count: number; i
 
 /** An edit of ours may have landed though its answer was lost. The note is then still ours, and that edit is what is kept. */
 function adoptIfOurs({ log, renewables }: Account, renewable: Renewable, found: string | undefined): boolean {
-  const isOurs =
-    found !== undefined && log.mayHaveWritten(labelOf(destinationOfRenewable(renewable)), found, renewable.writtenAt);
+  if (found === undefined || found === renewable.value) return false;
+  const isOurs = log.mayHaveWritten(labelOf(destinationOfRenewable(renewable)), found, renewable.writtenAt);
   if (isOurs) renewables.update(renewable, { value: found, lost: false });
   return isOurs;
 }
@@ -57,7 +57,7 @@ async function renewNote(call: Call, account: Account, renewable: Renewable, nam
   if (conflict && !conflict.detail)
     conflict = await send(call, { main: { ...note, ifAbsent: true } }).then(() => undefined, conflictOf);
   const found = conflict?.detail?.reveal();
-  if (found !== text && adoptIfOurs(account, renewable, found))
+  if (adoptIfOurs(account, renewable, found))
     return renewNote(call, account, { ...renewable, value: found, writtenAt: Date.now() }, namespace);
   account.database.transaction(() => {
     // Another of our processes may have written a new value meanwhile.

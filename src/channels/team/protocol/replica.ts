@@ -232,8 +232,8 @@ export class Replica {
     if (after.owner !== me) voidCodesMadeBefore(state, Infinity);
     if (cause?.event?.type === 'revoke' && cause.by === me) voidCodesMadeBefore(state, cause.at);
     // Whoever was removed may have kept a spare code, and used it already.
-    for (const { id, at } of removals(after))
-      if (!removals(before).some((known) => known.id === id)) voidCodesMadeBefore(state, at);
+    const known = removals(before).map(({ id }) => id);
+    for (const { id, at } of removals(after)) if (!known.includes(id)) voidCodesMadeBefore(state, at);
     state.applicants = state.applicants.filter(
       ({ did }) => !memberOf(after, did) && !gone.some((member) => member.did === did),
     );
