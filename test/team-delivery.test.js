@@ -340,6 +340,18 @@ describe('membership', () => {
     await expect(bob.agent.say('team:ops', 'thanks')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
   });
 
+  it('is closed to codes that were revoked during a pause, and says who was not told', async () => {
+    const [alice] = (await formTeam(world, PAIR)).members;
+    const { code } = await alice.agent.inviteToTeam('ops');
+    await alice.cli(['pause']);
+    const revoked = await alice.cli(['team', 'revoke', 'ops']);
+    expect(revoked.code).toBe(0);
+    expect(revoked.stdout).toMatch(/Voided 1 code.*until you run this again \(WRITE_DISABLED\)/s);
+    await alice.cli(['resume']);
+    await world.user().library().joinTeam(code, 'eve');
+    expect(await namesIn(alice.agent)).toEqual(PAIR);
+  });
+
   it('is closed to codes that were revoked, also one that was just used', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     const { code } = await alice.agent.inviteToTeam('ops');
