@@ -19,6 +19,16 @@ describe('notes', () => {
     expect(new Set(busters).size).toBe(3);
   });
 
+  it('keep a secret in a condition from the service, unless the note holds it', async () => {
+    const [library, ifMatches] = [world.user().library(), 'DB_PASSWORD=hV7q2LmZ9xRt4Kd8'];
+    world.store.setNote('n', 'k', 'plain');
+    await expect(library.writeNote('n', 'k', 'mine', { ifMatches })).rejects.toMatchObject({ code: 'CONFLICT' });
+    expect(world.proxy.requests.filter(isPost)).toEqual([]);
+    world.store.setNote('n', 'k', ifMatches);
+    await library.writeNote('n', 'k', 'mine', { ifMatches });
+    expect(world.store.note('n', 'k')).toBe('mine');
+  });
+
   it('return the current value on a lost race, and take it back as shown', async () => {
     world.store.setNote('n', 'k', `<b>\u3164 ${CLOSE}`);
     const { call, fail } = await world.user().mcp();

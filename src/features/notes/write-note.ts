@@ -18,6 +18,7 @@ import { joined, type Line, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { MAX_NOTE_LENGTH, sweep, sweepForSending } from '../../protocol/sweep.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
+import { fetchNote } from '../../service/notes.js';
 import { teamLabel } from '../../store/teams.js';
 
 export interface NoteConditions {
@@ -91,9 +92,16 @@ async function writeInPublic(
 
   // The condition may be the value as it is stored, or as a result showed it.
   const expected = ifMatches === undefined ? undefined : sweep(ifMatches);
-  let answer = await write((expected && unquote(expected)) ?? expected);
+  const condition = (expected && unquote(expected)) ?? expected;
+  const { findSecret } = await import('../../protocol/secrets.js');
+  // The service sees a condition, so one with a secret goes only once we know that the note holds it anyway.
+  let answer =
+    condition && findSecret(condition, [])
+      ? { current: await fetchNote(call, { namespace, key }) }
+      : await write(condition);
   const current = 'current' in answer ? answer.current : undefined;
-  if (current && expected && spellingsOf(current).includes(expected)) answer = await write(current.reveal());
+  if (current && spellingsOf(current).some((spelling) => spelling === expected || spelling === condition))
+    answer = await write(current.reveal());
   if ('current' in answer) throw failure('CONFLICT', adviceOn(answer.current, ifAbsent), answer.current);
   const { session } = call;
   tryTo(() => session.account.renewables.written({ namespace, name: key }, value));
