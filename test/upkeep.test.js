@@ -71,6 +71,16 @@ describe('a kept note', () => {
     expect(note()).toBe('edited');
   });
 
+  it('is put back after it has expired, with word of an edit whose answer was lost', async () => {
+    const { agent } = await withNote();
+    await cancelMidPost(world, (options) => agent.writeNote('plans', 'today', 'edited', options), { landed: true });
+    moveClock(world, 8 * DAY);
+    expect(await noticesOf(agent)).toMatch(/plans\/today had expired.*A later edit of ours got no answer/);
+    expect(note()).toBe('ship it');
+    moveClock(world, 8 * DAY);
+    expect(await noticesOf(agent)).not.toContain('later edit');
+  });
+
   it('is renewed when due and not before, with our latest value, through the log and the budget', async () => {
     const { agent } = await withNote();
     await agent.writeNote('plans', 'today', 'ship it "now"');

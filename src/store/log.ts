@@ -39,6 +39,7 @@ const LOG_ENTRY = {
   replaced: nullable(column.text),
 };
 const entryRow = rowOf(LOG_ENTRY);
+const textRow = rowOf({ text: column.text });
 const placedRow = rowOf({ ...LOG_ENTRY, position: column.number });
 const seqRow = rowOf({ seq: column.number });
 
@@ -105,10 +106,11 @@ export class WriteLog extends OwnedRows {
     return this.database.all(entryRow, sql, this.owner, position, since, limit).map(withMark);
   }
 
-  /** Whether we tried to write this text since then, and never learned what became of it. */
-  mayHaveWritten(destination: string, text: string, since: number): boolean {
-    const sql = `SELECT count(*) FROM log WHERE account = ? AND outcome IN ('tried', 'unknown') AND destination = ? AND text = ? AND at >= ?`;
-    return this.database.number(sql, this.owner, destination, text, new Date(since).toISOString()) > 0;
+  /** The texts that we tried to write since then, without learning what became of them. */
+  perhapsWritten(destination: string, since: number): string[] {
+    const sql = `SELECT text FROM log WHERE account = ? AND outcome IN ('tried', 'unknown') AND destination = ? AND text NOTNULL AND at >= ?`;
+    const rows = this.database.all(textRow, sql, this.owner, destination, new Date(since).toISOString());
+    return rows.map(({ text }) => text);
   }
 
   /** Of our latest posts in a room, highest first. */

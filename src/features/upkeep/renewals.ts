@@ -2,12 +2,14 @@ import type { Call } from '../../core/call.js';
 import { getDid, send } from '../../outbox/index.js';
 import { labelOf, toNote, toRoom } from '../../protocol/address.js';
 import { hasCode, toTechnocoreError } from '../../protocol/errors.js';
+import { given, type Line, ours } from '../../protocol/line.js';
 import { OWNERS_NAMESPACE, type OwnName } from '../../protocol/names.js';
 import { elapsedSince, RENEW_AFTER_MS } from '../../protocol/time.js';
 import { fetchNote } from '../../service/notes.js';
 import { fetchView } from '../../service/rooms.js';
 import type { Account } from '../../store/account.js';
 import type { Renewable, RenewableKey } from '../../store/renewables.js';
+import { renewableLabel } from './expiry.js';
 
 export async function isOurRoom(call: Call, room: OwnName): Promise<boolean> {
   return (await fetchNote(call, { namespace: OWNERS_NAMESPACE, key: room }))?.reveal() === (await getDid(call));
@@ -23,11 +25,16 @@ async function lookAtRoom(call: Call, room: OwnName): Promise<{ count: number; i
   return isOurs ? { count: records.length, idleMs: Number.isNaN(idleMs) ? Infinity : idleMs } : 'lost';
 }
 
-/** An edit of ours may have landed though its answer was lost. The note is then still ours, and that edit is what is kept. */
-function adoptIfOurs({ log, renewables }: Account, renewable: Renewable, found: string | undefined): boolean {
-  if (found === undefined || found === renewable.value) return false;
-  const isOurs = log.mayHaveWritten(labelOf(destinationOfRenewable(renewable)), found, renewable.writtenAt);
-  if (isOurs) renewables.update(renewable, { value: found, lost: false });
+/** Edits of ours that may have landed though their answer was lost. */
+const unsettledEdits = ({ log }: Account, renewable: Renewable) =>
+  log
+    .perhapsWritten(labelOf(destinationOfRenewable(renewable)), renewable.writtenAt)
+    .filter((text) => text !== renewable.value);
+
+/** A note that holds such an edit is still ours, and that edit is what is kept. */
+function adoptIfOurs(account: Account, renewable: Renewable, found: string | undefined): boolean {
+  const isOurs = found !== undefined && unsettledEdits(account, renewable).includes(found);
+  if (isOurs) account.renewables.update(renewable, { value: found, lost: false });
   return isOurs;
 }
 
@@ -45,7 +52,7 @@ export async function checkRenewable(call: Call, account: Account, renewable: Re
   return !lost;
 }
 
-async function renewNote(call: Call, account: Account, renewable: Renewable, namespace: OwnName): Promise<void> {
+async function renewNote(call: Call, account: Account, renewable: Renewable, namespace: OwnName): Promise<Line[]> {
   const { name: key, value: text = '' } = renewable;
   const note = { kind: 'note' as const, path: { namespace, key }, text, isUpkeep: true };
   const conflictOf = (error: unknown) => {
@@ -54,8 +61,8 @@ async function renewNote(call: Call, account: Account, renewable: Renewable, nam
   };
   // Conditional, so that nobody's later change is overwritten. A note that has expired meanwhile is put back.
   let conflict = await send(call, { main: { ...note, ifMatches: text } }).then(() => undefined, conflictOf);
-  if (conflict && !conflict.detail)
-    conflict = await send(call, { main: { ...note, ifAbsent: true } }).then(() => undefined, conflictOf);
+  const hasExpired = conflict !== undefined && !conflict.detail;
+  if (hasExpired) conflict = await send(call, { main: { ...note, ifAbsent: true } }).then(() => undefined, conflictOf);
   const found = conflict?.detail?.reveal();
   if (adoptIfOurs(account, renewable, found))
     return renewNote(call, account, { ...renewable, value: found, writtenAt: Date.now() }, namespace);
@@ -65,6 +72,12 @@ async function renewNote(call: Call, account: Account, renewable: Renewable, nam
     if (conflict && found !== text) account.renewables.update(renewable, { lost: true });
     else account.renewables.written(renewable, text);
   });
+  return given([
+    hasExpired &&
+      !conflict &&
+      unsettledEdits(account, renewable).length > 0 &&
+      ours`${renewableLabel(renewable)} had expired, and is back with the last value that was confirmed. A later edit of ours got no answer: read the note, and write that edit again if it is wanted.`,
+  ]);
 }
 
 async function renewRoom(call: Call, { renewables }: Account, renewable: Renewable): Promise<void> {
@@ -87,7 +100,7 @@ export const destinationOfRenewable = ({ namespace, name }: RenewableKey) =>
 
 export const isDueForRenewal = ({ lost, writtenAt }: Renewable) => !lost && elapsedSince(writtenAt) >= RENEW_AFTER_MS;
 
-export function renew(call: Call, account: Account, renewable: Renewable): Promise<void> {
+export function renew(call: Call, account: Account, renewable: Renewable): Promise<Line[]> | Promise<void> {
   return renewable.namespace
     ? renewNote(call, account, renewable, renewable.namespace)
     : renewRoom(call, account, renewable);
