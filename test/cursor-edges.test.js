@@ -46,6 +46,23 @@ describe('a restarted numbering is noticed', () => {
     expect((await user.json('read', 'a', '--since', '15')).change).toBeUndefined();
   });
 
+  it('by the holder of the old cursor, after reads that were too far ahead to see it', async () => {
+    const user = reader();
+    const read = async (...options) => JSON.parse((await user.cli(['read', 'a', '--json', ...options])).stdout);
+    world.fill('a', 10);
+    await read();
+    world.store.rooms.delete('a');
+    moveClock(world, MINUTE);
+    for (const _ of range(1, 2)) {
+      world.fill('a', 250);
+      expect((await read()).change).toBeUndefined();
+    }
+    expect((await read('--since', '250')).change).toBeUndefined();
+    const page = await read('--since', '10');
+    expect([page.change, page.messages[0].seq]).toEqual(['restarted', 1]);
+    expect((await read('--since', '5')).change).toBeUndefined();
+  });
+
   it('in the middle of a backlog, whose saved export is then not used', async () => {
     const user = reader();
     await user.json('watch', 'other');

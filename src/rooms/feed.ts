@@ -27,6 +27,8 @@ export interface Feed {
   wasGivenCursor?: boolean;
   /** The record at `start`, if the room still has it. */
   anchor?: RoomRecord;
+  /** The known position, if it lies too far back to see whether it still holds. */
+  unchecked?: Position;
   entries: Iterable<Entry>;
 }
 
@@ -34,6 +36,8 @@ export interface FeedQuery {
   since: number;
   /** Where the room stood when it was last read. */
   known?: Position;
+  /** An earlier position, at or after `since`, that no read has checked. */
+  unchecked?: Position;
   /** Take the records from the export, byte for byte, even where a page would do. */
   exact?: boolean;
   /** The entries must reach the head, so a cached export that the room has run away from will not do. */
@@ -181,12 +185,13 @@ export async function openFeed(call: Call, room: Name, query: FeedQuery): Promis
   const { backlog, bridge } = needsExport
     ? await fillGap(call, room, view, query)
     : { backlog: cached, bridge: undefined };
-  const anchor = known && recordAt(backlog, known.seq);
-  startedOver ||= Boolean(known && anchor && contradicts(known, [anchor]));
+  startedOver ||= [known, query.unchecked].some(
+    (position) => position && contradicts(position, [recordAt(backlog, position.seq) ?? [], records].flat()),
+  );
   if (startedOver && since > 0) {
     if (!needsExport) dropExport(session, room);
     return {
-      ...(await openFeed(call, room, { ...query, since: 0, known: undefined })),
+      ...(await openFeed(call, room, { ...query, since: 0, known: undefined, unchecked: undefined })),
       change: 'restarted',
       hasStartedOver: true,
       wasGivenCursor: true,
@@ -211,13 +216,14 @@ export async function openFeed(call: Call, room: Name, query: FeedQuery): Promis
 }
 
 /**
- * A feed that starts past the known record has not looked at it, and its position is about to replace that one. So this
- * is the last chance to see a restart, which costs one request while a page still reaches back that far.
+ * A feed that starts past the known record has not looked at it, and its position is about to replace that one. While a
+ * page still reaches back that far, one request shows a restart. After that, it is left to whoever reads from there.
  */
 export async function lookingBack(call: Call, room: Name, feed: Feed, known: Position | undefined): Promise<Feed> {
   if (!known?.mark || feed.change || feed.hasStartedOver) return feed;
   const firstChecked = feed.wasGivenCursor ? feed.start : feed.start + 1;
-  if (known.seq >= firstChecked || feed.head - known.seq >= MAX_PAGE) return feed;
+  if (known.seq >= firstChecked) return feed;
+  if (feed.head - known.seq >= MAX_PAGE) return { ...feed, unchecked: known };
   const { records } = await fetchView(call, room, { since: known.seq - 1, limit: MAX_PAGE });
   // Whoever holds the known position as a cursor is not this reader, and has yet to be told.
   return contradicts(known, records)

@@ -87,7 +87,10 @@ export class RoomSource implements Source {
 
   /** Keeps the furthest record that was handed out, by which a later read knows whether the room has started over. */
   #remember(known: Position | undefined, feed: Feed, { page, lastRecord }: PageBuilder): void {
-    const { generation, hasStartedOver, change } = feed;
+    const { generation, hasStartedOver, change, unchecked } = feed;
+    const { positions, store } = this.call.session;
+    if (change && change !== 'beyond-head') store.database.ifPossible(() => store.rooms.dropUnchecked(this.room));
+    else if (unchecked) store.database.ifPossible(() => store.rooms.saveUnchecked(this.room, unchecked));
     const kept = hasStartedOver ? undefined : known;
     const isFurther = !kept || kept.seq < page.lastSeq || (kept.seq === page.lastSeq && !kept.mark);
     const furthest = isFurther ? positionOf(page.lastSeq, lastRecord ?? feed.anchor) : kept;
@@ -103,7 +106,6 @@ export class RoomSource implements Source {
       (['seq', 'mark', 'generation', 'recreatedAfter'] as const).every((field) => known[field] === position[field])
     )
       return;
-    const { positions, store } = this.call.session;
     positions.set(this.room, position);
     store.database.ifPossible(() => store.rooms.savePosition(this.room, position), { create: position.seq > 0 });
   }
@@ -112,9 +114,10 @@ export class RoomSource implements Source {
     const { call, room } = this;
     const { since, limit, newest, select, isFollowing, isLookup } = query;
     const known = call.session.positions.get(room) ?? tryTo(() => call.session.store.rooms.positionIn(room));
+    const unchecked = since ? tryTo(() => call.session.store.rooms.uncheckedFrom(room, since)) : undefined;
     const opened = await (since === undefined
       ? openNewest(call, room, limit, known)
-      : openFeed(call, room, { since, known, whole: newest, trustsRecentCheck: isFollowing }));
+      : openFeed(call, room, { since, known, unchecked, whole: newest, trustsRecentCheck: isFollowing }));
     const feed = isLookup ? opened : await lookingBack(call, room, opened, known);
     const run = {
       ...feed,

@@ -61,8 +61,28 @@ export class Rooms extends OwnedRows {
 
   savePosition(room: Name, position: Position): void {
     this.database.put('positions', { service: this.owner, room, ...position });
+    this.#keepNewest('positions');
+  }
+
+  /** The first position at or after this cursor that a later read left behind without seeing whether it still held. */
+  uncheckedFrom(room: Name, since: number): Position | undefined {
+    const sql = `SELECT *, NULL AS generation, NULL AS recreatedAfter FROM uncheckedPositions
+      WHERE service = ? AND room = ? AND seq >= ? ORDER BY seq LIMIT 1`;
+    return this.database.get(positionRow, sql, this.owner, room, since);
+  }
+
+  saveUnchecked(room: Name, { seq, mark, ts }: Position): void {
+    this.database.put('uncheckedPositions', { service: this.owner, room, seq, mark, ts });
+    this.#keepNewest('uncheckedPositions');
+  }
+
+  dropUnchecked(room: Name): void {
+    this.database.run('DELETE FROM uncheckedPositions WHERE service = ? AND room = ?', this.owner, room);
+  }
+
+  #keepNewest(table: 'positions' | 'uncheckedPositions'): void {
     this.database.run(
-      `DELETE FROM positions WHERE rowid <= (SELECT rowid FROM positions ORDER BY rowid DESC LIMIT 1 OFFSET ${MAX_POSITIONS})`,
+      `DELETE FROM ${table} WHERE rowid <= (SELECT rowid FROM ${table} ORDER BY rowid DESC LIMIT 1 OFFSET ${MAX_POSITIONS})`,
     );
   }
 }
