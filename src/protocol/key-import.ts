@@ -14,6 +14,9 @@ const PUBLIC = words('pub(?:lic)?(?:key)?');
 /** Files keep other keys and other people's DIDs beside the identity. */
 const FOR_MAIL = 'x_?25519|e2e|encryption|agreement';
 const OTHER_PURPOSE = words(`${FOR_MAIL}|wallet|eth|evm|solana|payment|api|aws|jwt`);
+const DIGEST = words('sha_?\\d+|hash|digest|fingerprint|checksum');
+const KEY_KIND = /(?:^|[_.])(?:type|curve|crv|alg|algorithm|scheme)$/;
+const OTHER_KIND = /secp|\bp-?\d{3}|[xr]25519|448|ecdsa|rsa|bls/i;
 const MAIL_KEY = words(FOR_MAIL);
 const MAILBOX = words('mailbox|inbox');
 const OTHER_PARTY = words('peers?|owner|operator|referee|contacts?|trusted|allowed|recipient|target');
@@ -54,9 +57,15 @@ const isHashedSeed = (field: Field): field is Field & { value: string } =>
 /** The keys that the file marks as private keys, by their form or their label. */
 function declaredKeys(fields: Field[]): KeyObject[] {
   const holdsCiphertext = fields.some(({ label }) => ENCRYPTION.test(label));
+  const parentOf = ({ label }: Field) => label.replace(/[^.]*$/, '');
+  // Bare bytes decode as Ed25519 whatever they were made for, so a field beside them must not say otherwise.
+  const ofOtherKinds = fields
+    .filter(({ label, value }) => KEY_KIND.test(label) && !OTHER_PURPOSE.test(label) && OTHER_KIND.test(`${value}`))
+    .map(parentOf);
   return fields.flatMap((field) => {
     const { label, value } = field;
-    const isLabelled = PRIVATE.test(label) && !PUBLIC.test(label.replace(/.*\./, '')) && !holdsCiphertext;
+    const isOther = holdsCiphertext || DIGEST.test(label) || ofOtherKinds.includes(parentOf(field));
+    const isLabelled = PRIVATE.test(label) && !PUBLIC.test(label.replace(/.*\./, '')) && !isOther;
     const isAlone = label === '' && fields.length === 1;
     const isKey = isPem(value) || isObject(value) || isLabelled || isAlone;
     return (isKey && !OTHER_PURPOSE.test(label) && !isHashedSeed(field) && decodeKey(value, label)) || [];

@@ -23,3 +23,12 @@ it.each([
 ])('knows what is not imported from a file with %s', (_, text, expected) => {
   expect(notImportedFrom(text, parsePlainKey(text))).toEqual({ ...NOTHING, ...expected });
 });
+
+it.each([
+  { type: 'secp256k1', privateKey: other },
+  { key: { curve: 'X25519', private_key: other } },
+  { seed_sha256: other },
+])('takes no key from %j', (file) => {
+  expect(() => parsePlainKey(JSON.stringify(file))).toThrow(/no private key in a known form/);
+  expect(parsePlainKey(JSON.stringify({ other: file, mine: { type: 'Ed25519', seed: hex } })).did).toBe(did);
+});
