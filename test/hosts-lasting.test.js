@@ -198,6 +198,19 @@ describe('doctor', () => {
     expect((await user.cli(['install', 'gemini'])).stderr).toMatch(/cannot read .* a trailing comma/);
   });
 
+  it("passes no entry whose tools are hidden, or that the user's own fields keep from starting", async () => {
+    const user = world.user();
+    for (const id of ['copilot', 'gemini', 'opencode', 'cursor']) configOf(user, id);
+    expect(
+      await verdicts(user, {
+        copilot: holding({ ...ENTRY, tools: [] }),
+        opencode: JSON.stringify({ mcp: { technocore: LOCAL }, tools: { 'technocore*': false } }),
+        gemini: holding({ ...geminiSpelling.write(ENTRY), timeout: 5 }),
+        cursor: holding({ ...ENTRY, cwd: `${user.base}/gone` }),
+      }),
+    ).toEqual(matching(/^note .*empty "tools"/, /^note .*off by "tools"/, /^fail .*"timeout"/, /^fail .*"cwd"/));
+  });
+
   it('says where an entry is turned off', async () => {
     const user = world.user();
     for (const id of ['copilot', 'gemini', 'opencode']) configOf(user, id);

@@ -1,5 +1,6 @@
 // What keeps a host from starting the server of one of our entries. Each answer includes its fix.
 import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import spawn from 'cross-spawn';
 import type { JsonObject } from '../protocol/json.js';
 import { hasPlaceholder, variablesOf } from './entry-settings.js';
@@ -7,6 +8,8 @@ import { isEncoding, isMisspelt, refusedQuirks } from './host-file.js';
 import { filesOf, type Host, installCommand } from './hosts.js';
 import { fetchesPackage, ourArguments } from './our-entry.js';
 import { findProgram, hostProgramOptions } from './programs.js';
+
+const MIN_TIMEOUT_MS = 1000;
 
 /** We read more kinds of file than most hosts do. */
 export function fileFault(host: Host, name: string): string | undefined {
@@ -49,7 +52,18 @@ function whyNotStarting(name: string, entry: JsonObject): string | undefined {
   return status === 0 ? undefined : `has a command that does not run: ${[command, ...args].join(' ')}`;
 }
 
+/** Fields of the user's own, which installing leaves as they are. */
+function fieldFault({ cwd, timeout }: JsonObject): string | undefined {
+  if (typeof cwd === 'string' && isAbsolute(cwd) && !hasPlaceholder(cwd) && !existsSync(cwd))
+    return 'a "cwd" that is gone';
+  return typeof timeout === 'number' && timeout > 0 && timeout < MIN_TIMEOUT_MS
+    ? 'a "timeout" that is too short, since it counts milliseconds'
+    : undefined;
+}
+
 export function commandFault(host: Host, name: string, entry: JsonObject): string | undefined {
+  const field = fieldFault(entry);
+  if (field) return `its entry has ${field}. Correct that in ${host.path}.`;
   const cause = isMisspelt(host, name) ? host.spelling?.fault : whyNotStarting(name, entry);
   return cause && `its entry ${cause}. Run "${installCommand(host, name)}".`;
 }

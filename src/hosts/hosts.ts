@@ -6,7 +6,7 @@ import type { ConfigFormat, HostEntry, Quirk, Spelling } from './config-format.j
 import { geminiSpelling } from './gemini-entry.js';
 import { jsonFormat } from './json-config.js';
 import { openCodeSpelling } from './opencode-entry.js';
-import { copilotSwitch, enabledField, geminiSwitches, type OffSwitch } from './switches.js';
+import { copilotSwitches, enabledField, geminiSwitches, type OffSwitch, openCodeSwitches } from './switches.js';
 import { tomlFormat } from './toml-config.js';
 
 export const DEFAULT_NAME = 'technocore';
@@ -135,7 +135,7 @@ export function knownHosts(
       format: jsonFormat('mcp'),
       spelling: openCodeSpelling,
       extra: { type: 'local' },
-      offSwitch: enabledField,
+      offSwitch: openCodeSwitches,
     },
     {
       id: 'copilot',
@@ -144,7 +144,7 @@ export function knownHosts(
       format: jsonFormat('mcpServers'),
       extra: { type: 'local' },
       defaults: { tools: ['*'] },
-      offSwitch: copilotSwitch,
+      offSwitch: copilotSwitches,
     },
   ];
 }

@@ -32,7 +32,16 @@ export const geminiSwitches: OffSwitch = ({ path, folder }, name) => {
   return valueIn(file, [id, 'enabled']) === false ? `"enabled" in ${file}` : undefined;
 };
 
-export const copilotSwitch: OffSwitch = ({ folder }, name) => {
+export const openCodeSwitches: OffSwitch = (host, name) => {
+  const hidesTools = (file: string) =>
+    [`${name}*`, `${name}_*`].some((glob) => valueIn(file, ['tools', glob]) === false);
+  const file = (host.files ?? [host.path]).find(hidesTools);
+  return enabledField(host, name) ?? (file && `"tools" in ${file}`);
+};
+
+export const copilotSwitches: OffSwitch = ({ path, folder, format }, name) => {
+  const tools = valueIn(path, [format.section, name, 'tools']);
+  if (Array.isArray(tools) && tools.length === 0) return `the empty "tools" in ${path}`;
   const file = join(folder, 'settings.json');
   return [valueIn(file, ['disabledMcpServers'])].flat().includes(name) ? `"disabledMcpServers" in ${file}` : undefined;
 };
