@@ -113,6 +113,7 @@ describe('a search', () => {
       [String.raw`{"body":"one\nline, \"quoted\" \ud83d\ude80 a\/b"}`, 'one line, "quoted" 🚀 a/b'],
       [String.raw`{"job":"{\"text\":\"caf\\u00e9\"}"}`, 'café'],
       [String.raw`C:\new\table`, String.raw`\new\t`],
+      [String.raw`{"path":"D:\\notes\\today"}`, String.raw`D:\notes\today`],
       ['İzmir düğümü açık', 'izmir'],
       ['kapali izin', 'KAPALI İZİN'],
       ['it’s  wide\u00a0open', "it's wide open"],

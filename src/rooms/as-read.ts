@@ -7,6 +7,10 @@ const unescapeOnce = (text: string) =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : blank ? ' ' : (char ?? ''),
   );
 
+/** As it reads after each round. A Windows path in JSON is right after one, and spoilt by a second. */
+export const readingsOf = (text: string) =>
+  text.includes('\\') ? [text, unescapeOnce(text), withoutEscapes(text)] : [text];
+
 /** Twice, since a JSON string often holds more JSON. */
 export const withoutEscapes = (text: string) => (text.includes('\\') ? unescapeOnce(unescapeOnce(text)) : text);
 

@@ -6,7 +6,7 @@ import { neutralise } from '../protocol/fence.js';
 import { ours } from '../protocol/line.js';
 import { isName } from '../protocol/names.js';
 import { Untrusted } from '../protocol/untrusted.js';
-import { foldAsRead, withoutEscapes } from './as-read.js';
+import { foldAsRead, readingsOf } from './as-read.js';
 import type { Mentionable, MentionTest } from './mentions.js';
 import type { ReadOptions } from './page.js';
 import type { Outcome } from './page-builder.js';
@@ -44,8 +44,7 @@ function textTest(contains: string): (text: string) => boolean {
   const needle = foldAsRead(contains);
   // Nothing would be left of a search for invisible characters, and every text would match.
   if (needle.trim() === '') return (text) => text.includes(contains);
-  const holds = (text: string) =>
-    foldAsRead(text).includes(needle) || (text.includes('\\') && foldAsRead(withoutEscapes(text)).includes(needle));
+  const holds = (text: string) => readingsOf(text).some((reading) => foldAsRead(reading).includes(needle));
   if (!/["\\]/.test(contains)) return holds;
   // Quoting every line of a room would be slow, and only those with the needle's plain pieces can match.
   const pieces = contains.split(/\\u[0-9a-f]{0,4}|\\.?|"/i).map(foldAsRead);
