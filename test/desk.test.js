@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { circle, draftIn } from './support/circle.js';
-import { CLOSE, isPost, parts, until, useWorld } from './support/index.js';
+import { CLOSE, isPost, makeKey, parts, until, useWorld } from './support/index.js';
 import { DAY, MINUTE, moveClock, reachableUser, textsOf } from './support/peers.js';
 import { FORMATS } from './support/secret-samples.js';
 import { lifeIn } from './support/team-life.js';
@@ -294,5 +294,40 @@ describe('log', () => {
         .map((line) => line.split(' ').at(-1))
         .slice(-2),
     ).toEqual(['earlier', 'later']);
+  });
+});
+
+describe('what only the inbox would tell', () => {
+  it('has messages that were given up, until the owner has looked', async () => {
+    const { alice } = await circle(world);
+    await alice.agent.dm('ben', 'the invoice');
+    await alice.agent.say('team:ops', 'the plan');
+    for (let days = 0; days <= 30; days += 3) {
+      moveClock(world, 3 * DAY);
+      await alice.agent.inbox();
+    }
+    const { needs } = await alice.agent.desk();
+    expect(needs.map(({ what }) => what).sort()).toEqual([
+      '1 message to dm:ben never confirmed, and no longer posted again',
+      '1 message to team:ops never confirmed, and no longer posted again',
+    ]);
+    expect((await alice.agent.read('dm:ben')).messages.map(({ reach }) => reach)).toEqual(['given-up']);
+    moveClock(world, MINUTE);
+    expect((await alice.agent.desk()).needs).toEqual([]);
+  });
+
+  it("has a contact's word in the mailbox behind strangers' lines, and what was lost there", async () => {
+    const { alice, ben } = await circle(world);
+    await linesOf(alice, 'desk');
+    const room = world.store.room(alice.mailbox);
+    const post = (key, text) => room.append(key.record(alice.mailbox, text));
+    for (const text of ['one', 'two', 'three', 'pineapple?']) post(ben.key, text);
+    for (const text of ['spam 1', 'spam 2', 'spam 3']) post(makeKey(), text);
+    room.keepNewest(4);
+    await alice.agent.inbox();
+    const lines = (await linesOf(alice, 'desk')).join('\n');
+    expect(lines).toMatch(
+      /Needs you: 1\n +@ben wrote to the mailbox.*Mailbox: 4 new, 3 lost.*@ben pineapple\?.*spam 3/s,
+    );
   });
 });

@@ -33,8 +33,8 @@ export interface Message {
   file?: { name: Untrusted; size: number; sha256: Line };
   /** Of a long message that cannot be shown: which parts have not come, and how many it has. */
   incomplete?: { missing: number[]; parts: number };
-  /** For a private message of ours: whether it has reached no peer's client, one's client, or one's agent. */
-  reach?: 'undelivered' | 'delivered' | 'read';
+  /** For a private message of ours: whether it has reached no peer's client, one's client, or one's agent. One that is `given-up` is not posted again. */
+  reach?: 'undelivered' | 'delivered' | 'read' | 'given-up';
   /** It came as an `e2e1` line in our mailbox. Unless it is `opened`, `text` is still that line. */
   sealed?: 'opened' | Unopened;
   /** Present if `text` is only part of a longer one. */

@@ -57,7 +57,7 @@ function bodyLines({ seq, file, incomplete }: Message, room: Line, canSave = fal
 }
 
 function reachLine(messages: Message[]): Line | false {
-  const groups = (['read', 'delivered', 'undelivered'] as const).flatMap((reach) => {
+  const groups = (['read', 'delivered', 'undelivered', 'given-up'] as const).flatMap((reach) => {
     const seqs = messages.flatMap((message) => (message.reach === reach ? message.seq : []));
     return seqs.length > 0 ? ours`${reach} ${numbersLine(seqs)}` : [];
   });

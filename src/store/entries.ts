@@ -49,6 +49,12 @@ export class Entries extends OwnedRows {
     this.database.run(sql, copy, copyTo.join(' '), heldBy.join(' '), reach, isGivenUp, thread, id);
   }
 
+  /** It is owed no longer, and its `owedUntil` says since when. */
+  endEarly(thread: number, id: string): void {
+    const sql = 'UPDATE entries SET owedUntil = min(owedUntil, ?) WHERE thread = ? AND id = ?';
+    this.database.run(sql, Date.now(), thread, id);
+  }
+
   /** In the order in which they came. */
   owedAfter(thread: number, time: number): EntryRow[] {
     const sql = `SELECT ${COLUMNS} FROM entries INDEXED BY entriesOwed WHERE thread = ? AND owedUntil > ? ORDER BY rowid`;
@@ -79,17 +85,25 @@ export class Entries extends OwnedRows {
   }
 
   /** A message has come as far as its slowest part. */
-  reachOf(thread: number, subject: string): Reach | undefined {
+  reachOf(thread: number, subject: string): Reach | 'given-up' | undefined {
     const parts = this.about(thread, subject);
+    if (parts.some(({ reach, owedUntil }) => reach === 'undelivered' && owedUntil <= Date.now())) return 'given-up';
     return (['undelivered', 'delivered', 'read'] as const).find((reach) => parts.some((part) => part.reach === reach));
   }
 
   /** Messages, in one thread or in all that we still write to. */
   countUndelivered(thread?: number): number {
     const sql = `SELECT count(DISTINCT thread || ' ' || subject) FROM entries INDEXED BY entriesUndelivered CROSS JOIN threads
-      ON thread = threads.id WHERE reach = 'undelivered' AND isGivenUp IS NOT 1 AND account = ? AND thread = ifnull(?, thread)
+      ON thread = threads.id WHERE reach = 'undelivered' AND account = ? AND thread = ifnull(?, thread)
       AND owedUntil > ? AND thread NOT IN (SELECT thread FROM cursors JOIN teams ON cursor = id WHERE standing IN ('left', 'removed'))`;
     return this.database.number(sql, this.owner, thread, Date.now());
+  }
+
+  /** Messages that were never confirmed, and have been given up since that time. */
+  countGivenUp(thread: number, since: number): number {
+    const sql = `SELECT count(DISTINCT subject) FROM entries INDEXED BY entriesUndelivered
+      WHERE reach = 'undelivered' AND thread = ? AND owedUntil > ? AND owedUntil <= ?`;
+    return this.database.number(sql, thread, since, Date.now());
   }
 
   removeThread(thread: number): void {

@@ -109,6 +109,7 @@ it('shows threads with delivery marks, diffs, files and search, and leaves the m
   await ben.agent.say('team:ops', 'a patch', { attach: ben.file('fix.patch', PATCH) });
   await ben.agent.say('team:ops', '全角スペース', { attach: ben.file('page.html', html) });
   await see('✓ Read');
+  await page.getByText('Not delivered yet').first().waitFor({ state: 'detached' });
   expect(await page.locator('.diff .added').textContent()).toBe('+new line');
   const file = page.locator('.message', { hasText: 'page.html' });
   await press('Show', file);

@@ -27,6 +27,7 @@ function giveUp(book: AddressBook, conversation: Conversation, ledger: Ledger): 
   const [first] = lines;
   if (!first) return;
   ledger.update(lines, { isGivenUp: true });
+  for (const { id } of lines) book.account.entries.endEarly(conversation.thread, id);
   const cause = conversation.retiredAt
     ? ours`The peer now has another key`
     : isUnreceipted(first, facts.state)

@@ -70,10 +70,10 @@ function boardLines({ name, tasks }: DeskTeam): FencedLine[] {
   return tasks.length > 0 ? [inside`  Tasks: ${count('open')} open${held} ("task ${name}")`] : [];
 }
 
-function headingOf({ kind, label, count, hasMore, since }: DeskThread): Line {
+function headingOf({ kind, label, count, hasMore, lost, since }: DeskThread): Line {
   // Any command for a room would ask the service, which applies no watch's filter and may have lost these.
   const command = kind === 'watch' ? ours`desk --web` : ours`read ${label} --since ${since}`;
-  return ours`${kind === 'mailbox' ? 'Mailbox' : label}: ${hasMore ? 'over ' : ''}${count} new ("${command}")`;
+  return ours`${kind === 'mailbox' ? 'Mailbox' : label}: ${hasMore ? 'over ' : ''}${count} new${lost > 0 ? ours`, ${lost} lost` : ours``} ("${command}")`;
 }
 
 function threadLines(thread: DeskThread, teams: DeskTeam[]): FencedLine[] {
@@ -97,7 +97,7 @@ function newsLines({ threads, teams }: Desk): FencedLine[] {
   // Strangers must not push teams and contacts off the screen.
   const rank = ({ kind, isOutsider }: DeskThread) => (kind === 'watch' ? 2 : isOutsider || kind === 'mailbox' ? 1 : 0);
   const news = threads
-    .filter(({ count, documents, isUnanswered }) => count + documents.length > 0 && !isUnanswered)
+    .filter(({ count, lost, documents, isUnanswered }) => count + lost + documents.length > 0 && !isUnanswered)
     .sort((a, b) => rank(a) - rank(b));
   return [
     ...news.slice(0, SHOWN.threads).flatMap((thread) => threadLines(thread, teams)),

@@ -82,6 +82,25 @@ function undelivered(mail: MailContext, status: Status, threads: DeskThread[]): 
   });
 }
 
+function givenUp({ account }: MailContext, threads: DeskThread[], since: number): Need[] {
+  return threads.flatMap(({ id, label }): Need | [] => {
+    const count = account.entries.countGivenUp(id, since);
+    const what = ours`${plural(count, 'message')} to ${label} never confirmed, and no longer posted again`;
+    return count > 0 ? { kind: 'undelivered', what, command: ours`read ${label}`, thread: id, isNews: true } : [];
+  });
+}
+
+/** Other clients write there, and have no conversation in which to wait. */
+function inMailbox(threads: DeskThread[]): Need[] {
+  return threads.flatMap(({ id, kind, label, said, since }) =>
+    (kind === 'mailbox' ? said : []).flatMap(({ contact }): Need | [] => {
+      if (!contact || contact === 'me') return [];
+      const [what, command] = [ours`@${contact} wrote to the mailbox`, ours`read ${label} --since ${since}`];
+      return { kind: 'answer', what, command, thread: id, isNews: true };
+    }),
+  );
+}
+
 /** Nothing is stored after the end, so it is new for as long as anything in the thread is. */
 function endedTeams(teams: DeskTeam[], threads: DeskThread[]): Need[] {
   return teams.flatMap(({ standing, ending, thread }): Need | [] => {
@@ -147,6 +166,8 @@ export const deskNeeds = (
 ): Need[] => [
   ...applicants(mail),
   ...unanswered(mail, status, threads),
+  ...inMailbox(threads),
+  ...givenUp(mail, threads, since),
   ...undelivered(mail, status, threads),
   ...endedTeams(teams, threads),
   ...heldUpTeams(mail),

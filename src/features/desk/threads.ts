@@ -34,6 +34,8 @@ export interface DeskThread {
   /** How many messages are new, of both sides, and whether there are earlier new ones beyond that. */
   count: number;
   hasMore: boolean;
+  /** How many the service dropped meanwhile, before they were fetched. */
+  lost: number;
   /** `read` takes it as `since`, and then shows those that are counted. */
   since: number;
   /** The last that each side said, in order. */
@@ -50,20 +52,41 @@ const isMine = ({ contact }: Message) => contact === 'me';
 const isMessage = (item: Item): item is StoredRecord => item.kind === 'record';
 
 function newItems({ account }: MailContext, thread: Thread, look: Look, limit: number): Item[] {
-  const isNew = (item: Item) => item.id > look.mailId && !(item.kind === 'record' && Date.parse(item.ts) < look.at);
-  return account.history.before(thread.id, Number.MAX_SAFE_INTEGER, limit).filter(isNew).reverse();
+  const items = account.history.before(thread.id, Number.MAX_SAFE_INTEGER, limit).reverse();
+  const isOld = (item: Item) => isMessage(item) && Date.parse(item.ts) < look.at;
+  // A gap has no time of its own, but is older than the message after it.
+  const lastOld = items.findLastIndex(isOld);
+  return items.filter((item, index) => item.id > look.mailId && (isMessage(item) ? !isOld(item) : index > lastOld));
 }
+
+/** In a room that anyone writes to, strangers must not take the place of a contact's last word. */
+function lastLinesOf({ book }: MailContext, { kind }: Thread, records: StoredRecord[]): StoredRecord[] {
+  const isOpen = kind === 'mailbox' || kind === 'watch';
+  const ofContacts = records.filter(({ from }) => isOpen && book.nameOf(from));
+  // A watched room has its digest.
+  const others = kind === 'watch' ? [] : records.filter((record) => !ofContacts.includes(record));
+  return [
+    ...new Map(ofContacts.map((record) => [record.from, record])).values(),
+    ...[true, false].flatMap((mine) =>
+      others.filter(({ role }) => (role === 'own') === mine).slice(-SAID_BY_EACH_SIDE),
+    ),
+  ];
+}
+
+const sizeOfGaps = (items: Item[], ...reasons: string[]) =>
+  items.reduce(
+    (sum, item) => sum + (item.kind === 'lost' && reasons.includes(item.reason) ? item.last - item.first + 1 : 0),
+    0,
+  );
 
 function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look, documents: DeskDocument[]) {
   // Most threads have nothing new, which their newest items show.
   const items = newItems(mail, thread, look, 3).length > 0 ? newItems(mail, thread, look, MAX_NEWS + 1) : [];
   const records = items.slice(-MAX_NEWS).filter(isMessage);
-  const lastLines = [true, false].flatMap((mine) =>
-    records.filter(({ role }) => (role === 'own') === mine).slice(-SAID_BY_EACH_SIDE),
-  );
-  // Showing a line checks its signature. Outside a team only a long message can hold a file, and a room has its digest.
+  const lastLines = lastLinesOf(mail, thread, records);
+  // Showing a line checks its signature. Outside a team only a long message can hold a file.
   const isWorthShowing = (record: StoredRecord) =>
-    thread.kind === 'team' || (thread.kind !== 'watch' && (record.messageId || lastLines.includes(record)));
+    thread.kind === 'team' || record.messageId || lastLines.includes(record);
   const messages = records
     .filter(isWorthShowing)
     .map(view.presenter(EVERYTHING))
@@ -75,9 +98,13 @@ function newsIn(mail: MailContext, thread: Thread, view: ThreadView, look: Look,
   const lastOf = (mine: boolean) => talk.filter((message) => isMine(message) === mine).slice(-SAID_BY_EACH_SIDE);
   return {
     count: records.length,
-    hasMore: items.length > MAX_NEWS,
+    hasMore: items.length > MAX_NEWS || sizeOfGaps(items, 'passed') > 0,
+    lost: sizeOfGaps(items, 'gone', 'no-export'),
     since: (records[0]?.first ?? 1) - 1,
-    said: [...lastOf(true), ...lastOf(false)].sort(inOrder),
+    said:
+      thread.kind === 'team' || thread.kind === 'conversation'
+        ? [...lastOf(true), ...lastOf(false)].sort(inOrder)
+        : talk,
     moved: [
       ...moved.filter(({ file }) => file).slice(-MAX_FILES),
       ...moved.filter(({ file }) => !file).slice(-MAX_CHANGES),

@@ -68,7 +68,7 @@ CREATE TABLE entries (
 CREATE INDEX entriesOwed ON entries (thread, owedUntil);
 CREATE INDEX entriesBySubject ON entries (thread, subject);
 CREATE INDEX entriesByAuthor ON entries (thread, "by", stream, n);
-CREATE INDEX entriesUndelivered ON entries (thread, subject) WHERE reach = 'undelivered' AND isGivenUp IS NOT 1;
+CREATE INDEX entriesUndelivered ON entries (thread, owedUntil) WHERE reach = 'undelivered';
 ALTER TABLE teams ADD COLUMN toldUnread INTEGER;
 UPDATE teams SET dueAt = 0, backupDueAt = 0;
 ALTER TABLE conversations ADD COLUMN delivery TEXT;

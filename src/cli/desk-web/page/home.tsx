@@ -52,7 +52,7 @@ function NeedRow({ need: { kind, what, quote, command, thread } }: { need: Desk[
 }
 
 function NewsCard({ thread }: { thread: Thread }) {
-  const { id, kind, count, hasMore, said, moved, documents, activeAt } = thread;
+  const { id, kind, count, hasMore, lost, said, moved, documents, activeAt } = thread;
   return (
     <article class="card">
       <header class="row">
@@ -60,9 +60,11 @@ function NewsCard({ thread }: { thread: Thread }) {
           <a href={threadLink(id, 'messages')}>{titleOf(thread)}</a>
         </h3>
         <span class="tag">{KINDS[kind]}</span>
+        {lost > 0 && <span class="tag bad">{lost} lost</span>}
         <small class="end">
           {hasMore && 'over '}
-          {count} new · {ago(activeAt)}
+          {count} new
+          {activeAt > 0 && ` · ${ago(activeAt)}`}
         </small>
       </header>
       <ul>
@@ -128,7 +130,9 @@ function Writes({ desk: { posts, refusals, hasEarlierWrites } }: { desk: Desk })
 export function Home() {
   const { desk } = useShared();
   const { did, isLocked, since, look, drafts, needs, threads, posts, refusals, muted } = desk;
-  const news = threads.filter(({ count, documents, isUnanswered }) => count + documents.length > 0 && !isUnanswered);
+  const news = threads.filter(
+    ({ count, lost, documents, isUnanswered }) => count + lost + documents.length > 0 && !isUnanswered,
+  );
   const unlisted = new Set(needs.filter(({ kind }) => kind === 'stranger').slice(MAX_STRANGERS));
   const hasNews = news.length + posts.length + refusals.length > 0;
   const canMarkSeen = !isLocked && (hasNews || needs.some(({ isNews }) => isNews));
@@ -141,7 +145,7 @@ export function Home() {
           {needs
             .filter((need) => !unlisted.has(need))
             .map((need) => (
-              <NeedRow key={`${need.kind} ${need.thread ?? need.what}`} need={need} />
+              <NeedRow key={`${need.thread} ${need.what}`} need={need} />
             ))}
           {unlisted.size > 0 && <li class="dim">And {plural(unlisted.size, 'more stranger')}, in the sidebar.</li>}
         </ul>

@@ -7,7 +7,12 @@ import { Body, Inline } from './text.js';
 
 /** A patch up to this size is shown without being asked for. */
 const OPEN_PATCH_BYTES = 16 * 1024;
-const REACH = { undelivered: '○ Not delivered yet', delivered: '✓ Delivered', read: '✓✓ Read' };
+const REACH = {
+  undelivered: '○ Not delivered yet',
+  delivered: '✓ Delivered',
+  read: '✓✓ Read',
+  'given-up': '✕ Never confirmed',
+};
 
 export function Sender({ message: { status, contact, fingerprint, nick, event } }: { message: Message }) {
   // Its text names the member, and its sender only made the change known.

@@ -39,8 +39,23 @@ export function Messages({ thread, contains }: { thread: Thread; contains?: stri
   const [, redraw] = useState({});
   const held = useRef<Page | undefined>(undefined);
   const load = (before?: number) => ask('thread', { thread: thread.id, limit: PAGE, before, contains });
+  async function refresh() {
+    const newest = await load();
+    held.current = joinPages(held.current, newest);
+    // Earlier messages of ours may have been confirmed since.
+    for (let before = newest.earlier; before !== undefined && !contains; ) {
+      const start = before;
+      const waiting = held.current.messages.findLast(({ seq, reach }) => seq < start && reach && reach !== 'read');
+      if (!waiting) break;
+      const older = await load(waiting.seq + 1);
+      for (const message of held.current.messages)
+        message.reach = older.messages.find(({ seq }) => seq === message.seq)?.reach ?? message.reach;
+      before = older.earlier;
+    }
+    return held.current;
+  }
   const { failure } = useLoaded(
-    () => load().then((newest) => (held.current = joinPages(held.current, newest))),
+    refresh,
     // A search is slow, and only a new message can change its result. A delivery mark can change at any time.
     [contains ? thread.lastSeq : desk],
   );
