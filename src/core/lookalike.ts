@@ -12,22 +12,43 @@ import { hasEnded, membersOf } from '../store/teams.js';
 import { AddressBook } from './address-book.js';
 import type { Call } from './call.js';
 import type { GivenAddress } from './spellings.js';
-import { PRIVATE_WORDS } from './spellings.js';
+import { PRIVATE_WORDS, withoutPrivateWords } from './spellings.js';
+
+/** In a shorter name, one slip is as likely to be another word. */
+const MIN_SLIPPED_LENGTH = 5;
+const TEAM_WORDS = ['team', 'private'];
 
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
-  const bare = room.replace(PRIVATE_WORDS, '');
-  // Only after a word such as "team-" is a near miss more likely a slip than another room.
   const names = known.map(([name]) => name);
-  const nearMiss = bare === room ? undefined : nearest(bare, names);
-  const meant = [room, nearMiss, room.replace(/^(?:team|dm)/, '')];
+  const [first = '', ...rest] = room.split(/[-_]+/);
+  const shortened = [
+    ...PRIVATE_WORDS.map((word) => room.replace(word, '')),
+    withoutPrivateWords(room),
+    nearest(first, TEAM_WORDS) && !first.includes('team') ? rest.join('-') : room,
+  ].filter((bare) => bare && bare !== room);
+  const meant = [
+    room,
+    // After a word such as "team-", any likeness counts.
+    ...shortened.map((bare) => nearest(bare, names)),
+    ...shortened.map((bare) => names.find((name) => bare.length >= 3 && name.startsWith(bare))),
+    room.replace(/^(?:team|dm)/, ''),
+    names.find((name) => name.replace(/[-_]/g, '') === room.replace(/[-_]/g, '')),
+    room !== 'lobby' &&
+      nearest(
+        room,
+        names.filter(({ length }) => length >= MIN_SLIPPED_LENGTH),
+      ),
+    TEAM_WORDS.includes(room) && known.find(([, { kind }]) => kind === 'team')?.[0],
+    room === 'dm' && known.find(([, { kind }]) => kind === 'dm')?.[0],
+  ];
   return meant.map((wanted) => known.find(([name]) => name === wanted)?.[1]).find(Boolean);
 }
 
 function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
   const book = new AddressBook(session);
   const teams = tryTo(() => book.account.teams.all()) ?? [];
-  const fingerprint = room.replace(PRIVATE_WORDS, '');
+  const fingerprint = withoutPrivateWords(room);
   const sender = isFingerprint(fingerprint) && book.find(fingerprint);
   const people = [
     ...book.named.map((did) => [book.shortName(did), did] as const),

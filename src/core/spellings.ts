@@ -34,7 +34,8 @@ function stepsIn(role: NameRole, given: string, serviceUrl: () => string): strin
 }
 
 /** The words with which people mark a name as a team's or a person's. */
-export const PRIVATE_WORDS = /^(?:teams?|dms?|pm|direct|private|contact|to)[-_]+|[-_]+(?:team|dm|private)$/g;
+export const PRIVATE_WORDS = [/^(?:teams?|dms?|pm|direct|private|contact|to)[-_]+/, /[-_]+(?:team|dm|private)$/];
+export const withoutPrivateWords = (name: string) => PRIVATE_WORDS.reduce((rest, word) => rest.replace(word, ''), name);
 const PUBLIC_ROLES: NameRole[] = ['room', 'namespace', 'key'];
 
 /** Takes `Lobby` for `lobby`. A jumble of cases is more likely a token than a name, and is not folded. */
@@ -53,7 +54,7 @@ export function plainName(role: NameRole, given: string): OwnName {
   // Following a hint must not publish what was meant for a team or a person, whose labels start with "@", "~" or "?".
   if (
     PUBLIC_ROLES.includes(role) &&
-    (/[:@]|^\W*[~?]/.test(text.normalize('NFKC')) || suggestion.search(PRIVATE_WORDS) >= 0)
+    (/[:@]|^\W*[~?]/.test(text.normalize('NFKC')) || withoutPrivateWords(suggestion) !== suggestion)
   )
     throw invalid(
       role,

@@ -4,7 +4,7 @@ import { useScratchHome } from './support.js';
 
 useScratchHome();
 
-const [alpha, alphas, ops] = ['alpha', 'alphas', 'team-ops'].map((name) => ({ kind: 'team', name }));
+const [alpha, alphas, ops, red] = ['alpha', 'alphas', 'team-ops', 'red-team'].map((name) => ({ kind: 'team', name }));
 const bob = { kind: 'dm', name: 'did:key:bob' };
 const KNOWN = [
   ['alpha', alpha],
@@ -12,6 +12,8 @@ const KNOWN = [
   ['ops', bob],
   ['team-ops', ops],
   ['bob', bob],
+  ['red-team', red],
+  ['bobby', bob],
 ];
 
 it.each([
@@ -28,11 +30,19 @@ it.each([
   ['teamalpha', alpha],
   ['dmbob', bob],
   ['private-bobb', bob],
+  ['alpho', alpha],
+  ['tem-alpha', alpha],
+  ['team', alpha],
+  ['dm', bob],
+  ['team-red-team', red],
+  ['team-red', red],
+  ['red_team', red],
+  ['redteam', red],
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);
   expect(meantAs(room, [])).toBeUndefined();
 });
 
-it.each(['lobby', 'alpho', 'bobs', 'team-gamma', 'steam-alpha', 'alpha-news', 'team'])('leaves %s public', (room) => {
+it.each(['lobby', 'bobs', 'team-gamma', 'steam-alpha', 'alpha-news', 'tea'])('leaves %s public', (room) => {
   expect(meantAs(room, KNOWN)).toBeUndefined();
 });
