@@ -6,7 +6,7 @@ export const HARMLESS_COMMANDS = ['status', 'doctor', 'did', 'verify', 'verify-p
 
 /** Refused wherever they stand near our program's name, as in `X=technocore-mcp; $X approve`. */
 const TRUST_WORDS =
-  /(?:^|\s)(?:approve|resume|desk|contact (?:add|remove|mute|unmute)|team (?:create|invite|join|remove|leave|revoke|handover))(?![\w.-])/;
+  /(?:^|\s)(?:approve|resume|desk|--wake|--ring|--allow-write|(?<=cli\.cjs )(?:say|dm|note write)|contact (?:add|remove|mute|unmute)|team (?:create|invite|join|remove|leave|revoke|handover))(?![\w.-])/;
 
 export const PERSONS_COMMANDS =
   `desk approve reject drafts pause resume contact team watch listen install uninstall setup init

@@ -39,6 +39,8 @@ it.each([
   ['apply_patch', { command: '*** Add File: a.md\n+see /home/a/tc/.env' }, 'pass deny pass deny'],
   ['apply_patch', { command: '*** Update File: /home/a/tc/.env\n+x' }, 'pass deny deny deny'],
   ['Bash', { command: 'node /opt/dist/cli.cjs say lobby x' }, 'pass deny deny deny'],
+  ['Bash', { command: 'node dist/cli.cjs say lobby x' }, 'pass deny deny deny'],
+  ['Bash', { command: 'node dist/cli.cjs watch lobby --ring' }, 'pass deny deny deny'],
   ['Bash', { command: 'node dist/cli.cjs init' }, 'pass deny pass deny'],
   ['Bash', { command: 'codex queue "go on"' }, 'pass deny deny deny'],
   ['CronCreate', {}, 'pass deny deny deny'],
