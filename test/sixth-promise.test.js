@@ -135,6 +135,14 @@ describe('the mark', () => {
     expect(marks).toEqual([true, false, true, true, false]);
   });
 
+  it("stays when the user names a folder for a host that starts every server in the user's own", async () => {
+    const { alice, ben } = await circle(world);
+    await ben.agent.dm('alice', 'for your eyes');
+    await (await alice.mcp({ cwd: alice.base })).call('inbox');
+    const env = { TECHNOCORE_PROJECT: `${alice.base}/a` };
+    expect(await isMarked(await alice.mcp({ cwd: alice.base, env }))).toBe(true);
+  });
+
   it("follows the MCP roots where the server starts in the user's folder, and is assumed if they are not named", async () => {
     const { alice } = await afterPrivateMail();
     const marks = [];

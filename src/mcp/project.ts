@@ -15,13 +15,14 @@ const HTTP_PROJECT = 'http';
 export type Roots = string[] | undefined;
 
 export function projectOf(settings: Settings, isHttp: boolean, roots: Roots): string[] {
-  const chosen = settings.path('TECHNOCORE_PROJECT');
-  if (chosen || isHttp) return [chosen ? canonical(chosen) : HTTP_PROJECT];
+  const chosen = [settings.path('TECHNOCORE_PROJECT') ?? []].flat().map((path) => canonical(path));
+  if (isHttp) return [...chosen, HTTP_PROJECT];
   const folder = canonical(tryTo(() => process.cwd()) ?? '/');
   const folders = roots?.map((uri) => canonical(tryTo(() => fileURLToPath(uri)) ?? uri));
   // A host that starts every server in the same place says nothing by that.
   const saysNothing = dirname(folder) === folder || folder === canonical(homedir());
-  if (!saysNothing) return [folder, ...(folders ?? [])];
-  if (!folders) return [ANY_PROJECT];
-  return folders.length > 0 ? folders : [folder];
+  // Its chats are the same ones whatever folder the user names, and keep their mark.
+  if (saysNothing && folders?.length === 0) return [...chosen, folder];
+  if (chosen.length > 0) return chosen;
+  return saysNothing ? (folders ?? [ANY_PROJECT]) : [folder, ...(folders ?? [])];
 }
