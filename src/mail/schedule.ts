@@ -34,6 +34,13 @@ const PACES: Partial<Record<Tier, Pace>> = {
 };
 export const paceOf = ({ tier }: Scheduled) => PACES[tier] ?? CONVERSATION_PACE;
 
+/** Among few conversations, even a quiet one of someone whom we know is read every minute. */
+export function paceAmong(rooms: Scheduled[]): (room: Scheduled) => Pace {
+  const areFew = rooms.filter(isConversation).length <= FEW;
+  return (room) =>
+    areFew && isConversation(room) && !isOfStranger(room) ? { ...CONVERSATION_PACE, latest: MINUTE_MS } : paceOf(room);
+}
+
 export const isConversation = ({ tier }: Scheduled) => !(tier in PACES);
 export const isOfStranger = ({ tier }: Scheduled) => tier === 'stranger' || tier === 'invitation';
 const age = (now: number, at = 0) => Math.abs(now - at);

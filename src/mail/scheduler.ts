@@ -6,7 +6,15 @@ import { hasMoved } from '../rooms/await-arrival.js';
 import type { Wait } from '../rooms/wait.js';
 import type { Followed, MailContext } from './channel.js';
 import type { Scheduled, Tier } from './schedule.js';
-import { chooseForPolls, liveliestFirst, nextToCheck, nextToRead, paceOf, STRANGERS_PER_CHECK } from './schedule.js';
+import {
+  chooseForPolls,
+  liveliestFirst,
+  nextToCheck,
+  nextToRead,
+  type Pace,
+  paceAmong,
+  STRANGERS_PER_CHECK,
+} from './schedule.js';
 import { Visits } from './visits.js';
 
 const CONCURRENT_READS = 12;
@@ -48,7 +56,8 @@ export class Scheduler {
     return focus !== undefined || call.session.meter.allows(call, work);
   }
 
-  #paceOf = (room: Scheduled) => (this.visits.mail.focus ? FOCUSED_PACE : paceOf(room));
+  #pace = (): ((room: Scheduled) => Pace) =>
+    this.visits.mail.focus ? () => FOCUSED_PACE : paceAmong(this.visits.rooms);
 
   /** Reads each room that is due once, and then those that the mailbox has invited us to. */
   async check(strangers = STRANGERS_PER_CHECK): Promise<void> {
@@ -112,7 +121,7 @@ export class Scheduler {
     if (room.tier === 'watch' && arrived >= BUSY_ROOM) this.#busyRooms.add(room.id);
     else this.#busyRooms.delete(room.id);
     if (arrived !== 0) await this.afterNews?.();
-    return expectsNews && arrived === 0 ? RETRY_MS : this.#paceOf(room).afterNews;
+    return expectsNews && arrived === 0 ? RETRY_MS : this.#pace()(room).afterNews;
   }
 
   /** False if no slot is free, so that the room must be read in turn. */
@@ -151,7 +160,7 @@ export class Scheduler {
     const isFree = ({ id }: Followed) => !this.#running.has(id) && performance.now() >= (this.#restUntil.get(id) ?? 0);
     const unpolled = visits.rooms.filter((room) => isFree(room) && !chosen.includes(room));
     unpolled.push(...chosen.filter((room) => isFree(room) && !this.#poll(room, slots, wait)));
-    const next = nextToRead(unpolled, Date.now(), this.#paceOf);
+    const next = nextToRead(unpolled, Date.now(), this.#pace());
     const reading = [...this.#running.values()].filter((stop) => !stop).length;
     if (next && reading < 2 && (await this.#mayRead(next.tier === 'mailbox' ? 'check' : 'background')))
       this.#start(next, undefined, () => this.#read(next, false));

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { chooseForPolls, isDue, nextToCheck, nextToRead, paceOf } from '../../src/mail/schedule.ts';
+import { chooseForPolls, isDue, nextToCheck, nextToRead, paceAmong, paceOf } from '../../src/mail/schedule.ts';
 import { DAY, HOUR, holds, MINUTE, NOW, range, SECOND, useScratchHome } from './support.js';
 
 useScratchHome();
@@ -161,6 +161,14 @@ describe('during a wait', () => {
     expect([isRead(0, soonest - 1), isRead(0, soonest)]).toEqual([false, true]);
     expect([isRead(30 * DAY, latest - 1), isRead(30 * DAY, latest)]).toEqual([false, true]);
     expect(paceOf(room(tier)).afterNews).toBeLessThanOrEqual(soonest);
+  });
+
+  it("a quiet contact's room is read every minute while there are few conversations", () => {
+    const isRead = (tier, count) => {
+      const rooms = Array(count).fill(room(tier, DAY, MINUTE));
+      return nextToRead(rooms, NOW, paceAmong(rooms)) !== undefined;
+    };
+    expect([isRead('contact', 12), isRead('contact', 13), isRead('stranger', 1)]).toEqual([true, false, false]);
   });
 
   it('a room that was last read while the clock was ahead does not wait behind the others', () => {
