@@ -45,6 +45,21 @@ describe('a file', () => {
     await b.call('say', { ...TEAM, file: path });
   });
 
+  it('is never our own key file, whatever its name, and is not saved where git would see it', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const a = await projectOf(alice);
+    const file = a.put('backup/id.txt', readFileSync(join(alice.home, 'identity.pem')));
+    const refusal = await a.fail('say', { ...TEAM, file });
+    expect([refusal, draftIn(refusal)]).toEqual([expect.stringContaining("this identity's key file"), undefined]);
+
+    for (const text of ['one', 'two']) await bob.agent.say('team:ops', 'the patch', { attach: bob.file('a', text) });
+    const inbox = await a.call('inbox');
+    expect(inbox).not.toContain('same as');
+    a.put('.technocore/.gitignore', '*.log');
+    expect(await a.fail('save', { ...TEAM, seq: seqsIn(inbox).at(-1) })).toContain('would let git see');
+    expect(readdirSync(join(a.cwd, '.technocore'))).toEqual(['.gitignore']);
+  });
+
   it('is refused outside the project, if hidden, or ours', async () => {
     const [alice] = (await formTeam(world, ['alice'])).members;
     const a = await projectOf(alice);

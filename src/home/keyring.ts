@@ -16,6 +16,8 @@ import type { Settings } from './settings.js';
 export interface Unlocked {
   identity: Identity;
   passphrase: string;
+  /** The key file's text. */
+  pem: string;
 }
 
 export interface UnlockOptions {
@@ -26,13 +28,13 @@ export interface UnlockOptions {
 
 /** The key file. Everything remembered about it is tied to its content, so a replaced file is noticed at once. */
 export class Keyring {
-  #unlocked?: Unlocked & { pem: string };
+  #unlocked?: Unlocked;
   #attempt?: Promise<Unlocked>;
 
   constructor(
     private readonly settings: Settings,
     /** Told each time that a key file has been opened. */
-    private readonly onOpened: (pem: string, unlocked: Unlocked) => void,
+    private readonly onOpened: (unlocked: Unlocked) => void,
   ) {}
 
   /** The key, if this process has opened it. */
@@ -63,9 +65,9 @@ export class Keyring {
     );
   }
 
-  #remember(pem: string, unlocked: Unlocked): Unlocked {
-    this.#unlocked = { ...unlocked, pem };
-    this.onOpened(pem, unlocked);
+  #remember(unlocked: Unlocked): Unlocked {
+    this.#unlocked = unlocked;
+    this.onOpened(unlocked);
     return unlocked;
   }
 
@@ -112,7 +114,7 @@ export class Keyring {
     const identity = decryptKey(pem, passphrase);
     if (!identity)
       throw new TechnocoreError('WRONG_PASSPHRASE', `The passphrase does not open ${this.path}. ${advice}`);
-    return this.#remember(pem, { identity, passphrase });
+    return this.#remember({ pem, identity, passphrase });
   }
 
   refuseIfPresent(): void {
@@ -160,7 +162,7 @@ export class Keyring {
       if (decryptKey(pem, next)?.did !== identity.did) throw new Error('the re-encrypted key did not open');
       checkLock();
       await replaceFile(this.path, pem);
-      this.#remember(pem, { identity, passphrase: next });
+      this.#remember({ pem, identity, passphrase: next });
     });
   }
 }

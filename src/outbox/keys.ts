@@ -23,7 +23,7 @@ export const typedPassphrase = new WeakSet<Call>();
 export function keyringOf(session: Session): Keyring {
   const keyring =
     keyrings.get(session) ??
-    new Keyring(session.settings, (pem, { identity, passphrase }) => {
+    new Keyring(session.settings, ({ pem, identity, passphrase }) => {
       const squeezed = squeeze(passphrase);
       const key = { did: identity.did, passphraseLength: /^[a-z0-9_-]{1,48}$/.test(squeezed) ? squeezed.length : 99 };
       session.openedKey = { ...key, pem };

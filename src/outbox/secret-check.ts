@@ -6,6 +6,9 @@ import { fromUser, ours } from '../protocol/line.js';
 import { findOwnSecret, type OwnSecret } from '../protocol/own-secrets.js';
 import { keyringOf } from './keys.js';
 
+/** Its start is the same in every key file, and its end is ciphertext. */
+const KEY_FILE_SAMPLE = 48;
+
 function ownSecrets({ session }: Call, unlocked: Unlocked | undefined, passphrase = unlocked?.passphrase): OwnSecret[] {
   const { settings } = session;
   const candidates = [
@@ -13,6 +16,7 @@ function ownSecrets({ session }: Call, unlocked: Unlocked | undefined, passphras
     { label: 'the passphrase', value: settings.find('TECHNOCORE_PASSPHRASE')?.value },
     { label: "this server's HTTP token", value: settings.find('TECHNOCORE_HTTP_TOKEN')?.value },
     { label: "this identity's private key", value: unlocked?.identity.seed() },
+    { label: "this identity's key file", value: unlocked?.pem.replace(/-----.*|\s/g, '').slice(-KEY_FILE_SAMPLE) },
     { label: "this identity's encryption key", value: unlocked?.identity.derive('x25519') },
     { label: "this identity's storage key", value: unlocked?.identity.derive('storage') },
   ];

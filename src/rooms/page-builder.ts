@@ -69,8 +69,8 @@ export class PageBuilder {
   }
 
   #show(message: Message): void {
-    // A member's removal is no repeat of its joining, though both have its name as their text.
-    const mayRepeat = !message.part && !message.event;
+    // A member's removal is no repeat of its joining, though both have its name as their text. Nor is a file, for its caption.
+    const mayRepeat = !message.part && !message.event && !message.file;
     const repeatOf = mayRepeat ? this.#firstCopies.get(message.text.reveal()) : undefined;
     if (repeatOf === undefined && mayRepeat) this.#firstCopies.set(message.text.reveal(), message.seq);
     this.page.messages.push(repeatOf === undefined ? message : Object.assign(message, { repeatOf }));

@@ -32,7 +32,7 @@ async function bytesAt(source: Transcript | RoomSource, seq: number): Promise<At
   if ('missing' in content)
     throw failure(
       'NOT_FOUND',
-      ours`Nothing was written: the message lacks parts ${numbersLine(content.missing)}. They come with the inbox checks of whoever has them, a large file over several. Try again later.`,
+      ours`Nothing was written: the message lacks parts ${numbersLine(content.missing)}. They come with the inbox checks of whoever has them, a large file over several, for 30 days or while the board lists its task. Try again later or, after that, ask for the file.`,
     );
   const { text, file } = content;
   const bytes = file ? file.unpack() : Buffer.from(text);

@@ -4,7 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { SAVED_FOLDER } from '../../core/project-folder.js';
-import { PRIVATE_FILE } from '../../home/files.js';
+import { PRIVATE_FILE, readTextIfPresent } from '../../home/files.js';
 import { failure, hasCode } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { fromUser, ours } from '../../protocol/line.js';
@@ -38,8 +38,8 @@ function holdsExactly(path: string, bytes: Buffer): boolean {
 /** Returns the path within the project. Saving the same bytes again gives the same one. */
 export function saveInFolder(project: string, stem: string, ending: string, bytes: Buffer): string {
   const folder = join(project, SAVED_FOLDER);
-  const blocked = (cause: Line) =>
-    failure('FILE_ERROR', ours`Nothing was saved: ${fromUser(folder)} ${cause}. Remove it, or ask the user to.`);
+  const blocked = (cause: Line, path = folder) =>
+    failure('FILE_ERROR', ours`Nothing was saved: ${fromUser(path)} ${cause}. Remove it, or ask the user to.`);
   if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) throw blocked(ours`is a link or a file`);
   if (!existsSync(project))
     throw failure(
@@ -47,7 +47,10 @@ export function saveInFolder(project: string, stem: string, ending: string, byte
       ours`Nothing was saved: there is no folder ${fromUser(project)}. The user corrects TECHNOCORE_PROJECT.`,
     );
   mkdirSync(folder, { recursive: true });
-  writeIfNew(join(folder, '.gitignore'), '*\n');
+  const ignore = join(folder, '.gitignore');
+  // Git follows no link here.
+  const hidesAll = () => lstatSync(ignore).isFile() && readTextIfPresent(ignore)?.trim() === '*';
+  if (!writeIfNew(ignore, '*\n') && !hidesAll()) throw blocked(ours`would let git see private files`, ignore);
   for (let count = 1; count <= MAX_NAMESAKES; count++) {
     const name = `${stem}${count > 1 ? `_${count}` : ''}${ending}`;
     if (writeIfNew(join(folder, name), bytes) || holdsExactly(join(folder, name), bytes))
