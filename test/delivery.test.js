@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { cpSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, range, until, useWorld } from './support/index.js';
@@ -15,6 +16,8 @@ import {
   reachableUser,
   textsOf,
 } from './support/peers.js';
+import { withStore } from './support/store.js';
+import { formTeam, PAIR } from './support/teams.js';
 
 const world = useWorld();
 const pass = (ms) => moveClock(world, ms);
@@ -79,6 +82,19 @@ describe('the sender of a direct message', () => {
     await carol.agent.dm(alice.did, 'who is this?');
     await visit(carol, alice);
     expect(await reachesOf(alice, `dm:${carol.did}`)).toEqual(['read']);
+  });
+
+  it('sees more lines confirmed than one receipt can name, and posts none again', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'short');
+    await alice.agent.dm('bob', 'large', { attach: alice.file('large.bin', randomBytes(850_000)) });
+    await visit(bob, bob);
+    const posts = postCount();
+    await visit(alice);
+    expect([await reachesOf(alice), postCount() - posts]).toEqual([
+      [expect.not.stringMatching('undelivered'), 'read'],
+      0,
+    ]);
   });
 
   it('is told once when it is given up, after which nothing more is posted', async () => {
@@ -155,6 +171,37 @@ describe('a direct message arrives once', () => {
     mishap();
     expect(await visit(alice, bob, alice, bob, alice)).toEqual([long]);
     expect(await reachesOf(alice)).toEqual(['read', 'read']);
+  });
+
+  it("at its sender's next check after a reset, though a large file went before it", async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'large', { attach: alice.file('large.bin', randomBytes(200_000)) });
+    await alice.agent.dm('bob', 'urgent');
+    world.store.reset();
+    expect(await visit(alice, bob)).toContain('urgent');
+  });
+
+  it('from a sender who learns only later that the reader has our client', async () => {
+    const [alice, bob] = await pair();
+    withStore(alice, (store) => store.exec('UPDATE peers SET takesReceipts = NULL'));
+    pass(9 * DAY);
+    await alice.agent.dm('bob', 'when you are back');
+    pass(8 * DAY);
+    await visit(alice, bob);
+    pass(DAY);
+    expect(await visit(alice, bob)).toEqual(['when you are back']);
+  });
+
+  it('for a team-mate who was never written to, and whose profile has expired', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await bob.agent.publishProfile();
+    for (const _ of range(1, 3)) {
+      pass(3 * DAY);
+      await visit(alice);
+    }
+    await expect(alice.agent.dm('bob', 'x')).rejects.toThrow('Did you mean ops/bob?');
+    await alice.agent.dm('ops/bob', 'when you are back');
+    expect(await visit(bob)).toContain('when you are back');
   });
 
   it('when its first parts come last, and is news only once it is whole', async () => {

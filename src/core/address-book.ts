@@ -72,6 +72,11 @@ export class AddressBook {
     return found ?? (isFingerprint(label) ? tryTo(() => this.#findStranger(label)) : undefined);
   }
 
+  /** The team-mates who go by this name, in any team. */
+  matesCalled(name: string): { did: Did; label: Line }[] {
+    return this.#mates.filter(({ label }) => label.endsWith(`/${name}`));
+  }
+
   #findStranger(fingerprint: string): Did | undefined {
     return (
       this.session.senders.find(fingerprint) ??
@@ -87,7 +92,8 @@ export class AddressBook {
     if (/^\s*~/.test(who))
       throw invalidArgument(ours`A ~nick is unsigned and has no DID. It can be answered only in its room, with say.`);
     const names = [...this.#contacts.values()].flatMap(({ name }) => name ?? []);
-    const meant = names.find((name) => name === nearest(bareLabel(who), names));
+    const meant =
+      this.matesCalled(bareLabel(who))[0]?.label ?? names.find((name) => name === nearest(bareLabel(who), names));
     const advice = meant
       ? ours`There is no such contact. Did you mean ${meant}?`
       : ours`Give a full did:key, a contact's name, @TEAM/MEMBER, or a fingerprint that a result has shown. whois turns a room and seq into a DID.`;

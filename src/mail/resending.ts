@@ -11,6 +11,7 @@ export const REPEAT_RECEIPT_MS = HOUR_MS;
 /** While a message is undelivered, its room is renewed this often, so that it lasts nearly a week from each visit. */
 export const RENEW_UNDELIVERED_MS = 20 * HOUR_MS;
 const LINES_PER_VISIT = 60;
+const LARGE_LINES = 10;
 
 const FREE_ROUNDS = 4;
 const LONGEST_WAIT_MS = 6 * HOUR_MS;
@@ -21,6 +22,14 @@ export const NO_COPY = 0;
 
 /** Whether a reader who lacks a line would never find its last copy. `readTo` is the seq that its receipt had read to. */
 export const isCopyMissed = (copy: number, readTo: number) => copy === NO_COPY || readTo >= copy;
+
+/** Sorts the lines of large messages last, so that one which takes several visits holds up no other. */
+export function largeLast<T extends { subject: string }>(lines: T[]): T[] {
+  const sizes = new Map<string, number>();
+  for (const { subject } of lines) sizes.set(subject, (sizes.get(subject) ?? 0) + 1);
+  const isLarge = ({ subject }: T) => subject !== 'roster' && (sizes.get(subject) ?? 0) > LARGE_LINES;
+  return lines.toSorted((a, b) => Number(isLarge(a)) - Number(isLarge(b)));
+}
 
 /** What we have posted for one reader lately. It bounds what a reader gains by lying about what it lacks. */
 export interface Serving {

@@ -176,3 +176,6 @@ export function composeDidNote(identity: Identity, record: E2eRecord, kept = '')
   const signed = `e2e: ${record.x25519} ${record.mailbox} ${record.nonce} ${identity.sign(e2ePayload(identity.did, record))}`;
   return `${identity.did} x25519:${record.x25519} mailbox:${record.mailbox} ${signed} ${RECEIPTS}${identity.sign(receiptsPayload(identity.did, record))} ${kept}`.trim();
 }
+
+/** All our releases name their mailboxes like this. */
+export const isOfOurClient = (record: E2eRecord | undefined) => /^mb-p-[0-9a-f]{24}$/.test(record?.mailbox ?? '');

@@ -35,7 +35,8 @@ function senderTest(book: AddressBook, from: string): (sender: string) => boolea
   const label = bareLabel(from);
   if (isFingerprint(label)) return (sender) => sender.startsWith('did:') && fingerprintOf(sender) === label;
   const nick = from.trim().toLowerCase().replace(/^~/, '');
-  if (isName(nick)) return (sender) => sender === nick;
+  const mates: string[] = from.includes('~') ? [] : book.matesCalled(label).map(({ did }) => did);
+  if (isName(nick) || mates.length > 0) return (sender) => sender === nick || mates.includes(sender);
   throw invalidArgument(ours`from must be a full did:key, a fingerprint, a contact or a nick.`);
 }
 

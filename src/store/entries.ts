@@ -84,11 +84,11 @@ export class Entries extends OwnedRows {
     return this.database.all(entryRow, sql, thread, subject);
   }
 
-  /** A message has come as far as its slowest part. */
+  /** A message is delivered once all its parts are, and read once any is. */
   reachOf(thread: number, subject: string): Reach | 'given-up' | undefined {
     const parts = this.about(thread, subject);
     if (parts.some(({ reach, owedUntil }) => reach === 'undelivered' && owedUntil <= Date.now())) return 'given-up';
-    return (['undelivered', 'delivered', 'read'] as const).find((reach) => parts.some((part) => part.reach === reach));
+    return (['undelivered', 'read', 'delivered'] as const).find((reach) => parts.some((part) => part.reach === reach));
   }
 
   /** Messages, in one thread or in all that we still write to. */

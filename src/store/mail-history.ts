@@ -5,9 +5,9 @@ import type { RoomRecord } from '../protocol/record.js';
 import type { Item, StoredRecord } from './items.js';
 import { itemRow, recordRow, storedRecordRow } from './items.js';
 import { OwnedRows } from './owned-rows.js';
-import { column, rowOf } from './row.js';
+import { column, type Row, rowOf } from './row.js';
 
-const heldLineRow = rowOf({ text: column.text, unread: column.flag });
+const heldLineRow = rowOf({ last: column.number, text: column.text, unread: column.flag });
 const IN_ORDER = 'FROM mail INDEXED BY mailInOrder WHERE thread = ?';
 const IS_SHOWN = `kind != 'change' AND ifnull(role, '') NOT IN ('part', 'control', 'rejected', 'placeholder', 'outsider')`;
 const OF_MESSAGE = 'FROM mail INDEXED BY mailByMessage WHERE thread = ? AND messageId = ?';
@@ -44,17 +44,14 @@ export class MailHistory extends OwnedRows {
     return this.database.all(recordRow, sql, thread, from, to);
   }
 
-  /** The lines of a peer's messages in one room, with their second copies, newest first. */
-  latestFrom(
-    thread: number,
-    room: Name,
-    from: string,
-    since: string,
-    limit: number,
-  ): { text: string; unread: boolean }[] {
-    const sql = `SELECT text, unread AND role != 'rejected' AS unread ${IN_ORDER} AND room = ? AND "from" = ? AND ts > ?
-      AND role IN ('peer', 'part', 'rejected') ORDER BY last DESC LIMIT ?`;
-    return this.database.all(heldLineRow, sql, thread, room, from, since, limit);
+  /** The lines of a peer's messages in one room, with their second copies: the newest, or the first after a number. */
+  linesFrom(
+    { thread, room, peer }: { thread: number; room: Name; peer: string },
+    { since, limit, after }: { since: string; limit: number; after?: number },
+  ): Row<typeof heldLineRow>[] {
+    const sql = `SELECT last, text, unread AND role != 'rejected' AS unread ${IN_ORDER} AND last > ? AND room = ? AND "from" = ?
+      AND ts > ? AND role IN ('peer', 'part', 'rejected') ORDER BY last ${after === undefined ? 'DESC' : 'ASC'} LIMIT ?`;
+    return this.database.all(heldLineRow, sql, thread, after ?? 0, room, peer, since, limit);
   }
 
   /** The earliest line with this ciphertext. */

@@ -10,6 +10,7 @@ import { given, ours } from '../../protocol/line.js';
 import type { Conversation } from '../../store/conversations.js';
 import { backupJobs, restoreConversation } from './backups.js';
 import { deliveryJobs } from './deliver.js';
+import { recordJobs } from './did-notes.js';
 import { fetchConversation } from './fetch.js';
 import { closeAbandoned } from './invitations.js';
 import { deliveryStateOf, gapNotice } from './ledger.js';
@@ -67,6 +68,7 @@ export const conversationChannel: Channel = {
   jobs: (book, channels) => [
     ...deliveryJobs(book, (call, vault) => withNames({ call, vault, channels })),
     ...backupJobs(book),
+    ...recordJobs(book),
   ],
   restore: restoreConversation,
 };

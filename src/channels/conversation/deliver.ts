@@ -9,6 +9,7 @@ import { postWhileDue } from '../../mail/post-while-due.js';
 import type { Vault } from '../../outbox/index.js';
 import { openVault } from '../../outbox/index.js';
 import { toPeer } from '../../protocol/address.js';
+import { isOfOurClient } from '../../protocol/did-note.js';
 import { ours, plural, timeLine } from '../../protocol/line.js';
 import { elapsedSince, HOUR_MS, MINUTE_MS } from '../../protocol/time.js';
 import type { Conversation } from '../../store/conversations.js';
@@ -44,12 +45,13 @@ function giveUp(book: AddressBook, conversation: Conversation, ledger: Ledger): 
 async function learnOfReceipts(call: Call, book: AddressBook, conversation: Conversation): Promise<void> {
   const { facts } = new Ledger(book, conversation);
   if (facts.takesReceipts || confirmAt(facts) > facts.now) return;
-  await rememberRecord(call, conversation.peer);
-  if (!call.session.store.people.takesReceipts(conversation.peer))
+  const [{ people }, { peer }] = [call.session.store, conversation];
+  const isAway = !(await rememberRecord(call, peer)) && isOfOurClient(people.recordOf(peer));
+  if (!people.takesReceipts(peer))
     changeLedger(
       book,
       conversation,
-      ({ state }) => void Object.assign(state, { lookedUpAt: Date.now(), receiptDue: undefined }),
+      ({ state }) => void Object.assign(state, { lookedUpAt: Date.now(), isAway, receiptDue: undefined }),
     );
 }
 

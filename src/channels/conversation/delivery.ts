@@ -4,6 +4,7 @@ import {
   type Cramped,
   ifStillCramped,
   isCopyMissed,
+  largeLast,
   NO_COPY,
   RECEIPT_DELAY_MS,
   RENEW_UNDELIVERED_MS,
@@ -32,6 +33,10 @@ export interface DeliveryState {
   toldAt: number;
   /** When the peer's profile was last found not to take receipts. */
   lookedUpAt?: number;
+  /** That profile was gone, and the peer has a release of ours, which it may have upgraded. */
+  isAway?: boolean;
+  /** The number up to which our receipts have named the peer's lines. */
+  toldUntil?: number;
   /** While the room is deleted: when its head was last found where we had left it. */
   goneAt?: number;
   /** Our lines up to this time are of format version 2. The peer may have read them, and may yet upgrade. */
@@ -86,9 +91,8 @@ function missesLine(receipt: LineReceipt | undefined): (line: EntryRow) => boole
 /** Another client would show a second copy as a second message, so only ours are sent one. */
 export function linesToResend({ state: { receipts }, own, takesReceipts, now }: DeliveryFacts): EntryRow[] {
   const homes = (receipts.length > 0 ? receipts : [undefined]).map(missesLine);
-  return own
-    .filter((line) => takesReceipts && line.owedUntil > now && homes.some((misses) => misses(line)))
-    .sort((a, b) => a.copy - b.copy);
+  const missed = own.filter((line) => takesReceipts && line.owedUntil > now && homes.some((misses) => misses(line)));
+  return largeLast(missed.sort((a, b) => a.copy - b.copy));
 }
 
 const isStranded = (line: EntryRow, { takesReceipts }: DeliveryFacts) =>
@@ -98,7 +102,9 @@ export const isUnreceipted = ({ at }: EntryRow, { unreceiptedUntil = 0 }: Delive
 
 export const linesToGiveUp = (facts: DeliveryFacts) =>
   facts.own.filter((line) =>
-    line.owedUntil <= facts.now ? isUnconfirmed(line) : isStranded(line, facts) && !isUnreceipted(line, facts.state),
+    line.owedUntil <= facts.now
+      ? isUnconfirmed(line)
+      : isStranded(line, facts) && !isUnreceipted(line, facts.state) && !facts.state.isAway,
   );
 
 export function resendAt(facts: DeliveryFacts, isInRound = false): number {

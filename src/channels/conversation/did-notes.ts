@@ -1,6 +1,7 @@
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { bareLabel } from '../../core/spellings.js';
+import type { Job } from '../../mail/jobs.js';
 import { type Did, fingerprintOf, isFingerprint } from '../../protocol/did.js';
 import {
   type DidNote,
@@ -10,9 +11,10 @@ import {
   ownerOf,
   parseDidNote,
 } from '../../protocol/did-note.js';
-import type { Line } from '../../protocol/line.js';
+import { type Line, ours } from '../../protocol/line.js';
 import { isMailbox } from '../../protocol/names.js';
 import { compareNonces } from '../../protocol/nonce.js';
+import { RENEW_AFTER_MS } from '../../protocol/time.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
 import type { Link } from '../../service/link.js';
 import { fetchNote } from '../../service/notes.js';
@@ -80,8 +82,25 @@ export function rankRecord(
   return seen && (seen.x25519 !== record.x25519 || seen.mailbox !== record.mailbox) ? 'changed' : 'current';
 }
 
-/** Only the usual address is asked, which takes one request. */
-export async function rememberRecord(call: Call, did: Did, link: Link = call): Promise<void> {
+/** Only the usual address is asked, which takes one request. Returns whether it has a signed record. */
+export async function rememberRecord(call: Call, did: Did, link: Link = call): Promise<boolean> {
   const note = noteOf(did, (await fetchNote(link, didNotePath(fingerprintOf(did))))?.reveal());
   if (note?.e2e) rankRecord(call, note);
+  return note?.e2e !== undefined;
+}
+
+/** A profile lasts a week, so one look in that time finds it before its owner is away for too long to be written to. */
+export function recordJobs({ named, me, session, account }: AddressBook): Job[] {
+  const { people } = session.store;
+  return named
+    .filter(
+      (did) =>
+        did !== me && !people.recordOf(did) && !people.pinOf(did) && account.conversations.withPeer(did).length === 0,
+    )
+    .map((did) => ({
+      name: `look up ${did}`,
+      ifFailed: ours`The profile of a contact or team-mate could not be looked up`,
+      restMs: RENEW_AFTER_MS,
+      run: async (call) => void (await rememberRecord(call, did)),
+    }));
 }

@@ -29,17 +29,30 @@ import type { LineReceipt } from './receipt.js';
 import { formatReceipt, lineIdOf, MAX_RECEIPT_IDS } from './receipt.js';
 import { knownRecord, REINVITE_MS } from './route.js';
 
-function receiptFor(vault: Vault, { thread, room, peer, id }: Conversation, asks: boolean): LineReceipt {
-  const { account } = vault;
+/** The newest lines or, while more than a receipt can name are untold, the first of those. */
+function linesToTell({ account: { history } }: Vault, conversation: Conversation, toldUntil = 0) {
   const since = new Date(Date.now() - TALK_LIFE_MS - DAY_MS).toISOString();
-  const rows = account.history.latestFrom(thread, room, peer, since, MAX_RECEIPT_IDS);
+  const untold = history.linesFrom(conversation, { since, limit: MAX_RECEIPT_IDS + 1, after: toldUntil });
+  const isBehind = untold.length > MAX_RECEIPT_IDS;
+  const rows = isBehind ? untold.slice(0, -1) : history.linesFrom(conversation, { since, limit: MAX_RECEIPT_IDS });
+  return { rows, isBehind, toldUntil: Math.max(toldUntil, ...rows.map(({ last }) => last)) };
+}
+
+function receiptFor(
+  vault: Vault,
+  { room, id }: Conversation,
+  { rows, isBehind }: ReturnType<typeof linesToTell>,
+  asks: boolean,
+): LineReceipt {
+  const { account } = vault;
   const unread = new Set(rows.flatMap(({ text, unread }) => (unread ? lineIdOf(text) : [])));
   const read = new Set(rows.map(({ text }) => lineIdOf(text)).filter((line) => !unread.has(line)));
   // What the user has chosen to forget must not be sent again.
   const more = rows.length === MAX_RECEIPT_IDS || account.closedRooms.all().some((closed) => closed.room === room);
   return {
     home: homeOf(vault),
-    seq: account.cursors.get(id)?.seq ?? 0,
+    // Until the last of them, the peer must not take a line that is left out for one that was missed.
+    seq: isBehind ? 0 : (account.cursors.get(id)?.seq ?? 0),
     asks,
     read: [...read],
     unread: [...unread],
@@ -74,6 +87,8 @@ export class ConversationVisit {
   #resent = 0;
   #others = 0;
   #hasLookedUp = false;
+  /** Our last receipt could not name all. */
+  #isBehind = false;
 
   constructor(
     private readonly mail: MailContext,
@@ -94,7 +109,8 @@ export class ConversationVisit {
     const isRenewal = renewAt(facts) <= now;
     const isReceiptDue = !this.onlyRenews && takesReceipts && confirmAt(facts) <= now;
     if (line) await this.#resend(facts, line);
-    else if (this.#others++ < 2 && (isRenewal || isReceiptDue)) await this.#confirm(facts, isRenewal);
+    else if (this.#isBehind || (this.#others++ < 2 && (isRenewal || isReceiptDue)))
+      await this.#confirm(facts, isRenewal);
     else return false;
     return true;
   }
@@ -125,11 +141,17 @@ export class ConversationVisit {
     const isWaiting = isRenewal && own.some(({ reach }) => reach === 'undelivered');
     const asksOfGap = state.gap !== undefined && !state.gap.askedIn;
     const toldUnread = this.mail.account.mail.countUnreadRecords(this.conversation.thread);
-    const receipt = takesReceipts && receiptFor(this.vault, this.conversation, isWaiting || asksOfGap);
+    const lines = linesToTell(this.vault, this.conversation, state.toldUntil);
+    const receipt = takesReceipts && receiptFor(this.vault, this.conversation, lines, isWaiting || asksOfGap);
+    this.#isBehind = takesReceipts && lines.isBehind;
     const text = seal(this.#roomKey.key, receipt ? formatReceipt(receipt) : Buffer.alloc(0));
     return this.#post(facts, text, isWaiting, (ledger, { seq }) => {
       if (receipt)
-        Object.assign(ledger.state, { toldAt: now, receiptDue: undefined }, asksOfGap && { gap: { askedIn: seq } });
+        Object.assign(
+          ledger.state,
+          { toldAt: now, toldUntil: lines.toldUntil, receiptDue: lines.isBehind ? 'news' : undefined },
+          asksOfGap && { gap: { askedIn: seq } },
+        );
       ledger.save(receipt ? { toldUnread } : {});
     });
   }

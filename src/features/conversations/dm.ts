@@ -26,7 +26,7 @@ import { toPeer } from '../../protocol/address.js';
 import type { Content } from '../../protocol/content.js';
 import { MAX_PLAIN_FILE_BYTES } from '../../protocol/content.js';
 import type { Did } from '../../protocol/did.js';
-import type { E2eRecord } from '../../protocol/did-note.js';
+import { type E2eRecord, isOfOurClient } from '../../protocol/did-note.js';
 import { newRoomKey, type RoomKey } from '../../protocol/e2e.js';
 import { failure, invalidArgument, tryTo } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
@@ -94,12 +94,9 @@ async function becomeReachable(call: Call, vault: Vault): Promise<Line[]> {
   );
 }
 
-/** All our releases name their mailboxes like this. */
-const OUR_MAILBOX = /^mb-p-[0-9a-f]{24}$/;
-
 /** Our last release reads only small files, uncompressed. Any other client would show a file's parts as garbage. */
 function refuseIfMisread({ file }: Content, record: E2eRecord | undefined): void {
-  const isOurs = OUR_MAILBOX.test(record?.mailbox ?? '');
+  const isOurs = isOfOurClient(record);
   if (!file || (isOurs && file.bytes.length <= MAX_PLAIN_FILE_BYTES)) return;
   throw failure(
     'PEER_UNREACHABLE',
