@@ -181,7 +181,7 @@ describe('a claim', () => {
     await visit(bob, carol, alice);
     moveClock(world, 61 * MINUTE);
     const lapse = ['!task was claimed, and that lapsed job'];
-    expect([await newsOf(alice), await newsOf(carol)]).toEqual([lapse, []]);
+    expect([await newsOf(alice), await newsOf(carol)]).toEqual([lapse, ['!task is ready job']]);
     expect((await carol.cli(['task', 'ops'])).stdout).toContain('open, claim of @ops/bob lapsed: job');
     await act(carol, 'claim');
     expect(await refusalOf(act(bob, 'done', { id, text: 'my fix', attach: bob.file('a.patch', 'x') }))).toContain(
@@ -206,6 +206,38 @@ describe('a claim', () => {
         ['job open'],
       ]);
     }
+  });
+
+  it.each([
+    ['a release', (bob, id) => act(bob, 'release', { id })],
+    ["its holder's leaving", (bob) => bob.agent.leaveTeam('ops')],
+  ])('that ends by %s wakes those who can take the task', async (_, end) => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    const id = await add(alice, 'job');
+    await act(bob, 'claim');
+    await visit(carol);
+    await end(bob, id);
+    expect((await newsOf(carol)).at(-1)).toBe('!task is ready job');
+  });
+
+  it('that is passed on does not wake whoever gave it up before', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const id = await add(alice, 'job');
+    for (const member of [alice, bob]) {
+      await act(member, 'claim');
+      await act(member, 'release', { id });
+    }
+    expect(await newsOf(alice)).toEqual([]);
+  });
+
+  it("keeps the team's answers for the session that made it", async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    await add(alice, 'job');
+    const [worker, other] = [await bob.mcp(), await bob.mcp()];
+    await worker.call('task', { team: 'ops', action: 'claim' });
+    await alice.agent.say('team:ops', 'mind the tests');
+    expect(await other.call('inbox')).not.toContain('mind the tests');
+    expect(await worker.call('inbox')).toContain('mind the tests');
   });
 
   it('belongs to one session, which renews it for as long as it runs', async () => {
@@ -241,4 +273,23 @@ it('rings only the members whom a message addresses', async () => {
     [true, false, true, true, true],
     [false, true, true, true, true],
   ]);
+});
+
+it('tells a newcomer which files will not come, and where the tasks beyond the list are', async () => {
+  const [alice] = (await formTeam(world, ['alice'])).members;
+  const ids = [];
+  for (const count of range(1, 11)) {
+    ids.push(await add(alice, `job ${count}`));
+    await act(alice, 'done', { id: ids.at(-1), attach: alice.file('a.patch', `patch ${count}`) });
+  }
+  moveClock(world, 31 * DAY);
+  await visit(alice);
+  const bob = await admit(alice, 'bob');
+  await visit(alice, bob, alice, bob, alice, bob);
+  const done = (await bob.agent.read('team:ops')).messages.filter(({ event }) => event.includes('done'));
+  expect(done.filter(({ file }) => !file).map(({ event }) => event)).toEqual([
+    `task ${ids[0]} done, with a file that has left the board; ask a member for it`,
+  ]);
+  expect(done).toHaveLength(11);
+  expect((await act(bob, 'list', { id: ids[0] })).notices).toEqual([expect.stringContaining('not listed')]);
 });

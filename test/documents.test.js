@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { everythingStoredBy, isPost, messageLines, parts, range, useWorld } from './support/index.js';
 import { DAY, MINUTE, moveClock } from './support/peers.js';
@@ -157,4 +158,25 @@ it('is given to a newcomer months later, without its earlier versions, and then 
   expect(await documentsOf(carol)).toEqual({ plan: last });
   expect((await team.heardBy(carol)).texts).not.toContain('older');
   expect((await world.proxy.during(() => visit(alice, bob, carol, alice))).filter(isPost)).toEqual([]);
+});
+
+it.each([
+  ['was lost with the room', false],
+  ['waited as a draft', true],
+])('keeps the text of an edit that %s while many more were made, and tells its author', async (_, isDraft) => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  await write(alice, 'first');
+  await visit(bob, alice);
+  if (isDraft) world.store.reset();
+  expect(await write(bob, 'by bob').catch(({ code }) => code)).toEqual(
+    isDraft ? 'AWAITS_APPROVAL' : expect.any(Object),
+  );
+  if (!isDraft) world.store.reset();
+  for (const count of range(1, 35)) await write(alice, `edit ${count}`);
+  const { messages } = await visit(bob, alice, bob, alice, bob, alice);
+  const own = messages.find(({ event, contact }) => event === 'document edits crossed' && contact === 'me');
+  expect(own.text.reveal()).toBe('this edit lost, and save writes its text; merge it into plan');
+  const output = `${bob.base}/lost.txt`;
+  await bob.cli(['save', 'team:ops', `${own.seq}`, '--output', output]);
+  expect(readFileSync(output, 'utf8')).toBe('by bob');
 });

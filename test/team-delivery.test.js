@@ -1,5 +1,6 @@
 // What a team's members can count on: drafts after a break, receipts, and a visible membership.
 
+import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { isPost, range, until, useWorld } from './support/index.js';
 import { textOfParts } from './support/long-text.js';
@@ -483,3 +484,33 @@ it.each(['before', 'after'])(
     expect([await namesIn(bob.agent), await namesIn(carol.agent)]).toEqual(Array(2).fill(['bob', 'carol']));
   },
 );
+
+it('counts a message that names a member as delivered only once that member has it', async () => {
+  const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+  const { seq } = await alice.agent.say('team:ops', '@carol please renew the certificate');
+  const reach = async () => (await alice.agent.read('team:ops', { since: seq - 1 })).messages[0].reach;
+  await visit(bob, bob, alice);
+  expect([await reach(), (await alice.agent.status()).undelivered]).toEqual(['undelivered', 1]);
+  await visit(carol, carol, alice);
+  expect(await reach()).toBe('read');
+  expect(saidIn(await carol.agent.read('team:ops', { from: 'alice' }))).toHaveLength(1);
+});
+
+it('posts short messages and tasks again before a large file', async () => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  await alice.agent.say('team:ops', 'large', { attach: alice.file('large.bin', randomBytes(200_000)) });
+  await alice.agent.say('team:ops', 'urgent');
+  await alice.agent.task('ops', 'add', { text: 'job' });
+  world.store.reset();
+  expect(saidIn(await visit(alice, bob))).toEqual(['urgent', 'job']);
+});
+
+it("tells a leaver's other computer that it has left", async () => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  const laptop = await copyHome(world, bob);
+  await bob.agent.leaveTeam('ops');
+  await visit(alice);
+  moveClock(world, 9 * DAY);
+  await visit(laptop, alice, laptop, alice, laptop);
+  expect((await laptop.agent.teams())[0].standing).toBe('left');
+});

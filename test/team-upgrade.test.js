@@ -222,7 +222,8 @@ describe('a home that upgrades late', () => {
 
   it('keeps the board through an expiry, and posts it again', async () => {
     moveClock(world, 9 * DAY);
-    expect([await teamMail(), await boardOf(agent)]).toEqual([[UNREAD], ['a task open']]);
+    // Its claim has lapsed meanwhile.
+    expect([await teamMail(), await boardOf(agent)]).toEqual([[UNREAD, 'a task'], ['a task open']]);
     await bobUpgrades();
     await teamMail();
     expect(await postedFor(bob)).toContainEqual({ text: 'a task', event: { type: 'add', id: taskId } });

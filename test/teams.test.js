@@ -188,7 +188,8 @@ describe('a removed member', () => {
     await alice.inbox();
     expect(changesIn(await carol.inbox())).toEqual(['removed @me']);
     await expect(carol.say('team:ops', 'hello?')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
-    expect([await boardOf(bob), await talkOf(alice)]).toEqual([['job open'], ['job', 'after']]);
+    // The task is news twice: when it is added, and when the removal frees it.
+    expect([await boardOf(bob), await talkOf(alice)]).toEqual([['job open'], ['job', 'job', 'after']]);
   });
 
   it('adds nothing with a line that it had held back', async () => {
@@ -264,7 +265,9 @@ describe('the board', () => {
     await alice.task('ops', 'claim', { id });
     await alice.task('ops', 'done', { id, text: 'all\ngreen' });
     expect(await boardOf(bob)).toEqual(['job done ops/alice all\ngreen']);
-    expect(messagesOf(await bob.inbox()).map(({ event }) => event)).toEqual([`task ${id} added`, `task ${id} done`]);
+    expect(messagesOf(await bob.inbox()).map(({ event }) => event)).toEqual(
+      ['added', 'is ready', 'done'].map((what) => `task ${id} ${what}`),
+    );
   });
 
   it('does not take an earlier lost claim for this one', async () => {

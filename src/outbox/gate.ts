@@ -9,6 +9,7 @@ import type { Content } from '../protocol/content.js';
 import { hasCode, TechnocoreError, tryTo } from '../protocol/errors.js';
 import type { Identity } from '../protocol/keys.js';
 import type { DraftRow } from '../store/drafts.js';
+import { reserveForWriter } from '../store/leases.js';
 import { nobodyToAsk, obtainConsent } from './consent.js';
 import { keyringOf, typedPassphrase, unlock } from './keys.js';
 import { checkLimits, currentLimits, isUpkeep } from './limits.js';
@@ -73,6 +74,9 @@ export async function refuse(call: Call, destination: Destination, error: unknow
     const shown = error.code === 'SECRET_DETECTED' || findSecret(label, []) ? '(withheld)' : label;
     const mark = error.draft ? 'held' : undefined;
     book.account.log.record({ id: randomUUID(), outcome: 'refused', destination: shown, code: error.code, mark });
+    // The command that approves it is no session.
+    if (error.draft && call.caller.sessionPid && destination.kind !== 'note')
+      reserveForWriter(book.account, destination);
   });
   throw error;
 }

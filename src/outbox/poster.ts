@@ -10,7 +10,7 @@ import type { RoomRecord } from '../protocol/record.js';
 import { asFailure, ServiceFailure } from '../service/failure.js';
 import type { Account } from '../store/account.js';
 import type { Attempt } from '../store/attempts.js';
-import { Leases, leaseSubject } from '../store/leases.js';
+import { reserveForWriter } from '../store/leases.js';
 import type { LogEntry } from '../store/log.js';
 import { Courier, outcomeUnknown, type Submission } from './courier.js';
 import type { Clearance } from './gate.js';
@@ -215,11 +215,10 @@ export class Poster {
     }
   }
 
-  /** Takes a lease, by which the inbox and the bell keep the answers for this session. */
   noteWriter(): void {
     const to = destinationOf(this.main, this.book.me);
     if (!this.call.caller.sessionPid || to.kind === 'note' || this.requests.length === 0) return;
-    new Leases(this.#account.database, 'writer').take(leaseSubject(this.#account, to), { alone: true });
+    reserveForWriter(this.#account, to);
   }
 
   /** For a part of a long message that has landed, which no failure here may hide. */

@@ -103,3 +103,8 @@ export function takePollSlot(database: Database, service: string, slots: number,
 }
 
 export const leaseSubject = (account: { id: string }, address: Address) => `${account.id} ${keyOfAddress(address)}`;
+
+/** For a host's session: the inbox and the bell now keep the answers from there for it. */
+export function reserveForWriter(account: { id: string; database: Database }, address: Address): void {
+  new Leases(account.database, 'writer').take(leaseSubject(account, address), { alone: true });
+}

@@ -1,6 +1,7 @@
 import type { Message } from '../../core/message.js';
 import type { Assembled } from '../../mail/long-messages.js';
 import { bodyOf } from '../../mail/long-messages.js';
+import { TALK_LIFE_MS } from '../../mail/resending.js';
 import type { Vault } from '../../outbox/index.js';
 import type { Received } from '../../protocol/content.js';
 import { fingerprintOf, isDid } from '../../protocol/did.js';
@@ -19,7 +20,7 @@ import { byKey, versionOf } from './protocol/documents.js';
 import { joinEntries, subjectOf, type TeamEntry, taskOfEntry } from './protocol/entry.js';
 import { isTaskId } from './protocol/formats.js';
 import type { MembershipChange } from './protocol/replica.js';
-import type { TeamState } from './protocol/state.js';
+import { serviceTime, type TeamState } from './protocol/state.js';
 import type { TaskNews } from './protocol/task-news.js';
 import { shelfOf } from './shelf.js';
 
@@ -56,11 +57,16 @@ function showTaskEntry(vault: Vault, team: Team, state: TeamState, entry: TeamEn
   const { to, after = [] } = event?.type === 'add' ? event : {};
   const attached = subject ? joinEntries(shelfOf(vault, team).about(subject)) : { text };
   const isWhole = typeof attached === 'object' && 'text' in attached;
+  const isPassedOn =
+    state.tasks.some(({ file }) => file?.subject === subject) || at + TALK_LIFE_MS > serviceTime(state);
   const words = [
     ours`task ${taskOfEntry(entry) ?? ''} ${TASK_WORDS[event?.type ?? ''] ?? ''}`,
     to && ours`for @${senderLabel(vault.did, team, state, to)}`,
     after.length > 0 && ours`after ${joined(after, ' ')}`,
-    !isWhole && ours`with a file that has yet to come whole`,
+    !isWhole &&
+      (isPassedOn
+        ? ours`with a file that has yet to come whole`
+        : ours`with a file that has left the board; ask a member for it`),
   ];
   const content = isWhole ? { text, file: attached.file } : attached;
   return { at, event: joined(words, ', '), content, shown: isWhole ? undefined : { text } };
@@ -83,7 +89,8 @@ function showDocument(vault: Vault, team: Team, { documents }: TeamState, what: 
   const entries = shelfOf(vault, team).about(subject);
   const key = versionOf(entries)?.key ?? '';
   const keptAs = [...byKey(documents)].find(([name, version]) => version.subject === subject && name !== key)?.[0];
-  const text = what === 'crossed' && keptAs ? `this edit lost, and is kept as ${keptAs}; merge it into ${key}` : key;
+  const wayToIt = keptAs ? `is kept as ${keptAs}` : 'save writes its text';
+  const text = what === 'crossed' ? `this edit lost, and ${wayToIt}; merge it into ${key}` : key;
   return {
     event: what === 'crossed' ? ours`document edits crossed` : ours`document written`,
     content: joinEntries(entries),

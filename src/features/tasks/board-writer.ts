@@ -19,12 +19,14 @@ import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import type { Vault } from '../../outbox/index.js';
 import { finishDraft, isUnreported } from '../../outbox/index.js';
+import { toTeam } from '../../protocol/address.js';
 import type { Content } from '../../protocol/content.js';
 import { explain, failure, hasCode, type TechnocoreError } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
 import { given, joined, ours } from '../../protocol/line.js';
 import type { OwnName } from '../../protocol/names.js';
 import { fileIdOf, splitContent } from '../../protocol/parts.js';
+import { reserveForWriter } from '../../store/leases.js';
 import type { Team } from '../../store/teams.js';
 import { teamLabel } from '../../store/teams.js';
 import type { Board } from './board-lines.js';
@@ -128,7 +130,10 @@ export class BoardWriter {
     now = this.#look(id);
     if (now.holder !== vault.did) call.answerWith(now.refused());
     const isRenewed = call.caller.sessionPid !== undefined;
-    if (isRenewed) holdInSession(vault.account, team, id);
+    if (isRenewed) {
+      holdInSession(vault.account, team, id);
+      reserveForWriter(vault.account, toTeam(team.name));
+    }
     return this.#result(id, { notices, isRenewed });
   }
 

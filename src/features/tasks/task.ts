@@ -1,4 +1,5 @@
 import { openTeam } from '../../channels/locate.js';
+import { KEPT_DONE } from '../../channels/team/protocol/board.js';
 import { isTaskId, MAX_AWAITED_TASKS } from '../../channels/team/protocol/formats.js';
 import { standingLine } from '../../channels/team/standing.js';
 import { reload } from '../../channels/team/state.js';
@@ -35,7 +36,12 @@ async function list(call: Call, name: OwnName, id: string | undefined): Promise<
       isOwner: did === owner,
       isMe: did === vault.did,
     })),
-    notices: given([standingLine(team)]),
+    notices: given([
+      standingLine(team),
+      id !== undefined &&
+        start < 0 &&
+        ours`That id is not listed: the board has the open tasks, and the last ${KEPT_DONE} that ended. read finds earlier ones.`,
+    ]),
   };
 }
 

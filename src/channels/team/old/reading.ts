@@ -49,7 +49,7 @@ function setMembers(replica: Replica, old: OldTeam, base: typeof replica.state.b
   const isIn = (did: Did) => base.some((member) => member.did === did);
   old.gone = [...old.gone, ...state.base.map(({ did }) => did)].filter((did) => !isIn(did));
   state.base = base;
-  replica.refreshRoster({ by, at: now });
+  replica.refreshRoster({ id: `${now}`, by, at: now });
   if (!memberOf(state.roster, replica.me)) state.ended = by === replica.me ? 'left' : 'removed';
 }
 

@@ -10,7 +10,7 @@ export const CLAIM_MS = HOUR_MS;
 export const MAX_OPEN_TASKS = 100;
 export const MAX_TASK_BYTES = 1500;
 export const KEPT_DONE = 10;
-const KEPT_CLAIMS = 3;
+export const KEPT_CLAIMS = 3;
 
 export interface Claim {
   by: Did;

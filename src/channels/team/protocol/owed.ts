@@ -44,12 +44,15 @@ export function missedBy(replica: Replica, member: Member, isInDoubt: boolean): 
 }
 
 /** Those who were removed and may not know. After 30 days, only if they have written since the last notice. */
-export function untold({ state, now }: Replica): FormerMember[] {
+export function untold(replica: Replica): FormerMember[] {
+  const { state, now } = replica;
   return state.roster.former.filter((former) => {
     const { did, removal } = former;
-    if (!removal || removal.hasLeft || hasNotUpgraded(state, former)) return false;
+    if (!removal || hasNotUpgraded(state, former)) return false;
     const { toldIn = NO_COPY, receipt, heardAt = 0 } = state.peers[did] ?? {};
     const hasWritten = (receipt?.seq ?? 0) >= Math.max(1, toldIn) && heardAt >= removal.at;
+    // Only a leaver's other home can write without knowing.
+    if (removal.hasLeft) return hasWritten && !standingsOf(replica, former).has(removal.id);
     return hasWritten || (toldIn === NO_COPY && now - removal.at < SILENT_MS);
   });
 }

@@ -9,7 +9,7 @@ import { owedUntil, type TeamEntry } from './entry.js';
 import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
 import type { Replica } from './replica.js';
-import { formerMemberOf, memberOf, oldTagOf } from './roster.js';
+import { formerMemberOf, type Member, memberOf, oldTagOf } from './roster.js';
 import type { Held } from './shelf.js';
 import type { Applicant, TeamState } from './state.js';
 
@@ -167,6 +167,13 @@ export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): 
 /** Notes what the receipts show for the first time. */
 function confirm(replica: Replica): void {
   const changed = new Set<Held>();
+  const named = new Map<string, string[]>();
+  /** A message that names members has not arrived until it reaches one of those. */
+  const isAddressed = ({ id, subject }: Held, { tag }: Member) => {
+    const tags = named.get(subject) ?? replica.shelf.open(id).rings ?? [];
+    named.set(subject, tags);
+    return tags.includes(tag) || !replica.state.roster.members.some((other) => tags.includes(other.tag));
+  };
   for (const member of replica.state.roster.members.filter(({ did }) => did !== replica.me))
     for (const [id, standing] of standingsOf(replica, member)) {
       const held = replica.find(id);
@@ -178,7 +185,8 @@ function confirm(replica: Replica): void {
         if (held.by !== member.did) peer.serving = afterProgress(peer.serving);
       }
       const reach = standing === 'read' ? standing : 'delivered';
-      if (held.reach && held.reach !== 'read' && held.reach !== reach) changed.add(Object.assign(held, { reach }));
+      const goesFurther = held.reach && held.reach !== 'read' && held.reach !== reach;
+      if (goesFurther && isAddressed(held, member)) changed.add(Object.assign(held, { reach }));
     }
   for (const held of changed) replica.update(held, {});
 }

@@ -6,7 +6,7 @@ import type { Line } from '../../../protocol/line.js';
 import type { BoardTask } from './board.js';
 import { boardWith, CLAIM_MS, holderOf, KEPT_DONE, taskOf } from './board.js';
 import type { DocumentVersion } from './documents.js';
-import { losersAmong, versionOf, withVersion } from './documents.js';
+import { isTooFarBehind, losersAmong, versionOf, withVersion } from './documents.js';
 import { FOR_EVER, inTimeOrder, owedUntil, subjectOf, type TeamEntry, taskOfEntry } from './entry.js';
 import { isTaskId } from './formats.js';
 import { HeldEntries } from './held.js';
@@ -17,7 +17,7 @@ import type { Held, Shelf } from './shelf.js';
 import type { Peer, TeamState } from './state.js';
 import { serviceTime, voidCodesMadeBefore } from './state.js';
 import type { TaskNews } from './task-news.js';
-import { isFreshFor, newsOfEntry } from './task-news.js';
+import { isFreshFor, isProgress, newlyReady, newsOfEntry } from './task-news.js';
 
 export type MembershipChange = 'joined' | 'removed' | 'left' | 'owner';
 
@@ -169,6 +169,9 @@ export class Replica {
     const isNew = !before.some(({ id }) => id === version.id);
     if (isNew && this.state.documents.includes(version) && !losers.includes(version))
       this.news.push({ kind: 'document', what: 'written', version });
+    const isForUs = entry.to.includes(memberOf(this.state.roster, this.me)?.tag ?? '');
+    if (isNew && isForUs && isTooFarBehind(before, version))
+      this.news.push({ kind: 'document', what: 'crossed', version });
     for (const loser of losers.filter((each) => !lostBefore.some(({ id }) => id === each.id)))
       this.news.push({ kind: 'document', what: 'crossed', version: loser });
   }
@@ -205,7 +208,8 @@ export class Replica {
   #afterTaskEntry(id: Line, entry: TeamEntry): void {
     const { state, me, now } = this;
     const { event, by, stream, at } = entry;
-    const before = state.tasks.find((task) => task.id === id);
+    const board = state.tasks;
+    const before = board.find((task) => task.id === id);
     const rival = before && holderOf(before, now);
     // A task that is reopened leaves a place among those that have ended.
     const task = this.refreshTask(id, before?.done && event && 'round' in event ? this.#tasksLatelyMoved() : []);
@@ -213,15 +217,14 @@ export class Replica {
     if (stream === 'board') this.news.push({ kind: 'message', entries: [entry] });
     else delete state.bids[id];
     if (before && by !== me && isFreshFor(state, me, now, entry))
-      this.news.push(...newsOfEntry(state.tasks, me, entry, before));
-    const isRenewal = event?.type === 'claim' && event.of !== undefined;
-    if (!isRenewal) this.news.push({ kind: 'task-moved' });
+      this.news.push(...newsOfEntry(board, state.tasks, me, entry));
+    if (isProgress(board, entry, before)) this.news.push({ kind: 'task-moved' });
     const isContest = event?.type === 'claim' && rival && rival !== by && at + CLAIM_MS > now;
     if (isContest && winner && (rival === me || by === me)) this.news.push({ kind: 'contested', task: id, winner });
   }
 
   /** A change is announced only if it has a `cause`. */
-  refreshRoster(cause?: Pick<TeamEntry, 'by' | 'at' | 'event'>): void {
+  refreshRoster(cause?: Pick<TeamEntry, 'id' | 'by' | 'at' | 'event'>): void {
     const { state, me } = this;
     const [before, after] = [state.roster, rosterOf(state.founder, state.base, this.shelf.about('roster'))];
     state.roster = after;
@@ -238,9 +241,11 @@ export class Replica {
       ({ did }) => !memberOf(after, did) && !gone.some((member) => member.did === did),
     );
     // Claims and assignments last only as long as their members.
-    for (const { id } of state.tasks) this.refreshTask(id);
+    const board = state.tasks;
+    for (const { id } of board) this.refreshTask(id);
 
     if (cause) this.#announce(before, gone, cause);
+    if (cause && gone.length > 0 && memberOf(after, me)) this.news.push(...newlyReady(board, state.tasks, me, cause));
   }
 
   #announce(before: Roster, gone: Member[], { by, at }: Pick<TeamEntry, 'by' | 'at'>): void {

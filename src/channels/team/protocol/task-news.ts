@@ -4,9 +4,10 @@ import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Line } from '../../../protocol/line.js';
 import type { BoardTask } from './board.js';
-import { holderOf, lapsing, waitsFor } from './board.js';
+import { claimsOf, holderOf, KEPT_CLAIMS, lapsing, waitsFor } from './board.js';
 import type { TeamEntry } from './entry.js';
 import { taskOfEntry } from './entry.js';
+import { readyFor } from './objections.js';
 import { formerMemberOf, memberOf } from './roster.js';
 import type { TeamState } from './state.js';
 
@@ -29,28 +30,53 @@ export const madeReadyBy = (tasks: BoardTask[], id: Line, at: number) =>
     (task) => !task.done && !holderOf(task, at) && task.after?.includes(id) && waitsFor(tasks, task).length === 0,
   );
 
-/** After another member's entry has changed the task, which was as `before`. */
-export function newsOfEntry(tasks: BoardTask[], me: Did, entry: TeamEntry, before: BoardTask): TaskNews[] {
-  const { id: key, by, event } = entry;
-  if (event?.type === 'release')
-    return event.holder === me ? [{ kind: 'task', what: 'released', task: before.id, by, key }] : [];
-  const ready = before.done ? [] : madeReadyBy(tasks, before.id, entry.at).filter(({ to = me }) => to === me);
-  return ready.map(({ id }) => ({ kind: 'task', what: 'ready', task: id, by, key }));
+/** Agents who cannot do a task would otherwise wake each other with it for ever. */
+const isPassedAround = (task: BoardTask, me: Did) =>
+  claimsOf(task).length > KEPT_CLAIMS || claimsOf(task).some(({ by, releasedBy }) => by === me && releasedBy === me);
+
+type Cause = Pick<TeamEntry, 'id' | 'by' | 'at'>;
+
+/** The tasks that we can claim now, and could not before. */
+export function newlyReady(before: BoardTask[], after: BoardTask[], me: Did, { id: key, by, at }: Cause): TaskNews[] {
+  const known = readyFor(before, me, at).map(({ id }) => id);
+  return readyFor(after, me, at).flatMap((task) =>
+    known.includes(task.id) || isPassedAround(task, me) ? [] : { kind: 'task', what: 'ready', task: task.id, by, key },
+  );
 }
 
-/** Of our claims, and of those on our tasks, the ones whose lapse we have not dealt with. */
+/** After another member's entry has changed the board. One that adds or reopens a task is news by itself. */
+export function newsOfEntry(before: BoardTask[], after: BoardTask[], me: Did, entry: TeamEntry): TaskNews[] {
+  const { id: key, by, event } = entry;
+  if (event?.type === 'release' && event.holder === me)
+    return [{ kind: 'task', what: 'released', task: event.id, by, key }];
+  return ['done', 'cancel', 'release'].includes(event?.type ?? '') ? newlyReady(before, after, me, entry) : [];
+}
+
+/** The claims whose lapse we have not dealt with: our own, those on our tasks, and those on a task that we could take. */
 export const untoldLapses = ({ tasks, lapsesToldUntil = 0 }: TeamState, me: Did) =>
   tasks.flatMap((task) =>
     lapsing(task)
-      .filter(({ by, until }) => until > lapsesToldUntil && (by === me || task.author === me))
-      .map((claim) => ({ task: task.id, ...claim })),
+      .filter(({ by, until }) => until > lapsesToldUntil && [by, task.author, task.to ?? me].includes(me))
+      .map((claim) => ({ task, ...claim })),
   );
 
 /** Only for a home that has just read to the room's end, where a renewal would be. */
 export function takeLapses(state: TeamState, me: Did, now: number): TaskNews[] {
   const lapsed = untoldLapses(state, me).filter(({ until }) => until <= now);
   state.lapsesToldUntil = now;
-  return lapsed.map(({ task, by, token }) => ({ kind: 'task', what: 'lapsed', task, by, key: token }));
+  const ready = lapsed.length > 0 ? readyFor(state.tasks, me, now) : [];
+  return lapsed.flatMap(({ task, by, token }) => {
+    const what = by === me || task.author === me ? 'lapsed' : ready.includes(task) && 'ready';
+    return what ? { kind: 'task', what, task: task.id, by, key: token } : [];
+  });
+}
+
+const MAX_UNTOUCHED = 5;
+
+/** Agents that only pile up tasks, or pass one to and fro, are getting nowhere. `task` and `tasks` are from before the entry. */
+export function isProgress(tasks: BoardTask[], { event, stream }: TeamEntry, task: BoardTask | undefined): boolean {
+  if (event?.type === 'add') return tasks.filter(({ done, claim }) => !done && !claim).length < MAX_UNTOUCHED;
+  return event?.type === 'claim' ? !task?.claim : stream === 'board';
 }
 
 /** Everyone is shown a message or a change of the board. It wakes only those who have something to do. */

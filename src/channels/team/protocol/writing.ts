@@ -3,6 +3,7 @@
 import {
   afterServing,
   ifStillCramped,
+  largeLast,
   RECEIPT_DELAY_MS,
   RENEW_UNDELIVERED_MS,
   REPEAT_RECEIPT_MS,
@@ -209,7 +210,7 @@ export class TeamVisit {
     // The roster goes in the order in which it came, which is one that a newcomer can follow. A task's file comes after the task.
     const lacking = new Set(present.flatMap(({ entries }) => entries));
     const rank = ({ stream, copy }: Held) => (stream === 'roster' ? -1 : stream === 'file' ? FOR_EVER + copy : copy);
-    const queue = replica.owed.filter((held) => lacking.has(held)).sort((a, b) => rank(a) - rank(b));
+    const queue = largeLast(replica.owed.filter((held) => lacking.has(held)).sort((a, b) => rank(a) - rank(b)));
     const isInDoubt = causeOfDoubt(replica) !== undefined;
     const readersOf = (held: Held) => state.roster.members.filter((member) => mayRead(held, member, isInDoubt));
     if (!queue[0]) return undefined;
