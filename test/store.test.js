@@ -198,7 +198,7 @@ describe.runIf(modesApply)('a read-only home', () => {
       const { call, fail } = await server();
       expect(messageLines(await call('read', { room: 'team' })).at(-1)).toContain(line);
       expect(await call('status')).toMatch(/^did: did:key/);
-      expect(await fail('say', { room: 'team', text: 'hi' })).toMatch(/FILE_ERROR.*permissions/);
+      expect(await fail('say', { room: '/r/team', text: 'hi' })).toMatch(/FILE_ERROR.*permissions/);
       const added = filesUnder(user.home).filter((path) => !before.includes(path));
       expect([added, world.proxy.requests.filter(isPost)]).toEqual([[], []]);
     } finally {
