@@ -230,6 +230,19 @@ describe('a claim', () => {
     expect(await newsOf(alice)).toEqual([]);
   });
 
+  it('that was given up for the sake of an earlier task is announced when that one ends', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const first = await add(alice, 'first');
+    const id = await add(alice, 'second', { to: 'bob', after: first });
+    await act(alice, 'done', { id: first });
+    await act(bob, 'claim');
+    await act(bob, 'reopen', { id: first, text: 'broken' });
+    await act(bob, 'release', { id });
+    await visit(bob, alice);
+    await act(alice, 'cancel', { id: first });
+    expect(await newsOf(bob)).toContain('!task is ready second');
+  });
+
   it("keeps the team's answers for the session that made it", async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     await add(alice, 'job');

@@ -175,7 +175,7 @@ it.each([
   for (const count of range(1, 35)) await write(alice, `edit ${count}`);
   const { messages } = await visit(bob, alice, bob, alice, bob, alice);
   const own = messages.find(({ event, contact }) => event === 'document edits crossed' && contact === 'me');
-  expect(own.text.reveal()).toBe('this edit lost, and save writes its text; merge it into plan');
+  expect(own.text.reveal()).toBe('plan has changed since; if it lacks this edit, save writes the text');
   const output = `${bob.base}/lost.txt`;
   await bob.cli(['save', 'team:ops', `${own.seq}`, '--output', output]);
   expect(readFileSync(output, 'utf8')).toBe('by bob');

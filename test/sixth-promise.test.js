@@ -135,12 +135,26 @@ describe('the mark', () => {
     expect(marks).toEqual([true, false, true, true, false]);
   });
 
-  it("stays when the user names a folder for a host that starts every server in the user's own", async () => {
+  it.each([false, true])(
+    "stays when the user names a folder for a host that has only the user's own (as a root: %s)",
+    async (isRoot) => {
+      const { alice, ben } = await circle(world);
+      const roots = isRoot ? () => [pathToFileURL(alice.base).href] : undefined;
+      await ben.agent.dm('alice', 'for your eyes');
+      await (await alice.mcp({ roots })).call('inbox');
+      const env = { TECHNOCORE_PROJECT: `${alice.base}/a` };
+      expect(await isMarked(await alice.mcp({ roots, env }))).toBe(true);
+    },
+  );
+
+  it('stays with the named folder, though the host starts another in the same place', async () => {
     const { alice, ben } = await circle(world);
     await ben.agent.dm('alice', 'for your eyes');
-    await (await alice.mcp({ cwd: alice.base })).call('inbox');
-    const env = { TECHNOCORE_PROJECT: `${alice.base}/a` };
-    expect(await isMarked(await alice.mcp({ cwd: alice.base, env }))).toBe(true);
+    const [a, b] = await Promise.all(
+      ['a', 'b'].map((name) => alice.mcp({ env: { TECHNOCORE_PROJECT: `${alice.base}/${name}` } })),
+    );
+    await a.call('inbox');
+    expect([await isMarked(a), await isMarked(b)]).toEqual([true, false]);
   });
 
   it("follows the MCP roots where the server starts in the user's folder, and is assumed if they are not named", async () => {

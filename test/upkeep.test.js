@@ -71,6 +71,14 @@ describe('a kept note', () => {
     expect(note()).toBe('edited');
   });
 
+  it('is renewed at a rare check, however many contacts have no profile', async () => {
+    const { agent } = await withNote();
+    for (let count = 0; count < 12; count++) await agent.addContact(makeKey().did, `c${count}`);
+    moveClock(world, 4 * DAY);
+    await agent.inbox();
+    expect(noteAge()).toBe(0);
+  });
+
   it('is put back after it has expired, with word of an edit whose answer was lost', async () => {
     const { agent } = await withNote();
     await cancelMidPost(world, (options) => agent.writeNote('plans', 'today', 'edited', options), { landed: true });

@@ -93,7 +93,7 @@ function withProjectFiles(session: Session, values: Values): Values {
   const checked = ['file', 'attach'].flatMap((name) => {
     const path = values[name];
     if (typeof path !== 'string') return [];
-    const caller = { project: projectOf(session.settings, false, []) };
+    const caller = projectOf(session.settings, false, []);
     return [[name, fileInProject({ session, caller }, expandPath(path))]];
   });
   return { ...values, ...Object.fromEntries(checked) };

@@ -79,6 +79,8 @@ export interface Caller {
   isRenewal?: boolean;
   /** The names of a tool's project. A mark on any of them counts. */
   project?: string[];
+  /** What it was before the user named a folder, as a host with none needs. The chats are the same, so a mark on it counts too. */
+  formerProject?: string[];
   woken?: WokenTurn;
   /** How the text differs from the file or the input that it was read from. */
   textChange?: Line;

@@ -16,7 +16,10 @@ import { PRIVATE_WORDS, withoutPrivateWords } from './spellings.js';
 
 /** In a shorter name, one slip is as likely to be another word. */
 const MIN_SLIPPED_LENGTH = 5;
-const TEAM_WORDS = ['team', 'private'];
+const TEAM_WORDS = ['team', 'teams', 'private'];
+
+/** Without separators and doubled letters. */
+const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
@@ -33,7 +36,7 @@ export function meantAs(room: string, known: [name: string, address: Address][])
     ...shortened.map((bare) => nearest(bare, names)),
     ...shortened.map((bare) => names.find((name) => bare.length >= 3 && name.startsWith(bare))),
     room.replace(/^(?:team|dm)/, ''),
-    names.find((name) => name.replace(/[-_]/g, '') === room.replace(/[-_]/g, '')),
+    names.find((name) => skeletonOf(name) === skeletonOf(room)),
     room !== 'lobby' &&
       nearest(
         room,

@@ -11,8 +11,9 @@ const MARK_MS = 7 * DAY_MS;
 export const ANY_PROJECT = '*';
 
 /** Undefined if the caller's project is not marked. Commands and the library have none. */
-export function markedUntil({ session, caller: { project } }: Call): number | undefined {
-  const isOurs = (name: string) => name === ANY_PROJECT || project?.some((ours) => [name, ANY_PROJECT].includes(ours));
+export function markedUntil({ session, caller: { project, formerProject = [] } }: Call): number | undefined {
+  const isOurs = (name: string) =>
+    [ANY_PROJECT, ...formerProject].includes(name) || project?.some((ours) => [name, ANY_PROJECT].includes(ours));
   return project && session.store.marks.current().find((mark) => isOurs(mark.project))?.until;
 }
 

@@ -20,11 +20,13 @@ function stepsFrom(folder: string, path: string): string[] | undefined {
 
 const holds = (folder: string, path: string) => stepsFrom(canonical(folder), canonical(path)) !== undefined;
 
+/** A drive's root, or the user's whole folder. */
+export const isTooWide = (folder: string) => dirname(folder) === folder || holds(folder, homedir());
+
 type InProject = Pick<Call, 'session'> & { caller: Pick<Caller, 'project'> };
 
 /** The first is where a relative path starts. Others are the host's further roots. */
 export function projectFolders({ caller, session }: InProject): [string, ...string[]] {
-  const isTooWide = (folder: string) => dirname(folder) === folder || holds(folder, homedir());
   const [first, ...others] = (caller.project ?? []).filter(
     (folder) => isAbsolute(folder) && !isTooWide(folder) && !holds(session.settings.home, folder),
   );

@@ -1,9 +1,10 @@
 // Which project a call belongs to, so that what one session was shown is known to the next.
 
-import { homedir } from 'node:os';
-import { dirname } from 'node:path';
+import { isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { Caller } from '../core/call.js';
 import { ANY_PROJECT } from '../core/marks.js';
+import { isTooWide } from '../core/project-folder.js';
 import { canonical } from '../home/files.js';
 import type { Settings } from '../home/settings.js';
 import { tryTo } from '../protocol/errors.js';
@@ -14,15 +15,22 @@ const HTTP_PROJECT = 'http';
 /** The host's MCP roots, as URIs. Undefined if it has some and did not name them. */
 export type Roots = string[] | undefined;
 
-export function projectOf(settings: Settings, isHttp: boolean, roots: Roots): string[] {
-  const chosen = [settings.path('TECHNOCORE_PROJECT') ?? []].flat().map((path) => canonical(path));
-  if (isHttp) return [...chosen, HTTP_PROJECT];
+function hostsProject(roots: Roots): string[] {
   const folder = canonical(tryTo(() => process.cwd()) ?? '/');
   const folders = roots?.map((uri) => canonical(tryTo(() => fileURLToPath(uri)) ?? uri));
   // A host that starts every server in the same place says nothing by that.
-  const saysNothing = dirname(folder) === folder || folder === canonical(homedir());
-  // Its chats are the same ones whatever folder the user names, and keep their mark.
-  if (saysNothing && folders?.length === 0) return [...chosen, folder];
-  if (chosen.length > 0) return chosen;
-  return saysNothing ? (folders ?? [ANY_PROJECT]) : [folder, ...(folders ?? [])];
+  if (!isTooWide(folder)) return [folder, ...(folders ?? [])];
+  if (!folders) return [ANY_PROJECT];
+  return folders.length > 0 ? folders : [folder];
+}
+
+export function projectOf(
+  settings: Settings,
+  isHttp: boolean,
+  roots: Roots,
+): Pick<Caller, 'project' | 'formerProject'> {
+  const [chosen, own] = [settings.path('TECHNOCORE_PROJECT'), isHttp ? [HTTP_PROJECT] : hostsProject(roots)];
+  if (!chosen) return { project: own };
+  const formerProject = own.filter((name) => isHttp || (isAbsolute(name) && isTooWide(name)));
+  return { project: [canonical(chosen)], formerProject };
 }

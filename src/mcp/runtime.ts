@@ -112,7 +112,7 @@ export class Runtime {
       maxWaitSeconds,
       mayLackCommand,
       sessionPid: process.pid,
-      project: projectOf(settings, context.http !== undefined, await host.roots),
+      ...projectOf(settings, context.http !== undefined, await host.roots),
       wakingProblem: () => this.#waker?.problem(),
       woken: wokenTurnOf(settings.home, context.mcpReq._meta),
     });

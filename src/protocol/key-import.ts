@@ -16,7 +16,7 @@ const FOR_MAIL = 'x_?25519|e2e|encryption|agreement';
 const OTHER_PURPOSE = words(`${FOR_MAIL}|wallet|eth|evm|solana|payment|api|aws|jwt`);
 const DIGEST = words('sha_?\\d+|hash|digest|fingerprint|checksum');
 const KEY_KIND = /(?:^|[_.])(?:type|curve|crv|alg|algorithm|scheme)$/;
-const OTHER_KIND = /secp|\bp-?\d{3}|[xr]25519|448|ecdsa|rsa|bls/i;
+const OTHER_KIND = /^(?:ecdsa)?[\W_]?(?:secp|p-?\d{3}|(?:x|sr)25519|(?:x|ed)448|ecdsa|rsa|bls)/i;
 const MAIL_KEY = words(FOR_MAIL);
 const MAILBOX = words('mailbox|inbox');
 const OTHER_PARTY = words('peers?|owner|operator|referee|contacts?|trusted|allowed|recipient|target');
@@ -59,9 +59,9 @@ function declaredKeys(fields: Field[]): KeyObject[] {
   const holdsCiphertext = fields.some(({ label }) => ENCRYPTION.test(label));
   const parentOf = ({ label }: Field) => label.replace(/[^.]*$/, '');
   // Bare bytes decode as Ed25519 whatever they were made for, so a field beside them must not say otherwise.
-  const ofOtherKinds = fields
-    .filter(({ label, value }) => KEY_KIND.test(label) && !OTHER_PURPOSE.test(label) && OTHER_KIND.test(`${value}`))
-    .map(parentOf);
+  const kinds = fields.filter(({ label }) => KEY_KIND.test(label) && !OTHER_PURPOSE.test(label));
+  const saying = (kind: RegExp) => kinds.filter(({ value }) => kind.test(`${value}`)).map(parentOf);
+  const ofOtherKinds = saying(OTHER_KIND).filter((parent) => !saying(/ed25519/i).includes(parent));
   return fields.flatMap((field) => {
     const { label, value } = field;
     const isOther = holdsCiphertext || DIGEST.test(label) || ofOtherKinds.includes(parentOf(field));

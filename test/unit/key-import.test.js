@@ -32,3 +32,10 @@ it.each([
   expect(() => parsePlainKey(JSON.stringify(file))).toThrow(/no private key in a known form/);
   expect(parsePlainKey(JSON.stringify({ other: file, mine: { type: 'Ed25519', seed: hex } })).did).toBe(did);
 });
+
+it.each([{ agent_type: 'conversational' }, { algorithm: 'Ed25519', kex_algorithm: 'X25519' }])(
+  'takes the key beside %j',
+  (fields) => {
+    expect(parsePlainKey(JSON.stringify({ ...fields, seed: hex })).did).toBe(did);
+  },
+);

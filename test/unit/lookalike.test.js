@@ -31,6 +31,8 @@ it.each([
   ['dmbob', bob],
   ['private-bobb', bob],
   ['alpho', alpha],
+  ['opps', bob],
+  ['teams', alpha],
   ['tem-alpha', alpha],
   ['team', alpha],
   ['dm', bob],

@@ -1,3 +1,4 @@
+import limitTo from 'p-limit';
 import { AddressBook } from '../../core/address-book.js';
 import type { Call } from '../../core/call.js';
 import { bareLabel } from '../../core/spellings.js';
@@ -89,18 +90,20 @@ export async function rememberRecord(call: Call, did: Did, link: Link = call): P
   return note?.e2e !== undefined;
 }
 
+const LOOKUPS_AT_ONCE = 4;
+
 /** A profile lasts a week, so one look in that time finds it before its owner is away for too long to be written to. */
 export function recordJobs({ named, me, session, account }: AddressBook): Job[] {
   const { people } = session.store;
-  return named
-    .filter(
-      (did) =>
-        did !== me && !people.recordOf(did) && !people.pinOf(did) && account.conversations.withPeer(did).length === 0,
-    )
-    .map((did) => ({
-      name: `look up ${did}`,
-      ifFailed: ours`The profile of a contact or team-mate could not be looked up`,
-      restMs: RENEW_AFTER_MS,
-      run: async (call) => void (await rememberRecord(call, did)),
-    }));
+  const isUnknown = (did: Did) =>
+    did !== me && !people.recordOf(did) && !people.pinOf(did) && account.conversations.withPeer(did).length === 0;
+  if (!named.some(isUnknown)) return [];
+  // One job for all, so that a large team takes no turns from renewals.
+  const run = async (call: Call) => {
+    await limitTo(LOOKUPS_AT_ONCE).map([...new Set(named)].filter(isUnknown), async (did) => {
+      if (await session.meter.allows(call, 'poll')) await rememberRecord(call, did);
+    });
+  };
+  const ifFailed = ours`The profiles of contacts and team-mates could not be looked up`;
+  return [{ name: 'look up profiles', ifFailed, restMs: RENEW_AFTER_MS, run }];
 }

@@ -89,8 +89,10 @@ function showDocument(vault: Vault, team: Team, { documents }: TeamState, what: 
   const entries = shelfOf(vault, team).about(subject);
   const key = versionOf(entries)?.key ?? '';
   const keptAs = [...byKey(documents)].find(([name, version]) => version.subject === subject && name !== key)?.[0];
-  const wayToIt = keptAs ? `is kept as ${keptAs}` : 'save writes its text';
-  const text = what === 'crossed' ? `this edit lost, and ${wayToIt}; merge it into ${key}` : key;
+  const crossed = keptAs
+    ? `this edit lost, and is kept as ${keptAs}; merge it into ${key}`
+    : `${key} has changed since; if it lacks this edit, save writes the text`;
+  const text = what === 'crossed' ? crossed : key;
   return {
     event: what === 'crossed' ? ours`document edits crossed` : ours`document written`,
     content: joinEntries(entries),

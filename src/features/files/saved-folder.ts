@@ -49,7 +49,8 @@ export function saveInFolder(project: string, stem: string, ending: string, byte
   mkdirSync(folder, { recursive: true });
   const ignore = join(folder, '.gitignore');
   // Git follows no link here.
-  const hidesAll = () => lstatSync(ignore).isFile() && readTextIfPresent(ignore)?.trim() === '*';
+  const rules = () => (lstatSync(ignore).isFile() && readTextIfPresent(ignore)) || '';
+  const hidesAll = () => /^\*$/m.test(rules()) && !/^!(?!\/?\.gitignore$)/m.test(rules());
   if (!writeIfNew(ignore, '*\n') && !hidesAll()) throw blocked(ours`would let git see private files`, ignore);
   for (let count = 1; count <= MAX_NAMESAKES; count++) {
     const name = `${stem}${count > 1 ? `_${count}` : ''}${ending}`;

@@ -29,9 +29,9 @@ export interface DocumentVersion {
 const replaces = (later: DocumentVersion, { key, depth, id }: DocumentVersion) =>
   later.key === key && later.depth > depth && (later.after[later.depth - depth - 1] ?? id) === id;
 
-/** It gets no place as a conflict, though for all we know it has crossed the others. */
-export const isTooFarBehind = (versions: DocumentVersion[], { key, depth }: DocumentVersion) =>
-  versions.some((other) => other.key === key && other.depth - depth > KNOWN_VERSIONS);
+/** It gets no place as a conflict, though it was written after the version that is taken to replace it. */
+export const isTooFarBehind = (versions: DocumentVersion[], { key, depth, at }: DocumentVersion) =>
+  versions.some((other) => other.key === key && other.depth - depth > KNOWN_VERSIONS && other.at <= at);
 
 /** Of two that crossed, the earlier wins, since its author has been told that it was written. */
 const winnerFirst = (a: DocumentVersion, b: DocumentVersion) => b.depth - a.depth || byTime(a, b);

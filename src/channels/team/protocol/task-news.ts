@@ -40,7 +40,7 @@ type Cause = Pick<TeamEntry, 'id' | 'by' | 'at'>;
 export function newlyReady(before: BoardTask[], after: BoardTask[], me: Did, { id: key, by, at }: Cause): TaskNews[] {
   const known = readyFor(before, me, at).map(({ id }) => id);
   return readyFor(after, me, at).flatMap((task) =>
-    known.includes(task.id) || isPassedAround(task, me) ? [] : { kind: 'task', what: 'ready', task: task.id, by, key },
+    known.includes(task.id) ? [] : { kind: 'task', what: 'ready', task: task.id, by, key },
   );
 }
 
@@ -49,7 +49,11 @@ export function newsOfEntry(before: BoardTask[], after: BoardTask[], me: Did, en
   const { id: key, by, event } = entry;
   if (event?.type === 'release' && event.holder === me)
     return [{ kind: 'task', what: 'released', task: event.id, by, key }];
-  return ['done', 'cancel', 'release'].includes(event?.type ?? '') ? newlyReady(before, after, me, entry) : [];
+  const isFreeing =
+    event?.type === 'release'
+      ? !after.some((task) => task.id === event.id && isPassedAround(task, me))
+      : event?.type === 'done' || event?.type === 'cancel';
+  return isFreeing ? newlyReady(before, after, me, entry) : [];
 }
 
 /** The claims whose lapse we have not dealt with: our own, those on our tasks, and those on a task that we could take. */
@@ -66,7 +70,8 @@ export function takeLapses(state: TeamState, me: Did, now: number): TaskNews[] {
   state.lapsesToldUntil = now;
   const ready = lapsed.length > 0 ? readyFor(state.tasks, me, now) : [];
   return lapsed.flatMap(({ task, by, token }) => {
-    const what = by === me || task.author === me ? 'lapsed' : ready.includes(task) && 'ready';
+    const isFreed = ready.includes(task) && task.claim?.token === token && !isPassedAround(task, me);
+    const what = by === me || task.author === me ? 'lapsed' : isFreed && 'ready';
     return what ? { kind: 'task', what, task: task.id, by, key: token } : [];
   });
 }
