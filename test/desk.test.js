@@ -232,6 +232,10 @@ describe('what is shown as written', () => {
     await server.fail('say', { room: 'team:ops', text: FORMATS.github });
     const { drafts, refusals } = await alice.agent.desk();
     expect([drafts.map(({ reasons }) => reasons[0]), refusals]).toEqual([['confirm', 'secret'], []]);
+    expect((await logOf(alice)).slice(-2)).toEqual([
+      'drafted lobby CONFIRM_UNAVAILABLE',
+      'drafted (withheld) SECRET_DETECTED',
+    ]);
   });
 });
 

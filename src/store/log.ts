@@ -60,6 +60,9 @@ export const withoutMark = ({ mark: _, ...entry }: MarkedEntry): LogEntry => ent
 export const isQuietUpkeep = ({ mark, outcome, code }: MarkedEntry) =>
   mark === 'upkeep' && (outcome === 'done' || code === 'CONFLICT');
 
+/** Its outcome is `refused`, which is no word for a person who has yet to decide. */
+export const becameDraft = ({ code, mark }: MarkedEntry) => mark === 'held' || code === 'AWAITS_APPROVAL';
+
 /** What one identity wrote, tried and was refused, in the order in which each outcome was learned. */
 export class WriteLog extends OwnedRows {
   /** Replaces the entry with the same id, unless that one is known to have landed. */

@@ -144,7 +144,7 @@ it('shows the board, documents and members, and adds, releases, cancels and reop
   await press('Cancel', card('Ready', 'split'));
   await card('Ready', 'テスト').waitFor();
   expect((await ben.agent.task('ops', 'list')).tasks.map(({ state }) => state)).toEqual(['open', 'cancelled']);
-  await press('Reopen', card('Ended', 'split'));
+  await press('Reopen', card('Ended', 'cancelled by you or your agent'));
   await card('Waiting', 'テスト').waitFor();
 
   await ben.agent.task('ops', 'done', { id, text: 'it splits', attach: ben.file('fix.patch', PATCH) });

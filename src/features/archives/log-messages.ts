@@ -6,12 +6,12 @@ import { type FencedLine, inside } from '../../protocol/fence.js';
 import { joinParts, type MessagePart } from '../../protocol/parts.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
-import { isQuietUpkeep, type LogEntry, type MarkedEntry } from '../../store/log.js';
+import { becameDraft, isQuietUpkeep, type LogEntry, type MarkedEntry } from '../../store/log.js';
 import { plaintextOf } from './log-plaintext.js';
 
 export interface LoggedMessage {
   /** Of its last line. */
-  entry: LogEntry;
+  entry: MarkedEntry;
   text?: string;
   /** Said of it, in brackets: its event, its file, or how much of it went. */
   marks: (string | undefined)[];
@@ -104,7 +104,7 @@ export function lineOf({ entry, text, marks }: LoggedMessage): FencedLine {
   const { at, outcome, destination, seq, code, replaced } = entry;
   // A conversation or a team has numbers of its own, so its room's seq would lead `read` to another message.
   const place = seq && !isPrivateLabel(destination) && `seq ${seq}`;
-  const words = [`${at.slice(0, 19)}Z`, outcome, destination, place, code];
+  const words = [`${at.slice(0, 19)}Z`, becameDraft(entry) ? 'drafted' : outcome, destination, place, code];
   const head = new Untrusted([...words, ...marks.map((mark) => mark && `[${mark}]`)].filter(Boolean).join(' '));
   if (!text) return inside`${head}`;
   return replaced

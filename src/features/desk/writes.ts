@@ -2,7 +2,7 @@
 
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account, Look } from '../../store/account.js';
-import { isQuietUpkeep, type LogEntry, type MarkedEntry } from '../../store/log.js';
+import { becameDraft, isQuietUpkeep, type LogEntry } from '../../store/log.js';
 
 /** Of the log's new lines, only the newest so many are looked through, and of those so many of each kind are read. */
 const MAX_LINES = 5000;
@@ -31,9 +31,6 @@ export interface DeskWrites {
 
 const writeOf = ({ destination, at }: LogEntry) => ({ to: new Untrusted(destination, 'known'), at: Date.parse(at) });
 
-/** The gate logs a write that it saved as a draft, which the desk shows as that. */
-const isHeld = ({ code, mark }: MarkedEntry) => mark === 'held' || code === 'AWAITS_APPROVAL';
-
 export function deskWrites({ log }: Account, look: Look): DeskWrites {
   const start = Math.max(look.logPosition, log.positionBefore(MAX_LINES));
   const since = new Date(look.at).toISOString();
@@ -42,7 +39,7 @@ export function deskWrites({ log }: Account, look: Look): DeskWrites {
     log.latest('failed', start, since, MAX_OF_A_KIND),
   ];
   const refusals = new Map<string, Refusal>();
-  for (const entry of failed.filter((each) => !isHeld(each) && !isQuietUpkeep(each))) {
+  for (const entry of failed.filter((each) => !becameDraft(each) && !isQuietUpkeep(each))) {
     const code = entry.code ?? entry.outcome;
     const key = `${code} ${entry.destination}`;
     const refusal = refusals.get(key) ?? { ...writeOf(entry), code: new Untrusted(code, 'known'), count: 0 };

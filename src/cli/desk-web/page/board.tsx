@@ -16,6 +16,8 @@ const COLUMNS: Record<string, [holds: (task: Task) => boolean, ifEmpty: string]>
 };
 
 const who = (member: string) => (member === 'me' ? 'your agent' : member);
+/** This page cancels and reopens under the agent's key, so the board cannot tell the two apart. */
+const whoDecided = (member: string) => (member === 'me' ? 'you or your agent' : member);
 
 async function downloadResult(thread: number, seq: number) {
   const [message] = (await ask('thread', { thread, before: seq + 1, limit: 1 })).messages;
@@ -42,12 +44,12 @@ function TaskCard({ team, task }: { team: Team; task: Task }) {
         )}
         {hasEnded && (
           <span class="tag">
-            {state} by {who(holder)}
+            {state} by {state === 'done' ? who(holder) : whoDecided(holder)}
           </span>
         )}
         {state === 'open' && to && <span class="tag">for {who(to)}</span>}
         {state === 'open' && lapsed && <span class="tag warn">the claim of {who(lapsed)} lapsed</span>}
-        {reopened && <span class="tag warn">reopened by {who(reopened.by)}</span>}
+        {reopened && <span class="tag warn">reopened by {whoDecided(reopened.by)}</span>}
       </div>
       {team.tasks
         .filter((other) => waitsFor.includes(other.id))
