@@ -4,17 +4,15 @@ import { describe, expect, it } from 'vitest';
 import { isPost, makeKey, range, useWorld } from './support/index.js';
 import { textOfParts } from './support/long-text.js';
 import { cancelMidPost, DAY, HOUR, MINUTE, moveClock, postAs } from './support/peers.js';
+import { lifeIn } from './support/team-life.js';
 import { toParts, writeEntry, writeLine, x25519Of } from './support/team-lines.js';
-import { boardOf, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
+import { boardOf, formTeam, namesIn, saidIn, TRIO, talkOf } from './support/teams.js';
 
 const world = useWorld();
+const { remove, linesOf } = lifeIn(world);
 const entryOf = (room, author, content, fields) =>
   writeEntry(room, author, { stream: 'talk', n: 1, at: Date.now(), to: [], part: toParts(content)[0], ...fields });
-const TRIO = ['alice', 'bob', 'carol'];
-const remove = (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms));
 const standingOf = async ({ agent }) => (await agent.teams())[0].standing;
-const postsOf = async (work) =>
-  (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/'));
 
 /** Posts a line for everyone, as a member would whose client keeps no rules. */
 async function postLine({ room, members }, key, fields) {
@@ -143,7 +141,7 @@ describe('a member who keeps no rules', () => {
     const answers = [];
     for (const _ of range(1, 20)) {
       await postLine(team, bob.key, { receipt: receiptOf(team, { broke: true }) });
-      answers.push((await postsOf(() => alice.agent.inbox())).length);
+      answers.push((await linesOf(() => alice.agent.inbox())).length);
       moveClock(world, 3 * MINUTE);
     }
     expect(answers[0]).toBeGreaterThan(1);

@@ -21,14 +21,12 @@ import {
 } from './support/teams.js';
 
 const world = useWorld();
-const { remove, visit, admit } = lifeIn(world);
+const { remove, visit, admit, linesOf } = lifeIn(world);
 const draftOf = (writing) =>
   writing.then(
     () => 'it was sent',
     ({ draft, message }) => draft ?? message,
   );
-const linesOf = async (work) =>
-  (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/'));
 
 function reset() {
   world.store.reset();

@@ -12,10 +12,9 @@ import {
 } from './support/index.js';
 import { textOfParts } from './support/long-text.js';
 import { cancelMidPost, DAY, HOUR, MINUTE, messagesOf, moveClock, postAs } from './support/peers.js';
-import { boardOf, changesIn, formTeam, namesIn, removeMember, saidIn, talkOf } from './support/teams.js';
+import { boardOf, changesIn, formTeam, namesIn, removeMember, saidIn, TRIO, talkOf } from './support/teams.js';
 
 const world = useWorld();
-const TRIO = ['alice', 'bob', 'carol'];
 const agentsOf = ({ members }) => members.map(({ agent }) => agent);
 const remove = (owner, name) => removeMember(owner, name, (ms) => moveClock(world, ms));
 const checkMail = async (...agents) => {

@@ -1,9 +1,14 @@
 import { MINUTE, messagesOf, moveClock } from './peers.js';
+import { isPost } from './proxy.js';
 import { removeMember } from './teams.js';
 
 /** The steps of a team's life in this world, which move its clock. */
 export const lifeIn = (world) => ({
   remove: (owner, name) => removeMember(owner.agent, name, (ms) => moveClock(world, ms)),
+
+  /** The posts to rooms during `work`, without those to notes. */
+  linesOf: async (work) =>
+    (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/')),
 
   /** Each checks its inbox in turn, a minute apart. Returns all that they were told. */
   async visit(...members) {
