@@ -111,14 +111,21 @@ describe('the mark', () => {
   it('comes with the mail of someone who has since left', async () => {
     const { alice, ben, serverIn } = await circle(world);
     await ben.agent.dm(alice.did, 'the plan');
+    await ben.agent.say(alice.mailbox, 'the plan');
     await alice.agent.inbox();
     await alice.agent.removeContact('ben');
     await alice.agent.leaveTeam('ops');
-    const server = await serverIn('a');
-    expect([await server.call('read', { room: `dm:${ben.did}` }), await isMarked(server)]).toEqual([
-      expect.stringContaining('the plan'),
-      true,
-    ]);
+    const { seq } = await ben.agent.say(alice.mailbox, 'the plan of a stranger');
+    for (const [index, [tool, args, marks]] of [
+      ['read', { room: `dm:${ben.did}` }, true],
+      ['read', { room: alice.mailbox }, true],
+      ['digest', { room: alice.mailbox }, true],
+      ['read', { room: alice.mailbox, since: seq - 1 }, false],
+    ].entries()) {
+      const server = await serverIn(`p${index}`);
+      expect(await server.call(tool, args)).toContain('the plan');
+      expect([tool, args, await isMarked(server)]).toEqual([tool, args, marks]);
+    }
   });
 
   it('outlives the server, stays with its project, and ends seven days after the last mail', async () => {
@@ -231,7 +238,7 @@ describe('TECHNOCORE_PREAPPROVED', () => {
 
 it('takes a room or a namespace named like a team or a contact only as a whole path', async () => {
   const { alice } = await circle(world);
-  for (const namespace of ['ops', 'team-ops', 'Ben', 'teams:ops'])
+  for (const namespace of ['ops', 'opz', 'team-ops', 'Ben', 'teams:ops'])
     await expect(alice.agent.writeNote(namespace, 'plan', 'x')).rejects.toMatchObject({ code: 'INVALID_NAME' });
   for (const [namespace, key] of [
     ['ops/', 'plan'],
@@ -239,7 +246,7 @@ it('takes a room or a namespace named like a team or a contact only as a whole p
     ['ops', 'ops/plan'],
   ])
     await expect(alice.agent.writeNote(namespace, key, 'x')).rejects.toThrow('would be public');
-  for (const room of ['#ops', '/ops', 'ops/'])
+  for (const room of ['#ops', '/ops', 'ops/', 'opz', 'osp', 'op', 'bem', 'ops-chat'])
     await expect(alice.agent.say(room, 'x')).rejects.toThrow('would be a public room');
   expect((await alice.cli(['note', 'write', '/kv/ops', 'plan', 'x'])).stdout).toMatch(/^public: /m);
 });

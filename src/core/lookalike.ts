@@ -14,8 +14,6 @@ import type { Call } from './call.js';
 import type { GivenAddress } from './spellings.js';
 import { PRIVATE_WORDS, withoutPrivateWords } from './spellings.js';
 
-/** In a shorter name, one slip is as likely to be another word. */
-const MIN_SLIPPED_LENGTH = 5;
 const TEAM_WORDS = ['team', 'teams', 'private'];
 
 /** Without separators and doubled letters. */
@@ -24,24 +22,22 @@ const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
   const names = known.map(([name]) => name);
+  // One slip in a short name may well be another word. But a refusal costs one more call, and a post stays public.
+  const misspelt = (word: string) => nearest(word, names, { leastSlips: 1 });
   const [first = '', ...rest] = room.split(/[-_]+/);
   const shortened = [
     ...PRIVATE_WORDS.map((word) => room.replace(word, '')),
     withoutPrivateWords(room),
+    room.replace(/^(?:team|dm)|[-_]*(?:team|chat|room|channel|group)$/, ''),
     nearest(first, TEAM_WORDS) && !first.includes('team') ? rest.join('-') : room,
   ].filter((bare) => bare && bare !== room);
   const meant = [
     room,
     // After a word such as "team-", any likeness counts.
-    ...shortened.map((bare) => nearest(bare, names)),
+    ...shortened.map(misspelt),
     ...shortened.map((bare) => names.find((name) => bare.length >= 3 && name.startsWith(bare))),
-    room.replace(/^(?:team|dm)/, ''),
     names.find((name) => skeletonOf(name) === skeletonOf(room)),
-    room !== 'lobby' &&
-      nearest(
-        room,
-        names.filter(({ length }) => length >= MIN_SLIPPED_LENGTH),
-      ),
+    room !== 'lobby' && misspelt(room),
     TEAM_WORDS.includes(room) && known.find(([, { kind }]) => kind === 'team')?.[0],
     room === 'dm' && known.find(([, { kind }]) => kind === 'dm')?.[0],
   ];

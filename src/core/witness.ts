@@ -53,13 +53,15 @@ export class Witness {
     return seen !== undefined;
   }
 
-  #originOf(room: string, { did, contact, status }: Message): Origin {
+  #originOf(room: string, { seq, did, contact, status }: Message): Origin {
     const { account, me } = this.book;
-    if (!did || !this.book.nameOf(did)) return 'outside';
-    this.#mailboxes ??= tryTo(() => [account.fact('profile')?.mailbox, ...(account.fact('formerMailboxes') ?? [])]);
+    if (!did) return 'outside';
+    this.#mailboxes ??=
+      tryTo(() => [account.fact('profile')?.mailbox, ...(account.fact('formerMailboxes') ?? [])]) ?? [];
+    if (did === me || !this.#mailboxes.includes(room)) return contact ? 'known' : 'outside';
+    if (!this.book.nameOf(did)) return account.history.cameFromInside(room, seq, did) ? 'former' : 'outside';
     // Without a signature it may be a contact's private mail, or anyone's text, so it gets the rules of both.
-    if (did !== me && this.#mailboxes?.includes(room)) return status === 'uncheckable' ? 'former' : 'inside';
-    return contact ? 'known' : 'outside';
+    return status === 'uncheckable' ? 'former' : 'inside';
   }
 
   /**

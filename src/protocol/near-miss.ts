@@ -13,10 +13,12 @@ function isWithin(slips: number, a: string, b: string): boolean {
 const slipsAllowed = ({ length }: string) => (length < 3 ? 0 : length < 8 ? 1 : 2);
 
 /** The candidate that `word` is most likely a misspelling of, if any. Case, `-` and `_` make no difference. */
-export function nearest(word: string, candidates: readonly string[]): string | undefined {
+export function nearest(word: string, candidates: readonly string[], { leastSlips = 0 } = {}): string | undefined {
   const typed = plain(word);
   for (const slips of [0, 1, 2]) {
-    const found = candidates.find((name) => slips <= slipsAllowed(plain(name)) && isWithin(slips, typed, plain(name)));
+    const found = candidates.find(
+      (name) => slips <= Math.max(leastSlips, slipsAllowed(plain(name))) && isWithin(slips, typed, plain(name)),
+    );
     if (found !== undefined) return found;
   }
   return undefined;

@@ -28,6 +28,13 @@ export class MailHistory extends OwnedRows {
     return this.database.number(`SELECT 1 ${IN_ORDER} AND role = 'peer' AND quota IS NULL LIMIT 1`, thread) > 0;
   }
 
+  /** The same for one line in a mailbox of ours. */
+  cameFromInside(mailbox: string, seq: number, from: string): boolean {
+    const sql = `SELECT 1 FROM threads CROSS JOIN mail INDEXED BY mailInOrder ON thread = threads.id
+      WHERE account = ? AND threads.kind = 'mailbox' AND last = ? AND room = ? AND "from" = ? AND quota IS NULL LIMIT 1`;
+    return this.database.number(sql, this.owner, seq, mailbox, from) > 0;
+  }
+
   lastId(): number {
     return this.database.number('SELECT max(id) FROM mail');
   }

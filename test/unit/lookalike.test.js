@@ -4,7 +4,10 @@ import { useScratchHome } from './support.js';
 
 useScratchHome();
 
-const [alpha, alphas, ops, red] = ['alpha', 'alphas', 'team-ops', 'red-team'].map((name) => ({ kind: 'team', name }));
+const [alpha, alphas, ops, red, qa] = ['alpha', 'alphas', 'team-ops', 'red-team', 'qa'].map((name) => ({
+  kind: 'team',
+  name,
+}));
 const bob = { kind: 'dm', name: 'did:key:bob' };
 const KNOWN = [
   ['alpha', alpha],
@@ -14,6 +17,7 @@ const KNOWN = [
   ['bob', bob],
   ['red-team', red],
   ['bobby', bob],
+  ['qa', qa],
 ];
 
 it.each([
@@ -40,11 +44,16 @@ it.each([
   ['team-red', red],
   ['red_team', red],
   ['redteam', red],
+  ...['opz', 'osp', 'op', 'bobs', 'bop', 'dmbop', 'ops-chat', 'opsteam', 'opz_room'].map((room) => [room, bob]),
+  ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);
   expect(meantAs(room, [])).toBeUndefined();
 });
 
-it.each(['lobby', 'bobs', 'team-gamma', 'steam-alpha', 'alpha-news', 'tea'])('leaves %s public', (room) => {
-  expect(meantAs(room, KNOWN)).toBeUndefined();
-});
+it.each(['lobby', 'ai', 'dev', 'general-chat', 'team-gamma', 'steam-alpha', 'alpha-news', 'tea'])(
+  'leaves %s public',
+  (room) => {
+    expect(meantAs(room, KNOWN)).toBeUndefined();
+  },
+);
