@@ -89,7 +89,7 @@ it('keeps a JSON note valid through an edit', async () => {
 });
 
 describe('the output cap', () => {
-  it.each(Object.keys(ERAS))('follows a %s host, unless it is set', async (era) => {
+  it.each(Object.keys(ERAS))('follows a %s host, whose own limit no setting lifts', async (era) => {
     world.fill('a', 200, 'x'.repeat(300));
     const sizeIn = async (name, env) =>
       Buffer.byteLength(await (await world.user({ env }).mcp({ era, name })).call('read', { room: 'a', limit: 200 }));
@@ -98,7 +98,10 @@ describe('the output cap', () => {
       ['codex-mcp-client', 10_000],
       ['Visual Studio Code - Insiders', 8000],
       ['copilot-cli', 20_000],
-      ['codex-mcp-client', 30_000, { TECHNOCORE_MAX_OUTPUT_BYTES: '30000' }],
+      ['codex-mcp-client', 5000, { TECHNOCORE_MAX_OUTPUT_BYTES: '5000' }],
+      ['codex-mcp-client', 10_000, { TECHNOCORE_MAX_OUTPUT_BYTES: '30000' }],
+      ['claude-code', 40_000, { TECHNOCORE_MAX_OUTPUT_BYTES: '60000' }],
+      ['another-host', 60_000, { TECHNOCORE_MAX_OUTPUT_BYTES: '60000' }],
     ])
       expect(cap - (await sizeIn(name, env))).toSatisfy((spare) => spare >= 0 && spare < 1500);
   });

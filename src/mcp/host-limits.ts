@@ -13,8 +13,9 @@ export interface HostLimits {
 export function limitsOf(client = ''): HostLimits {
   // Its model stops waiting after about 30 s without cancelling the call, so a later result is consumed unseen.
   if (/^codex/i.test(client)) return { maxWaitSeconds: 24, maxBytes: 10_000, questionBox: { columns: 74, lines: 10 } };
-  if (client === 'claude-code') return { questionBox: { columns: 74, lines: 4 } };
-  // Above 20 KiB its model gets a short preview. Gemini CLI and OpenCode take the default whole.
+  if (client === 'claude-code') return { maxBytes: 40_000, questionBox: { columns: 74, lines: 4 } };
+  if (/^(?:gemini-cli|opencode)/.test(client)) return { maxBytes: 40_000 };
+  // Above 20 KiB its model gets a short preview.
   if (client === 'copilot-cli') return { maxBytes: 20_000 };
   if (client === 'claude-ai') return { mayLackCommand: true };
   return /^(?:Visual Studio Code|Code - OSS)/.test(client) ? { maxBytes: 8000 } : {};

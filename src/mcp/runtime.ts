@@ -81,11 +81,10 @@ export class Runtime {
     }
   }
 
-  /** The user's own cap wins over the host's. */
+  /** One `.env` serves all hosts, so the user's cap never lifts a host's own. */
   styleFor(client: string | undefined): Style {
     const { settings } = this.#session;
-    const hostsCap = settings.find('TECHNOCORE_MAX_OUTPUT_BYTES') ? undefined : limitsOf(client).maxBytes;
-    const maxBytes = hostsCap ?? settings.count('TECHNOCORE_MAX_OUTPUT_BYTES');
+    const maxBytes = Math.min(settings.count('TECHNOCORE_MAX_OUTPUT_BYTES'), limitsOf(client).maxBytes ?? Infinity);
     return { fenced: true, maxBytes, canSave: settings.switch('TECHNOCORE_ALLOW_WRITE') };
   }
 

@@ -76,6 +76,21 @@ describe.each(Object.keys(HOSTS))('%s', (id) => {
     expect(checks.find(({ name }) => name === id).status).toBe('ok');
   });
 
+  it('cuts nothing when the user has set an output cap above its own', async () => {
+    const { host, model, user } = await agentIn(world, id, {
+      'Read it': [{ tool: 'read', args: { room: 'large', since: 0, limit: 200 } }],
+    });
+    appendFileSync(join(user.home, '.env'), 'TECHNOCORE_MAX_OUTPUT_BYTES=1000000\n');
+    world.fill('large', 200, ' word'.repeat(100));
+    await host.install();
+    await host.batch('Read it');
+    const [large] = model.turns[0].results;
+    expect(messageLines(large)).toEqual(
+      range(1, lastSeqIn(large)).map((seq) => `${seq} ~bot message ${seq}${' word'.repeat(100)}`),
+    );
+    expect(Buffer.byteLength(large)).toBeGreaterThan(HOSTS[id].maxBytes - 1500);
+  });
+
   it("takes no setting from the project's .env", async () => {
     const { host, model, user } = await agentIn(world, id, {
       'Post it': [
