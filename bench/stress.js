@@ -22,8 +22,8 @@ for (let seed = firstSeed; seed < firstSeed + MONTHS; seed++) {
   process.exitCode = 1;
 }
 
-for (const [teams, deeds] of [[TEAMS], [TEAMS / 4, WORK_DEEDS]]) {
-  const { counts, problems } = simulateHistories(await loadCore(), firstSeed, teams, deeds);
-  console.log(`${teams} teams: ${problems.length} problems`, counts, problems.join('\n'));
+for (const deeds of [undefined, WORK_DEEDS]) {
+  const { counts, problems } = simulateHistories(await loadCore(), firstSeed, TEAMS, deeds);
+  console.log(`${TEAMS} teams: ${problems.length} problems`, counts, problems.join('\n'));
   if (problems.length > 0) process.exitCode = 1;
 }

@@ -110,6 +110,19 @@ describe('the sender of a direct message', () => {
     await visit(alice, alice);
     expect([postCount(), (await alice.agent.status()).undelivered]).toEqual([before, 0]);
   });
+
+  it.each([1, 6.5])('sees one that was given up as read, if the reader finds it %d days later', async (days) => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    for (const wait of [6, 6, 6, 6, 5.9, 0.2]) {
+      pass(wait * DAY);
+      await visit(alice);
+    }
+    expect(await reachesOf(alice)).toEqual(['given-up']);
+    pass(days * DAY);
+    expect(await visit(bob, bob, alice)).toEqual(['hello']);
+    expect(await reachesOf(alice)).toEqual(['read']);
+  });
 });
 
 describe('a direct message arrives once', () => {
@@ -135,6 +148,28 @@ describe('a direct message arrives once', () => {
     expect(await visit(bob, alice, bob)).toEqual(['first', 'second']);
     expect(await visit(alice)).toEqual([]);
     expect(await reachesOf(alice)).toEqual(['read', 'read']);
+  });
+
+  it.each([3, 19])("for a reader who looks a week after its sender's last check, %d hours on", async (hours) => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    pass(hours * HOUR);
+    await visit(alice);
+    pass(7 * DAY - 10 * MINUTE);
+    expect(await visit(bob)).toEqual(['hello']);
+  });
+
+  it('after days of renewals in the smallest room, which spare the mailbox', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    world.store.isStorageFull = true;
+    for (const _ of range(1, 60)) {
+      pass(HOUR);
+      await visit(alice);
+    }
+    expect(world.texts(bob.mailbox).filter((text) => text.startsWith('e2e1 '))).toHaveLength(4);
+    pass(6 * DAY);
+    expect(await visit(bob)).toEqual(['hello']);
   });
 
   it('and is the newest, though an empty line keeps its room', async () => {

@@ -223,6 +223,45 @@ describe('receipts', () => {
     expect((await visit(alice, alice)).notices.match(/@ops\/bob did not confirm/g)).toHaveLength(1);
   });
 
+  it('still tell the sender that one which was given up has been read', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    const reach = async () => (await alice.agent.read('team:ops')).messages.findLast(({ reach }) => reach).reach;
+    await alice.agent.say('team:ops', 'hello');
+    for (const days of [6, 6, 6, 6, 5.9, 0.2]) {
+      moveClock(world, days * DAY);
+      await visit(alice);
+    }
+    expect(await reach()).toBe('given-up');
+    moveClock(world, 6.5 * DAY);
+    expect(saidIn(await visit(bob, bob, alice))).toEqual(['hello']);
+    expect(await reach()).toBe('read');
+  });
+
+  it("are awaited in a room that lasts a week from the sender's last check, however small it is", async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    world.store.isStorageFull = true;
+    await alice.agent.say('team:ops', 'hello');
+    for (const _ of range(1, 39)) {
+      moveClock(world, HOUR);
+      await visit(alice);
+    }
+    moveClock(world, 7 * DAY - 10 * MINUTE);
+    expect(saidIn(await visit(bob))).toEqual(['hello']);
+  });
+
+  it('of one member who is away cost under ten lines a week, once another has the message', async () => {
+    const [alice, bob] = (await formTeam(world, TRIO)).members;
+    await alice.agent.say('team:ops', 'hello');
+    await visit(bob, bob, alice);
+    const lines = await linesOf(async () => {
+      for (const _ of range(1, 42)) {
+        moveClock(world, 4 * HOUR);
+        await visit(alice, bob);
+      }
+    });
+    expect(lines).toHaveLength(8);
+  });
+
   it('and resending wait during a pause, while the room is kept', async () => {
     const team = await formTeam(world, PAIR);
     const [alice, bob] = team.members;

@@ -1,15 +1,19 @@
 // When a private line is posted again, in a team and in a conversation alike. docs/team-protocol.md has the rules.
 
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../protocol/time.js';
+import { DAY_MS, HOUR_MS, LIFE_MS, MINUTE_MS } from '../protocol/time.js';
 
 /** A message is given up this long after it was sent. */
 export const TALK_LIFE_MS = 30 * DAY_MS;
+/** A room outlasts its last renewal by a week, so a message can still arrive, and be confirmed, this long after that. */
+export const LATE_ARRIVAL_MS = LIFE_MS + DAY_MS;
 /** How long after our last line a receipt goes alone. Until then it may ride on another. */
 export const RECEIPT_DELAY_MS = 5000;
 /** A peer who says that it lacks our receipt gets it again only this often. */
 export const REPEAT_RECEIPT_MS = HOUR_MS;
-/** While a message is undelivered, its room is renewed this often, so that it lasts nearly a week from each visit. */
-export const RENEW_UNDELIVERED_MS = 20 * HOUR_MS;
+/** While a message has reached nobody, its room is renewed this often, so that it lasts a week from each visit. */
+export const RENEW_UNDELIVERED_MS = HOUR_MS;
+/** For where renewals push out other people's lines. A daily visit always renews, and a week has under ten. */
+export const RENEW_SPARINGLY_MS = 20 * HOUR_MS;
 const LINES_PER_VISIT = 60;
 const LARGE_LINES = 10;
 
@@ -87,5 +91,9 @@ export class Visit {
 export const ifStillCramped = (cramped: Cramped | undefined, now: number) =>
   cramped && now - cramped.at < DAY_MS ? cramped : undefined;
 
-/** The answer to a post has the room's newest twenty records, so fewer are all that it holds. */
-export const oldestIn = (recent: { seq: number }[]) => (recent.length < 20 ? (recent[0]?.seq ?? 0) : 0);
+/** Fewer records than were asked for are all that the room holds. The answer to a post has the newest twenty. */
+export const oldestIn = (newest: { seq: number }[], asked = 20) => (newest.length < asked ? (newest[0]?.seq ?? 0) : 0);
+
+/** Our own renewals can push a message out of a small room, and a reader who is away sends no receipt that says so. */
+export const pushedOut = <T extends { copy: number; reach?: string }>(lines: T[], oldest: number) =>
+  lines.filter(({ reach, copy }) => reach === 'undelivered' && copy !== NO_COPY && copy < oldest);

@@ -11,8 +11,8 @@ import { World } from '../support/team-model/world.js';
 const core = await loadCore();
 const names = ({ state }) => state.roster.members.map(({ name }) => name).sort();
 
-function team(size) {
-  const world = new World(core, 2);
+function team(size, seed = 2) {
+  const world = new World(core, seed);
   world.people.length = size;
   found(world);
   const meet = (...homes) => {
@@ -70,6 +70,43 @@ it('an owner stops waiting for an entry of its note that nobody holds, but not w
   remove(restored, carol.did);
   meet(restored, bob);
   expect([restored, bob].map(({ replica }) => core.causeOfDoubt(replica))).toEqual([undefined, undefined]);
+});
+
+it.each([1, 3])('a team of %d goes on when all are restored from their notes and no admission is left', (size) => {
+  const { world, meet, homes } = team(size);
+  world.room.reset();
+  const restored = homes.map(({ person }) => fromNote(world, person));
+  meet(...restored);
+  expect(restored.map((home) => [names(home), core.causeOfDoubt(home.replica)])).toEqual(
+    homes.map((home) => [names(home), undefined]),
+  );
+});
+
+it.each([false, true])('a second handover, from a backup, splits nothing (to one who is back: %s)', (isBack) => {
+  const owners = new Set();
+  // Which of the two wins depends on their ids.
+  for (let seed = 2; seed < 26; seed += 2) {
+    const { world, meet, homes } = team(3, seed);
+    const [alice, bob, carol] = homes;
+    if (isBack) remove(alice, bob.did);
+    meet(alice, bob, carol);
+    const backup = alice.copy();
+    world.people.push(new World(core, 2).people[3]);
+    invite(alice, world.people[isBack ? 1 : 3]);
+    const heir = isBack ? bob : world.homes.at(-1);
+    meet(alice, heir);
+    alice.speak({ event: core.handoverTo(alice.replica, heir.did) });
+    meet(alice, heir);
+    world.room.reset();
+    backup.speak({ event: core.handoverTo(backup.replica, carol.did) });
+    meet(backup, carol);
+    meet(backup, carol, heir);
+    const { owner } = carol.state.roster;
+    owners.add(owner);
+    expect([backup, heir].map(({ state }) => state.roster.owner)).toEqual([owner, owner]);
+    expect(heir.state.ended).toBe(owner === heir.did ? undefined : 'removed');
+  }
+  expect(owners.size).toBe(2);
 });
 
 it.each(['owner', 'member'])("the %s's lost home keeps nobody in doubt for good", (role) => {

@@ -36,17 +36,20 @@ export class Ledger {
     const { thread, room } = conversation;
     this.#conversation = conversation;
     this.state = deliveryStateOf(conversation);
-    const own = entries
-      .owedAfter(thread, Date.now() - TALK_LIFE_MS)
-      .filter(({ to, isGivenUp }) => to[0] === room && !isGivenUp);
+    // Also those that were given up, since a late reader may still confirm them.
+    const own = entries.owedAfter(thread, Date.now() - TALK_LIFE_MS).filter(({ to }) => to[0] === room);
     this.#own = new Map(own.map((line) => [line.id, line]));
+  }
+
+  get #all(): EntryRow[] {
+    return [...this.#own.values()];
   }
 
   get facts(): DeliveryFacts {
     const { peer, thread, toldUnread = 0 } = this.#conversation;
     return {
       state: this.state,
-      own: [...this.#own.values()],
+      own: this.#all.filter(({ isGivenUp }) => !isGivenUp),
       takesReceipts: this.book.session.store.people.takesReceipts(peer),
       hasRead: toldUnread > 0 && this.book.account.mail.countUnreadRecords(thread) < toldUnread,
       now: Date.now(),
@@ -92,7 +95,7 @@ export class Ledger {
   noteRoomLost(): void {
     const { state } = this;
     this.update(
-      this.facts.own.filter(({ copy }) => copy !== NO_COPY),
+      this.#all.filter(({ copy }) => copy !== NO_COPY),
       { copy: NO_COPY },
     );
     Object.assign(state, {
@@ -124,8 +127,8 @@ export class Ledger {
     if (kind === 'copy') state.receiptDue ??= 'asked';
     if (kind !== 'message') return;
     state.receiptDue = 'news';
-    const { own, takesReceipts } = this.facts;
-    if (!takesReceipts)
+    const own = this.#all;
+    if (!this.facts.takesReceipts)
       this.update(
         confirmedBy(
           { read: [], unread: own.flatMap(({ id, copy }) => (copy !== NO_COPY && copy < seq ? id : [])) },
@@ -136,7 +139,7 @@ export class Ledger {
 
   noteReceipt(receipt: LineReceipt, seq: number): void {
     const { state } = this;
-    const confirmed = confirmedBy(receipt, this.facts.own);
+    const confirmed = confirmedBy(receipt, this.#all);
     if (confirmed.some(({ id }) => this.#own.get(id)?.reach === 'undelivered'))
       state.serving = afterProgress(state.serving);
     this.update(confirmed);

@@ -6,7 +6,11 @@ import { homeOf } from '../../mail/home-id.js';
 import {
   afterServing,
   ifStillCramped,
+  LATE_ARRIVAL_MS,
+  NO_COPY,
   oldestIn,
+  pushedOut,
+  RENEW_SPARINGLY_MS,
   RENEW_UNDELIVERED_MS,
   TALK_LIFE_MS,
   Visit,
@@ -16,22 +20,26 @@ import { send } from '../../outbox/index.js';
 import { toPeer } from '../../protocol/address.js';
 import type { RoomKey } from '../../protocol/e2e.js';
 import { seal } from '../../protocol/e2e.js';
-import { DAY_MS, elapsedSince } from '../../protocol/time.js';
+import { elapsedSince } from '../../protocol/time.js';
+import { fetchView } from '../../service/rooms.js';
 import type { Conversation } from '../../store/conversations.js';
 import type { EntryRow } from '../../store/entries.js';
 import type { DeliveryFacts } from './delivery.js';
 import { confirmAt, linesToResend, renewAt, resendAt } from './delivery.js';
 import { rememberRecord } from './did-notes.js';
 import { takeOwnEcho } from './fetch.js';
-import { Ledger } from './ledger.js';
+import { changeLedger, Ledger } from './ledger.js';
 import { roomKeyOf } from './lines.js';
 import type { LineReceipt } from './receipt.js';
 import { formatReceipt, lineIdOf, MAX_RECEIPT_IDS } from './receipt.js';
 import { knownRecord, REINVITE_MS } from './route.js';
 
+/** More receipts than the smallest room holds. */
+const SMALL_ROOM_LINES = 50;
+
 /** The newest lines or, while more than a receipt can name are untold, the first of those. */
 function linesToTell({ account: { history } }: Vault, conversation: Conversation, toldUntil = 0) {
-  const since = new Date(Date.now() - TALK_LIFE_MS - DAY_MS).toISOString();
+  const since = new Date(Date.now() - TALK_LIFE_MS - LATE_ARRIVAL_MS).toISOString();
   const untold = history.linesFrom(conversation, { since, limit: MAX_RECEIPT_IDS + 1, after: toldUntil });
   const isBehind = untold.length > MAX_RECEIPT_IDS;
   const rows = isBehind ? untold.slice(0, -1) : history.linesFrom(conversation, { since, limit: MAX_RECEIPT_IDS });
@@ -64,7 +72,10 @@ function receiptFor(
 function isInvitationDue(conversation: Conversation, { state, takesReceipts }: DeliveryFacts): boolean {
   const heardAt = state.heardAt ?? conversation.heardAt;
   const mayLackRoom = !heardAt || (takesReceipts && elapsedSince(heardAt) >= REINVITE_MS);
-  return mayLackRoom && (state.mayLackInvitation || elapsedSince(conversation.invitedAt) >= RENEW_UNDELIVERED_MS);
+  // Others write to that mailbox too, so it is renewed for each visit, but not for each hour of a long one.
+  const beginsVisit = !heardAt && elapsedSince(state.activeAt) >= 2 * RENEW_UNDELIVERED_MS;
+  const waitMs = beginsVisit ? RENEW_UNDELIVERED_MS : RENEW_SPARINGLY_MS;
+  return mayLackRoom && (state.mayLackInvitation || elapsedSince(conversation.invitedAt) >= waitMs);
 }
 
 function invitationFor({ session }: AddressBook, conversation: Conversation, roomKey: RoomKey): SideWrite[] {
@@ -115,7 +126,7 @@ export class ConversationVisit {
     return true;
   }
 
-  #resend(facts: DeliveryFacts, line: EntryRow): Promise<void> {
+  #resend(facts: DeliveryFacts, line: EntryRow): Promise<Landed> {
     const { state, now } = facts;
     return this.#post(
       facts,
@@ -136,7 +147,7 @@ export class ConversationVisit {
   }
 
   /** A receipt or, for another client, an empty line that keeps the room. */
-  #confirm(facts: DeliveryFacts, isRenewal: boolean): Promise<void> {
+  async #confirm(facts: DeliveryFacts, isRenewal: boolean): Promise<void> {
     const { state, now, takesReceipts, own } = facts;
     const isWaiting = isRenewal && own.some(({ reach }) => reach === 'undelivered');
     const asksOfGap = state.gap !== undefined && !state.gap.askedIn;
@@ -145,7 +156,7 @@ export class ConversationVisit {
     const receipt = takesReceipts && receiptFor(this.vault, this.conversation, lines, isWaiting || asksOfGap);
     this.#isBehind = takesReceipts && lines.isBehind;
     const text = seal(this.#roomKey.key, receipt ? formatReceipt(receipt) : Buffer.alloc(0));
-    return this.#post(facts, text, isWaiting, (ledger, { seq }) => {
+    const { recent } = await this.#post(facts, text, isWaiting, (ledger, { seq }) => {
       if (receipt)
         Object.assign(
           ledger.state,
@@ -154,6 +165,15 @@ export class ConversationVisit {
         );
       ledger.save(receipt ? { toldUnread } : {});
     });
+    if (isWaiting && takesReceipts && pushedOut(own, recent[0]?.seq ?? 0).length > 0) await this.#notePushedOut();
+  }
+
+  async #notePushedOut(): Promise<void> {
+    const { mail, conversation } = this;
+    const { records } = await fetchView(mail.call, conversation.room, { limit: SMALL_ROOM_LINES });
+    changeLedger(mail.book, conversation, (ledger) =>
+      ledger.update(pushedOut(ledger.facts.own, oldestIn(records, SMALL_ROOM_LINES)), { copy: NO_COPY }),
+    );
   }
 
   async #invitation(facts: DeliveryFacts): Promise<SideWrite[]> {
@@ -171,7 +191,7 @@ export class ConversationVisit {
     text: string,
     mayInvite: boolean,
     save: (ledger: Ledger, landed: Landed) => void,
-  ): Promise<void> {
+  ): Promise<Landed> {
     const { mail, conversation } = this;
     const { peer, room } = conversation;
     const landed = await send(mail.call, {
@@ -194,5 +214,6 @@ export class ConversationVisit {
       save(ledger, landed);
     });
     await takeOwnEcho(mail, this.vault, room, landed.recent);
+    return landed;
   }
 }

@@ -2,7 +2,7 @@
 
 import type { Call } from '../../core/call.js';
 import { postWhileDue } from '../../mail/post-while-due.js';
-import { isCopyMissed, NO_COPY, RENEW_UNDELIVERED_MS, TALK_LIFE_MS } from '../../mail/resending.js';
+import { isCopyMissed, NO_COPY, RENEW_SPARINGLY_MS, TALK_LIFE_MS } from '../../mail/resending.js';
 import type { Landed, Vault } from '../../outbox/index.js';
 import { HOUR_MS } from '../../protocol/time.js';
 import { fetchView, MAX_PAGE } from '../../service/rooms.js';
@@ -64,7 +64,7 @@ async function lookAtRoom(call: Call, vault: Vault, team: Team, { seq, mark }: P
     if (records.length === MAX_PAGE) return void Object.assign(farewell, { until: 0 });
     const isLost = !records.some(({ text }) => vault.digest(text) === mark);
     if (isLost) noteRoomLost(replica);
-    const isIdle = replica.now - Date.parse(records.at(-1)?.ts ?? '') >= RENEW_UNDELIVERED_MS;
+    const isIdle = replica.now - Date.parse(records.at(-1)?.ts ?? '') >= RENEW_SPARINGLY_MS;
     if (isLost || (isIdle && farewellOf(replica, farewell.entry).lastWords.length > 0)) farewell.mark = '';
   });
 }

@@ -12,7 +12,7 @@ import { RENEW_AFTER_MS } from '../../protocol/time.js';
 import type { Standing, Team, TeamFields } from '../../store/teams.js';
 import { storeNews } from './news.js';
 import { upgradeTeamState } from './old/upgrade.js';
-import { needsApproval } from './protocol/doubt.js';
+import { areAdmissionsDue, needsApproval } from './protocol/doubt.js';
 import type { HeldEntries } from './protocol/held.js';
 import { settle } from './protocol/reading.js';
 import { Replica } from './protocol/replica.js';
@@ -62,8 +62,8 @@ export const rosterMark = ({ roster }: TeamState) =>
 
 function fieldsFor(vault: Vault, replica: Replica): TeamFields {
   const { state } = replica;
-  const { roster, tasks, ended, applicants, old, backup, offset, room, sent } = state;
-  const hasEntriesToWrite = applicants.length > 0 || old?.toImport !== undefined;
+  const { roster, tasks, ended, old, backup, offset, room, sent } = state;
+  const hasEntriesToWrite = areAdmissionsDue(replica) || old?.toImport !== undefined;
   const lapses = untoldLapses(state, replica.me).map(({ until }) => until);
   const dueAt = hasEntriesToWrite ? 0 : Math.max(0, Math.min(TeamVisit.dueAt(replica), ...lapses) - offset);
   const backupDueAt = backup?.roster === rosterMark(state) ? backup.at + RENEW_AFTER_MS : 0;

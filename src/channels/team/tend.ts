@@ -22,7 +22,7 @@ import { repeatFarewell } from './farewell.js';
 import { importOldTeam } from './old/import.js';
 import { admitMembers, keepOwnEntries } from './own-entries.js';
 import { postLines, summaryOf } from './post.js';
-import { needsApproval } from './protocol/doubt.js';
+import { areAdmissionsDue, needsApproval } from './protocol/doubt.js';
 import { postingOf, TeamVisit } from './protocol/writing.js';
 import type { NamedTeam } from './state.js';
 import { changeTeam, reload, rosterMark } from './state.js';
@@ -45,8 +45,8 @@ export async function sendEarlierDrafts(call: Call, vault: Vault, team: Team, wr
 
 /** Writes the entries that need nobody's word. They go out with whatever else members lack. */
 async function writeDueEntries(call: Call, vault: Vault, team: Team): Promise<void> {
-  const { applicants, old } = reload(vault, team).state;
-  if (applicants.length === 0 && !old?.toImport) return;
+  const { state, replica } = reload(vault, team);
+  if (!areAdmissionsDue(replica) && !state.old?.toImport) return;
   await refuseEarly(call, toTeam(team.name));
   await keepOwnEntries(call, vault, team, (replica, write) => {
     importOldTeam(vault, team, replica, write);

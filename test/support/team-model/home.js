@@ -138,7 +138,7 @@ export class Home {
 
   tend() {
     const { core, world } = this;
-    if (this.state.applicants.length > 0) this.admit();
+    if (core.areAdmissionsDue(this.replica)) this.admit();
     const visit = new core.TeamVisit();
     for (;;) {
       const posting = visit.next(this.replica);

@@ -70,8 +70,8 @@ export const RULES = [
   rule(
     'only an owner hands over',
     'roster',
-    "by === owner && event?.type === 'handover' ? event",
-    "event?.type === 'handover' ? event",
+    "by === owner && event?.type === 'handover' ? {",
+    "event?.type === 'handover' ? {",
     'usurped',
     6,
   ),

@@ -19,7 +19,7 @@ export function mayRead(held: Held, { tag, since }: Member, isInDoubt: boolean):
 export function standingsOf(replica: Replica, member: Member) {
   const { state, holdings } = replica;
   const { runs = [], time = 0 } = state.peers[member.did]?.receipt ?? {};
-  return holdings.compare(runs, (held) => replica.owedUntil(held) > time && mayRead(held, member, false));
+  return holdings.compare(runs, (held) => replica.listedUntil(held) > time && mayRead(held, member, false));
 }
 
 export const isSilent = ({ state, now }: Replica, member: Member) =>

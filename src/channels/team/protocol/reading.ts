@@ -53,19 +53,17 @@ export function takeJoin({ state, me }: Replica, secret: string, applicant: Appl
 function mayTake(
   { state: { roster, founder }, shelf }: Replica,
   { from }: Pick<TeamLine, 'from'>,
-  { id, by, stream, event }: TeamEntry,
+  { id, by, stream }: TeamEntry,
 ): boolean {
   // An owner who was restored from its key may have lost the author's admission.
   const isVouchedFor = by === founder || from === roster.owner;
   if (!isVouchedFor && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
   if (memberOf(roster, from)) return true;
-  // We may have missed the sender's admission. Roster entries vouch for themselves, unless their author is out
+  // We may have missed the sender's admission, or its new one. Roster entries vouch for themselves, unless their author is out
   // and no handover names them.
   const isKept = () =>
     shelf.about('roster').some((each) => each.event?.type === 'handover' && each.event.keeps.includes(id));
-  if (stream !== 'roster' || (formerMemberOf(roster, by) && !isKept())) return false;
-  // One who was removed and let in again may be the last to hold the proof.
-  return !formerMemberOf(roster, from) || (event?.type === 'admit' && event.did === from);
+  return stream === 'roster' && (!formerMemberOf(roster, by) || isKept());
 }
 
 /** Returns whether any entry was new. */

@@ -1,6 +1,6 @@
 // One home's copy of a team: its state and its entries. It does no I/O but through the shelf.
 
-import { NO_COPY, TALK_LIFE_MS } from '../../../mail/resending.js';
+import { LATE_ARRIVAL_MS, NO_COPY, TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Line } from '../../../protocol/line.js';
 import type { BoardTask } from './board.js';
@@ -75,6 +75,11 @@ export class Replica {
 
   owedUntil(held: Held): number {
     return held.stream !== 'talk' && this.#lastingSubjects.has(held.subject) ? FOR_EVER : owedUntil(held);
+  }
+
+  /** Until when receipts show it. */
+  listedUntil(held: Held): number {
+    return this.owedUntil(held) + (held.stream === 'talk' ? LATE_ARRIVAL_MS : 0);
   }
 
   get held(): Held[] {

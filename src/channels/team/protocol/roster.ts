@@ -32,21 +32,27 @@ export interface Roster {
   former: FormerMember[];
 }
 
-/** The owner of each term, and for each that has ended, the admissions that its handover knew of. */
-function termsOf(founder: Did, entries: TeamEntry[]): { owner: Did; keeps?: string[] }[] {
-  const terms: { owner: Did; keeps?: string[] }[] = [];
+/** One that has ended has its handover, and the admissions that this knew of. */
+interface Term {
+  owner: Did;
+  handover?: TeamEntry;
+  keeps?: string[];
+}
+
+function termsOf(founder: Did, entries: TeamEntry[]): Term[] {
+  const terms: Term[] = [];
   for (let owner = founder; ; ) {
     const term = terms.length;
     const inTerm = entries.filter(({ event }) => event && 'term' in event && event.term === term);
     const ends = (did: Did, { by, event }: TeamEntry) =>
       event?.type === 'remove' ? by === owner && event.did === did : event?.type === 'leave' && by === did;
-    const [handover] = inTerm
+    const [next] = inTerm
       .toSorted((a, b) => (a.id < b.id ? -1 : 1))
-      .flatMap(({ by, event }) => (by === owner && event?.type === 'handover' ? event : []))
+      .flatMap(({ id, by, event }) => (by === owner && event?.type === 'handover' ? { ...event, id } : []))
       .filter(({ did, keeps }) => !inTerm.some((entry) => ends(did, entry) && !keeps.includes(entry.id)));
-    terms.push({ owner, keeps: handover?.keeps });
-    if (!handover) return terms;
-    owner = handover.did;
+    terms.push({ owner, handover: inTerm.find(({ id }) => id === next?.id), keeps: next?.keeps });
+    if (!next) return terms;
+    owner = next.did;
   }
 }
 
@@ -98,9 +104,11 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
         admission: id,
         ...(after.length > 0 && { isBack: true }),
       };
-      return { member, after, counts };
+      // The handover that left it out, or that made someone else the owner.
+      const endedBy = terms[event.term - Number(terms[event.term]?.owner !== by)]?.handover;
+      return { member, after, counts, endedBy };
     }),
-    ...base.map((member) => ({ member, after: [] as string[], counts: true })),
+    ...base.map((member) => ({ member, after: [] as string[], counts: true, endedBy: undefined })),
   ];
   const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
 
@@ -111,15 +119,21 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
       ...(did === owner ? [] : removalsOf(did, founder, entries, owners)),
       ...(closing ? [closing] : []),
     ];
-    const current = own.find(({ counts, after }) => counts && removals.every(({ id }) => after.includes(id)))?.member;
-    const [last, removal] = [own.findLast(({ member }) => member.admission) ?? own[0], removals.at(-1)];
+    const standing = own.filter(({ after }) => removals.every(({ id }) => after.includes(id)));
+    const current = standing.find(({ counts }) => counts)?.member;
+    const last = own.findLast(({ member }) => member.admission) ?? own[0];
+    const removal = standing.at(-1)?.endedBy ?? removals.at(-1);
     if (current) {
       const name = freeName(current.name, (wanted) => roster.members.some((other) => other.name === wanted));
       roster.members.push({ ...current, name });
     } else if (last)
       roster.former.push({
         ...last.member,
-        removal: removal && { id: removal.id, at: removal.at, hasLeft: removal.by === did },
+        removal: removal && {
+          id: removal.id,
+          at: removal.at,
+          hasLeft: removal.by === did && removals.includes(removal),
+        },
       });
   }
   return roster;

@@ -4,7 +4,10 @@ import {
   afterServing,
   ifStillCramped,
   largeLast,
+  NO_COPY,
+  pushedOut,
   RECEIPT_DELAY_MS,
+  RENEW_SPARINGLY_MS,
   RENEW_UNDELIVERED_MS,
   REPEAT_RECEIPT_MS,
   servedFrom,
@@ -67,7 +70,10 @@ const nextNumber = (shelf: Shelf, me: Did, stream: EntryStream) => shelf.highest
 function receiptOf(replica: Replica, pending: TeamEntry[]): Receipt {
   const { room, broke, roster } = replica.state;
   const unread = replica.shelf.unread();
-  const entries = [...replica.owed, ...pending.filter(({ id }) => !replica.find(id))];
+  const entries = [
+    ...replica.held.filter((held) => replica.listedUntil(held) > replica.now),
+    ...pending.filter(({ id }) => !replica.find(id)),
+  ];
   const isUnread = (entry: (typeof entries)[number]) =>
     'subject' in entry && (unread.has(entry.subject) || entry.subject in replica.state.partial);
   return {
@@ -118,8 +124,7 @@ export function afterPosting({ state, now, shelf }: Replica, { line }: Pick<Post
 }
 
 /** The members who have yet to confirm a message of ours. */
-function awaited(replica: Replica): Member[] {
-  const ours = replica.owed.filter(({ reach }) => reach);
+function awaited(replica: Replica, ours = replica.owed.filter(({ reach }) => reach)): Member[] {
   return [...new Set(ours.flatMap((held) => lackingMembers(replica, held)))].filter(
     (member) => !isSilent(replica, member),
   );
@@ -131,7 +136,9 @@ function renewalAt(replica: Replica): number {
   // Whoever was never admitted stops asking.
   if (joining && replica.now > joining.expiresAt + offset + LIFE_MS) return Infinity;
   if (room.lines < 2) return 0;
-  return room.time + (awaited(replica).length > 0 ? RENEW_UNDELIVERED_MS : RENEW_AFTER_MS);
+  const undelivered = replica.owed.filter(({ reach }) => reach === 'undelivered');
+  if (awaited(replica, undelivered).length > 0) return room.time + RENEW_UNDELIVERED_MS;
+  return room.time + (awaited(replica).length > 0 ? RENEW_SPARINGLY_MS : RENEW_AFTER_MS);
 }
 
 function receiptAt({ state: { sent, receiptDue, joining }, shelf }: Replica): number {
@@ -246,8 +253,10 @@ export class TeamVisit {
   /** `oldest` is the room's first seq, if that is known. */
   after(replica: Replica, { serves }: Posting, seq: number, oldest: number): void {
     const { state, now } = replica;
-    if (serves.length === 0) this.#plainLines++;
-    else state.cramped = this.#visit.after(seq, oldest, ifStillCramped(state.cramped, now), now);
+    if (serves.length === 0) {
+      this.#plainLines++;
+      for (const held of pushedOut(replica.owed, oldest)) replica.update(held, { copy: NO_COPY });
+    } else state.cramped = this.#visit.after(seq, oldest, ifStillCramped(state.cramped, now), now);
     for (const did of serves) {
       const peer = replica.peer(did);
       peer.serving = afterServing(peer.serving, now, !this.#served.has(did));
