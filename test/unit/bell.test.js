@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { ringFor } from '../../src/features/bell/bell.ts';
 import { runCommand } from '../../src/features/bell/command.ts';
+import { checkingGuard } from '../../src/features/bell/guard-check.ts';
 import { holds, useScratchHome } from './support.js';
 
 const home = useScratchHome();
@@ -20,6 +21,15 @@ it.each([
   ],
 ])('words ring %# by its senders', (mail, words) => {
   expect(ringFor(mail).line).toBe(`Technocore: ${words}. Call technocore_inbox.`);
+});
+
+it('looks at the guard afresh before a ring, however lately it has looked', () => {
+  const [answers, reports] = [['work', { problem: 'gone' }], []];
+  const mode = checkingGuard(
+    () => answers.shift(),
+    (problem) => reports.push(problem),
+  );
+  expect([mode(), mode(), mode(true), reports]).toEqual(['work', 'work', undefined, [undefined, 'gone']]);
 });
 
 it('counts every message in one short line, however many have written', () => {

@@ -51,7 +51,7 @@ export function ringFor(mail: { words: Line; count: number }[]): Ring {
 export interface BellRules {
   perHour: number;
   /** Asked whenever mail is due. With `work` only contacts and teams ring, and with undefined nothing does. */
-  mode(): WakeMode | undefined;
+  mode(isAboutToRing?: boolean): WakeMode | undefined;
 }
 
 /** Once the hour's rings are spent, each sender still has a quarter of them for itself. */
@@ -142,7 +142,7 @@ export class Bell {
       const isTooSoon = isLastUnanswered && elapsedSince(account.fact('rings')?.at(-1)) < this.#gapMs;
       return mail.length > 0 && !isTooSoon ? { mail, isLastUnanswered } : undefined;
     };
-    if (!due()) return undefined;
+    if (!due() || this.rules.mode(true) !== mode) return undefined;
     if (mode === 'work') noteSecretPaths(settings.home, [settings.identityPath, settings.passphraseFile ?? []].flat());
     // In one transaction, so that of several listeners only one rings for this mail.
     return database.transaction(() => {

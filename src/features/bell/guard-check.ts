@@ -1,5 +1,6 @@
 import type { WakeMode } from '../../home/host-turns.js';
 import { explain } from '../../protocol/errors.js';
+import type { BellRules } from './bell.js';
 
 const FRESH_MS = 1000;
 
@@ -7,10 +8,10 @@ const FRESH_MS = 1000;
 export function checkingGuard(
   check: () => WakeMode | { problem: string },
   report: (problem: string | undefined) => void,
-): () => WakeMode | undefined {
+): BellRules['mode'] {
   let last: { at: number; mode?: WakeMode; problem?: string } | undefined;
-  return () => {
-    if (last && performance.now() - last.at < FRESH_MS) return last.mode;
+  return (isAboutToRing) => {
+    if (last && !isAboutToRing && performance.now() - last.at < FRESH_MS) return last.mode;
     let found: ReturnType<typeof check>;
     try {
       found = check();
