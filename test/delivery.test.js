@@ -159,6 +159,28 @@ describe('a direct message arrives once', () => {
     expect(await visit(bob)).toEqual(['hello']);
   });
 
+  it('when a further message has renewed only the room', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'one');
+    pass(2.9 * DAY);
+    await alice.agent.dm('bob', 'two');
+    await visit(alice);
+    pass(6.9 * DAY);
+    expect(await visit(bob)).toEqual(['one', 'two']);
+  });
+
+  it("without pushing a week's other mail out of the smallest mailbox", async () => {
+    const [alice, bob] = await pair();
+    await world.user().library().say(bob.mailbox, 'from carol');
+    await alice.agent.dm('bob', 'hello');
+    world.store.isStorageFull = true;
+    for (const _ of range(1, 64)) {
+      pass(2.5 * HOUR);
+      await visit(alice);
+    }
+    expect((await visit(bob)).sort()).toEqual(['from carol', 'hello']);
+  });
+
   it('after days of renewals in the smallest room, which spare the mailbox', async () => {
     const [alice, bob] = await pair();
     await alice.agent.dm('bob', 'hello');
@@ -167,7 +189,7 @@ describe('a direct message arrives once', () => {
       pass(HOUR);
       await visit(alice);
     }
-    expect(world.texts(bob.mailbox).filter((text) => text.startsWith('e2e1 '))).toHaveLength(4);
+    expect(world.texts(bob.mailbox).filter((text) => text.startsWith('e2e1 '))).toHaveLength(12);
     pass(6 * DAY);
     expect(await visit(bob)).toEqual(['hello']);
   });

@@ -240,13 +240,16 @@ describe('receipts', () => {
   it("are awaited in a room that lasts a week from the sender's last check, however small it is", async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     world.store.isStorageFull = true;
-    await alice.agent.say('team:ops', 'hello');
-    for (const _ of range(1, 39)) {
+    const text = randomBytes(2600).toString('base64');
+    await alice.agent.say('team:ops', text);
+    for (const hour of range(1, 45)) {
       moveClock(world, HOUR);
       await visit(alice);
+      const reader = hour > 39 && (await copyHome(world, bob)).library({ TECHNOCORE_ALLOW_WRITE: '0' });
+      if (reader) expect(saidIn(await reader.inbox())).toEqual([text]);
     }
     moveClock(world, 7 * DAY - 10 * MINUTE);
-    expect(saidIn(await visit(bob))).toEqual(['hello']);
+    expect(saidIn(await visit(bob))).toEqual([text]);
   });
 
   it('of one member who is away cost under ten lines a week, once another has the message', async () => {
@@ -550,4 +553,53 @@ it("tells a leaver's other computer that it has left", async () => {
   moveClock(world, 9 * DAY);
   await visit(laptop, alice, laptop, alice, laptop);
   expect((await laptop.agent.teams())[0].standing).toBe('left');
+});
+
+describe('when the members who are left have only their keys, and the room is gone', () => {
+  async function restoreAll(team, ...members) {
+    await visit(...team.members, ...team.members);
+    world.store.room(team.room).keepNewest(0);
+    const restored = members.map(({ key }) => ({ agent: world.user({ key }).library() }));
+    for (const { agent } of restored) await agent.publishProfile();
+    return restored;
+  }
+
+  async function meet(...homes) {
+    for (const _ of range(1, 4)) {
+      moveClock(world, HOUR);
+      await visit(...homes);
+    }
+  }
+
+  it.each(['before', 'after'])('a removed member stays out, whose backup comes %s they have met', async (when) => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const backup = await copyHome(world, carol);
+    await remove(alice, 'carol');
+    const restored = await restoreAll(team, alice, bob);
+    if (when === 'after') await meet(...restored);
+    await meet(backup, ...restored);
+    await restored[0].agent.say('team:ops', 'secret');
+    expect([saidIn(await visit(restored[1])), (await team.heardBy(carol)).texts]).toEqual([['secret'], []]);
+    expect((await backup.agent.teams())[0].standing).toBe('removed');
+  });
+
+  it('a handover stands, and the founder who was removed stays out', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const backup = await copyHome(world, alice);
+    await alice.agent.handOverTeam('ops', 'bob');
+    await remove(bob, 'alice');
+    const restored = await restoreAll(team, bob, carol);
+    await meet(backup, ...restored);
+    await restored[1].agent.say('team:ops', 'secret');
+    expect([saidIn(await visit(restored[0])), (await team.heardBy(alice)).texts]).toEqual([['secret'], []]);
+    const [{ members }] = await restored[1].agent.teams();
+    expect(members.map(({ did, isOwner }) => [did, isOwner]).sort()).toEqual(
+      [
+        [bob.did, true],
+        [carol.did, false],
+      ].sort(),
+    );
+  });
 });

@@ -12,34 +12,48 @@ import { hasEnded, membersOf } from '../store/teams.js';
 import { AddressBook } from './address-book.js';
 import type { Call } from './call.js';
 import type { GivenAddress } from './spellings.js';
-import { PRIVATE_WORDS, withoutPrivateWords } from './spellings.js';
+import { withoutPrivateWords } from './spellings.js';
 
-const TEAM_WORDS = ['team', 'teams', 'private'];
+const TEAM_WORDS = ['team', 'teams', 'private', 'priv'];
+const PERSON_WORDS = ['dm', 'dms', 'md', 'dn', 'pm', 'to', 'direct', 'contact'];
+const FILLERS = ['chat', 'room', 'channel', 'group', 'the', 'my', 'our'];
+const MOST_ADDED_WORDS = 2;
+/** In a shorter name, one slip may well be another word. */
+const TELLING_LENGTH = 5;
 
 /** Without separators and doubled letters. */
 const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
+const isAddedWord = (word: string) =>
+  [...PERSON_WORDS, ...FILLERS].includes(word) || nearest(word, TEAM_WORDS) !== undefined;
+
+/** All that `name` can be without words such as "team" at either end, also where no separator sets them off. */
+function withoutAddedWords(name: string, most = MOST_ADDED_WORDS): string[] {
+  if (most === 0) return [];
+  const cuts = [...name].map((_, at) =>
+    [name.slice(0, at), name.slice(at)].map((side) => side.replace(/^[-_]+|[-_]+$/g, '')),
+  );
+  return cuts
+    .flatMap(([start = '', end = '']) => [isAddedWord(start) ? end : '', isAddedWord(end) ? start : ''])
+    .flatMap((rest) => (rest ? [rest, ...withoutAddedWords(rest, most - 1)] : []));
+}
+
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
+  if (room === 'lobby') return known.find(([name]) => name === room)?.[1];
   const names = known.map(([name]) => name);
-  // One slip in a short name may well be another word. But a refusal costs one more call, and a post stays public.
-  const misspelt = (word: string) => nearest(word, names, { leastSlips: 1 });
-  const [first = '', ...rest] = room.split(/[-_]+/);
-  const shortened = [
-    ...PRIVATE_WORDS.map((word) => room.replace(word, '')),
-    withoutPrivateWords(room),
-    room.replace(/^(?:team|dm)|[-_]*(?:team|chat|room|channel|group)$/, ''),
-    nearest(first, TEAM_WORDS) && !first.includes('team') ? rest.join('-') : room,
-  ].filter((bare) => bare && bare !== room);
+  const firstOf = (kind: Address['kind']) => known.find(([, address]) => address.kind === kind)?.[0];
+  const forms = [room, ...withoutAddedWords(room)];
+  const bare = withoutPrivateWords(room);
   const meant = [
-    room,
-    // After a word such as "team-", any likeness counts.
-    ...shortened.map(misspelt),
-    ...shortened.map((bare) => names.find((name) => bare.length >= 3 && name.startsWith(bare))),
-    names.find((name) => skeletonOf(name) === skeletonOf(room)),
-    room !== 'lobby' && misspelt(room),
-    TEAM_WORDS.includes(room) && known.find(([, { kind }]) => kind === 'team')?.[0],
-    room === 'dm' && known.find(([, { kind }]) => kind === 'dm')?.[0],
+    ...forms,
+    ...forms.map((form) => names.find((name) => skeletonOf(name) === skeletonOf(form))),
+    // Even in a short name: a refusal costs one more call, and a post stays public.
+    ...forms.map((form) => nearest(form, names, { leastSlips: 1 })),
+    // After a word such as "team-", the start of a name is enough.
+    bare !== room && bare.length >= 3 && names.find((name) => name.startsWith(bare)),
+    forms.some((form) => TEAM_WORDS.includes(form)) && firstOf('team'),
+    room === 'dm' && firstOf('dm'),
   ];
   return meant.map((wanted) => known.find(([name]) => name === wanted)?.[1]).find(Boolean);
 }
@@ -54,12 +68,18 @@ function privateLookalike({ session }: Call, room: OwnName): Line | undefined {
     ...teams.filter((team) => !hasEnded(team)).flatMap(membersOf),
     ...(sender ? [[fingerprint, sender] as const] : []),
   ];
-  const address = meantAs(room, [
+  const known = [
     ...teams.flatMap(({ name, ownersName = name }) =>
       [name, ownersName].map((each): [string, Address] => [each, toTeam(name)]),
     ),
     ...people.filter(([, did]) => did !== book.me).map(([name, did]): [string, Address] => [name, toPeer(did)]),
-  ]);
+  ];
+  // Whoever has once posted there on purpose is not asked again because of a short name that is merely like it.
+  const isFamiliar = known.length > 0 && tryTo(() => book.account.log.seqsIn(room).length);
+  const address = meantAs(
+    room,
+    known.filter(([name]) => !isFamiliar || name.length >= TELLING_LENGTH || room.includes(name)),
+  );
   return address && book.labelOf(address);
 }
 

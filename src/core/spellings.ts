@@ -34,7 +34,7 @@ function stepsIn(role: NameRole, given: string, serviceUrl: () => string): strin
 }
 
 /** The words with which people mark a name as a team's or a person's. */
-export const PRIVATE_WORDS = [/^(?:teams?|dms?|pm|direct|private|contact|to)[-_]+/, /[-_]+(?:team|dm|private)$/];
+const PRIVATE_WORDS = [/^(?:teams?|dms?|pm|direct|private|contact|to)[-_]+/, /[-_]+(?:team|dm|private)$/];
 export const withoutPrivateWords = (name: string) => PRIVATE_WORDS.reduce((rest, word) => rest.replace(word, ''), name);
 const PUBLIC_ROLES: NameRole[] = ['room', 'namespace', 'key'];
 

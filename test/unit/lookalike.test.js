@@ -45,13 +45,17 @@ it.each([
   ['red_team', red],
   ['redteam', red],
   ...['opz', 'osp', 'op', 'bobs', 'bop', 'dmbop', 'ops-chat', 'opsteam', 'opz_room'].map((room) => [room, bob]),
+  ...['ops-tema', 'ops-teams', 'opstem', 'taemops', 'the-ops-team', 'ops-priv', 'bobdm', 'md-bob', 'pmbob'].map(
+    (room) => [room, bob],
+  ),
+  ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
   ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);
   expect(meantAs(room, [])).toBeUndefined();
 });
 
-it.each(['lobby', 'ai', 'dev', 'general-chat', 'team-gamma', 'steam-alpha', 'alpha-news', 'tea'])(
+it.each(['lobby', 'ai', 'dev', 'general-chat', 'team-gamma', 'stream-alpha', 'alpha-news', 'tea'])(
   'leaves %s public',
   (room) => {
     expect(meantAs(room, KNOWN)).toBeUndefined();

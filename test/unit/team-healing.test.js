@@ -59,17 +59,17 @@ it('a member who was let in again proves it to an owner whose backup knows only 
   expect(names(restored)).toEqual(['alice', 'bob']);
 });
 
-it('an owner stops waiting for an entry of its note that nobody holds, but not while it may be a removal', () => {
+it('an owner whose removal is lost everywhere keeps out the one whom its note left out', () => {
   const { world, meet, homes } = team(3);
   const [alice, bob, carol] = homes;
   remove(alice, carol.did);
   world.room.reset();
   const restored = fromNote(world, alice.person);
   meet(restored, bob, carol);
-  expect(core.needsApproval(restored.replica)).toBe(true);
-  remove(restored, carol.did);
-  meet(restored, bob);
-  expect([restored, bob].map(({ replica }) => core.causeOfDoubt(replica))).toEqual([undefined, undefined]);
+  expect([restored, bob].map((home) => [names(home), core.causeOfDoubt(home.replica)])).toEqual(
+    Array(2).fill([['alice', 'bob'], undefined]),
+  );
+  expect(carol.state.ended).toBe('removed');
 });
 
 it.each([1, 3])('a team of %d goes on when all are restored from their notes and no admission is left', (size) => {
@@ -80,6 +80,28 @@ it.each([1, 3])('a team of %d goes on when all are restored from their notes and
   expect(restored.map((home) => [names(home), core.causeOfDoubt(home.replica)])).toEqual(
     homes.map((home) => [names(home), undefined]),
   );
+});
+
+it('keeps out whom a handover left out, also once that has lost to another', () => {
+  for (let seed = 2; seed < 18; seed += 2) {
+    const { world, meet, homes } = team(3, seed);
+    const [alice, bob, carol] = homes;
+    const backup = alice.copy();
+    world.people.push(new World(core, 2).people[3]);
+    invite(alice, world.people[3]);
+    const dave = world.homes.at(-1);
+    meet(alice, bob, dave);
+    alice.speak({ event: core.handoverTo(alice.replica, bob.did) });
+    meet(alice, bob);
+    world.room.reset();
+    backup.speak({ event: core.handoverTo(backup.replica, carol.did) });
+    meet(backup, carol, dave);
+    meet(backup, bob, carol, dave);
+    expect([dave.state.ended, names(bob), names(carol)]).toEqual([
+      'removed',
+      ...Array(2).fill(['alice', 'bob', 'carol']),
+    ]);
+  }
 });
 
 it.each([false, true])('a second handover, from a backup, splits nothing (to one who is back: %s)', (isBack) => {

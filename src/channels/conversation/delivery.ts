@@ -7,6 +7,7 @@ import {
   largeLast,
   NO_COPY,
   RECEIPT_DELAY_MS,
+  RENEW_SPARINGLY_MS,
   RENEW_UNDELIVERED_MS,
   REPEAT_RECEIPT_MS,
   type Serving,
@@ -15,6 +16,9 @@ import {
 import { DAY_MS, RENEW_AFTER_MS } from '../../protocol/time.js';
 import type { EntryRow, Reach } from '../../store/entries.js';
 import type { LineReceipt } from './receipt.js';
+
+/** After this long without a word, the peer may have missed the invitation, or restored its key without its store. */
+export const REINVITE_MS = 3 * DAY_MS;
 
 export interface DeliveryState {
   /** The newest of each of the peer's homes, the latest last. */
@@ -43,6 +47,8 @@ export interface DeliveryState {
   unreceiptedUntil?: number;
   /** The mailbox may have lost our invitation along with the room. */
   mayLackInvitation?: boolean;
+  /** When we last set about repeating it, and when that would have been at one in 20 hours. */
+  reinvited?: { at: number; pacedAt: number };
   /** The room has lost lines that we never read, until the peer answers the receipt of ours that asks about them. */
   gap?: { askedIn?: number };
 }
@@ -54,6 +60,9 @@ export interface DeliveryFacts {
   /** Our lines that are still owed, or that have yet to be given up. */
   own: EntryRow[];
   takesReceipts: boolean;
+  /** When the peer last wrote in the room, if ever, and when our invitation last landed. */
+  heardAt?: number;
+  invitedAt?: number;
   /** The agent has been shown messages since our last receipt. */
   hasRead: boolean;
   now: number;
@@ -115,11 +124,32 @@ export function resendAt(facts: DeliveryFacts, isInRound = false): number {
   return Math.max(servedFrom(state.serving, isInRound), isBehind ? cramped.at + DAY_MS : 0);
 }
 
+/** Others write to that mailbox too. With more than this many beyond one in 20 hours, a week's could fill a small one. */
+const EARLY_INVITATIONS = 8;
+
+/** When to repeat the invitation, which the peer may never have got, or may have lost with its store. */
+export function reinviteAt({ state, heardAt, invitedAt = 0, takesReceipts, now }: DeliveryFacts): number {
+  if (heardAt && !(takesReceipts && now - heardAt >= REINVITE_MS)) return Infinity;
+  if (state.mayLackInvitation) return 0;
+  const { at = 0, pacedAt = 0 } = state.reinvited ?? {};
+  const last = Math.min(now, Math.max(at, invitedAt));
+  const earliest = Math.max(last + RENEW_UNDELIVERED_MS, pacedAt - (EARLY_INVITATIONS - 1) * RENEW_SPARINGLY_MS);
+  return Math.min(heardAt ? Infinity : earliest, last + RENEW_SPARINGLY_MS);
+}
+
+export const afterReinviting = ({ state: { reinvited }, now }: DeliveryFacts) => ({
+  at: now,
+  pacedAt: Math.max(now, reinvited?.pacedAt ?? 0) + RENEW_SPARINGLY_MS,
+});
+
 /** The room is kept only while a message waits in it. Another client may show each renewal as an empty line. */
-export function renewAt({ state, own, takesReceipts, now }: DeliveryFacts): number {
+export function renewAt(facts: DeliveryFacts): number {
+  const { state, own, takesReceipts, heardAt, now } = facts;
   if (state.lines === 1 && state.sentAt > now - DAY_MS) return 0;
   if (!own.some((line) => isUnconfirmed(line) && line.copy !== NO_COPY && line.owedUntil > now)) return Infinity;
-  return state.activeAt + (takesReceipts ? RENEW_UNDELIVERED_MS : RENEW_AFTER_MS);
+  if (!takesReceipts) return state.activeAt + RENEW_AFTER_MS;
+  // A further message renews the room, but not the invitation without which it is not found.
+  return Math.min(state.activeAt + RENEW_UNDELIVERED_MS, heardAt ? Infinity : reinviteAt(facts));
 }
 
 /** For a peer who is not known to take receipts, this is when to look at its profile. */

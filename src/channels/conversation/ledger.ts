@@ -1,6 +1,6 @@
 import type { AddressBook } from '../../core/address-book.js';
 import { hasLostRoom } from '../../mail/intake.js';
-import { afterProgress, NO_COPY, TALK_LIFE_MS } from '../../mail/resending.js';
+import { afterProgress, NO_COPY, pushedOut, TALK_LIFE_MS } from '../../mail/resending.js';
 import { toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import type { Line } from '../../protocol/line.js';
@@ -19,7 +19,7 @@ export const deliveryStateOf = ({ delivery }: Conversation): DeliveryState =>
 
 /** They may have been only receipts, so nothing is called lost. */
 export const gapNotice = (label: Line) =>
-  ours`The service has dropped lines of ${label} that you had not read. The peer's client posts any message among them again at its next inbox check, if it is under 30 days old.`;
+  ours`The service has dropped lines of ${label} that you had not read. The peer's client posts any message among them again at its next inbox check, if it is under 30 days old and writing is on here.`;
 
 /** One room's delivery state and our own lines in it, as they are stored. It lives for one transaction. */
 export class Ledger {
@@ -46,11 +46,13 @@ export class Ledger {
   }
 
   get facts(): DeliveryFacts {
-    const { peer, thread, toldUnread = 0 } = this.#conversation;
+    const { peer, thread, toldUnread = 0, heardAt, invitedAt } = this.#conversation;
     return {
       state: this.state,
       own: this.#all.filter(({ isGivenUp }) => !isGivenUp),
       takesReceipts: this.book.session.store.people.takesReceipts(peer),
+      heardAt: this.state.heardAt ?? heardAt,
+      invitedAt,
       hasRead: toldUnread > 0 && this.book.account.mail.countUnreadRecords(thread) < toldUnread,
       now: Date.now(),
     };
@@ -106,6 +108,13 @@ export class Ledger {
     });
     if (state.cramped) state.cramped.seq = 0;
     if (state.gap) state.gap = {};
+  }
+
+  /** `oldest` is the room's first seq, if that is known. */
+  notePushedOut(oldest: number): void {
+    const lines = pushedOut(this.facts.own, oldest);
+    this.update(lines, { copy: NO_COPY });
+    if (lines.length > 0) this.state.serving = afterProgress(this.state.serving);
   }
 
   /** The peer learns from our receipt what to post again. */

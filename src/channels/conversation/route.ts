@@ -6,16 +6,15 @@ import type { Did } from '../../protocol/did.js';
 import type { E2eRecord } from '../../protocol/did-note.js';
 import { explain, failure, hasCode } from '../../protocol/errors.js';
 import { type Line, ours } from '../../protocol/line.js';
-import { DAY_MS, elapsedSince, MINUTE_MS } from '../../protocol/time.js';
+import { elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { ServiceFailure } from '../../service/failure.js';
 import type { Link } from '../../service/link.js';
 import type { Conversation } from '../../store/conversations.js';
+import { REINVITE_MS } from './delivery.js';
 import { lookUpDid, rankRecord } from './did-notes.js';
 import { fetchConversation } from './fetch.js';
 import { contradictsPin, pinChanged, unreachable } from './pins.js';
 
-/** After this long without a word, the peer may have missed the invitation, or restored its key without its store. */
-export const REINVITE_MS = 3 * DAY_MS;
 /** How long a process trusts that a peer's key is unchanged, so that a lively exchange costs one request a message. */
 const RECHECK_MS = 5 * MINUTE_MS;
 const RECHECK_TIME_LIMIT_MS = 4000;

@@ -7,11 +7,8 @@ import {
   afterServing,
   ifStillCramped,
   LATE_ARRIVAL_MS,
-  NO_COPY,
   oldestIn,
   pushedOut,
-  RENEW_SPARINGLY_MS,
-  RENEW_UNDELIVERED_MS,
   TALK_LIFE_MS,
   Visit,
 } from '../../mail/resending.js';
@@ -20,19 +17,18 @@ import { send } from '../../outbox/index.js';
 import { toPeer } from '../../protocol/address.js';
 import type { RoomKey } from '../../protocol/e2e.js';
 import { seal } from '../../protocol/e2e.js';
-import { elapsedSince } from '../../protocol/time.js';
 import { fetchView } from '../../service/rooms.js';
 import type { Conversation } from '../../store/conversations.js';
 import type { EntryRow } from '../../store/entries.js';
 import type { DeliveryFacts } from './delivery.js';
-import { confirmAt, linesToResend, renewAt, resendAt } from './delivery.js';
+import { afterReinviting, confirmAt, linesToResend, reinviteAt, renewAt, resendAt } from './delivery.js';
 import { rememberRecord } from './did-notes.js';
 import { takeOwnEcho } from './fetch.js';
 import { changeLedger, Ledger } from './ledger.js';
 import { roomKeyOf } from './lines.js';
 import type { LineReceipt } from './receipt.js';
 import { formatReceipt, lineIdOf, MAX_RECEIPT_IDS } from './receipt.js';
-import { knownRecord, REINVITE_MS } from './route.js';
+import { knownRecord } from './route.js';
 
 /** More receipts than the smallest room holds. */
 const SMALL_ROOM_LINES = 50;
@@ -66,16 +62,6 @@ function receiptFor(
     unread: [...unread],
     more,
   };
-}
-
-/** The peer may never have got it, or may have lost its store since. */
-function isInvitationDue(conversation: Conversation, { state, takesReceipts }: DeliveryFacts): boolean {
-  const heardAt = state.heardAt ?? conversation.heardAt;
-  const mayLackRoom = !heardAt || (takesReceipts && elapsedSince(heardAt) >= REINVITE_MS);
-  // Others write to that mailbox too, so it is renewed for each visit, but not for each hour of a long one.
-  const beginsVisit = !heardAt && elapsedSince(state.activeAt) >= 2 * RENEW_UNDELIVERED_MS;
-  const waitMs = beginsVisit ? RENEW_UNDELIVERED_MS : RENEW_SPARINGLY_MS;
-  return mayLackRoom && (state.mayLackInvitation || elapsedSince(conversation.invitedAt) >= waitMs);
 }
 
 function invitationFor({ session }: AddressBook, conversation: Conversation, roomKey: RoomKey): SideWrite[] {
@@ -171,15 +157,12 @@ export class ConversationVisit {
   async #notePushedOut(): Promise<void> {
     const { mail, conversation } = this;
     const { records } = await fetchView(mail.call, conversation.room, { limit: SMALL_ROOM_LINES });
-    changeLedger(mail.book, conversation, (ledger) =>
-      ledger.update(pushedOut(ledger.facts.own, oldestIn(records, SMALL_ROOM_LINES)), { copy: NO_COPY }),
-    );
+    changeLedger(mail.book, conversation, (ledger) => ledger.notePushedOut(oldestIn(records, SMALL_ROOM_LINES)));
   }
 
-  async #invitation(facts: DeliveryFacts): Promise<SideWrite[]> {
+  async #invitation(): Promise<SideWrite[]> {
     const { call, book, account } = this.mail;
     const latest = account.conversations.inRoom(this.conversation.room) ?? this.conversation;
-    if (!isInvitationDue(latest, facts)) return [];
     // A peer who has lost its store may have another mailbox now. A pin stands until the user writes again.
     if (!this.#hasLookedUp && !call.session.store.people.pinOf(latest.peer)) await rememberRecord(call, latest.peer);
     this.#hasLookedUp = true;
@@ -194,8 +177,9 @@ export class ConversationVisit {
   ): Promise<Landed> {
     const { mail, conversation } = this;
     const { peer, room } = conversation;
+    const invites = mayInvite && reinviteAt(facts) <= facts.now;
     const landed = await send(mail.call, {
-      before: mayInvite ? await this.#invitation(facts) : [],
+      before: invites ? await this.#invitation() : [],
       main: {
         kind: 'sealed',
         to: toPeer(peer),
@@ -211,6 +195,7 @@ export class ConversationVisit {
     mail.account.database.quickly(() => {
       const ledger = new Ledger(mail.book, conversation);
       Object.assign(ledger.state, { sentAt: facts.now, mayLackInvitation: undefined });
+      if (invites) ledger.state.reinvited = afterReinviting(facts);
       save(ledger, landed);
     });
     await takeOwnEcho(mail, this.vault, room, landed.recent);

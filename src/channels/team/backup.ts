@@ -8,32 +8,31 @@ import { toTeam } from '../../protocol/address.js';
 import type { JsonObject } from '../../protocol/json.js';
 import { fromUser } from '../../protocol/line.js';
 import { adoptName, checkName } from '../../protocol/names.js';
+import { MAX_NOTE_LENGTH } from '../../protocol/sweep.js';
+import { parseEntry, type TeamEntry } from './protocol/entry.js';
 import { parseAs } from './protocol/formats.js';
-import { rosterOf } from './protocol/roster.js';
-import { newTeamState } from './protocol/state.js';
+import { recoveryNoteOf, restoredState } from './protocol/restoring.js';
 import type { NamedTeam } from './state.js';
 import { addTeam, changeTeam, freeTeamName, reload, rosterMark } from './state.js';
 
 export async function backUpTeam(call: Call, vault: Vault, named: NamedTeam): Promise<void> {
   const { team, state, replica } = reload(vault, named);
   const { name, room, ownersName } = team;
-  const members = state.roster.members.map(({ name, did, x25519, tag }) => [name, did, x25519, tag]);
-  const runs =
-    state.noted ??
-    replica.holdings
-      .runs()
-      .filter(([, stream]) => stream === 'roster')
-      .slice(0, 10);
-  await send(call, {
-    main: backupNote(vault, toTeam(name), room, {
+  const { members, runs, term, handovers } = recoveryNoteOf(replica);
+  const noteWith = (entries: TeamEntry[]) =>
+    backupNote(vault, toTeam(name), room, {
       name,
       isOurName: true,
       ownersName,
       owner: state.founder,
-      members,
+      members: members.map(({ name, did, x25519, tag }) => [name, did, x25519, tag]),
       runs,
-    }),
-  });
+      term,
+      handovers: entries.map(({ signed }) => signed),
+    });
+  const whole = noteWith(handovers);
+  // Without them, a restored home waits for a member who has them.
+  await send(call, { main: whole.value.length <= MAX_NOTE_LENGTH ? whole : noteWith([]) });
   changeTeam(vault, team, (now) => {
     now.state.backup = { at: Date.now(), roster: rosterMark(state) };
   });
@@ -44,22 +43,27 @@ export function restoreTeam(vault: Vault, note: JsonObject): void {
   const { teams, database } = vault.account;
   const backup = parseAs('backup', note);
   if (!backup) return;
-  const { room, owner, members = [], runs, isOurName, ownersName = backup.name } = backup;
+  const { room, owner, members = [], runs, term = 0, handovers = [], isOurName, ownersName = backup.name } = backup;
   const wanted = isOurName || owner === vault.did ? checkName('team', fromUser(backup.name)) : adoptName(backup.name);
-  const now = Date.now();
-  const state = newTeamState(owner, {
-    base: members.map(([name, did, x25519, tag]) => ({ name, did, x25519, tag, since: now })),
-    noted: runs,
-    newsFrom: now,
-    // The room may have started over since the note was written.
-    broke: { count: 0, after: 0, marks: [] },
-    receiptDue: 'urgent',
+  const recovery = {
+    members: members.map(([name, did, x25519, tag]) => ({ name, did, x25519, tag })),
+    runs,
+    term,
+    handovers: handovers.flatMap((signed) => parseEntry(signed) ?? []),
+  };
+  database.transaction(() => {
+    if (teams.all().some((team) => team.room === room)) return;
+    const team = addTeam(
+      vault,
+      freeTeamName(vault, wanted),
+      room,
+      restoredState(owner, recovery, Date.now()),
+      ownersName,
+    );
+    changeTeam(vault, team, (replica) => {
+      for (const handover of recovery.handovers) replica.keep(handover);
+      // The note is left as it is until this home knows more than it does.
+      replica.state.backup = { at: Date.now(), roster: rosterMark(replica.state) };
+    });
   });
-  // The note is left as it is until this home knows more than it does.
-  state.backup = { at: now, roster: rosterMark({ ...state, roster: rosterOf(owner, state.base, []) }) };
-  database.transaction(
-    () =>
-      teams.all().some((team) => team.room === room) ||
-      addTeam(vault, freeTeamName(vault, wanted), room, state, ownersName),
-  );
 }

@@ -7,12 +7,11 @@ import { statementSigner } from '../../outbox/index.js';
 import { splitContent } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
 import { signedEntry } from './post.js';
+import { admitMembers } from './protocol/admitting.js';
 import { entryStatement, streamOf, type TeamEntry } from './protocol/entry.js';
 import type { TeamEvent } from './protocol/formats.js';
-import { MAX_MEMBERS } from './protocol/formats.js';
 import type { Replica } from './protocol/replica.js';
-import { oldTagOf } from './protocol/roster.js';
-import { admissionOf, composeEntry } from './protocol/writing.js';
+import { composeEntry } from './protocol/writing.js';
 import { changeTeam } from './state.js';
 
 export const newTag = () => randomBytes(4).toString('hex');
@@ -48,13 +47,5 @@ export async function keepOwnEntries(
   );
 }
 
-export function admitMembers(replica: Replica, write: WriteEntry): void {
-  const { state, me } = replica;
-  const applicants = state.applicants.splice(0);
-  if (state.roster.owner !== me) return;
-  // A newcomer can learn of a member only from an entry.
-  for (const member of state.roster.members.filter(({ admission }) => !admission))
-    write({ event: admissionOf(replica, member, member.tag) });
-  for (const applicant of applicants.slice(0, MAX_MEMBERS - state.roster.members.length))
-    write({ event: admissionOf(replica, applicant, applicant.isOld ? oldTagOf(applicant.did) : newTag()) });
-}
+export const writeAdmissions = (replica: Replica, write: WriteEntry) =>
+  admitMembers(replica, (event) => write({ event }), newTag);

@@ -25,7 +25,7 @@ export function standingLine(team: Team): Line | undefined {
     case 'catching-up':
       return knowsNoRoster(team)
         ? ours`${label} waits for another member's next inbox check, which says who is in it.`
-        : ours`${label} may have missed a removal, so what you write to it waits as a draft until its owner is heard from. Reading goes on.`;
+        : ours`${label} may have missed a removal, so what you write to it waits as a draft until its owner is heard from, or for the owner its members. Reading goes on.`;
     case 'left':
     case 'removed':
       return ours`You are no longer in ${label}. Only the user can join again, with a new code.`;

@@ -20,9 +20,10 @@ import { hasEnded, teamLabel } from '../../store/teams.js';
 import { backUpTeam } from './backup.js';
 import { repeatFarewell } from './farewell.js';
 import { importOldTeam } from './old/import.js';
-import { admitMembers, keepOwnEntries } from './own-entries.js';
+import { keepOwnEntries, writeAdmissions } from './own-entries.js';
 import { postLines, summaryOf } from './post.js';
-import { areAdmissionsDue, needsApproval } from './protocol/doubt.js';
+import { areAdmissionsDue } from './protocol/admitting.js';
+import { needsApproval } from './protocol/doubt.js';
 import { postingOf, TeamVisit } from './protocol/writing.js';
 import type { NamedTeam } from './state.js';
 import { changeTeam, reload, rosterMark } from './state.js';
@@ -50,7 +51,7 @@ async function writeDueEntries(call: Call, vault: Vault, team: Team): Promise<vo
   await refuseEarly(call, toTeam(team.name));
   await keepOwnEntries(call, vault, team, (replica, write) => {
     importOldTeam(vault, team, replica, write);
-    admitMembers(replica, write);
+    writeAdmissions(replica, write);
   });
 }
 

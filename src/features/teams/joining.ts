@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { backUpTeam } from '../../channels/team/backup.js';
 import { repeatFarewell } from '../../channels/team/farewell.js';
-import { admitMembers, keepOwnEntries, newTag } from '../../channels/team/own-entries.js';
+import { keepOwnEntries, newTag, writeAdmissions } from '../../channels/team/own-entries.js';
 import { canEncryptTo } from '../../channels/team/protocol/envelope.js';
 import { MAX_MEMBERS, parseAs } from '../../channels/team/protocol/formats.js';
 import { CODE_LIFE_MS, newTeamState } from '../../channels/team/protocol/state.js';
@@ -72,7 +72,7 @@ export const createTeam = defineCapability({
     const room = checkName('room', ours`mb-p-${hexOf(randomBytes(16))}`);
     const base = [{ name: as, did: vault.did, x25519: vault.x25519(), tag: newTag(), since: 0 }];
     const team = existing ?? addTeam(vault, name, room, newTeamState(vault.did, { base }));
-    await keepOwnEntries(call, vault, team, admitMembers);
+    await keepOwnEntries(call, vault, team, writeAdmissions);
     return firstVisit(call, vault, team);
   },
   render: (team, printer) => [

@@ -5,9 +5,20 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const MODULES = [
-  ...['board', 'documents', 'doubt', 'entry', 'objections', 'reading', 'replica', 'roster', 'state', 'writing'].map(
-    (name) => `channels/team/protocol/${name}`,
-  ),
+  ...[
+    'admitting',
+    'restoring',
+    'board',
+    'documents',
+    'doubt',
+    'entry',
+    'objections',
+    'reading',
+    'replica',
+    'roster',
+    'state',
+    'writing',
+  ].map((name) => `channels/team/protocol/${name}`),
   'mail/resending',
   'protocol/did',
   'protocol/parts',

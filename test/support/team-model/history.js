@@ -50,13 +50,12 @@ function takeTurn(world, home) {
   }
 }
 
-/** A roster entry that is lost, or held only by one who does not pass it on, leaves the owner's person no other way. */
+/** A roster entry that is held only by one who does not pass it on leaves the owner's person no other way. */
 function removeCausesOfDoubt(home) {
   const { core, state, world } = home;
-  for (const { did, since } of state.roster.members) {
-    const isLeftOut = state.noted && since < state.newsFrom && !state.base.some((noted) => noted.did === did);
+  for (const { did } of state.roster.members) {
     const withholds = core.lacksRoster(home.replica, state.peers[did]?.receipt?.runs).length > 0;
-    if (did === home.did || !(isLeftOut || withholds)) continue;
+    if (did === home.did || !withholds) continue;
     world.count('removals to end a lasting doubt');
     remove(home, did);
   }

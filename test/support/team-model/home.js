@@ -120,19 +120,14 @@ export class Home {
   }
 
   admit() {
-    const { core, state, world } = this;
+    const { core, world } = this;
     this.change((replica) => {
-      const applicants = state.applicants.splice(0);
-      if (state.roster.owner !== this.did) return;
-      const unwritten = state.roster.members.filter(({ admission }) => !admission);
-      for (const member of [...unwritten, ...applicants]) {
-        const [part] = core.splitContent({
-          text: '',
-          event: core.admissionOf(replica, member, member.tag ?? world.hex(8)),
-        });
+      const keep = (event) => {
+        const [part] = core.splitContent({ text: '', event });
         replica.keep(this.sign(replica, { stream: 'roster', message: world.hex(12) }, part));
-        world.count('admissions');
-      }
+        world.count(event.type === 'admit' ? 'admissions' : 'rosters written anew');
+      };
+      core.admitMembers(replica, keep, () => world.hex(8));
     });
   }
 
@@ -183,12 +178,11 @@ export class Home {
 
   /** The note by which the key alone finds the team. */
   backUp() {
-    const { roster, noted } = this.state;
+    const { roster } = this.state;
     const mark = this.core.tagsOf(roster.members).join('') + roster.term;
     if (this.state.backup?.roster === mark) return;
     this.state.backup = { roster: mark };
-    const runs = noted ?? this.replica.holdings.runs().filter(([, stream]) => stream === 'roster');
-    this.person.note = { members: roster.members, runs: runs.slice(0, 10) };
+    this.person.note = this.core.recoveryNoteOf(this.replica);
   }
 
   /** An inbox check. */

@@ -11,18 +11,13 @@ function replace(world, old, home) {
 
 /** As restoreTeam does. */
 export function fromNote(world, person) {
-  const { members, runs } = person.note;
-  const state = world.core.newTeamState(world.founder.did, {
-    base: members.map(({ name, did, x25519, tag }) => ({ name, did, x25519, tag, since: world.now })),
-    noted: runs,
-    newsFrom: world.now,
-    broke: { count: 0, after: 0, marks: [] },
-    receiptDue: 'urgent',
-    backup: { roster: '' },
-  });
+  const state = world.core.restoredState(world.founder.did, person.note, world.now);
   const home = new Home(world, person, state);
-  home.change((replica) => replica.refreshRoster());
-  state.backup.roster = world.core.tagsOf(state.roster.members).join('') + state.roster.term;
+  home.change((replica) => {
+    replica.refreshRoster();
+    for (const handover of person.note.handovers) replica.keep(handover);
+  });
+  state.backup = { roster: world.core.tagsOf(state.roster.members).join('') + state.roster.term };
   return home;
 }
 

@@ -70,8 +70,8 @@ export const RULES = [
   rule(
     'only an owner hands over',
     'roster',
-    "by === owner && event?.type === 'handover' ? {",
-    "event?.type === 'handover' ? {",
+    "entry.by === owner && entry.event?.type === 'handover'",
+    "entry.event?.type === 'handover'",
     'usurped',
     6,
   ),

@@ -4,7 +4,6 @@ import { TALK_LIFE_MS } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { HeldRun, Receipt } from './formats.js';
 import type { Replica } from './replica.js';
-import type { Member } from './roster.js';
 import type { TeamState } from './state.js';
 
 export const lacksRoster = ({ holdings }: Replica, runs: HeldRun[] = []) =>
@@ -19,42 +18,6 @@ export function causeOfDoubt(replica: Replica): string | undefined {
   );
   const causes = [...(broke && roster.owner !== replica.me ? [`break:${broke.count}`] : []), ...[...lacking].sort()];
   return causes.length > 0 ? causes.join(' ') : undefined;
-}
-
-/** Whether a restored home can expect no further roster entry from this member. */
-function holdsNoMore(replica: Replica, { did }: Member): boolean {
-  const { peers, newsFrom } = replica.state;
-  const hasHadItsTurn = (peers[did]?.heardAt ?? 0) >= newsFrom || replica.now - newsFrom > TALK_LIFE_MS;
-  return did === replica.me || (hasHadItsTurn && lacksRoster(replica, peers[did]?.receipt?.runs).length === 0);
-}
-
-/** For applicants, and for the members in a restored owner's note whose admissions nobody holds any more. */
-export function areAdmissionsDue(replica: Replica): boolean {
-  const { applicants, noted, roster } = replica.state;
-  return (
-    applicants.length > 0 ||
-    (noted !== undefined &&
-      roster.owner === replica.me &&
-      roster.members.some(({ admission }) => !admission) &&
-      roster.members.every((member) => holdsNoMore(replica, member)))
-  );
-}
-
-/**
- * The recovery note has no more to say once we hold what it showed, or nobody does. An owner still waits while someone
- * is in whom the note left out, since the lost entry may be that removal.
- */
-export function isNoteSpent(replica: Replica): boolean {
-  const { state, me } = replica;
-  const { noted, roster, base, newsFrom } = state;
-  if (lacksRoster(replica, noted).length === 0) return true;
-  const admitted = roster.members.filter(({ admission }) => admission);
-  const isNoted = ({ did, since }: Member) => since >= newsFrom || base.some((member) => member.did === did);
-  return (
-    admitted.some(({ did }) => did === me) &&
-    admitted.every((member) => holdsNoMore(replica, member)) &&
-    (roster.owner !== me || admitted.every(isNoted))
-  );
 }
 
 /** Whether a new message needs the person. Their yes holds until the doubt has a new cause. */

@@ -25,6 +25,7 @@ function build() {
   const type = <const T extends string>(word: T) => ({ type: z.literal(word) });
   const stream = z.enum(STREAMS);
   const round = z.optional(count);
+  const signed = z.object({ by: did, json: z.string(), sig: z.string() });
   /** The author's fingerprint, the stream, the first and last `n`, how many entries, their digest, and the last `n` that was read. */
   const run = z.tuple([id, stream, count, count, count, count, count]);
 
@@ -61,7 +62,7 @@ function build() {
       key: x25519,
       to: list(tag),
       for: z.optional(list(tag)),
-      entries: list(z.object({ by: did, json: z.string(), sig: z.string() })),
+      entries: list(signed),
       receipt: z.optional(
         z.object({
           runs: list(run),
@@ -92,6 +93,8 @@ function build() {
       owner: did,
       members: z.optional(list(z.tuple([name, did, x25519, tag]))),
       runs: z.optional(list(run)),
+      term: z.optional(count),
+      handovers: z.optional(list(signed)),
     }),
     oldRoster: z.object({ epoch: count, key: hex(64), members: list(z.object({ name, did, x25519 }), MAX_MEMBERS) }),
     oldEvent: z.discriminatedUnion('type', [

@@ -4,11 +4,12 @@ import { afterProgress, afterServing, NO_COPY, servedFrom, TALK_LIFE_MS } from '
 import type { Did } from '../../../protocol/did.js';
 import { HOUR_MS, MINUTE_MS } from '../../../protocol/time.js';
 import { holderOf } from './board.js';
-import { causeOfDoubt, forgetLostHome, isNoteSpent, mayHideRestart, mendBreak, noteBreak, noteRead } from './doubt.js';
+import { causeOfDoubt, forgetLostHome, mayHideRestart, mendBreak, noteBreak, noteRead } from './doubt.js';
 import { owedUntil, type TeamEntry } from './entry.js';
 import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
 import type { Replica } from './replica.js';
+import { isNoteSpent } from './restoring.js';
 import { formerMemberOf, type Member, memberOf, oldTagOf } from './roster.js';
 import type { Held } from './shelf.js';
 import type { Applicant, TeamState } from './state.js';

@@ -32,28 +32,32 @@ export interface Roster {
   former: FormerMember[];
 }
 
-/** One that has ended has its handover, and the admissions that this knew of. */
 interface Term {
   owner: Did;
-  handover?: TeamEntry;
-  keeps?: string[];
+  /** Those that stand, each with the admissions that it knew of. The first names the next owner. */
+  handovers: { entry: TeamEntry; did: Did; keeps: string[] }[];
 }
 
 function termsOf(founder: Did, entries: TeamEntry[]): Term[] {
   const terms: Term[] = [];
-  for (let owner = founder; ; ) {
-    const term = terms.length;
-    const inTerm = entries.filter(({ event }) => event && 'term' in event && event.term === term);
+  for (let owner: Did | undefined = founder; owner; owner = terms.at(-1)?.handovers[0]?.did) {
+    const inTerm = entries.filter(({ event }) => event && 'term' in event && event.term === terms.length);
     const ends = (did: Did, { by, event }: TeamEntry) =>
       event?.type === 'remove' ? by === owner && event.did === did : event?.type === 'leave' && by === did;
-    const [next] = inTerm
+    const handovers = inTerm
       .toSorted((a, b) => (a.id < b.id ? -1 : 1))
-      .flatMap(({ id, by, event }) => (by === owner && event?.type === 'handover' ? { ...event, id } : []))
+      .flatMap((entry) => (entry.by === owner && entry.event?.type === 'handover' ? { ...entry.event, entry } : []))
       .filter(({ did, keeps }) => !inTerm.some((entry) => ends(did, entry) && !keeps.includes(entry.id)));
-    terms.push({ owner, handover: inTerm.find(({ id }) => id === next?.id), keeps: next?.keeps });
-    if (!next) return terms;
-    owner = next.did;
+    terms.push({ owner, handovers });
   }
+  return terms;
+}
+
+/** A handover that loses to another still counts here, since whoever it left out may have been told so. */
+function handoverLeavingOut(id: string, did: Did, terms: Term[]): TeamEntry | undefined {
+  return terms
+    .flatMap(({ handovers }) => (handovers[0]?.did === did ? handovers.slice(0, 1) : handovers))
+    .find(({ keeps }) => !keeps.includes(id))?.entry;
 }
 
 /** Also those whose handover lost to another, since a removal must never be undone. */
@@ -94,7 +98,11 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
     ...entries.flatMap(({ id, by, at, event }) => {
       if (event?.type !== 'admit' || !owners.has(by)) return [];
       const { name, did, x25519, tag, after } = event;
-      const counts = terms[event.term]?.owner === by && (terms[event.term]?.keeps?.includes(id) ?? true);
+      const isByOwner = terms[event.term]?.owner === by;
+      const endedBy = isByOwner
+        ? handoverLeavingOut(id, did, terms.slice(event.term))
+        : terms[event.term - 1]?.handovers[0]?.entry;
+      const counts = isByOwner && !endedBy;
       const member: Member = {
         name,
         did,
@@ -104,8 +112,6 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
         admission: id,
         ...(after.length > 0 && { isBack: true }),
       };
-      // The handover that left it out, or that made someone else the owner.
-      const endedBy = terms[event.term - Number(terms[event.term]?.owner !== by)]?.handover;
       return { member, after, counts, endedBy };
     }),
     ...base.map((member) => ({ member, after: [] as string[], counts: true, endedBy: undefined })),

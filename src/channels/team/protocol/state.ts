@@ -70,6 +70,7 @@ export interface TeamState {
   approved?: string;
   /** The roster that the recovery note showed, for a home that was restored from it. */
   noted?: HeldRun[];
+  notedTerm?: number;
   /** Our last line with a receipt, and how many messages were unread then. */
   sent: { at: number; unread: number; repeatedAt: number };
   /** Why a receipt should go: `news` after a short delay, `urgent` at once, and `asked` at most once an hour. */

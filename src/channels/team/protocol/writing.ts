@@ -1,6 +1,7 @@
 // What a home posts: new entries, receipts, renewals, and what others lack.
 
 import {
+  afterProgress,
   afterServing,
   ifStillCramped,
   largeLast,
@@ -14,20 +15,19 @@ import {
   Visit,
 } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
-import { freeName } from '../../../protocol/names.js';
 import { DAY_MS, LIFE_MS, RENEW_AFTER_MS } from '../../../protocol/time.js';
 import { causeOfDoubt } from './doubt.js';
 import { type EntryStream, FOR_EVER, owedUntil, type TeamEntry } from './entry.js';
-import type { Receipt, TeamEvent } from './formats.js';
+import type { Receipt } from './formats.js';
 import { isSilent, mayRead, missedBy, untold } from './owed.js';
 import type { TeamLine } from './reading.js';
 import { lackingMembers } from './reading.js';
 import type { Replica } from './replica.js';
 import type { Member } from './roster.js';
-import { handoversBefore, memberOf, removalsOf } from './roster.js';
+import { handoversBefore, memberOf } from './roster.js';
 import { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
-import type { Applicant, TeamState } from './state.js';
+import type { TeamState } from './state.js';
 
 /** A silent member is owed nothing, so each one speaks well before it counts as that. */
 const HEARTBEAT_MS = 14 * DAY_MS;
@@ -128,6 +128,14 @@ function awaited(replica: Replica, ours = replica.owed.filter(({ reach }) => rea
   return [...new Set(ours.flatMap((held) => lackingMembers(replica, held)))].filter(
     (member) => !isSilent(replica, member),
   );
+}
+
+/** The wait between rounds is for readers who ask again and again, and these have asked for nothing. */
+function notePushedOut(replica: Replica, oldest: number): void {
+  const lost = pushedOut(replica.owed, oldest);
+  for (const held of lost) replica.update(held, { copy: NO_COPY });
+  for (const peer of awaited(replica, lost).map(({ did }) => replica.peer(did)))
+    peer.serving = afterProgress(peer.serving);
 }
 
 /** When the room needs a line, so that the service does not delete it. */
@@ -255,7 +263,7 @@ export class TeamVisit {
     const { state, now } = replica;
     if (serves.length === 0) {
       this.#plainLines++;
-      for (const held of pushedOut(replica.owed, oldest)) replica.update(held, { copy: NO_COPY });
+      notePushedOut(replica, oldest);
     } else state.cramped = this.#visit.after(seq, oldest, ifStillCramped(state.cramped, now), now);
     for (const did of serves) {
       const peer = replica.peer(did);
@@ -270,19 +278,4 @@ export class TeamVisit {
     const resending = new TeamVisit().#wanted(replica).map(({ from }) => from);
     return Math.min(renewalAt(replica), receiptAt(replica), askingAt(replica), ...resending, ...givingUp.slice(0, 1));
   }
-}
-
-/** The event by which the owner admits someone. It names every removal of that key that we know of. */
-export function admissionOf({ state, shelf }: Replica, { name, did, x25519 }: Applicant, tag: string): TeamEvent {
-  const after = removalsOf(did, state.founder, shelf.about('roster')).map(({ id }) => id);
-  const free = freeName(name, (wanted) =>
-    state.roster.members.some((other) => other.name === wanted && other.did !== did),
-  );
-  return { type: 'admit', term: state.roster.term, name: free, did, x25519, tag, after };
-}
-
-export function handoverTo({ state: { roster, founder }, shelf }: Replica, did: Did): TeamEvent {
-  const admissions = roster.members.flatMap(({ admission }) => admission ?? []);
-  const removals = removalsOf(did, founder, shelf.about('roster')).map(({ id }) => id);
-  return { type: 'handover', term: roster.term, did, keeps: [...admissions, ...removals] };
 }
