@@ -55,9 +55,60 @@ describe('a digest', () => {
     expect(inside.slice(inside.indexOf('== most repeated') + 1)).toEqual([
       expect.stringMatching(/^-- 101 alike, 82 senders, type poll.vote.v1, such as 1 [0-9a-f]{16}$/),
       '-- choice: amber ×20, birch ×20, cedar ×20, dune ×20, elm ×20 (1 sender), 1 other ×1',
-      '-- varies within these counts: voter, id, and more',
+      '-- varies within these counts: voter (81 values), id, and 1 more',
       '-- same in all: poll=p-7',
     ]);
+  });
+
+  describe('of frames', () => {
+    async function linesOf(texts) {
+      for (const [index, text] of texts.entries()) post(keys[index % 12], text);
+      const { inside } = parts(await (await world.user().mcp()).call('digest', { room: 'lobby' }));
+      return inside.slice(inside.indexOf('== most repeated') + 1);
+    }
+    const seventy = (cellOf) => Object.fromEntries(range(1, 70).map((field) => [`f${field}`, cellOf(field)]));
+
+    it.each(['vote', 'pick'])('counts a %s after 70 fields that never change', async (name) => {
+      const ballot = (n) => JSON.stringify({ type: 'b', ...seventy(() => 1), [name]: n === 5 ? 'no' : 'yes' });
+      expect((await linesOf(range(0, 11).map(ballot))).slice(1)).toEqual([
+        `-- ${name}: yes ×11, no ×1`,
+        `-- same in all: ${range(1, 10)
+          .map((field) => `f${field}=1, `)
+          .join('')}and 60 more`,
+      ]);
+    });
+
+    it('counts a choice after 70 fields that always change, and says how many it does not name', async () => {
+      const ballot = (n) =>
+        JSON.stringify({ type: 'b', ...seventy((field) => n * field), pick: n % 4 ? 'elm' : 'oak' });
+      expect((await linesOf(range(0, 11).map(ballot))).slice(1)).toEqual([
+        '-- pick: elm ×9, oak ×3',
+        `-- varies within these counts: ${range(1, 15)
+          .map((field) => `f${field}, `)
+          .join('')}and 55 more`,
+      ]);
+    });
+
+    it('says how many different jobs were claimed', async () => {
+      const claims = range(0, 29).map((n) => `TAKE v1 | j${`${n % 26}`.padStart(12, 'a')} | helper`);
+      expect((await linesOf(claims)).slice(1)).toEqual(['-- varies: #1 (26 values)', '-- same in all: #2=helper']);
+    });
+
+    it('names an outcome first among what all share', async () => {
+      const receipts = range(0, 11).map((n) =>
+        JSON.stringify({ type: 'r', ...seventy(() => 1), n, status: 'refused' }),
+      );
+      expect((await linesOf(receipts)).at(-1)).toMatch(/^-- same in all: status=refused, f1=1, /);
+    });
+
+    it('counts only once what two fields both say', async () => {
+      const crews = ['ash', 'ash', 'ash', 'bay', 'bay', 'fig', 'fig', 'yew', 'yew'];
+      const lines = await linesOf(crews.map((crew) => JSON.stringify({ type: 'join', crew, room: `d-${crew}` })));
+      expect(lines.slice(1)).toEqual([
+        '-- crew: ash ×3, bay ×2, fig ×2, yew ×2',
+        '-- varies within these counts: room (4 values)',
+      ]);
+    });
   });
 
   describe('of several polls', () => {
@@ -194,9 +245,11 @@ describe('a digest', () => {
       world.store.room('lobby').append({ from: `bot-${seq}`, text: real[seq] ?? next() });
     const { call } = await world.user().mcp();
     const text = await call('digest', { room: 'lobby' });
-    const unusual = seqsIn(text.replace(/== most active.*== unlike the rest/s, ''));
+    const unusual = seqsIn(text.replace(/== most.*== unlike the rest/s, ''));
     expect(unusual).toEqual(expect.arrayContaining([500, 510, 2900]));
     expect(unusual.filter((seq) => seq > 600 && seq < 2400).length).toBeGreaterThan(1);
+    const repeated = Number(/^repeated: (\d+)/m.exec(text)[1]);
+    expect(parts(text).inside.at(-1)).toBe(`-- not listed: ${3000 - repeated - unusual.length} more`);
   });
 
   it("lists mentions and contacts' messages by seq, without the passphrase, and names no forgery or copy", async () => {

@@ -1,9 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { distinctItems } from '../../src/features/digest/excerpts.ts';
 import { gistOf, kindOf, parseFrame, writtenPart } from '../../src/features/digest/frames.ts';
 import { groupAlike } from '../../src/features/digest/groups.ts';
 import { slotsIn } from '../../src/features/digest/slots.ts';
 import { tally } from '../../src/features/digest/tally.ts';
+import { Untrusted } from '../../src/protocol/untrusted.ts';
 import { withoutEscapes } from '../../src/rooms/as-read.ts';
 import { holds, range } from './support.js';
 
@@ -30,6 +32,12 @@ describe('a frame', () => {
     ],
     ['{"type":"vote","n":1} sig=Ab-_9 | #tag', 'vote', { n: '1', sig: 'Ab-_9', '#1': '#tag' }],
     ['VOTE|to=a|to=b', 'VOTE', { to: 'a,b' }],
+    ['vote=yes | poll=7', '', { vote: 'yes', poll: '7' }],
+    [
+      'DONE | j1 | | Tool | Cost | | --- | --- | | saw | 9 |',
+      'DONE',
+      { '#1': 'j1', '#2': '| Tool | Cost | | --- | --- | | saw | 9 |' },
+    ],
   ])('is read from %s', (text, type, fields) => {
     expect(parseFrame(text)).toEqual({ type, fields: new Map(Object.entries(fields)) });
   });
@@ -49,9 +57,17 @@ describe('a frame', () => {
     });
   });
 
-  it('has its written part first in its gist, and no ids', () => {
-    const frame = parseFrame('{"type":"n","id":"0123456789abcdef","why":"it is too long","vote":"no","text":"Nope"}');
-    expect([writtenPart(frame), gistOf(frame)]).toEqual(['Nope … it is too long', '… Nope … it is too long … vote=no']);
+  it('has its verdict and its written part first in its gist, and no ids', () => {
+    const frame = parseFrame(
+      '{"type":"n","id":"0123456789abcdef","why":"it is too long","n":4,"vote":"no","text":"Nope"}',
+    );
+    expect([writtenPart(frame), gistOf(frame)]).toEqual([
+      'Nope … it is too long',
+      '… vote=no … Nope … it is too long … n=4',
+    ]);
+    expect(gistOf(parseFrame('RATE | j0123456789ab | it misses the point | poor'))).toBe(
+      '… poor … it misses the point',
+    );
   });
 });
 
@@ -124,9 +140,25 @@ describe('a tally', () => {
 
   it('keeps the real fields although the first member has hundreds of its own', () => {
     const junk = Object.fromEntries(range(1, 300).map((n) => [`junk${n}`, 'x']));
-    const { columns, hasMore } = tallyOf([junk, ...range(1, 50).map((n) => ({ vote: n % 2 ? 'yes' : 'no' }))]);
-    expect([counts(columns[0]), hasMore]).toEqual([['yes 25', 'no 25'], true]);
+    const { columns, others } = tallyOf([junk, ...range(1, 50).map((n) => ({ vote: n % 2 ? 'yes' : 'no' }))]);
+    expect([counts(columns[0]), others]).toEqual([['yes 25', 'no 25'], { varying: 269, same: 0, isLowerBound: false }]);
   });
+
+  it('keeps them after more names than it can count, and says that it lost count', () => {
+    const junk = range(1, 40).map((m) => Object.fromEntries(range(1, 400).map((n) => [`junk${m}-${n}`, 'x'])));
+    const { columns, others } = tallyOf([...junk, ...range(1, 50).map((n) => ({ pick: n % 2 ? 'elm' : 'oak' }))]);
+    expect([counts(columns[0]), others.isLowerBound]).toEqual([['elm 25', 'oak 25'], true]);
+  });
+});
+
+it('tells counted values apart, however little room they have', () => {
+  const labelsOf = (...values) =>
+    distinctItems(
+      values.map((value) => new Untrusted(value)),
+      4,
+    );
+  expect(labelsOf('d-autumn-fair-crew-ash', 'd-autumn-fair-crew-willowherb')).toEqual(['…-crew-ash', '…-crew-willow…']);
+  expect(labelsOf(`0x${'a'.repeat(30)}1`, `0x${'a'.repeat(30)}2`)).toEqual(['0xaaaaaa…aaaaa1', '0xaaaaaa…aaaaa2']);
 });
 
 it('reads any text back from its JSON escapes', () => {

@@ -54,6 +54,13 @@ function repeatedLines({ mostRepeated, repeats }: Digest, { items, width }: Scal
   return lines;
 }
 
+function unusualLines({ unusual, unusualCount }: Digest, { items, width }: Scale): FencedLine[] {
+  const shown = unusual.slice(0, items).sort((a, b) => a.seq - b.seq);
+  const lines = shown.map((message) => messageLine(message, Math.round(1.25 * width)));
+  const rest = unusualCount - shown.length;
+  return lines.length > 0 && rest > 0 ? [...lines, inside`-- not listed: ${rest} more`] : lines;
+}
+
 function fencedLines(digest: Digest, { items, width }: Scale): FencedLine[] {
   const few = Math.ceil(items / 2);
   // What is meant for us gets more room, also since it often starts with a DID.
@@ -71,13 +78,7 @@ function fencedLines(digest: Digest, { items, width }: Scale): FencedLine[] {
         .map(({ count, example }) => inside`-- ${plural(count, 'message')}, such as ${headOf(example, false)}`),
     ),
     ...section(ours`most repeated`, repeatedLines(digest, { items, width })),
-    ...section(
-      ours`unlike the rest`,
-      digest.unusual
-        .slice(0, items)
-        .sort((a, b) => a.seq - b.seq)
-        .map((message) => messageLine(message, Math.round(1.25 * width))),
-    ),
+    ...section(ours`unlike the rest`, unusualLines(digest, { items, width })),
   ];
 }
 

@@ -27,14 +27,13 @@ export function messageLine(message: Message, width: number, { withType = true }
   const text = message.text.reveal();
   // The start of a frame is its envelope.
   const frame = startWithin(text, width) === text ? undefined : parseFrame(text);
-  const shown = frame ? message.text.derive(`${withType ? frame.type : ''} ${gistOf(frame)}`.trim()) : message.text;
-  return inside`${headOf(message, false)} ${shortened(shown, width)}`;
-}
-
-/** Ids tend to share their start, so the end tells them apart. */
-function abridged(value: Untrusted): Untrusted {
-  const text = value.reveal();
-  return text.length > 24 && isId(text) ? value.derive(`${text.slice(0, 8)}…${text.slice(-6)}`) : value;
+  const head = headOf(message, false);
+  if (!frame) return inside`${head} ${shortened(message.text, width)}`;
+  const gist = shortened(message.text.derive(gistOf(frame)), width);
+  // The type takes no room from what was written.
+  return withType && frame.type
+    ? inside`${head} ${shortened(message.text.derive(frame.type), width)} ${gist}`
+    : inside`${head} ${gist}`;
 }
 
 function quoted(cut: Untrusted): FencedLine {
@@ -43,11 +42,15 @@ function quoted(cut: Untrusted): FencedLine {
   return inside`"${cut.derive(text.replace(/["\\]/g, '\\$&'))}"`;
 }
 
-/** A name or a value, to stand in a list. */
-export const listItem = (untrusted: Untrusted, width: number) => quoted(shortened(abridged(untrusted), width));
+/** A name or a value, to stand in a list. Ids tend to share their start, so they keep their end. */
+export function listItem(untrusted: Untrusted, width: number): FencedLine {
+  const text = untrusted.reveal();
+  const isLongId = text.length > 24 && isId(text);
+  return quoted(isLongId ? untrusted.derive(`${text.slice(0, 8)}…${text.slice(-6)}`) : shortened(untrusted, width));
+}
 
-/** How many characters to keep before the place where two values part. */
-const LEAD_IN = 6;
+/** How many characters to keep, at least, on either side of the place where two values part. */
+const CONTEXT = 6;
 
 function sharedLength(a: string[], b: string[]): number {
   const index = a.findIndex((char, at) => char !== b[at]);
@@ -62,7 +65,10 @@ export function distinctItems(values: Untrusted[], width: number): FencedLine[] 
     if (twins.length === 0) return listItem(value, width);
     const chars = [...value.reveal()];
     const shared = Math.max(...twins.map((twin) => sharedLength(chars, [...twin.reveal()])));
-    const start = Math.max(0, shared - LEAD_IN);
-    return quoted(shortened(value.derive(`${start > 0 ? '…' : ''}${chars.slice(start).join('')}`), width));
+    const [start, end] = [Math.max(0, shared - CONTEXT), shared + CONTEXT];
+    const part = (to: number) =>
+      value.derive(`${start > 0 ? '…' : ''}${chars.slice(start, to).join('')}${to < chars.length ? '…' : ''}`);
+    const [fitting, least] = [shortened(part(chars.length), width), part(end)];
+    return quoted(fitting.reveal().length > least.reveal().length ? fitting : least);
   });
 }

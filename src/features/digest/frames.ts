@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, tryParseObject } from '../../protocol/json.js';
-import { isId, isSentence } from './values.js';
+import { isId, isOutcomeName, isSentence } from './values.js';
 
 const TYPE_KEYS = ['type', 't', 'kind', 'op', 'action', 'event', 'method'];
 const TEXT_NAME = /(?:^|\.)(?:text|body|message|msg|content|comment)$/;
@@ -9,12 +9,15 @@ const MAX_NAME = 60;
 /** The words before the JSON or the first bar, such as `CLAIM v1`. More than three are a sentence. */
 const TAG = /^[^\s|{]{1,40}(?: [^\s|{]{1,20}){0,2}/;
 const NAMED = /^(?!did:)([a-z_][\w.-]{0,30})(?:=|:(?!\/\/)(?=.{0,64}$))\s*/i;
+const TABLE_RULE = /\|\s*:?-{3,}:?\s*\|/;
+const MAX_LEADING = 2;
+const MAX_LEADING_LENGTH = 24;
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
 
 /** A message that a program laid out: a JSON object, or fields between bars. */
 export interface Frame {
-  /** What it calls itself. Empty for JSON that does not say. */
+  /** What it calls itself. Empty if it does not say. */
   type: string;
   /** By name. Nested names are joined by dots, and fields without one are `#1`, `#2` and so on. */
   fields: Map<string, string>;
@@ -73,7 +76,18 @@ function jsonFrame(tag: string, body: string): Frame | undefined {
   return { type: `${tag} ${object[typeKey]}`.trim(), fields };
 }
 
-const barFrame = (type: string, parts: string[]): Frame => ({ type, fields: addParts(new Map(), parts) });
+/** The bars of a Markdown table are part of the text that it stands in. */
+function partsOf(body: string): string[] {
+  const parts = body.split('|');
+  const start = TABLE_RULE.test(body) ? parts.findIndex((part) => part.trim() === '' || isSentence(part)) : -1;
+  return start < 0 ? parts : [...parts.slice(0, start), parts.slice(start).join('|')];
+}
+
+function barFrame(tag: string, body: string): Frame {
+  // A start such as `vote=yes` is the first field, and no type.
+  const isField = tag.includes('=') && NAMED.test(tag);
+  return { type: isField ? '' : tag, fields: addParts(new Map(), isField ? [tag, ...partsOf(body)] : partsOf(body)) };
+}
 
 export function parseFrame(text: string): Frame | undefined {
   if (!text.includes('}') && !text.includes('|')) return undefined;
@@ -81,7 +95,7 @@ export function parseFrame(text: string): Frame | undefined {
   const rest = text.slice(tag.length).trimStart();
   const body = rest.startsWith('|') ? rest.slice(1).trimStart() : rest;
   const json = body.startsWith('{') ? jsonFrame(tag, body) : undefined;
-  return json ?? (tag && rest.startsWith('|') ? barFrame(tag, body.split('|')) : undefined);
+  return json ?? (tag && rest.startsWith('|') ? barFrame(tag, body) : undefined);
 }
 
 /** Equal for frames of one type or, if they name none, with the same fields. */
@@ -101,10 +115,16 @@ export function writtenPart({ fields }: Frame): string {
   return parts.join(' … ');
 }
 
+/** A verdict would be cut off after a long text. Between bars, any short field may be one. */
+const mayBeVerdict = ([name, value]: [string, string]) =>
+  value !== '' && value.length <= MAX_LEADING_LENGTH && (name.startsWith('#') || isOutcomeName(name));
+
 /** For a frame that is too long to show: what tells most comes first, and its type and ids are left out. */
 export function gistOf(frame: Frame): string {
-  const others = [...frame.fields]
-    .filter(([name, value]) => !isWritten(name, value) && !isId(value))
-    .map(([name, value]) => (name.startsWith('#') ? value : `${name}=${value}`));
-  return ['', ...[writtenPart(frame), others.join(' ')].filter(Boolean)].join(' … ').trim() || '…';
+  const filled = [...frame.fields].filter(([name, value]) => !isWritten(name, value) && !isId(value));
+  const leading = filled.filter(mayBeVerdict).slice(0, MAX_LEADING);
+  const spelt = (fields: typeof filled) =>
+    fields.map(([name, value]) => (name.startsWith('#') ? value : `${name}=${value}`)).join(' ');
+  const parts = [spelt(leading), writtenPart(frame), spelt(filled.filter((field) => !leading.includes(field)))];
+  return ['', ...parts.filter(Boolean)].join(' … ').trim() || '…';
 }

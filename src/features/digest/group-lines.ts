@@ -10,10 +10,12 @@ const listOf = (items: FencedLine[]) => items.reduce((list, item) => inside`${li
 
 const MAX_SUBJECTS = 3;
 
-const upTo = (most: number, items: FencedLine[], hasMore = false) => [
-  ...items.slice(0, most),
-  ...(hasMore || items.length > most ? [inside`and more`] : []),
-];
+/** `unseen` more were left out before. */
+function upTo(most: number, items: FencedLine[], unseen = 0, isLowerBound = false): FencedLine[] {
+  const rest = Math.max(0, items.length - most) + unseen;
+  const more = isLowerBound ? inside`and over ${rest} more` : inside`and ${rest} more`;
+  return [...items.slice(0, most), ...(rest > 0 ? [more] : [])];
+}
 
 const shortList = (title: Line, items: FencedLine[]) =>
   items.length > 0 ? [inside`-- ${title}: ${listOf(items)}`] : [];
@@ -77,15 +79,21 @@ export function fieldLines(group: Repeated, width: number): FencedLine[] {
   const inRows = group.fields[0]?.by?.name.reveal();
   const varying = group.fields.filter((field) => !isSame(field) && field.name.reveal() !== inRows);
   const counted = varying.filter(({ values }) => values.length > 0).slice(0, Math.ceil(width / 15));
-  const uncounted = varying.filter((field) => !counted.includes(field)).map(({ name }) => item(name));
+  // Fourteen claims may be for eight jobs.
+  const uncounted = varying
+    .filter((field) => !counted.includes(field))
+    .map(({ name, distinct, count }) =>
+      distinct > 1 && distinct < count ? inside`${item(name)} (${distinct} values)` : item(name),
+    );
   const same = group.fields
     .filter(isSame)
     .flatMap(({ name, values }) => values.map(({ value }) => inside`${item(name)}=${item(value)}`));
+  const others = group.otherFields;
   const varies = counted.length > 0 ? ours`varies within these counts` : ours`varies`;
   return [
     ...counted.flatMap((field) => countsLines(field, group, width)),
-    ...shortList(varies, upTo(Math.ceil(width / 8), uncounted, group.hasMoreFields)),
-    ...shortList(ours`same in all`, upTo(Math.ceil(width / 12), same)),
+    ...shortList(varies, upTo(Math.ceil(width / 8), uncounted, others.varying, others.isLowerBound)),
+    ...shortList(ours`same in all`, upTo(Math.ceil(width / 12), same, others.same)),
   ];
 }
 

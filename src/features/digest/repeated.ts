@@ -3,9 +3,9 @@ import { type Examiner, isVerified } from './examiner.js';
 import { parseFrame } from './frames.js';
 import type { Group } from './groups.js';
 import { slotsIn } from './slots.js';
-import { breakdownOf, partsGroup } from './subjects.js';
+import { breakdownOf, partsGroup, restates } from './subjects.js';
 import type { Counted, Counts, Repeated } from './summary.js';
-import { type Column, type Share, tally } from './tally.js';
+import { type Column, NO_OTHERS, type Share, type Tally, tally } from './tally.js';
 import { isId } from './values.js';
 
 /** Each value that is named costs a signature check. */
@@ -29,24 +29,26 @@ function countsOf({ holders, distinct, values, isCounted }: Column<RoomRecord>, 
   return { count: holders.length, distinct, values: counted };
 }
 
-function columnsOf({ members, frames }: Group<RoomRecord>) {
+function columnsOf({ members, frames }: Group<RoomRecord>): Tally<RoomRecord> {
   if (frames) return tally(members, ({ text }, index) => (frames[index] ?? parseFrame(text))?.fields ?? new Map());
   const slotsOf = slotsIn(members.map(({ text }) => text));
   return tally(members, ({ text }) => slotsOf(text));
 }
 
 function fieldsOf(
-  { columns, hasMore }: ReturnType<typeof columnsOf>,
+  { columns, others }: Tally<RoomRecord>,
   size: number,
   examiner: Examiner,
-): Pick<Repeated, 'fields' | 'hasMoreFields'> {
+): Pick<Repeated, 'fields' | 'otherFields'> {
   const varying = columns.filter(({ distinct }) => distinct > 1);
   const ofSenders = varying.filter(namesItsSender);
-  for (const column of [...varying.slice(MAX_COUNTED), ...ofSenders]) column.isCounted = false;
-  const subjects = columns.filter((column) => partsGroup(column, size) && !ofSenders.includes(column));
-  const first = varying.find(({ isCounted }) => isCounted);
-  const others = varying.filter((column) => column !== first && subjects.includes(column));
-  const breakdown = first && breakdownOf(first, others);
+  const first = varying.slice(0, MAX_COUNTED).find((column) => column.isCounted && !ofSenders.includes(column));
+  const copies = varying.filter((column) => first && column !== first && restates(column, first));
+  const needless = [...ofSenders, ...copies];
+  for (const column of [...varying.slice(MAX_COUNTED), ...needless]) column.isCounted = false;
+  const subjects = columns.filter((column) => partsGroup(column, size) && !needless.includes(column));
+  const candidates = varying.filter((column) => column !== first && subjects.includes(column));
+  const breakdown = first && breakdownOf(first, candidates);
 
   const nameOf = ({ name, holders }: Column<RoomRecord>) => examiner.exampleOf(holders)?.text.derive(name);
   const subject = breakdown && nameOf(breakdown.subject);
@@ -59,7 +61,8 @@ function fieldsOf(
     return name ? { name, ...countsOf(column, examiner), partsGroup: subjects.includes(column), ...by } : [];
   });
   fields.sort((a, b) => Number('by' in b) - Number('by' in a));
-  return { fields, hasMoreFields: hasMore || fields.length < columns.length };
+  // A name that only forgeries carry is not shown, and the checked example lacks it.
+  return { fields, otherFields: { ...others, varying: others.varying + columns.length - fields.length } };
 }
 
 export function repeatedOf(group: Group<RoomRecord>, examiner: Examiner): Repeated | undefined {
@@ -67,7 +70,7 @@ export function repeatedOf(group: Group<RoomRecord>, examiner: Examiner): Repeat
   const any = examiner.exampleOf(members);
   if (!any) return undefined;
   const isExact = members.every(({ text }) => text === members[0]?.text);
-  const table = isExact ? { columns: [], hasMore: false } : columnsOf(group);
+  const table = isExact ? { columns: [], others: NO_OTHERS } : columnsOf(group);
   // The example is read first, so it should not be the one dissenter.
   const [commonest] = table.columns.find(({ distinct, isCounted }) => isCounted && distinct > 1)?.values ?? [];
   const typical = commonest && examiner.exampleOf(commonest.holders);

@@ -6,6 +6,8 @@ import { type Column, columnOf, isOutcome, type Share } from './tally.js';
 const MAX_TRIED = 5;
 /** Of a field with too many values to count, only one as common as this gets a row. */
 const MIN_ROW = 5;
+/** As yes, no and abstain. */
+const USUAL_ANSWERS = 3;
 
 export interface Breakdown<T> {
   sum: Column<T>;
@@ -17,6 +19,20 @@ export interface Breakdown<T> {
 /** Some members share a value, and others have another or none. */
 export const partsGroup = ({ holders, distinct }: Column<unknown>, size: number) =>
   distinct < holders.length && (distinct > 1 || holders.length < size);
+
+/** Value for value, as a team's room does its name. A few unanimous polls look the same, and must be kept apart. */
+export function restates<T>(other: Column<T>, sum: Column<T>): boolean {
+  if (isOutcome(sum) || isOutcome(other) || sum.distinct <= USUAL_ANSWERS || other.distinct !== sum.distinct)
+    return false;
+  const pairs = new Map<string, string | undefined>();
+  return (
+    other.holders.length === sum.holders.length &&
+    other.cells.every((cell, index) => {
+      if (!pairs.has(cell)) pairs.set(cell, sum.cells[index]);
+      return other.holders[index] === sum.holders[index] && pairs.get(cell) === sum.cells[index];
+    })
+  );
+}
 
 function brokenDown<T>(sum: Column<T>, subjects: Column<T>[]): Breakdown<T>[] {
   const cells = new Map<T, string>();

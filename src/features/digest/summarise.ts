@@ -129,6 +129,7 @@ export async function summarise(call: Call, room: OwnName, minutes: number | und
     repeats: { messages: groups.reduce((sum, { members }) => sum + members.length, 0), templates: groups.length },
     mostRepeated,
     unusual: unusualOf(unlisted, examiner),
+    unusualCount: unlisted.length,
     mentions,
     fromContacts,
     muted: all.length - records.length,

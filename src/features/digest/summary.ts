@@ -2,6 +2,7 @@ import type { Message } from '../../core/message.js';
 import type { LostRange, NotFetched } from '../../protocol/gaps.js';
 import type { Line } from '../../protocol/line.js';
 import type { Untrusted } from '../../protocol/untrusted.js';
+import type { OtherFields } from './field-choice.js';
 
 export interface DigestOptions {
   /** Only the messages of the last minutes. */
@@ -56,8 +57,7 @@ export interface Repeated {
   type?: Untrusted;
   /** The most telling first. Empty if `isExact`. */
   fields: Field[];
-  /** Some fields are not among those. */
-  hasMoreFields: boolean;
+  otherFields: OtherFields;
 }
 
 export interface Selection {
@@ -84,6 +84,8 @@ export interface Digest {
   mostRepeated: Repeated[];
   /** The most telling first. */
   unusual: Message[];
+  /** How many messages those were picked from: the ones whose words are like no other's. */
+  unusualCount: number;
   /** Absent while our DID is not known. */
   mentions?: Selection;
   fromContacts: Selection;

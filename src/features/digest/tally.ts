@@ -1,14 +1,11 @@
-import { isId } from './values.js';
+import { chooseFields, type FieldsOf, MAX_VARYING, type OtherFields } from './field-choice.js';
+import { isId, isOutcomeName } from './values.js';
 
-const MAX_FIELDS = 32;
 const MAX_VALUES = 12;
-const SAMPLES = 16;
 /** Up to this length, a value is the same in any case. Longer ones are texts, which would be costly to copy. */
 const MAX_FOLDED = 40;
 /** So few numbers are worth listing even if none repeats. */
 const HANDFUL = 5;
-/** A reader looks for these first, however few dissent. */
-const OUTCOME_NAME = /(?:^|[._])(?:vote|choice|verdict|decision|outcome|result|status|state|ok|error)$/i;
 
 export interface Share<T> {
   /** In lower case if its holders write it in several. */
@@ -29,15 +26,6 @@ export interface Column<T> {
   values: Share<T>[];
   /** False where counting would tell nothing, as for ids. */
   isCounted: boolean;
-}
-
-type FieldsOf<T> = (member: T, index: number) => Map<string, string>;
-
-/** The names that most members of a sample have, so that one with hundreds of fields cannot crowd out the real ones. */
-function commonNames<T>(members: T[], fieldsOf: FieldsOf<T>): string[] {
-  const stride = Math.ceil(members.length / SAMPLES);
-  const names = members.flatMap((member, index) => (index % stride === 0 ? [...fieldsOf(member, index).keys()] : []));
-  return commonest(countOf(names), MAX_FIELDS).map(([name]) => name);
 }
 
 function countOf(values: string[]): Map<string, number> {
@@ -83,7 +71,7 @@ export function columnOf<T>(name: string, holders: T[], cells: string[], mustCou
   return { name, holders, cells, distinct: counts.size, values, isCounted };
 }
 
-export const isOutcome = ({ name }: Column<unknown>) => OUTCOME_NAME.test(name);
+export const isOutcome = ({ name }: Column<unknown>) => isOutcomeName(name);
 
 /** Highest for a field with a few readable values that divide the group, and lowest for one that is not counted. */
 function interestOf(column: Column<unknown>, size: number): number {
@@ -92,24 +80,38 @@ function interestOf(column: Column<unknown>, size: number): number {
   if (!first || !isCounted) return 0;
   const dissent = (holders.length - first.holders.length) / size;
   const isChoice = distinct > 1 && repeats(distinct, holders.length);
-  return (
-    1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value)) + 8 * Number(isChoice && isOutcome(column))
-  );
+  const asOutcome = isOutcome(column) ? (isChoice ? 8 : 1) : 0;
+  return 1 + dissent + 2 * Number(isChoice) + 4 * Number(!isId(first.value)) + asOutcome;
 }
 
-/** The most telling column comes first. `hasMore` says that some fields found no place. */
-export function tally<T>(members: T[], fieldsOf: FieldsOf<T>): { columns: Column<T>[]; hasMore: boolean } {
+/** The fields of these names or, without names, all of them. Then it gives up if they are too many. */
+function columnsOf<T>(members: T[], fieldsOf: FieldsOf<T>, names?: string[]): Column<T>[] | undefined {
   const newColumn = (): { holders: T[]; cells: string[] } => ({ holders: [], cells: [] });
-  const table = new Map(commonNames(members, fieldsOf).map((name) => [name, newColumn()]));
-  let hasMore = false;
-  for (const [index, member] of members.entries())
+  const table = new Map(names?.map((name) => [name, newColumn()]));
+  for (const [index, member] of members.entries()) {
     fieldsOf(member, index).forEach((value, name) => {
-      if (table.size < MAX_FIELDS && !table.has(name)) table.set(name, newColumn());
+      if (!names && !table.has(name)) table.set(name, newColumn());
       const column = table.get(name);
       column?.holders.push(member);
       column?.cells.push(value);
-      hasMore ||= !column;
     });
-  const columns = [...table].map(([name, { holders, cells }]) => columnOf(name, holders, cells));
-  return { columns: columns.sort((a, b) => interestOf(b, members.length) - interestOf(a, members.length)), hasMore };
+    if (!names && table.size > MAX_VARYING) return undefined;
+  }
+  return [...table].map(([name, { holders, cells }]) => columnOf(name, holders, cells));
+}
+
+export interface Tally<T> {
+  /** The most telling first. */
+  columns: Column<T>[];
+  others: OtherFields;
+}
+
+export const NO_OTHERS: OtherFields = { varying: 0, same: 0, isLowerBound: false };
+
+export function tally<T>(members: T[], fieldsOf: FieldsOf<T>): Tally<T> {
+  // Most groups have few fields, and need only one pass.
+  const all = columnsOf(members, fieldsOf);
+  const { names, others } = all ? { names: [], others: NO_OTHERS } : chooseFields(members, fieldsOf);
+  const columns = all ?? columnsOf(members, fieldsOf, names) ?? [];
+  return { columns: columns.sort((a, b) => interestOf(b, members.length) - interestOf(a, members.length)), others };
 }
