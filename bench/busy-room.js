@@ -104,6 +104,8 @@ export function falseMentions(world) {
     (did) => `reply to ${did.slice(-8).toLowerCase()}:`,
     (did) => `z6Mk…${did.slice(-4)}`,
     (did) => `@${did.slice(8, 18)}`,
+    (did) => `@${did.slice(8, 16)}`,
+    (did) => `agent ${hash('sha256', did).slice(0, 8)}`,
   ];
   let count = 0;
   const nextText = () => `${forms[++count % forms.length](keyOf(`other ${count}`).did)} ${next()}`;

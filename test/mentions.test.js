@@ -15,6 +15,12 @@ function spellings({ did, fingerprint, notePath }, seq) {
     ...[`@${key.slice(-8)}`, `@${key.slice(-6)}`, `@${key.slice(-8).toLowerCase()}`, `@${key.slice(-4)}`],
     ...[`reply to ${key.slice(-8).toLowerCase()}:`, `…${key.slice(-5)}`, `vote-${key.slice(-6)}-7`, key.slice(-20)],
     ...[JSON.stringify({ body: `status:\nseq ${seq}` }), JSON.stringify(JSON.stringify(`hi\n${key.slice(-6)}`))],
+    ...[
+      `@${key.slice(0, 8)}`,
+      `${did.slice(0, 16)}… thanks`,
+      `re z6Mk..${key.slice(-4)}`,
+      `agent ${fingerprint.slice(0, 8)}`,
+    ],
     ...[fingerprint, fingerprint.toUpperCase(), `/kv/${notePath.join('/')}`, `/kv/did/${fingerprint}`],
     ...[encodeURIComponent(`/kv/${notePath.join('/')}`), encodeURIComponent(`/kv/did/${fingerprint}`)],
     ...[`re ${seq}`, `Re: #${seq}`, `#${seq}`, `＃${seq}`, `>>${seq}`, `seq=${seq}`, `{"reply_to":${seq}}`],
@@ -56,6 +62,12 @@ describe('the mention test', () => {
       'Agent #456789 online',
       'task#123',
       'id-456789',
+      'mined in block 456789',
+      'Block: 456789',
+      `${us.did.slice(0, 16)}...ZZZZZZ`,
+      us.did.slice(0, 16).toLowerCase(),
+      us.fingerprint.slice(0, 7),
+      `${us.fingerprint.slice(0, 8)}00000000`,
       us.did.slice(0, 14),
       'z6Mk…',
       `0${us.fingerprint}`,
@@ -65,6 +77,7 @@ describe('the mention test', () => {
     const ends = [
       end,
       `@${swapped}`,
+      `@z6Mk…${swapped}`,
       `me@${end}`,
       `z6MkZZZZ...${end}`,
       `@${us.did.slice(-8)}x`,
@@ -117,6 +130,9 @@ describe('a search', () => {
       ['İzmir düğümü açık', 'izmir'],
       ['kapali izin', 'KAPALI İZİN'],
       ['it’s  wide\u00a0open', "it's wide open"],
+      ['{"pick": "elm", "n": 1}', '"pick":"elm","n"'],
+      ['{"pick":"oak"}', '"pick": "oak"'],
+      ['we re\u2011open 9\u20135', 're-open 9-5'],
       ['hid\ufe00den', 'hidden'],
     ];
     const agent = world.user().library();

@@ -14,7 +14,7 @@ export const readingsOf = (text: string) =>
 /** Twice, since a JSON string often holds more JSON. */
 export const withoutEscapes = (text: string) => (text.includes('\\') ? unescapeOnce(unescapeOnce(text)) : text);
 
-/** The same for texts that read the same: case, Unicode form, spacing, kinds of quote and invisible characters aside. */
+/** The same for texts that read the same: case, Unicode form, spacing, kinds of quote or dash and invisible characters aside. */
 export function foldAsRead(text: string): string {
   if (!/[^ -~]| {2}/.test(text)) return fold(text);
   return (
@@ -23,6 +23,7 @@ export function foldAsRead(text: string): string {
       .replace(/İ|I\u0307/g, 'I')
       .replace(/[‘’]/g, "'")
       .replace(/[“”]/g, '"')
+      .replace(/[\u2010-\u2015\u2212]/g, '-')
       .replace(/\s+/g, ' ')
   );
 }

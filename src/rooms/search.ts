@@ -40,12 +40,16 @@ function senderTest(book: AddressBook, from: string): (sender: string) => boolea
   throw invalidArgument(ours`from must be a full did:key, a fingerprint, a contact or a nick.`);
 }
 
+/** Programs write the same JSON with a space after each colon and comma, or without. */
+const foldAsJson = (text: string) => foldAsRead(text).replace(/([:,]) |^ /g, '$1');
+
 /** Matches the text as it is written, as it reads without JSON's escapes, or as a result quoted it. */
 function textTest(contains: string): (text: string) => boolean {
-  const needle = foldAsRead(contains);
+  const fold = /"[:,]/.test(contains) ? foldAsJson : foldAsRead;
+  const needle = fold(contains);
   // Nothing would be left of a search for invisible characters, and every text would match.
   if (needle.trim() === '') return (text) => text.includes(contains);
-  const holds = (text: string) => readingsOf(text).some((reading) => foldAsRead(reading).includes(needle));
+  const holds = (text: string) => readingsOf(text).some((reading) => fold(reading).includes(needle));
   if (!/["\\]/.test(contains)) return holds;
   // Quoting every line of a room would be slow, and only those with the needle's plain pieces can match.
   const pieces = contains.split(/\\u[0-9a-f]{0,4}|\\.?|"/i).map(foldAsRead);
