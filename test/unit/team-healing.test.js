@@ -82,6 +82,19 @@ it.each([1, 3])('a team of %d goes on when all are restored from their notes and
   );
 });
 
+it("keeps a member who gets a restored owner's handover before its new admission", () => {
+  const { world, meet, homes } = team(2);
+  const [alice, bob] = homes;
+  const backup = bob.copy();
+  world.room.reset();
+  const restored = [alice, bob].map(({ person }) => fromNote(world, person));
+  meet(...restored);
+  backup.change((replica) =>
+    replica.keep(restored[0].shelf.about('roster').find(({ event }) => event.type === 'handover')),
+  );
+  expect([names(backup), backup.state.ended]).toEqual([['alice', 'bob'], undefined]);
+});
+
 it('keeps out whom a handover left out, also once that has lost to another', () => {
   for (let seed = 2; seed < 18; seed += 2) {
     const { world, meet, homes } = team(3, seed);

@@ -1,6 +1,6 @@
 // The events by which an owner says who is in.
 
-import type { Did } from '../../../protocol/did.js';
+import { type Did, fingerprintOf } from '../../../protocol/did.js';
 import { freeName } from '../../../protocol/names.js';
 import { MAX_MEMBERS, type TeamEvent } from './formats.js';
 import type { Replica } from './replica.js';
@@ -18,9 +18,11 @@ export function admissionOf({ state, shelf }: Replica, { name, did, x25519 }: Ap
 }
 
 export function handoverTo({ state, shelf }: Replica, did: Did): TeamEvent {
-  const admissions = notedMembers(state).flatMap(({ admission }) => admission ?? []);
+  const members = notedMembers(state).flatMap(({ did, admission }) =>
+    admission ? [fingerprintOf(did), admission] : [],
+  );
   const removals = removalsOf(did, state.founder, shelf.about('roster')).map(({ id }) => id);
-  return { type: 'handover', term: state.roster.term, did, keeps: [...admissions, ...removals] };
+  return { type: 'handover', term: state.roster.term, did, keeps: [...members, ...removals] };
 }
 
 export const areAdmissionsDue = (replica: Replica) => replica.state.applicants.length > 0 || isRosterLost(replica);

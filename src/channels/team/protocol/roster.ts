@@ -34,7 +34,7 @@ export interface Roster {
 
 interface Term {
   owner: Did;
-  /** Those that stand, each with the admissions that it knew of. The first names the next owner. */
+  /** Those that stand, each with the members and admissions that it knew of. The first names the next owner. */
   handovers: { entry: TeamEntry; did: Did; keeps: string[] }[];
 }
 
@@ -53,12 +53,9 @@ function termsOf(founder: Did, entries: TeamEntry[]): Term[] {
   return terms;
 }
 
-/** A handover that loses to another still counts here, since whoever it left out may have been told so. */
-function handoverLeavingOut(id: string, did: Did, terms: Term[]): TeamEntry | undefined {
-  return terms
-    .flatMap(({ handovers }) => (handovers[0]?.did === did ? handovers.slice(0, 1) : handovers))
-    .find(({ keeps }) => !keeps.includes(id))?.entry;
-}
+/** Those that must keep an admission. One that loses to another counts too, since whoever it left out may have been told so. */
+const handoversOver = (did: Did, terms: Term[]) =>
+  terms.flatMap(({ handovers }) => (handovers[0]?.did === did ? handovers.slice(0, 1) : handovers));
 
 /** Also those whose handover lost to another, since a removal must never be undone. */
 function everOwners(founder: Did, entries: TeamEntry[]): Set<Did> {
@@ -99,8 +96,9 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
       if (event?.type !== 'admit' || !owners.has(by)) return [];
       const { name, did, x25519, tag, after } = event;
       const isByOwner = terms[event.term]?.owner === by;
+      const unaware = handoversOver(did, terms.slice(event.term)).filter(({ keeps }) => !keeps.includes(id));
       const endedBy = isByOwner
-        ? handoverLeavingOut(id, did, terms.slice(event.term))
+        ? unaware.find(({ keeps }) => !keeps.includes(fingerprintOf(did)))?.entry
         : terms[event.term - 1]?.handovers[0]?.entry;
       const counts = isByOwner && !endedBy;
       const member: Member = {
@@ -112,9 +110,9 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
         admission: id,
         ...(after.length > 0 && { isBack: true }),
       };
-      return { member, after, counts, endedBy };
+      return { member, after, counts, endedBy, isKept: unaware.length === 0 };
     }),
-    ...base.map((member) => ({ member, after: [] as string[], counts: true, endedBy: undefined })),
+    ...base.map((member) => ({ member, after: [] as string[], counts: true, endedBy: undefined, isKept: false })),
   ];
   const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
 
@@ -126,7 +124,9 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
       ...(closing ? [closing] : []),
     ];
     const standing = own.filter(({ after }) => removals.every(({ id }) => after.includes(id)));
-    const current = standing.find(({ counts }) => counts)?.member;
+    // A handover can come before the admission that it keeps. Until that has come, another of the same key stands in.
+    const counting = standing.filter(({ counts }) => counts);
+    const current = (counting.find(({ isKept }) => isKept) ?? counting[0])?.member;
     const last = own.findLast(({ member }) => member.admission) ?? own[0];
     const removal = standing.at(-1)?.endedBy ?? removals.at(-1);
     if (current) {
