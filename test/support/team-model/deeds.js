@@ -29,11 +29,12 @@ function race(home) {
   const bidders = [home, rival].filter((each) => each?.isMember && each.canWrite && isFree(each) && each.isSure());
   const breaks = () => bidders.map(({ state }) => state.breaks).join();
   const breaksBefore = breaks();
+  // A bid is encrypted to the members whom its sender knows before it is posted.
+  const knowEachOther = bidders.every((a) => bidders.every((b) => core.memberOf(a.state.roster, b.did)));
   for (const each of bidders) each.post(core.postingOf(each.replica, { bid: id }));
   const winners = bidders.filter(
     (each) => isFree(each) && core.firstBidder(each.state, id, each.replica.now) === each.did,
   );
-  const knowEachOther = winners.every((a) => winners.every((b) => core.memberOf(a.state.roster, b.did)));
   if (winners.length > 1 && knowEachOther && breaks() === breaksBefore) world.problem('two claims', id);
   const roundAt = (each) => each.state.tasks.find((task) => task.id === id).round;
   for (const each of winners)

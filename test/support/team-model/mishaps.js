@@ -6,7 +6,7 @@ const honestHome = (world) => world.pick(world.homes.filter(({ person, isMember 
 
 function replace(world, old, home) {
   world.homes = world.homes.map((each) => (each === old ? home : each));
-  home.isCopy = true;
+  home.isCopy = old.isCopy = true;
 }
 
 /** As restoreTeam does. */

@@ -6,10 +6,11 @@ import type { Name } from '../../../protocol/names.js';
 import type { TeamEntry } from './entry.js';
 import { byTime, joinEntries, keyOfMessage, subjectOf } from './entry.js';
 import type { TeamEvent } from './formats.js';
-import { KNOWN_VERSIONS, parseAs } from './formats.js';
+import { KNOWN_VERSIONS, MAX_MEMBERS, parseAs } from './formats.js';
 
 export const MAX_DOCUMENTS = 50;
-const MAX_CONFLICTS = 5;
+/** One for each other member. A version that found no place does not come back, so homes could differ beyond this. */
+const MAX_CONFLICTS = MAX_MEMBERS - 1;
 
 export interface DocumentVersion {
   id: string;
