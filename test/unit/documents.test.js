@@ -35,3 +35,13 @@ it.each([
   for (const order of [versions, versions.toReversed()])
     expect(idsOf(order.reduce(withVersion, []))).toEqual({ plan: winner, 'plan-conflict': loser });
 });
+
+it('agrees on the conflicts when every member of a full team has crossed the others, and one edit builds on the winner', () => {
+  const crossed = Array.from({ length: 32 }, (_, at) => ({ ...nextVersion([], 'plan'), id: `v${at}`, at }));
+  const next = { ...nextVersion(crossed, 'plan'), id: 'next', at: 99 };
+  const [late, early] = [
+    [...crossed, next],
+    [next, ...crossed],
+  ].map((order) => idsOf(order.reduce(withVersion, [])));
+  expect([late, Object.keys(late).length]).toEqual([early, 32]);
+});
