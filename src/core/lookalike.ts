@@ -14,9 +14,9 @@ import type { Call } from './call.js';
 import type { GivenAddress } from './spellings.js';
 import { withoutPrivateWords } from './spellings.js';
 
-const TEAM_WORDS = ['team', 'teams', 'private', 'priv'];
-const PERSON_WORDS = ['dm', 'dms', 'md', 'dn', 'pm', 'to', 'direct', 'contact'];
-const FILLERS = ['chat', 'room', 'channel', 'group', 'the', 'my', 'our'];
+const TEAM_WORDS = ['team', 'teams', 'private', 'priv', 'internal'];
+const PERSON_WORDS = ['dm', 'dms', 'pm', 'msg', 'direct', 'contact'];
+const FILLERS = ['md', 'dn', 'to', 'chat', 'room', 'channel', 'group', 'the', 'my', 'our'];
 const MOST_ADDED_WORDS = 2;
 /** In a shorter name, one slip may well be another word. */
 const TELLING_LENGTH = 5;
@@ -24,18 +24,21 @@ const TELLING_LENGTH = 5;
 /** Without separators and doubled letters. */
 const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
+const isPrivateWord = (word: string) => [...TEAM_WORDS, ...PERSON_WORDS].includes(word);
 const isAddedWord = (word: string) =>
-  [...PERSON_WORDS, ...FILLERS].includes(word) || nearest(word, TEAM_WORDS) !== undefined;
+  isPrivateWord(word) || FILLERS.includes(word) || !!nearest(word, [...TEAM_WORDS, 'channel']);
 
-/** All that `name` can be without words such as "team" at either end, also where no separator sets them off. */
-function withoutAddedWords(name: string, most = MOST_ADDED_WORDS): string[] {
+/** All that `name` can be without words such as "team" at either end. `isGlued` says which of them need no separator. */
+function withoutAddedWords(name: string, isGlued: (word: string) => boolean, most = MOST_ADDED_WORDS): string[] {
   if (most === 0) return [];
-  const cuts = [...name].map((_, at) =>
-    [name.slice(0, at), name.slice(at)].map((side) => side.replace(/^[-_]+|[-_]+$/g, '')),
-  );
-  return cuts
-    .flatMap(([start = '', end = '']) => [isAddedWord(start) ? end : '', isAddedWord(end) ? start : ''])
-    .flatMap((rest) => (rest ? [rest, ...withoutAddedWords(rest, most - 1)] : []));
+  return [...name]
+    .flatMap((char, at) => {
+      const isSeparator = char === '-' || char === '_';
+      const [start, end] = [name.slice(0, at), name.slice(at + Number(isSeparator))];
+      const goes = isSeparator ? isAddedWord : isGlued;
+      return [goes(start) ? end : '', goes(end) ? start : ''];
+    })
+    .flatMap((rest) => (rest ? [rest, ...withoutAddedWords(rest, isGlued, most - 1)] : []));
 }
 
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
@@ -43,17 +46,20 @@ export function meantAs(room: string, known: [name: string, address: Address][])
   if (room === 'lobby') return known.find(([name]) => name === room)?.[1];
   const names = known.map(([name]) => name);
   const firstOf = (kind: Address['kind']) => known.find(([, address]) => address.kind === kind)?.[0];
-  const forms = [room, ...withoutAddedWords(room)];
-  const bare = withoutPrivateWords(room);
+  const forms = [room, ...withoutAddedWords(room, isAddedWord)];
+  // "tools" is no "to ops" with a slip.
+  const plainForms = [room, ...withoutAddedWords(room, isPrivateWord)];
+  const [bare, words] = [withoutPrivateWords(room), room.split(/[-_]+/)];
   const meant = [
     ...forms,
     ...forms.map((form) => names.find((name) => skeletonOf(name) === skeletonOf(form))),
     // Even in a short name: a refusal costs one more call, and a post stays public.
-    ...forms.map((form) => nearest(form, names, { leastSlips: 1 })),
+    ...plainForms.map((form) => nearest(form, names, { leastSlips: 1 })),
+    words.some(isPrivateWord) && names.find((name) => `-${words.join('-')}-`.includes(`-${name}-`)),
     // After a word such as "team-", the start of a name is enough.
     bare !== room && bare.length >= 3 && names.find((name) => name.startsWith(bare)),
-    forms.some((form) => TEAM_WORDS.includes(form)) && firstOf('team'),
-    room === 'dm' && firstOf('dm'),
+    plainForms.some((form) => TEAM_WORDS.includes(form)) && firstOf('team'),
+    ['dm', 'dms'].includes(room) && firstOf('dm'),
   ];
   return meant.map((wanted) => known.find(([name]) => name === wanted)?.[1]).find(Boolean);
 }

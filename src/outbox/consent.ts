@@ -59,7 +59,7 @@ function stillWaiting(
   const wayOn = secret
     ? ours`Remove it and try again, or tell the user to look in "${program()} drafts".`
     : reasons.join() === 'doubt'
-      ? ours`It goes by itself once the team's owner has been heard from. To send it sooner, the user can look in "${program()} drafts".`
+      ? ours`It goes by itself once the owner, or for the owner a member, has shown the whole roster. To send it without that, the user can look in "${program()} drafts".`
       : caller.mayLackCommand
         ? ours`The user can look in "${program()} drafts", or add ${to} to TECHNOCORE_PREAPPROVED ("Preapproved destinations" in the extension's settings) and have you repeat this.`
         : ours`Tell the user to look in "${program()} drafts", and go on; the inbox will say what became of it.`;

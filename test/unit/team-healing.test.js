@@ -82,17 +82,53 @@ it.each([1, 3])('a team of %d goes on when all are restored from their notes and
   );
 });
 
-it("keeps a member who gets a restored owner's handover before its new admission", () => {
+it('keeps a member who gets a handover before the second admission that it lists', () => {
   const { world, meet, homes } = team(2);
   const [alice, bob] = homes;
   const backup = bob.copy();
   world.room.reset();
   const restored = [alice, bob].map(({ person }) => fromNote(world, person));
   meet(...restored);
-  backup.change((replica) =>
-    replica.keep(restored[0].shelf.about('roster').find(({ event }) => event.type === 'handover')),
-  );
+  restored[0].speak({ event: core.handoverTo(restored[0].replica, bob.did) });
+  const handover = restored[0].shelf.about('roster').find(({ event }) => event.type === 'handover');
+  backup.change((replica) => replica.keep(handover));
   expect([names(backup), backup.state.ended]).toEqual([['alice', 'bob'], undefined]);
+});
+
+it.each([false, true])('a second computer that was off for weeks undoes nothing (handed over: %s)', (handsOver) => {
+  for (let seed = 2; seed < 12; seed += 2) {
+    const { world, meet, homes } = team(3, seed);
+    const [alice, bob, carol] = homes;
+    const laptop = fromNote(world, alice.person);
+    if (handsOver) alice.speak({ event: core.handoverTo(alice.replica, bob.did) });
+    meet(...homes);
+    const owner = handsOver ? bob : alice;
+    world.people.push(new World(core, 2).people[3]);
+    invite(owner, world.people[3]);
+    const all = [laptop, alice, bob, carol, world.homes.at(-1)];
+    meet(...all.slice(1));
+    world.wait(35 * DAY);
+    meet(...all);
+    expect(all.map((home) => [home.state.roster.owner, names(home).length, home.isMember])).toEqual(
+      Array(5).fill([owner.did, 4, true]),
+    );
+  }
+});
+
+it('keeps one who was let in again, when all that turns up of that is the removal', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  remove(alice, carol.did);
+  meet(...homes);
+  const backup = bob.copy();
+  invite(alice, carol.person);
+  meet(...homes);
+  world.room.reset();
+  const left = [fromNote(world, alice.person), fromNote(world, carol.person), backup];
+  meet(...left);
+  expect(left.map((home) => [names(home).length, core.causeOfDoubt(home.replica)])).toEqual(
+    Array(3).fill([3, undefined]),
+  );
 });
 
 it('keeps out whom a handover left out, also once that has lost to another', () => {

@@ -18,7 +18,7 @@ import { addTeam, changeTeam, freeTeamName, reload, rosterMark } from './state.j
 export async function backUpTeam(call: Call, vault: Vault, named: NamedTeam): Promise<void> {
   const { team, state, replica } = reload(vault, named);
   const { name, room, ownersName } = team;
-  const { members, runs, term, handovers } = recoveryNoteOf(replica);
+  const { members, runs, term, until, handovers } = recoveryNoteOf(replica);
   const noteWith = (entries: TeamEntry[]) =>
     backupNote(vault, toTeam(name), room, {
       name,
@@ -28,6 +28,8 @@ export async function backUpTeam(call: Call, vault: Vault, named: NamedTeam): Pr
       members: members.map(({ name, did, x25519, tag }) => [name, did, x25519, tag]),
       runs,
       term,
+      until,
+      removals: Object.fromEntries(members.flatMap(({ tag, after }) => (after?.length ? [[tag, after]] : []))),
       handovers: entries.map(({ signed }) => signed),
     });
   const whole = noteWith(handovers);
@@ -43,12 +45,23 @@ export function restoreTeam(vault: Vault, note: JsonObject): void {
   const { teams, database } = vault.account;
   const backup = parseAs('backup', note);
   if (!backup) return;
-  const { room, owner, members = [], runs, term = 0, handovers = [], isOurName, ownersName = backup.name } = backup;
+  const {
+    room,
+    owner,
+    members = [],
+    runs,
+    term = 0,
+    until = 0,
+    handovers = [],
+    isOurName,
+    ownersName = backup.name,
+  } = backup;
   const wanted = isOurName || owner === vault.did ? checkName('team', fromUser(backup.name)) : adoptName(backup.name);
   const recovery = {
-    members: members.map(([name, did, x25519, tag]) => ({ name, did, x25519, tag })),
+    members: members.map(([name, did, x25519, tag]) => ({ name, did, x25519, tag, after: backup.removals?.[tag] })),
     runs,
     term,
+    until,
     handovers: handovers.flatMap((signed) => parseEntry(signed) ?? []),
   };
   database.transaction(() => {

@@ -37,7 +37,7 @@ const ACTIONS = {
   close: 'Close',
   remove: 'Remove a member from',
   handover: 'Hand over',
-
+  census: 'List the members of',
   upkeep: 'Renew, or post again what members lack in,',
 };
 export type TeamAction = keyof typeof ACTIONS;

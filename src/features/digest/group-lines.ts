@@ -13,7 +13,7 @@ const MAX_SUBJECTS = 3;
 /** `unseen` more were left out before. */
 function upTo(most: number, items: FencedLine[], unseen = 0, isLowerBound = false): FencedLine[] {
   const rest = Math.max(0, items.length - most) + unseen;
-  const more = isLowerBound ? inside`and over ${rest} more` : inside`and ${rest} more`;
+  const more = isLowerBound ? inside`and at least ${rest} more` : inside`and ${rest} more`;
   return [...items.slice(0, most), ...(rest > 0 ? [more] : [])];
 }
 
@@ -65,7 +65,7 @@ function countsLines(field: Field, group: Repeated, width: number): FencedLine[]
   const names = subjects.map(({ name }) => listItem(name, width / 2));
   const over =
     names.length > 0 && field.distinct < field.count
-      ? inside`, summed over ${listOf(upTo(MAX_SUBJECTS, names))}`
+      ? inside`, summed over ${listOf(upTo(MAX_SUBJECTS, names, 0, group.otherFields.varying > 0))}`
       : inside``;
   return [
     inside`-- ${listItem(field.name, width / 2)}${over}: ${countsList(field, group.count, group, width)}`,

@@ -4,25 +4,25 @@ import { type Did, fingerprintOf } from '../../../protocol/did.js';
 import { freeName } from '../../../protocol/names.js';
 import { MAX_MEMBERS, type TeamEvent } from './formats.js';
 import type { Replica } from './replica.js';
-import { isRosterLost, notedMembers } from './restoring.js';
-import { oldTagOf, removalsOf } from './roster.js';
+import { isRosterLost, knownRemovals, notedMembers } from './restoring.js';
+import { oldTagOf } from './roster.js';
 import type { Applicant } from './state.js';
 
 /** It names every removal of that key that we know of. */
-export function admissionOf({ state, shelf }: Replica, { name, did, x25519 }: Applicant, tag: string): TeamEvent {
-  const after = removalsOf(did, state.founder, shelf.about('roster')).map(({ id }) => id);
+export function admissionOf(replica: Replica, { name, did, x25519 }: Applicant, tag: string): TeamEvent {
+  const [{ state }, after] = [replica, knownRemovals(replica, did)];
   const free = freeName(name, (wanted) =>
     state.roster.members.some((other) => other.name === wanted && other.did !== did),
   );
   return { type: 'admit', term: state.roster.term, name: free, did, x25519, tag, after };
 }
 
-export function handoverTo({ state, shelf }: Replica, did: Did): TeamEvent {
-  const members = notedMembers(state).flatMap(({ did, admission }) =>
+export function handoverTo(replica: Replica, did: Did): TeamEvent {
+  const { state } = replica;
+  const members = state.roster.members.flatMap(({ did, admission }) =>
     admission ? [fingerprintOf(did), admission] : [],
   );
-  const removals = removalsOf(did, state.founder, shelf.about('roster')).map(({ id }) => id);
-  return { type: 'handover', term: state.roster.term, did, keeps: [...members, ...removals] };
+  return { type: 'handover', term: state.roster.term, did, keeps: [...members, ...knownRemovals(replica, did)] };
 }
 
 export const areAdmissionsDue = (replica: Replica) => replica.state.applicants.length > 0 || isRosterLost(replica);
@@ -36,8 +36,9 @@ export function admitMembers(replica: Replica, keep: (event: TeamEvent) => void,
   for (const member of state.roster.members.filter(({ admission }) => !admission))
     keep(admissionOf(replica, member, member.tag));
   if (isLost) {
-    // The admission of someone whose removal is lost may turn up again, and a handover to ourselves voids it.
-    keep(handoverTo(replica, me));
+    // The admission of someone whose removal is lost may turn up again.
+    const members = notedMembers(state).map(({ did }) => fingerprintOf(did));
+    keep({ type: 'census', term: state.roster.term, until: state.notedUntil ?? 0, members });
     state.noted = [];
   }
   for (const applicant of applicants.slice(0, MAX_MEMBERS - state.roster.members.length))

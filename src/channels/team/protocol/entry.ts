@@ -46,6 +46,7 @@ const STREAM_OF: Record<TeamEvent['type'], EntryStream> = {
   handover: 'roster',
   close: 'roster',
   revoke: 'roster',
+  census: 'roster',
   add: 'board',
   done: 'board',
   cancel: 'board',

@@ -44,6 +44,7 @@ function build() {
       z.object({ ...type('admit'), term: count, name, did, x25519, tag, after: list(id) }),
       z.object({ ...type('remove'), term: count, did }),
       z.object({ ...type('handover'), term: count, did, keeps: list(id) }),
+      z.object({ ...type('census'), term: count, until: count, members: list(id) }),
       z.object({ type: z.enum(['leave', 'close', 'revoke']), term: count }),
       // Only a task of the former protocol is added with an id, or credited to someone else.
       z.object({
@@ -94,6 +95,8 @@ function build() {
       members: z.optional(list(z.tuple([name, did, x25519, tag]))),
       runs: z.optional(list(run)),
       term: z.optional(count),
+      until: z.optional(count),
+      removals: z.optional(z.record(tag, list(id))),
       handovers: z.optional(list(signed)),
     }),
     oldRoster: z.object({ epoch: count, key: hex(64), members: list(z.object({ name, did, x25519 }), MAX_MEMBERS) }),

@@ -6,41 +6,63 @@ import { lacksRoster } from './doubt.js';
 import type { TeamEntry } from './entry.js';
 import type { HeldRun } from './formats.js';
 import type { Replica } from './replica.js';
-import type { Member } from './roster.js';
-import { handoversBefore } from './roster.js';
+import type { BaseMember, Member } from './roster.js';
+import { handoversBefore, memberOf, removalsOf } from './roster.js';
 import type { TeamState } from './state.js';
 import { newTeamState } from './state.js';
 
 const MAX_RUNS = 10;
 
 export interface RecoveryNote {
-  members: Pick<Member, 'name' | 'did' | 'x25519' | 'tag'>[];
+  members: Omit<BaseMember, 'since'>[];
   runs?: HeldRun[];
   term: number;
+  /** Whoever was admitted up to this time, and is not among the members, is out. */
+  until: number;
   /** Nothing else proves who owns the team. */
   handovers: TeamEntry[];
 }
 
-/** The present members, less any whom only old entries show and the note left out: a lost entry may be that removal. */
-export function notedMembers({ noted, roster, base, newsFrom }: TeamState): Member[] {
+/** The present members, less any whom the note shows to be out, though the removal is not held. */
+export function notedMembers({ noted, notedUntil = 0, roster, base }: TeamState): Member[] {
   return roster.members.filter(
-    ({ did, since }) => !noted || since >= newsFrom || base.some((each) => each.did === did),
+    ({ did, since }) => !noted || since > notedUntil || base.some((each) => each.did === did),
   );
 }
 
-export function recoveryNoteOf({ state, holdings, shelf }: Replica): RecoveryNote {
-  const term = Math.max(state.roster.term, state.notedTerm ?? 0);
-  const runs = state.noted ?? holdings.runs().filter(([, stream]) => stream === 'roster');
-  const handovers = handoversBefore(term, state.founder, shelf.about('roster'));
-  return { members: notedMembers(state), runs: runs.slice(0, MAX_RUNS), term, handovers };
+/** The ids of the removals of this key that we hold, or that its admission or the note names. */
+export function knownRemovals({ state, shelf }: Replica, did: Did): string[] {
+  const held = removalsOf(did, state.founder, shelf.about('roster')).map(({ id }) => id);
+  const { admission } = memberOf(state.roster, did) ?? {};
+  const event = admission && shelf.open(admission).event;
+  const named = event && event.type === 'admit' ? event.after : state.base.find((member) => member.did === did)?.after;
+  return [...new Set([...held, ...(named ?? [])])];
+}
+
+export function recoveryNoteOf(replica: Replica): RecoveryNote {
+  const { state, holdings, shelf } = replica;
+  const { roster, noted, notedTerm = 0, notedUntil = 0 } = state;
+  const term = Math.max(roster.term, notedTerm);
+  const admittedAt = [...roster.members, ...roster.former].flatMap(({ admission, since }) => (admission ? since : []));
+  return {
+    members: notedMembers(state).map((member) => ({
+      ...member,
+      after: member.isBack || !member.admission ? knownRemovals(replica, member.did) : [],
+    })),
+    runs: (noted ?? holdings.runs().filter(([, stream]) => stream === 'roster')).slice(0, MAX_RUNS),
+    term,
+    until: noted ? notedUntil : Math.max(0, ...admittedAt),
+    handovers: handoversBefore(term, state.founder, shelf.about('roster')),
+  };
 }
 
 /** Its replica has yet to keep the note's handovers. */
-export const restoredState = (founder: Did, { members, runs, term }: RecoveryNote, now: number) =>
+export const restoredState = (founder: Did, { members, runs, term, until }: RecoveryNote, now: number) =>
   newTeamState(founder, {
-    base: members.map(({ name, did, x25519, tag }) => ({ name, did, x25519, tag, since: now })),
+    base: members.map(({ name, did, x25519, tag, after }) => ({ name, did, x25519, tag, after, since: now })),
     noted: runs,
     notedTerm: term,
+    notedUntil: until,
     newsFrom: now,
     // The room may have started over since the note was written.
     broke: { count: 0, after: 0, marks: [] },

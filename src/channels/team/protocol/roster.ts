@@ -19,6 +19,12 @@ export interface Member {
   isBack?: boolean;
 }
 
+/** One whom we know of without an entry: from the former protocol, or from the recovery note. */
+export interface BaseMember extends Member {
+  /** The removals that its admission knew of. */
+  after?: string[];
+}
+
 export interface FormerMember extends Member {
   /** The id of the entry that ended the membership, and its time. */
   removal?: { id: string; at: number; hasLeft: boolean };
@@ -42,20 +48,16 @@ function termsOf(founder: Did, entries: TeamEntry[]): Term[] {
   const terms: Term[] = [];
   for (let owner: Did | undefined = founder; owner; owner = terms.at(-1)?.handovers[0]?.did) {
     const inTerm = entries.filter(({ event }) => event && 'term' in event && event.term === terms.length);
-    const ends = (did: Did, { by, event }: TeamEntry) =>
+    const removes = (did: Did, { by, event }: TeamEntry) =>
       event?.type === 'remove' ? by === owner && event.did === did : event?.type === 'leave' && by === did;
     const handovers = inTerm
       .toSorted((a, b) => (a.id < b.id ? -1 : 1))
       .flatMap((entry) => (entry.by === owner && entry.event?.type === 'handover' ? { ...entry.event, entry } : []))
-      .filter(({ did, keeps }) => !inTerm.some((entry) => ends(did, entry) && !keeps.includes(entry.id)));
+      .filter(({ did, keeps }) => !inTerm.some((entry) => removes(did, entry) && !keeps.includes(entry.id)));
     terms.push({ owner, handovers });
   }
   return terms;
 }
-
-/** Those that must keep an admission. One that loses to another counts too, since whoever it left out may have been told so. */
-const handoversOver = (did: Did, terms: Term[]) =>
-  terms.flatMap(({ handovers }) => (handovers[0]?.did === did ? handovers.slice(0, 1) : handovers));
 
 /** Also those whose handover lost to another, since a removal must never be undone. */
 function everOwners(founder: Did, entries: TeamEntry[]): Set<Did> {
@@ -73,46 +75,68 @@ export function handoversBefore(term: number, founder: Did, entries: TeamEntry[]
     .reverse();
 }
 
-/** The entries that ended a membership of this DID. */
+/** The entries that end memberships of this DID. */
 export function removalsOf(
   did: Did,
   founder: Did,
   entries: TeamEntry[],
   owners = everOwners(founder, entries),
 ): TeamEntry[] {
-  return entries.filter(({ by, event }) =>
-    event?.type === 'remove' ? event.did === did && owners.has(by) : event?.type === 'leave' && by === did,
-  );
+  return entries.filter(({ by, event }) => {
+    if (event?.type === 'leave') return by === did;
+    const isNamed = event?.type === 'remove' && event.did === did;
+    return owners.has(by) && (isNamed || (event?.type === 'census' && !event.members.includes(fingerprintOf(did))));
+  });
 }
 
-/** `base` has the members of a team that began under the former protocol. */
-export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): Roster {
+interface Admission {
+  member: Member;
+  at: number;
+  /** The removals that it knew of. */
+  after: string[];
+  /** Its author owned the team, and no handover has left its member out. */
+  counts: boolean;
+  endedBy?: TeamEntry;
+  /** No handover lacks it. */
+  isKept?: boolean;
+}
+
+function admissionIn({ id, by, at, event }: TeamEntry, terms: Term[]): Admission | undefined {
+  if (event?.type !== 'admit') return undefined;
+  const { name, did, x25519, tag, after } = event;
+  const { owner, handovers = [] } = terms[event.term] ?? {};
+  // One that loses to another counts too, since whoever it left out may have been told so.
+  const unaware = (handovers[0]?.did === did ? handovers.slice(0, 1) : handovers).filter(
+    ({ keeps }) => !keeps.includes(id),
+  );
+  const endedBy = (
+    owner === by
+      ? unaware.find(({ keeps }) => !keeps.includes(fingerprintOf(did)))
+      : terms[event.term - 1]?.handovers[0]
+  )?.entry;
+  const member = { name, did, x25519, tag, since: at, admission: id, ...(after.length > 0 && { isBack: true }) };
+  return { member, at, after, counts: owner === by && !endedBy, endedBy, isKept: unaware.length === 0 };
+}
+
+const withoutEntry = ({ after = [], ...member }: BaseMember): Admission => ({
+  member,
+  at: member.tag === oldTagOf(member.did) ? 0 : member.since,
+  after,
+  counts: true,
+});
+
+/** A census speaks only of its own time. */
+const ends = ({ id, event }: TeamEntry, { after, at }: Admission) =>
+  !after.includes(id) && !(event?.type === 'census' && at > event.until);
+
+export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[]): Roster {
   const entries = inTimeOrder(unordered);
   const [terms, owners] = [termsOf(founder, entries), everOwners(founder, entries)];
   const term = terms.length - 1;
   const owner = terms[term]?.owner ?? founder;
   const admissions = [
-    ...entries.flatMap(({ id, by, at, event }) => {
-      if (event?.type !== 'admit' || !owners.has(by)) return [];
-      const { name, did, x25519, tag, after } = event;
-      const isByOwner = terms[event.term]?.owner === by;
-      const unaware = handoversOver(did, terms.slice(event.term)).filter(({ keeps }) => !keeps.includes(id));
-      const endedBy = isByOwner
-        ? unaware.find(({ keeps }) => !keeps.includes(fingerprintOf(did)))?.entry
-        : terms[event.term - 1]?.handovers[0]?.entry;
-      const counts = isByOwner && !endedBy;
-      const member: Member = {
-        name,
-        did,
-        x25519,
-        tag,
-        since: at,
-        admission: id,
-        ...(after.length > 0 && { isBack: true }),
-      };
-      return { member, after, counts, endedBy, isKept: unaware.length === 0 };
-    }),
-    ...base.map((member) => ({ member, after: [] as string[], counts: true, endedBy: undefined, isKept: false })),
+    ...entries.flatMap((entry) => (owners.has(entry.by) && admissionIn(entry, terms)) || []),
+    ...base.map(withoutEntry),
   ];
   const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
 
@@ -123,24 +147,19 @@ export function rosterOf(founder: Did, base: Member[], unordered: TeamEntry[]): 
       ...(did === owner ? [] : removalsOf(did, founder, entries, owners)),
       ...(closing ? [closing] : []),
     ];
-    const standing = own.filter(({ after }) => removals.every(({ id }) => after.includes(id)));
+    const standing = own.filter((admission) => !removals.some((removal) => ends(removal, admission)));
     // A handover can come before the admission that it keeps. Until that has come, another of the same key stands in.
     const counting = standing.filter(({ counts }) => counts);
     const current = (counting.find(({ isKept }) => isKept) ?? counting[0])?.member;
     const last = own.findLast(({ member }) => member.admission) ?? own[0];
-    const removal = standing.at(-1)?.endedBy ?? removals.at(-1);
     if (current) {
       const name = freeName(current.name, (wanted) => roster.members.some((other) => other.name === wanted));
       roster.members.push({ ...current, name });
-    } else if (last)
-      roster.former.push({
-        ...last.member,
-        removal: removal && {
-          id: removal.id,
-          at: removal.at,
-          hasLeft: removal.by === did && removals.includes(removal),
-        },
-      });
+    } else if (last) {
+      const removal = standing.at(-1)?.endedBy ?? removals.findLast((each) => ends(each, last));
+      const hasLeft = removal?.by === did && removals.includes(removal);
+      roster.former.push({ ...last.member, removal: removal && { id: removal.id, at: removal.at, hasLeft } });
+    }
   }
   return roster;
 }

@@ -7,7 +7,7 @@ import { DAY_MS, HOUR_MS } from '../../../protocol/time.js';
 import type { BoardTask } from './board.js';
 import type { DocumentVersion } from './documents.js';
 import type { HeldRun, Receipt } from './formats.js';
-import type { Member, Roster } from './roster.js';
+import type { BaseMember, Member, Roster } from './roster.js';
 import { oldTagOf } from './roster.js';
 
 export const CODE_LIFE_MS = 2 * DAY_MS;
@@ -70,7 +70,9 @@ export interface TeamState {
   approved?: string;
   /** The roster that the recovery note showed, for a home that was restored from it. */
   noted?: HeldRun[];
+  /** Its term, and the time of the latest admission that it knew of. */
   notedTerm?: number;
+  notedUntil?: number;
   /** Our last line with a receipt, and how many messages were unread then. */
   sent: { at: number; unread: number; repeatedAt: number };
   /** Why a receipt should go: `news` after a short delay, `urgent` at once, and `asked` at most once an hour. */
@@ -98,8 +100,7 @@ export interface TeamState {
   ended?: 'left' | 'removed';
   /** Our `leave` or `close` and its last line. `mark` is empty while that has to be posted. Times are local. */
   farewell?: { entry: string; seq: number; mark: string; dueAt: number; until: number };
-  /** The members that we knew of without entries: from the former protocol, or from the recovery note. */
-  base: Member[];
+  base: BaseMember[];
   old?: OldTeam;
 }
 

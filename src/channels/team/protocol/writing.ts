@@ -144,7 +144,7 @@ function renewalAt(replica: Replica): number {
   // Whoever was never admitted stops asking.
   if (joining && replica.now > joining.expiresAt + offset + LIFE_MS) return Infinity;
   if (room.lines < 2) return 0;
-  const undelivered = replica.owed.filter(({ reach }) => reach === 'undelivered');
+  const undelivered = replica.owed.filter(({ reach, heldBy }) => reach && heldBy.length === 0);
   if (awaited(replica, undelivered).length > 0) return room.time + RENEW_UNDELIVERED_MS;
   return room.time + (awaited(replica).length > 0 ? RENEW_SPARINGLY_MS : RENEW_AFTER_MS);
 }
