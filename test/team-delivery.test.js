@@ -252,18 +252,21 @@ describe('receipts', () => {
     expect(saidIn(await visit(bob))).toEqual([text]);
   });
 
-  it('of one member who is away cost under ten lines a week, once another has the message', async () => {
-    const [alice, bob] = (await formTeam(world, TRIO)).members;
-    await alice.agent.say('team:ops', 'hello');
-    await visit(bob, bob, alice);
-    const lines = await linesOf(async () => {
-      for (const _ of range(1, 42)) {
-        moveClock(world, 4 * HOUR);
-        await visit(alice, bob);
-      }
-    });
-    expect(lines).toHaveLength(8);
-  });
+  it.each(['hello', '@carol hello'])(
+    'of one who is away cost under ten lines a week, once another has "%s"',
+    async (text) => {
+      const [alice, bob] = (await formTeam(world, TRIO)).members;
+      await alice.agent.say('team:ops', text);
+      await visit(bob, bob, alice);
+      const lines = await linesOf(async () => {
+        for (const _ of range(1, 42)) {
+          moveClock(world, 4 * HOUR);
+          await visit(alice, bob);
+        }
+      });
+      expect(lines).toHaveLength(8);
+    },
+  );
 
   it('and resending wait during a pause, while the room is kept', async () => {
     const team = await formTeam(world, PAIR);

@@ -2,12 +2,14 @@
 import { hash, randomBytes } from 'node:crypto';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { sealInvitation } from '../src/protocol/e2e.ts';
+import { eavesdrop } from './support/eavesdrop.js';
 import { bob, me } from './support/home-v1.js';
-import { isPost, makeKey, useWorld } from './support/index.js';
-import { DAY, messagesOf, moveClock, recordsIn, textsOf } from './support/peers.js';
+import { isPost, makeKey, range, useWorld } from './support/index.js';
+import { DAY, HOUR, messagesOf, moveClock, recordsIn, textsOf } from './support/peers.js';
 import { decrypt, derivedKey, encrypt } from './support/sealing.js';
 import { withStore } from './support/store.js';
 import { facts, restore } from './support/stored-homes.js';
+import { lifeIn } from './support/team-life.js';
 import {
   derive,
   fromParts,
@@ -19,7 +21,7 @@ import {
   writeOldLine,
   x25519Of,
 } from './support/team-lines.js';
-import { boardOf, removeMember } from './support/teams.js';
+import { boardOf, removeMember, saidIn } from './support/teams.js';
 
 const world = useWorld();
 const room = Object.keys(facts(2).rooms).find((name) => /^mb-p-[0-9a-f]{32}$/.test(name));
@@ -234,6 +236,31 @@ describe('a home that upgrades late', () => {
     await sendNew({ entries: [entryOf('board', { text: 'a task', event: { type: 'add', id: taskId } })] });
     expect(await boardOf(agent)).toEqual(['a task done ops/bob a result']);
   });
+});
+
+it("keeps out a member of the former protocol whose removal is lost with its owner's store", async () => {
+  const { admit, visit, remove } = lifeIn(world);
+  const founder = { agent };
+  await visit(founder, founder);
+  const heir = await admit(founder, 'dave');
+  await heir.agent.publishProfile();
+  await visit(founder, heir, founder, heir);
+  await agent.handOverTeam('ops', 'dave');
+  await visit(heir, founder, heir);
+  await remove(heir, 'bob');
+  await visit(heir);
+  world.store.room(room).keepNewest(0);
+  const restored = { agent: world.user({ key: heir.key }).library() };
+  await restored.agent.publishProfile();
+  for (const _ of range(1, 4)) {
+    await visit(restored, founder);
+    moveClock(world, HOUR);
+  }
+  await agent.say('team:ops', 'secret');
+  expect([saidIn(await visit(restored)), (await eavesdrop(bob, recordsIn(world, room))).texts]).toEqual([
+    ['secret'],
+    [],
+  ]);
 });
 
 it('decrypts in the log what was written to the team before the upgrade', async () => {
