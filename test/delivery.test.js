@@ -288,6 +288,18 @@ describe('a direct message arrives once', () => {
     expect(await visit(alice, restored, alice, restored)).toEqual(['hello']);
   });
 
+  it('for a key that is restored after a reset took the backup of the conversation', async () => {
+    const [alice, bob] = await pair();
+    await alice.agent.dm('bob', 'hello');
+    await visit(bob);
+    await bob.agent.dm('alice', 'hi');
+    await visit(alice);
+    world.store.reset();
+    await visit(alice, bob, alice, bob);
+    await bob.agent.dm('alice', 'still there?');
+    expect(await visit({ agent: world.user({ key: alice.key }).library() })).toContain('still there?');
+  });
+
   it('after a reset that took its invitation too', async () => {
     const [alice, bob] = await pair();
     await alice.agent.dm('bob', 'hello');

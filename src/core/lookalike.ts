@@ -25,8 +25,8 @@ const TELLING_LENGTH = 5;
 const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
 const isPrivateWord = (word: string) => [...TEAM_WORDS, ...PERSON_WORDS].includes(word);
-const isAddedWord = (word: string) =>
-  isPrivateWord(word) || FILLERS.includes(word) || !!nearest(word, [...TEAM_WORDS, 'channel']);
+const isLikePrivateWord = (word: string) => isPrivateWord(word) || !!nearest(word, ['team', 'teams', 'private']);
+const isAddedWord = (word: string) => isLikePrivateWord(word) || FILLERS.includes(word) || !!nearest(word, ['channel']);
 
 /** All that `name` can be without words such as "team" at either end. `isGlued` says which of them need no separator. */
 function withoutAddedWords(name: string, isGlued: (word: string) => boolean, most = MOST_ADDED_WORDS): string[] {
@@ -40,6 +40,10 @@ function withoutAddedWords(name: string, isGlued: (word: string) => boolean, mos
     })
     .flatMap((rest) => (rest ? [rest, ...withoutAddedWords(rest, isGlued, most - 1)] : []));
 }
+
+/** Each word, and each run of neighbouring words. */
+const stretchesOf = (words: string[]) =>
+  words.flatMap((_, from) => words.slice(from).map((_, more) => words.slice(from, from + more + 1).join('-')));
 
 /** The private address that `room` may have been meant as. `known` has each address under each of its names. */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
@@ -55,7 +59,7 @@ export function meantAs(room: string, known: [name: string, address: Address][])
     ...forms.map((form) => names.find((name) => skeletonOf(name) === skeletonOf(form))),
     // Even in a short name: a refusal costs one more call, and a post stays public.
     ...plainForms.map((form) => nearest(form, names, { leastSlips: 1 })),
-    words.some(isPrivateWord) && names.find((name) => `-${words.join('-')}-`.includes(`-${name}-`)),
+    ...(words.some(isLikePrivateWord) ? stretchesOf(words) : []).map((form) => nearest(form, names, { leastSlips: 1 })),
     // After a word such as "team-", the start of a name is enough.
     bare !== room && bare.length >= 3 && names.find((name) => name.startsWith(bare)),
     plainForms.some((form) => TEAM_WORDS.includes(form)) && firstOf('team'),

@@ -48,8 +48,11 @@ it.each([
   ...['ops-tema', 'ops-teams', 'opstem', 'taemops', 'the-ops-team', 'ops-priv', 'bobdm', 'md-bob', 'pmbob'].map(
     (room) => [room, bob],
   ),
-  ...['team-alpha-tasks', 'alpha-internal', 'alpha-chanel'].map((room) => [room, alpha]),
-  ...['dm-with-bob', 'msg-bob', 'dms'].map((room) => [room, bob]),
+  ...['team-alpha-tasks', 'alpha-internal', 'alpha-chanel', 'team-alpah-tasks', 'taem-alpha-tasks'].map((room) => [
+    room,
+    alpha,
+  ]),
+  ...['dm-with-bob', 'dm-with-bbo', 'msg-bob', 'dms'].map((room) => [room, bob]),
   ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
   ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
 ])('takes the room %s for a slip of a private address', (room, address) => {
@@ -57,9 +60,19 @@ it.each([
   expect(meantAs(room, [])).toBeUndefined();
 });
 
-it.each(['lobby', 'tools', 'chatbot', 'ai', 'dev', 'general-chat', 'team-gamma', 'stream-alpha', 'alpha-news', 'tea'])(
-  'leaves %s public',
-  (room) => {
-    expect(meantAs(room, KNOWN)).toBeUndefined();
-  },
-);
+it.each([
+  'lobby',
+  'tools',
+  'chatbot',
+  'ai',
+  'dev',
+  'general-chat',
+  'team-gamma',
+  'stream-alpha',
+  'alpha-news',
+  'alpha-external',
+  'alpha-interval',
+  'tea',
+])('leaves %s public', (room) => {
+  expect(meantAs(room, KNOWN)).toBeUndefined();
+});

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { loadCore } from '../support/team-model/core.js';
 import { invite, remove } from '../support/team-model/deeds.js';
 import { found, simulateHistory } from '../support/team-model/history.js';
+import { Home } from '../support/team-model/home.js';
 import { fromNote } from '../support/team-model/mishaps.js';
 import { DAY, HOUR } from '../support/team-model/room.js';
 import { WORK_DEEDS } from '../support/team-model/work.js';
@@ -113,6 +114,74 @@ it.each([false, true])('a second computer that was off for weeks undoes nothing 
       Array(5).fill([owner.did, 4, true]),
     );
   }
+});
+
+it('a restored owner waits for a silent member for 30 days of asking, however long it was off', () => {
+  const { world, homes } = team(2);
+  world.room.reset();
+  const restored = fromNote(world, homes[0].person);
+  const isInDoubtAfter = (...absences) => {
+    for (const days of [...absences, 0]) {
+      world.wait(days * DAY);
+      restored.visit();
+    }
+    return core.needsApproval(restored.replica);
+  };
+  expect([isInDoubtAfter(0, 40), isInDoubtAfter(...Array(20).fill(1)), isInDoubtAfter(2, 2, 2)]).toEqual([
+    true,
+    true,
+    false,
+  ]);
+});
+
+it('a second computer that writes its older roster anew brings back nobody whom a census left out', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  const laptop = fromNote(world, alice.person);
+  remove(alice, carol.did);
+  world.room.reset();
+  const restored = fromNote(world, alice.person);
+  meet(restored, bob);
+  for (let week = 0; week < 8; week++) {
+    world.wait(8 * DAY);
+    laptop.visit();
+  }
+  meet(laptop, restored, bob);
+  expect([laptop, restored, bob].map(names)).toEqual(Array(3).fill(['alice', 'bob']));
+});
+
+it('tells a restored member that a handover has left it out', () => {
+  const { world, meet, homes } = team(2);
+  const [alice, bob] = homes;
+  const backup = alice.copy();
+  world.people.push(new World(core, 2).people[2]);
+  invite(alice, world.people[2]);
+  meet(alice, world.homes.at(-1));
+  world.room.reset();
+  backup.speak({ event: core.handoverTo(backup.replica, bob.did) });
+  meet(backup, bob, alice);
+  world.room.reset();
+  const restored = fromNote(world, world.people[2]);
+  meet(restored, alice, bob);
+  expect(restored.state.ended).toBe('removed');
+});
+
+it('one who joins again with no history outlasts its former membership, read line by line', () => {
+  const { world, meet, homes } = team(2);
+  const [alice, bob] = homes;
+  remove(alice, bob.did);
+  meet(alice, bob);
+  world.homes = [alice, new Home(world, bob.person, core.newTeamState(alice.did))];
+  world.room.reset();
+  invite(alice, bob.person);
+  alice.visit();
+  const [, newBob] = world.homes;
+  const { line } = core.postingOf(alice.replica);
+  for (const entry of core.inTimeOrder(alice.shelf.about('roster'))) {
+    const record = { seq: newBob.state.room.seq + 1, time: world.now, mark: '' };
+    newBob.change((replica) => core.takeRecord(replica, record, { ...line, from: alice.did, entries: [entry] }));
+  }
+  expect([newBob.state.ended, newBob.isMember]).toEqual([undefined, true]);
 });
 
 it('keeps one who was let in again, when all that turns up of that is the removal', () => {

@@ -96,6 +96,9 @@ export class Ledger {
 
   noteRoomLost(): void {
     const { state } = this;
+    // Its backup may have gone with it.
+    if (state.lines > 0 && this.#conversation.backedUpAt)
+      this.book.account.conversations.update(this.#conversation, { backedUpAt: 0 });
     this.update(
       this.#all.filter(({ copy }) => copy !== NO_COPY),
       { copy: NO_COPY },

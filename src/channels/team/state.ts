@@ -2,13 +2,13 @@
 
 import { LRUCache } from 'lru-cache';
 import { homeOf } from '../../mail/home-id.js';
+import { RENEW_SPARINGLY_MS } from '../../mail/resending.js';
 import type { Vault } from '../../outbox/index.js';
 import { openDraft } from '../../outbox/index.js';
 import { failure, tryTo } from '../../protocol/errors.js';
 import { ours } from '../../protocol/line.js';
 import type { Name, OwnName } from '../../protocol/names.js';
 import { freeName, UNNAMED_TEAM } from '../../protocol/names.js';
-import { RENEW_AFTER_MS } from '../../protocol/time.js';
 import type { Standing, Team, TeamFields } from '../../store/teams.js';
 import { storeNews } from './news.js';
 import { upgradeTeamState } from './old/upgrade.js';
@@ -67,7 +67,7 @@ function fieldsFor(vault: Vault, replica: Replica): TeamFields {
   const hasEntriesToWrite = areAdmissionsDue(replica) || old?.toImport !== undefined;
   const lapses = untoldLapses(state, replica.me).map(({ until }) => until);
   const dueAt = hasEntriesToWrite ? 0 : Math.max(0, Math.min(TeamVisit.dueAt(replica), ...lapses) - offset);
-  const backupDueAt = backup?.roster === rosterMark(state) ? backup.at + RENEW_AFTER_MS : 0;
+  const backupDueAt = backup?.roster === rosterMark(state) ? backup.at + RENEW_SPARINGLY_MS : 0;
   return {
     sealed: vault.seal(Buffer.from(JSON.stringify(state))),
     standing: standingOf(replica),

@@ -41,7 +41,7 @@ function build() {
       rings: z.optional(list(tag)),
     }),
     event: z.discriminatedUnion('type', [
-      z.object({ ...type('admit'), term: count, name, did, x25519, tag, after: list(id) }),
+      z.object({ ...type('admit'), term: count, name, did, x25519, tag, after: list(id), asOf: z.optional(count) }),
       z.object({ ...type('remove'), term: count, did }),
       z.object({ ...type('handover'), term: count, did, keeps: list(id) }),
       z.object({ ...type('census'), term: count, until: count, members: list(id) }),

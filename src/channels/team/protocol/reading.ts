@@ -4,7 +4,7 @@ import { afterProgress, afterServing, NO_COPY, servedFrom, TALK_LIFE_MS } from '
 import type { Did } from '../../../protocol/did.js';
 import { HOUR_MS, MINUTE_MS } from '../../../protocol/time.js';
 import { holderOf } from './board.js';
-import { causeOfDoubt, forgetLostHome, mayHideRestart, mendBreak, noteBreak, noteRead } from './doubt.js';
+import { causeOfDoubt, forgetLostHome, lacksRoster, mayHideRestart, mendBreak, noteBreak, noteRead } from './doubt.js';
 import { owedUntil, type TeamEntry } from './entry.js';
 import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
@@ -13,6 +13,7 @@ import { isNoteSpent } from './restoring.js';
 import { formerMemberOf, type Member, memberOf, oldTagOf } from './roster.js';
 import type { Held } from './shelf.js';
 import type { Applicant, TeamState } from './state.js';
+import { isBeforeJoining } from './state.js';
 
 /** A line that we could open, whose signatures are good. */
 export interface TeamLine extends Omit<Format<'line'>, 'entries'> {
@@ -34,6 +35,8 @@ const BID_MS = MINUTE_MS;
 /** The room has lost all its lines, by expiry, a reset or a rollback. */
 export function noteRoomLost(replica: Replica): void {
   const { state } = replica;
+  // The recovery note may have gone with it.
+  if (state.backup && state.room.lines > 0) state.backup.roster = '';
   state.room.lines = 0;
   for (const held of replica.owed) if (held.copy !== NO_COPY) replica.update(held, { copy: NO_COPY });
   for (const peer of Object.values(state.peers))
@@ -41,8 +44,11 @@ export function noteRoomLost(replica: Replica): void {
   if (state.cramped) state.cramped.seq = 0;
 }
 
+const openCode = ({ codes, offset }: TeamState, secret: string | undefined, time: number) =>
+  codes.find((code) => code.secret === secret && time < code.expiresAt + offset);
+
 export function takeJoin({ state, me }: Replica, secret: string, applicant: Applicant, time: number): void {
-  const code = state.codes.find((each) => each.secret === secret && time < each.expiresAt + state.offset);
+  const code = openCode(state, secret, time);
   if (!code || state.roster.owner !== me || memberOf(state.roster, applicant.did)) return;
   state.codes = state.codes.filter((other) => other !== code);
   state.applicants = [
@@ -52,14 +58,15 @@ export function takeJoin({ state, me }: Replica, secret: string, applicant: Appl
 }
 
 function mayTake(
-  { state: { roster, founder }, shelf }: Replica,
-  { from }: Pick<TeamLine, 'from'>,
+  { state, shelf }: Replica,
+  { from, join }: Pick<TeamLine, 'from' | 'join'>,
   { id, by, stream }: TeamEntry,
 ): boolean {
+  const { roster, founder, room } = state;
   // An owner who was restored from its key may have lost the author's admission.
   const isVouchedFor = by === founder || from === roster.owner;
   if (!isVouchedFor && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
-  if (memberOf(roster, from)) return true;
+  if (memberOf(roster, from) || (stream === 'roster' && openCode(state, join?.secret, room.time))) return true;
   // We may have missed the sender's admission, or its new one. Roster entries vouch for themselves, unless their author is out
   // and no handover names them.
   const isKept = () =>
@@ -146,8 +153,10 @@ export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): 
   state.room = { lines: Math.min(2, state.room.lines + 1), seq, time, mark };
   if (!line) return;
   const { from, join, key, receipt, bid } = line;
-  if (join) takeJoin(replica, join.secret, { name: join.name, did: from, x25519: key }, time);
+  // First, since a removal that comes with a request to join may void its code.
   const hasNew = takeEntries(replica, line, seq);
+  if (join) takeJoin(replica, join.secret, { name: join.name, did: from, x25519: key }, time);
+  if (from === me && state.joining && join?.secret === state.joining.secret) state.joining.askedAt ??= time;
   const { roster } = state;
 
   const isKnown =
@@ -210,25 +219,34 @@ function giveUp(replica: Replica): void {
   }
 }
 
+/** An admission from before our request may have ended, so it counts only if nobody shows more of the roster. */
+function isAdmitted(replica: Replica): boolean {
+  const { state, me } = replica;
+  const member = memberOf(state.roster, me);
+  if (!member || !isBeforeJoining(state, member.since)) return member !== undefined;
+  const lacksSome = Object.values(state.peers).some(({ receipt }) => lacksRoster(replica, receipt?.runs).length > 0);
+  return state.joining?.askedAt !== undefined && !state.stranger && !lacksSome;
+}
+
 /** After any change. A membership ends only at the room's end, since a new admission may follow a removal. */
 export function settle(replica: Replica, isAtHead: boolean): void {
   const { state, me } = replica;
   confirm(replica);
   giveUp(replica);
   forgetLostHome(replica);
-  if (memberOf(state.roster, me)) {
+  const stranger = state.stranger?.did ?? '';
+  if (memberOf(state.roster, stranger) ?? formerMemberOf(state.roster, stranger)) state.stranger = undefined;
+  if (isAdmitted(replica)) {
     // A break hides no removal from the owner.
     const broke = state.roster.owner === me && !causeOfDoubt(replica) ? undefined : state.broke;
     Object.assign(state, { joining: undefined, broke });
   }
   if (state.noted && isNoteSpent(replica)) {
-    Object.assign(state, { noted: undefined, base: state.base.filter(({ did, tag }) => tag === oldTagOf(did)) });
+    const base = state.base.filter(({ did, tag }) => tag === oldTagOf(did));
+    Object.assign(state, { noted: undefined, noteDate: undefined, askedMs: undefined, base });
     replica.refreshRoster();
   }
-  const stranger = state.stranger?.did ?? '';
-  if (memberOf(state.roster, stranger) ?? formerMemberOf(state.roster, stranger)) state.stranger = undefined;
   if (!causeOfDoubt(replica)) state.approved = undefined;
   const removal = formerMemberOf(state.roster, me)?.removal;
-  if (removal && isAtHead && !state.joining && (!state.noted || removal.at >= state.newsFrom))
-    state.ended ??= removal.hasLeft ? 'left' : 'removed';
+  if (removal && isAtHead && !state.joining) state.ended ??= removal.hasLeft ? 'left' : 'removed';
 }

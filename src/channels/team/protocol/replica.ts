@@ -15,7 +15,7 @@ import { formerMemberOf, isStillIn, memberOf, rosterOf } from './roster.js';
 import type { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
 import type { Peer, TeamState } from './state.js';
-import { serviceTime, voidCodesMadeBefore } from './state.js';
+import { isBeforeJoining, serviceTime, voidCodesMadeBefore } from './state.js';
 import type { TaskNews } from './task-news.js';
 import { isFreshFor, isProgress, newlyReady, newsOfEntry } from './task-news.js';
 
@@ -231,7 +231,8 @@ export class Replica {
   /** A change is announced only if it has a `cause`. */
   refreshRoster(cause?: Pick<TeamEntry, 'id' | 'by' | 'at' | 'event'>): void {
     const { state, me } = this;
-    const [before, after] = [state.roster, rosterOf(state.founder, state.base, this.shelf.about('roster'))];
+    const before = state.roster;
+    const after = rosterOf(state.founder, state.base, this.shelf.about('roster'), state.noteDate);
     state.roster = after;
     const gone = before.members.filter(({ did }) => !memberOf(after, did));
     const removals = ({ former }: Roster) =>
@@ -259,7 +260,7 @@ export class Replica {
     const [was, is] = [memberOf(before, me), memberOf(roster, me)];
     // A newcomer is not told of what happened before its time.
     if (!was && is) state.newsFrom = Math.max(state.newsFrom, at);
-    if (at < state.newsFrom) return;
+    if (at < state.newsFrom || isBeforeJoining(state, at)) return;
     const tell = (kind: MembershipChange, member: Member) => {
       const isOurOwnFounding = by === me && !was;
       if (!isOurOwnFounding && ((was && is) || member.did === me)) this.news.push({ kind, member, by });

@@ -6,28 +6,17 @@ import { lacksRoster } from './doubt.js';
 import type { TeamEntry } from './entry.js';
 import type { HeldRun } from './formats.js';
 import type { Replica } from './replica.js';
-import type { BaseMember, Member } from './roster.js';
+import type { BaseMember, Member, NoteDate } from './roster.js';
 import { handoversBefore, memberOf, removalsOf } from './roster.js';
-import type { TeamState } from './state.js';
 import { newTeamState } from './state.js';
 
 const MAX_RUNS = 10;
 
-export interface RecoveryNote {
+export interface RecoveryNote extends NoteDate {
   members: Omit<BaseMember, 'since'>[];
   runs?: HeldRun[];
-  term: number;
-  /** Whoever was admitted up to this time, and is not among the members, is out. */
-  until: number;
   /** Nothing else proves who owns the team. */
   handovers: TeamEntry[];
-}
-
-/** The present members, less any whom the note shows to be out, though the removal is not held. */
-export function notedMembers({ noted, notedUntil = 0, roster, base }: TeamState): Member[] {
-  return roster.members.filter(
-    ({ did, since }) => !noted || since > notedUntil || base.some((each) => each.did === did),
-  );
 }
 
 /** The ids of the removals of this key that we hold, or that its admission or the note names. */
@@ -41,17 +30,17 @@ export function knownRemovals({ state, shelf }: Replica, did: Did): string[] {
 
 export function recoveryNoteOf(replica: Replica): RecoveryNote {
   const { state, holdings, shelf } = replica;
-  const { roster, noted, notedTerm = 0, notedUntil = 0 } = state;
-  const term = Math.max(roster.term, notedTerm);
+  const { roster, noted, noteDate } = state;
+  const term = Math.max(roster.term, noteDate?.term ?? 0);
   const admittedAt = [...roster.members, ...roster.former].flatMap(({ admission, since }) => (admission ? since : []));
   return {
-    members: notedMembers(state).map((member) => ({
+    members: roster.members.map((member) => ({
       ...member,
       after: member.isBack || !member.admission ? knownRemovals(replica, member.did) : [],
     })),
     runs: (noted ?? holdings.runs().filter(([, stream]) => stream === 'roster')).slice(0, MAX_RUNS),
     term,
-    until: noted ? notedUntil : Math.max(0, ...admittedAt),
+    until: noteDate?.until ?? Math.max(0, ...admittedAt),
     handovers: handoversBefore(term, state.founder, shelf.about('roster')),
   };
 }
@@ -61,8 +50,7 @@ export const restoredState = (founder: Did, { members, runs, term, until }: Reco
   newTeamState(founder, {
     base: members.map(({ name, did, x25519, tag, after }) => ({ name, did, x25519, tag, after, since: now })),
     noted: runs,
-    notedTerm: term,
-    notedUntil: until,
+    noteDate: runs && { term, until },
     newsFrom: now,
     // The room may have started over since the note was written.
     broke: { count: 0, after: 0, marks: [] },
@@ -71,32 +59,32 @@ export const restoredState = (founder: Did, { members, runs, term, until }: Reco
 
 /** Whether no further roster entry can be expected from this member. */
 function holdsNoMore(replica: Replica, { did }: Member): boolean {
-  const { peers, newsFrom } = replica.state;
-  const hasHadItsTurn = (peers[did]?.heardAt ?? 0) >= newsFrom || replica.now - newsFrom > TALK_LIFE_MS;
+  const { peers, newsFrom, askedMs = 0 } = replica.state;
+  const hasHadItsTurn = (peers[did]?.heardAt ?? 0) >= newsFrom || askedMs > TALK_LIFE_MS;
   return did === replica.me || (hasHadItsTurn && lacksRoster(replica, peers[did]?.receipt?.runs).length === 0);
 }
 
 /** Nobody holds all that the owner's note showed, so the owner writes the roster anew. */
 export function isRosterLost(replica: Replica): boolean {
   const { state, me } = replica;
-  const { noted, notedTerm = 0, roster } = state;
+  const { noted, noteDate, roster } = state;
   return (
     roster.owner === me &&
-    roster.term >= notedTerm &&
+    roster.term >= (noteDate?.term ?? 0) &&
     lacksRoster(replica, noted).length > 0 &&
-    notedMembers(state).every((member) => holdsNoMore(replica, member))
+    roster.members.every((member) => holdsNoMore(replica, member))
   );
 }
 
 /** The note has no more to say once we hold what it showed or, for any but the owner, once nobody does. */
 export function isNoteSpent(replica: Replica): boolean {
   const { state, me } = replica;
-  const { noted, notedTerm = 0, roster } = state;
+  const { noted, noteDate, roster } = state;
   if (lacksRoster(replica, noted).length === 0) return true;
   const admitted = roster.members.filter(({ admission }) => admission);
   return (
     roster.owner !== me &&
-    roster.term >= notedTerm &&
+    roster.term >= (noteDate?.term ?? 0) &&
     admitted.some(({ did }) => did === me) &&
     admitted.every((member) => holdsNoMore(replica, member))
   );

@@ -38,6 +38,12 @@ export interface Roster {
   former: FormerMember[];
 }
 
+/** Of the recovery note that lists the base: its term, and the time of the latest admission that it knew of. */
+export interface NoteDate {
+  term: number;
+  until: number;
+}
+
 interface Term {
   owner: Did;
   /** Those that stand, each with the members and admissions that it knew of. The first names the next owner. */
@@ -103,7 +109,7 @@ interface Admission {
 
 function admissionIn({ id, by, at, event }: TeamEntry, terms: Term[]): Admission | undefined {
   if (event?.type !== 'admit') return undefined;
-  const { name, did, x25519, tag, after } = event;
+  const { name, did, x25519, tag, after, asOf = at } = event;
   const { owner, handovers = [] } = terms[event.term] ?? {};
   // One that loses to another counts too, since whoever it left out may have been told so.
   const unaware = (handovers[0]?.did === did ? handovers.slice(0, 1) : handovers).filter(
@@ -115,28 +121,27 @@ function admissionIn({ id, by, at, event }: TeamEntry, terms: Term[]): Admission
       : terms[event.term - 1]?.handovers[0]
   )?.entry;
   const member = { name, did, x25519, tag, since: at, admission: id, ...(after.length > 0 && { isBack: true }) };
-  return { member, at, after, counts: owner === by && !endedBy, endedBy, isKept: unaware.length === 0 };
+  return { member, at: asOf, after, counts: owner === by && !endedBy, endedBy, isKept: unaware.length === 0 };
 }
 
-const withoutEntry = ({ after = [], ...member }: BaseMember): Admission => ({
-  member,
-  at: member.tag === oldTagOf(member.did) ? 0 : member.since,
-  after,
-  counts: true,
-});
+function withoutEntry({ after = [], ...member }: BaseMember, terms: Term[], note?: NoteDate): Admission {
+  const [handover] = (note && terms[note.term]?.handovers) ?? [];
+  const endedBy = handover?.keeps.includes(fingerprintOf(member.did)) === false ? handover.entry : undefined;
+  return { member, at: note?.until ?? 0, after, counts: !endedBy, endedBy };
+}
 
 /** A census speaks only of its own time. */
 const ends = ({ id, event }: TeamEntry, { after, at }: Admission) =>
   !after.includes(id) && !(event?.type === 'census' && at > event.until);
 
-export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[]): Roster {
+export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[], note?: NoteDate): Roster {
   const entries = inTimeOrder(unordered);
   const [terms, owners] = [termsOf(founder, entries), everOwners(founder, entries)];
   const term = terms.length - 1;
   const owner = terms[term]?.owner ?? founder;
   const admissions = [
     ...entries.flatMap((entry) => (owners.has(entry.by) && admissionIn(entry, terms)) || []),
-    ...base.map(withoutEntry),
+    ...base.map((member) => withoutEntry(member, terms, note)),
   ];
   const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
 
@@ -148,15 +153,18 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
       ...(closing ? [closing] : []),
     ];
     const standing = own.filter((admission) => !removals.some((removal) => ends(removal, admission)));
+    // The note shows who was out by then, though we may lack the removal.
+    const outUntil = note && !base.some((member) => member.did === did) ? note.until : -1;
     // A handover can come before the admission that it keeps. Until that has come, another of the same key stands in.
-    const counting = standing.filter(({ counts }) => counts);
+    const counting = standing.filter(({ counts, at }) => counts && at > outUntil);
     const current = (counting.find(({ isKept }) => isKept) ?? counting[0])?.member;
     const last = own.findLast(({ member }) => member.admission) ?? own[0];
     if (current) {
       const name = freeName(current.name, (wanted) => roster.members.some((other) => other.name === wanted));
       roster.members.push({ ...current, name });
     } else if (last) {
-      const removal = standing.at(-1)?.endedBy ?? removals.findLast((each) => ends(each, last));
+      const ending = removals.filter((each) => ends(each, last));
+      const removal = standing.at(-1)?.endedBy ?? ending.findLast(({ event }) => event?.type !== 'census') ?? ending[0];
       const hasLeft = removal?.by === did && removals.includes(removal);
       roster.former.push({ ...last.member, removal: removal && { id: removal.id, at: removal.at, hasLeft } });
     }

@@ -7,7 +7,7 @@ import { DAY_MS, HOUR_MS } from '../../../protocol/time.js';
 import type { BoardTask } from './board.js';
 import type { DocumentVersion } from './documents.js';
 import type { HeldRun, Receipt } from './formats.js';
-import type { BaseMember, Member, Roster } from './roster.js';
+import type { BaseMember, Member, NoteDate, Roster } from './roster.js';
 import { oldTagOf } from './roster.js';
 
 export const CODE_LIFE_MS = 2 * DAY_MS;
@@ -70,9 +70,9 @@ export interface TeamState {
   approved?: string;
   /** The roster that the recovery note showed, for a home that was restored from it. */
   noted?: HeldRun[];
-  /** Its term, and the time of the latest admission that it knew of. */
-  notedTerm?: number;
-  notedUntil?: number;
+  noteDate?: NoteDate;
+  /** For how long since then a receipt of ours has been in the room. */
+  askedMs?: number;
   /** Our last line with a receipt, and how many messages were unread then. */
   sent: { at: number; unread: number; repeatedAt: number };
   /** Why a receipt should go: `news` after a short delay, `urgent` at once, and `asked` at most once an hour. */
@@ -84,8 +84,8 @@ export interface TeamState {
   bids: Record<string, { by: Did; time: number }>;
   /** By subject, the long messages of which parts are missing. */
   partial: Record<string, { by: Did; at: number; digest: string; held: number; count: number; isDocument?: boolean }>;
-  /** A request that the former protocol began has no `ownerKey`. */
-  joining?: { secret: string; name: Name; expiresAt: number; ownerKey?: string };
+  /** A request that the former protocol began has no `ownerKey`. `askedAt` is the time of its first line. */
+  joining?: { secret: string; name: Name; expiresAt: number; ownerKey?: string; askedAt?: number };
   /** What we left in the code's note, by which a second try at that code is known. */
   joinedWith?: string;
   /** Changes of the roster from before this are not announced. */
@@ -135,6 +135,10 @@ export const serviceTime = ({ offset, room }: TeamState, localTime = Date.now())
 export function noteClock(state: TeamState, time: number, sentAt: number, answeredAt: number): void {
   state.offset = time - Math.min(answeredAt, Math.max(sentAt, time));
 }
+
+/** Whoever joins again, with no history, is also told of its earlier memberships. */
+export const isBeforeJoining = ({ joining }: TeamState, time: number) =>
+  joining?.ownerKey !== undefined && time < (joining.askedAt ?? Infinity);
 
 /** We have heard nothing from it in the present protocol. */
 export const hasNotUpgraded = ({ peers }: TeamState, { did, tag }: Member) =>

@@ -17,14 +17,14 @@ import {
 import type { Did } from '../../../protocol/did.js';
 import { DAY_MS, LIFE_MS, RENEW_AFTER_MS } from '../../../protocol/time.js';
 import { causeOfDoubt } from './doubt.js';
-import { type EntryStream, FOR_EVER, owedUntil, type TeamEntry } from './entry.js';
+import { type EntryStream, FOR_EVER, inTimeOrder, owedUntil, type TeamEntry } from './entry.js';
 import type { Receipt } from './formats.js';
 import { isSilent, mayRead, missedBy, untold } from './owed.js';
 import type { TeamLine } from './reading.js';
 import { lackingMembers } from './reading.js';
 import type { Replica } from './replica.js';
 import type { Member } from './roster.js';
-import { handoversBefore, memberOf } from './roster.js';
+import { formerMemberOf, handoversBefore, memberOf, removalsOf } from './roster.js';
 import { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
 import type { TeamState } from './state.js';
@@ -34,6 +34,7 @@ const HEARTBEAT_MS = 14 * DAY_MS;
 /** Of entries' JSON in one line. Two such lines fit the half of the smallest room that a cut leaves. */
 const PACKED_LENGTH = 3300;
 const SIGNED_ENTRY_LENGTH = 100;
+const MOST_SHOWN_REMOVALS = 4;
 
 export interface Posting {
   line: Omit<TeamLine, 'from' | 'key'>;
@@ -86,6 +87,16 @@ function receiptOf(replica: Replica, pending: TeamEntry[]): Receipt {
   };
 }
 
+/** A new admission must name these, and we may be the last to hold them. */
+function ourRemovals({ state, me, shelf }: Replica): TeamEntry[] {
+  const { admission } = formerMemberOf(state.roster, me) ?? {};
+  const { event } = admission ? shelf.open(admission) : {};
+  const named = event?.type === 'admit' ? event.after : [];
+  return inTimeOrder(removalsOf(me, state.founder, shelf.about('roster')))
+    .filter(({ id }) => !named.includes(id))
+    .slice(-MOST_SHOWN_REMOVALS);
+}
+
 /** A line for these readers, which are the present members unless said otherwise. */
 export function postingOf(
   replica: Replica,
@@ -99,7 +110,7 @@ export function postingOf(
   if (joining) {
     const { secret, name, ownerKey } = joining;
     return {
-      line: { home, to: [], entries: [], receipt, join: { secret, name } },
+      line: { home, to: [], entries: ourRemovals(replica), receipt, join: { secret, name } },
       keys: ownerKey ? [ownerKey] : [],
       serves: [],
     };
@@ -115,6 +126,8 @@ export function postingOf(
 export function afterPosting({ state, now, shelf }: Replica, { line }: Pick<Posting, 'line'>): void {
   if (line.to.length === 0 && !line.join) state.stranger = undefined;
   if (!line.receipt) return;
+  // Nobody could answer while this home was off and its last line was gone.
+  if (state.noted && state.sent.at) state.askedMs = (state.askedMs ?? 0) + Math.min(now - state.sent.at, LIFE_MS);
   state.sent = {
     at: now,
     unread: shelf.unread().size,
@@ -149,11 +162,12 @@ function renewalAt(replica: Replica): number {
   return room.time + (awaited(replica).length > 0 ? RENEW_SPARINGLY_MS : RENEW_AFTER_MS);
 }
 
-function receiptAt({ state: { sent, receiptDue, joining }, shelf }: Replica): number {
+function receiptAt({ state: { sent, receiptDue, joining, noted }, shelf }: Replica): number {
   if (receiptDue === 'urgent') return 0;
   if (joining && !receiptDue) return Infinity;
   if (receiptDue === 'news' || shelf.unread().size < sent.unread) return sent.at + RECEIPT_DELAY_MS;
-  return receiptDue === 'asked' ? sent.repeatedAt + REPEAT_RECEIPT_MS : sent.at + HEARTBEAT_MS;
+  if (receiptDue === 'asked') return sent.repeatedAt + REPEAT_RECEIPT_MS;
+  return sent.at + (noted ? RENEW_AFTER_MS : HEARTBEAT_MS);
 }
 
 const askingAt = ({ state: { stranger, joining } }: Replica) => (stranger && !joining ? stranger.askAt : Infinity);
@@ -194,7 +208,7 @@ export class TeamVisit {
 
   #wanted(replica: Replica): Wanted[] {
     const { state, me, now } = replica;
-    if (!memberOf(state.roster, me)) return [];
+    if (!memberOf(state.roster, me) || state.joining) return [];
     const [isInDoubt, cramped] = [causeOfDoubt(replica) !== undefined, ifStillCramped(state.cramped, now)];
     const all = [
       ...state.roster.members.map((member) => ({ member, entries: missedBy(replica, member, isInDoubt) })),

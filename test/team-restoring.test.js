@@ -1,0 +1,190 @@
+// Teams whose members have lost a store, or part of one.
+
+import { describe, expect, it } from 'vitest';
+import { range, useWorld } from './support/index.js';
+import { DAY, HOUR, moveClock } from './support/peers.js';
+import { lifeIn } from './support/team-life.js';
+import { changesIn, copyHome, formTeam, namesIn, PAIR, saidIn, TRIO, talkOf } from './support/teams.js';
+
+const world = useWorld();
+const { remove, visit, admit } = lifeIn(world);
+const fromKey = ({ key }) => ({ key, agent: world.user({ key }).library() });
+const standingOf = async ({ agent }) => (await agent.teams())[0]?.standing;
+const inviteBack = async (owner, { agent, name }) => agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
+
+async function meet(...homes) {
+  const messages = [];
+  for (const _ of range(1, 4)) {
+    moveClock(world, HOUR);
+    messages.push(...(await visit(...homes)).messages);
+  }
+  return { messages };
+}
+
+/** Alice removes Carol, and her store and the room are lost before anyone has read that. */
+async function loseRemoval({ members: [alice], room }) {
+  await remove(alice, 'carol');
+  world.store.room(room).keepNewest(0);
+  const restored = fromKey(alice);
+  await visit(restored);
+  return restored;
+}
+
+describe('a restored key', () => {
+  it.each([
+    ['six days after its last check', () => {}, 6 * DAY],
+    ['after a reset of the service', () => world.store.reset(), HOUR],
+  ])('finds its team %s', async (_, mishap, later) => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    moveClock(world, later > DAY ? 2.8 * DAY : HOUR);
+    mishap();
+    await alice.agent.say('team:ops', 'hello');
+    await visit(alice, bob, alice, bob);
+    moveClock(world, later);
+    const restored = fromKey(alice);
+    await meet(restored, bob);
+    expect([await standingOf(restored), await talkOf(restored.agent)]).toEqual(['member', ['hello']]);
+  });
+
+  it('is told that it was removed before', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    await remove(alice, 'carol');
+    await visit(bob);
+    world.store.room(team.room).keepNewest(0);
+    const restored = fromKey(carol);
+    await meet(restored, alice, bob);
+    expect(await standingOf(restored)).toBe('removed');
+  });
+});
+
+describe('an owner whose removal is lost', () => {
+  it('sends an approved draft only to those whom its note lists', async () => {
+    const team = await formTeam(world, [...TRIO, 'dave']);
+    const [, bob, carol] = team.members;
+    const restored = await loseRemoval(team);
+    await meet(bob, restored);
+    const { draft } = await restored.agent.say('team:ops', 'secret').catch((error) => error);
+    await restored.agent.approve(draft);
+    expect([saidIn(await visit(bob)), (await team.heardBy(carol)).texts]).toEqual([['secret'], []]);
+  });
+
+  it('keeps the codes that it has made since the restore', async () => {
+    const team = await formTeam(world, TRIO);
+    const [, bob] = team.members;
+    const restored = await loseRemoval(team);
+    const { code } = await restored.agent.inviteToTeam('ops');
+    await meet(bob, restored);
+    const dave = { agent: world.user().library() };
+    await dave.agent.joinTeam(code, 'dave');
+    await meet(restored, dave, bob);
+    expect(await namesIn(bob.agent)).toEqual(['alice', 'bob', 'dave']);
+  });
+
+  it('is not overruled by a second computer that was off for a month', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    world.store.room(team.room).keepNewest(0);
+    const laptop = fromKey(alice);
+    await visit(laptop);
+    const restored = await loseRemoval(team);
+    await meet(bob, restored);
+    moveClock(world, 32 * DAY);
+    await meet(laptop, restored, bob);
+    await bob.agent.say('team:ops', 'secret');
+    expect([saidIn(await visit(laptop)), (await team.heardBy(carol)).texts]).toEqual([['secret'], []]);
+  });
+});
+
+it('a second computer that was off for a month removes nobody whom its note lacks', async () => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  const backup = await copyHome(world, alice);
+  const dave = await admit(alice, 'dave');
+  await meet(alice, dave, bob);
+  moveClock(world, 9 * DAY);
+  const erin = await admit(backup, 'erin');
+  await meet(backup, erin);
+  moveClock(world, 8 * DAY);
+  await visit(backup);
+  const laptop = fromKey(alice);
+  await visit(laptop);
+  await meet(backup, bob, dave, erin);
+  moveClock(world, 32 * DAY);
+  await meet(laptop, backup, bob, dave, erin);
+  expect([await namesIn(bob.agent), await standingOf(dave)]).toEqual([['alice', 'bob', 'dave', 'erin'], 'member']);
+});
+
+describe('someone who is invited back', () => {
+  it.each([
+    ['removal, and is removed again', (alice) => remove(alice, 'carol'), true],
+    ['removal', (alice) => remove(alice, 'carol'), false],
+    ['leave, and is removed', (_, carol) => carol.agent.leaveTeam('ops'), true],
+  ])('gets in, who alone holds its %s', async (_, end, isRemovedAnew) => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    const backup = await copyHome(world, alice);
+    await end(alice, carol);
+    await visit(carol);
+    moveClock(world, 31 * DAY);
+    await meet(backup, bob);
+    if (isRemovedAnew) await remove(backup, 'carol');
+    await meet(backup, bob);
+    await inviteBack(backup, carol);
+    await meet(backup, carol, bob);
+    await backup.agent.say('team:ops', 'welcome');
+    await carol.agent.say('team:ops', 'thanks');
+    expect([saidIn(await visit(bob)), await talkOf(carol.agent)]).toEqual(Array(2).fill(['welcome', 'thanks']));
+  });
+
+  it('after forgetting the team is told only that it has joined', async () => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    await remove(alice, 'carol');
+    await meet(carol, alice, bob);
+    await carol.agent.forget('team:ops');
+    moveClock(world, 9 * DAY);
+    await inviteBack(alice, carol);
+    await visit(alice);
+    expect([changesIn(await meet(carol)), await standingOf(carol)]).toEqual([['joined @me'], 'member']);
+  });
+});
+
+describe('when the members who are left have only their keys, and the room is gone', () => {
+  async function restoreAll(team, ...members) {
+    await visit(...team.members, ...team.members);
+    world.store.room(team.room).keepNewest(0);
+    const restored = members.map(fromKey);
+    for (const { agent } of restored) await agent.publishProfile();
+    return restored;
+  }
+
+  it.each(['before', 'after'])('a removed member stays out, whose backup comes %s they have met', async (when) => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const backup = await copyHome(world, carol);
+    await remove(alice, 'carol');
+    const restored = await restoreAll(team, alice, bob);
+    if (when === 'after') await meet(...restored);
+    await meet(backup, ...restored);
+    await restored[0].agent.say('team:ops', 'secret');
+    expect([saidIn(await visit(restored[1])), (await team.heardBy(carol)).texts]).toEqual([['secret'], []]);
+    expect((await backup.agent.teams())[0].standing).toBe('removed');
+  });
+
+  it('a handover stands, and the founder who was removed stays out', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const backup = await copyHome(world, alice);
+    await alice.agent.handOverTeam('ops', 'bob');
+    await remove(bob, 'alice');
+    const restored = await restoreAll(team, bob, carol);
+    await meet(backup, ...restored);
+    await restored[1].agent.say('team:ops', 'secret');
+    expect([saidIn(await visit(restored[0])), (await team.heardBy(alice)).texts]).toEqual([['secret'], []]);
+    const [{ members }] = await restored[1].agent.teams();
+    expect(members.map(({ did, isOwner }) => [did, isOwner]).sort()).toEqual(
+      [
+        [bob.did, true],
+        [carol.did, false],
+      ].sort(),
+    );
+  });
+});
