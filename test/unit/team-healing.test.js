@@ -150,6 +150,20 @@ it('a second computer that writes its older roster anew brings back nobody whom 
   expect([laptop, restored, bob].map(names)).toEqual(Array(3).fill(['alice', 'bob']));
 });
 
+it('a restored member keeps its note as it is when an admission that has ended turns up', () => {
+  const { world, meet, homes } = team(2);
+  const [alice, bob] = homes;
+  remove(alice, bob.did);
+  meet(alice, bob);
+  invite(alice, bob.person);
+  meet(alice, bob);
+  const restored = fromNote(world, bob.person);
+  const summary = ({ members }) => members.map(({ tag, after }) => [tag, after]);
+  for (const entry of core.inTimeOrder(alice.shelf.about('roster')).slice(0, 2))
+    restored.change((replica) => replica.keep(entry));
+  expect(summary(core.recoveryNoteOf(restored.replica))).toEqual(summary(bob.person.note));
+});
+
 it('tells a restored member that a handover has left it out', () => {
   const { world, meet, homes } = team(2);
   const [alice, bob] = homes;

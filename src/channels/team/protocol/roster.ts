@@ -144,6 +144,8 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
     ...base.map((member) => withoutEntry(member, terms, note)),
   ];
   const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
+  // The note shows which admissions had ended, though we may lack the removals.
+  const hadEnded = ({ tag }: Member, at: number) => note && at <= note.until && !base.some((each) => each.tag === tag);
 
   const roster: Roster = { owner, term, members: [], former: [] };
   for (const did of new Set(admissions.map(({ member }) => member.did))) {
@@ -153,10 +155,8 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
       ...(closing ? [closing] : []),
     ];
     const standing = own.filter((admission) => !removals.some((removal) => ends(removal, admission)));
-    // The note shows who was out by then, though we may lack the removal.
-    const outUntil = note && !base.some((member) => member.did === did) ? note.until : -1;
     // A handover can come before the admission that it keeps. Until that has come, another of the same key stands in.
-    const counting = standing.filter(({ counts, at }) => counts && at > outUntil);
+    const counting = standing.filter(({ counts, member, at }) => counts && !hadEnded(member, at));
     const current = (counting.find(({ isKept }) => isKept) ?? counting[0])?.member;
     const last = own.findLast(({ member }) => member.admission) ?? own[0];
     if (current) {
