@@ -114,6 +114,20 @@ it('a second computer that was off for a month removes nobody whom its note lack
   expect([await namesIn(bob.agent), await standingOf(dave)]).toEqual([['alice', 'bob', 'dave', 'erin'], 'member']);
 });
 
+it("a member whom the owner's backup does not know writes nothing to one whom that removes", async () => {
+  const team = await formTeam(world, TRIO);
+  const [alice, bob, carol] = team.members;
+  const backup = await copyHome(world, alice);
+  const dave = await admit(alice, 'dave');
+  await meet(alice, dave);
+  await dave.agent.say('team:ops', 'hello');
+  world.store.room(team.room).keepNewest(1);
+  await remove(backup, 'carol');
+  await expect(dave.agent.say('team:ops', 'secret')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+  await meet(dave, backup, bob);
+  expect([await talkOf(bob.agent), (await team.heardBy(carol)).texts]).toEqual([['hello', 'secret'], ['hello']]);
+});
+
 describe('someone who is invited back', () => {
   it.each([
     ['removal, and is removed again', (alice) => remove(alice, 'carol'), true],

@@ -77,7 +77,7 @@ export function decryptFor(reader, text) {
 
 /** Its fields, if it decrypts and its sender signed it. */
 export async function readLine(room, reader, { from, text }) {
-  const plain = text.startsWith('team2 ') && (await decryptFor(reader, text.slice(6)));
+  const plain = /^team2[ !]/.test(text) && (await decryptFor(reader, text.slice(6)));
   if (!plain) return undefined;
   const [signature, deflated] = [plain.subarray(0, 64), plain.subarray(64)];
   const x = Buffer.from(base58.decode(from.slice('did:key:z'.length)).subarray(2)).toString('base64url');

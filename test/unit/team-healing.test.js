@@ -164,6 +164,20 @@ it('a restored member keeps its note as it is when an admission that has ended t
   expect(summary(core.recoveryNoteOf(restored.replica))).toEqual(summary(bob.person.note));
 });
 
+it('passes on the work of a former member whose admission is lost', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  carol.speak({ event: { type: 'add' }, text: 'a task' });
+  const [task] = carol.shelf.about(carol.state.tasks[0].id);
+  remove(alice, carol.did);
+  meet(alice, bob);
+  world.room.reset();
+  const restored = [alice, bob].map(({ person }) => fromNote(world, person));
+  restored[1].change((replica) => replica.keep(task));
+  meet(...restored);
+  expect(restored.map(({ state }) => state.tasks.length)).toEqual([1, 1]);
+});
+
 it('tells a restored member that a handover has left it out', () => {
   const { world, meet, homes } = team(2);
   const [alice, bob] = homes;

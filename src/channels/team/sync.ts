@@ -15,7 +15,7 @@ import type { Team } from '../../store/teams.js';
 import { lookBack } from './old/look-back.js';
 import { takeOldLine } from './old/reading.js';
 import { noteBreak } from './protocol/doubt.js';
-import { isTeamLine, openLine } from './protocol/envelope.js';
+import { isRemovalLine, isTeamLine, openLine } from './protocol/envelope.js';
 import type { Arrived, TeamLine } from './protocol/reading.js';
 import { noteRoomLost, takeRecord } from './protocol/reading.js';
 import { noteClock } from './protocol/state.js';
@@ -28,10 +28,11 @@ export const TRUST_MS = 10_000;
 
 export const mayBeStale = ({ syncedAt }: Team) => elapsedSince(syncedAt) > TRUST_MS;
 
-const arrivalOf = ({ seq, ts, text }: RoomRecord): Arrived => ({
+const arrivalOf = ({ seq, ts, from, text }: RoomRecord): Arrived => ({
   seq,
   time: Math.max(0, Date.parse(ts) || 0),
   mark: hash('sha256', `${seq}|${ts}|${text}`).slice(0, 12),
+  remover: isRemovalLine(text) ? from : undefined,
 });
 
 const lineKey = ({ from, text }: Pick<RoomRecord, 'from' | 'text'>) => `${from} ${text}`;

@@ -97,6 +97,7 @@ export class Home {
     const record = world.append({
       line,
       keys,
+      remover: core.removesSomeone(line) ? this.did : undefined,
       bytes: bytesOf(line, keys),
       misleads: world.witness.posted(this, line, keys),
     });

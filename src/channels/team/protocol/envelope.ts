@@ -14,16 +14,18 @@ import { verifySignature } from '../../../protocol/signature.js';
 import { MAX_MESSAGE_LENGTH } from '../../../protocol/sweep.js';
 import { entryStatement, parseEntry } from './entry.js';
 import { parseAs } from './formats.js';
-import type { TeamLine } from './reading.js';
+import { removesSomeone, type TeamLine } from './reading.js';
 
 const PREFIX = 'team2 ';
+const REMOVAL_PREFIX = 'team2!';
 const SIGNATURE_BYTES = 64;
 const MAX_JSON_BYTES = 64 * 1024;
 
 const lineStatement = (room: string, from: string, deflated: Buffer): Statement =>
   `technocore-mcp/team/v2|line|${room}|${from}|${hash('sha256', deflated)}`;
 
-export const isTeamLine = (text: string) => text.startsWith(PREFIX);
+export const isRemovalLine = (text: string) => text.startsWith(REMOVAL_PREFIX);
+export const isTeamLine = (text: string) => text.startsWith(PREFIX) || isRemovalLine(text);
 
 /** `keys` are those of its other readers. */
 export async function sealLine(
@@ -36,7 +38,8 @@ export async function sealLine(
   const deflated = deflateRawSync(JSON.stringify({ ...fields, entries: entries.map(({ signed }) => signed) }));
   const signature = Buffer.from(sign(lineStatement(room, from, deflated)), 'base64url');
   const { encryptFor } = await import('../../../protocol/age.js');
-  const text = PREFIX + (await encryptFor([...new Set([line.key, ...keys])], Buffer.concat([signature, deflated])));
+  const prefix = removesSomeone(line) ? REMOVAL_PREFIX : PREFIX;
+  const text = prefix + (await encryptFor([...new Set([line.key, ...keys])], Buffer.concat([signature, deflated])));
   return text.length > MAX_MESSAGE_LENGTH && line.receipt
     ? sealLine(room, { ...line, receipt: undefined }, keys, sign)
     : text;

@@ -28,7 +28,13 @@ export interface Arrived {
   mark: string;
   /** It comes right after our cursor, whose own record is gone. */
   followsCut?: boolean;
+  /** Its sender, if it says in the clear that it ends a membership. */
+  remover?: string;
 }
+
+/** Whether the line has its sender's own word that someone is out. */
+export const removesSomeone = ({ from, entries }: Pick<TeamLine, 'from' | 'entries'>) =>
+  entries.some(({ by, event }) => by === from && ['remove', 'census', 'handover', 'close'].includes(event?.type ?? ''));
 
 const BID_MS = MINUTE_MS;
 
@@ -63,15 +69,16 @@ function mayTake(
   { id, by, stream }: TeamEntry,
 ): boolean {
   const { roster, founder, room } = state;
-  // An owner who was restored from its key may have lost the author's admission.
-  const isVouchedFor = by === founder || from === roster.owner;
-  if (!isVouchedFor && !memberOf(roster, by) && !formerMemberOf(roster, by)) return false;
-  if (memberOf(roster, from) || (stream === 'roster' && openCode(state, join?.secret, room.time))) return true;
+  if (stream === 'roster' && openCode(state, join?.secret, room.time)) return true;
+  // The author's admission may be lost, which only an owner can tell us.
+  const isVouchedFor =
+    by === founder || from === roster.owner || !!(memberOf(roster, by) ?? formerMemberOf(roster, by));
+  if (memberOf(roster, from)) return isVouchedFor || roster.hasCensus === true || shelf.has(id);
   // We may have missed the sender's admission, or its new one. Roster entries vouch for themselves, unless their author is out
   // and no handover names them.
   const isKept = () =>
     shelf.about('roster').some((each) => each.event?.type === 'handover' && each.event.keeps.includes(id));
-  return stream === 'roster' && (!formerMemberOf(roster, by) || isKept());
+  return stream === 'roster' && isVouchedFor && (!formerMemberOf(roster, by) || isKept());
 }
 
 /** Returns whether any entry was new. */
@@ -149,6 +156,8 @@ export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): 
   const { state, me } = replica;
   const { seq, time, mark } = record;
   if (record.followsCut && line?.home !== state.home && mayHideRestart(state, line?.receipt)) noteBreak(replica);
+  // An owner's backup that lacks our admission cannot write to us, and its removal counts all the same.
+  if (!line && record.remover === state.roster.owner && memberOf(state.roster, me)) noteBreak(replica);
   noteRead(state, record);
   state.room = { lines: Math.min(2, state.room.lines + 1), seq, time, mark };
   if (!line) return;

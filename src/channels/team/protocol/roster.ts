@@ -36,6 +36,8 @@ export interface Roster {
   term: number;
   members: Member[];
   former: FormerMember[];
+  /** An owner has found that roster entries are lost. */
+  hasCensus?: boolean;
 }
 
 /** Of the recovery note that lists the base: its term, and the time of the latest admission that it knew of. */
@@ -148,6 +150,7 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
   const hadEnded = ({ tag }: Member, at: number) => note && at <= note.until && !base.some((each) => each.tag === tag);
 
   const roster: Roster = { owner, term, members: [], former: [] };
+  if (entries.some(({ by, event }) => event?.type === 'census' && owners.has(by))) roster.hasCensus = true;
   for (const did of new Set(admissions.map(({ member }) => member.did))) {
     const own = admissions.filter(({ member }) => member.did === did);
     const removals = [
