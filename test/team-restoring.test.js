@@ -50,11 +50,28 @@ describe('a restored key', () => {
     const team = await formTeam(world, TRIO);
     const [alice, bob, carol] = team.members;
     await remove(alice, 'carol');
-    await visit(bob);
+    await visit(alice, bob);
     world.store.room(team.room).keepNewest(0);
     const restored = fromKey(carol);
-    await meet(restored, alice, bob);
-    expect(await standingOf(restored)).toBe('removed');
+    const told = await meet(restored, alice, bob);
+    expect([changesIn(told), await standingOf(restored)]).toEqual([['removed @me'], 'removed']);
+  });
+
+  it('finds a team that it has only written to', async () => {
+    const [alice] = (await formTeam(world, PAIR)).members;
+    for (const day of range(1, 4)) {
+      moveClock(world, 2 * DAY);
+      await alice.agent.say('team:ops', `day ${day}`);
+    }
+    expect(await namesIn(fromKey(alice).agent)).toEqual(PAIR);
+  });
+
+  it('is told of no loss by a removal from before its time', async () => {
+    const [alice] = (await formTeam(world, TRIO)).members;
+    await remove(alice, 'carol');
+    const dave = await admit(alice, 'dave');
+    await meet(alice, dave);
+    expect((await visit(fromKey(dave))).notices).not.toContain('has lost lines');
   });
 });
 
@@ -114,19 +131,24 @@ it('a second computer that was off for a month removes nobody whom its note lack
   expect([await namesIn(bob.agent), await standingOf(dave)]).toEqual([['alice', 'bob', 'dave', 'erin'], 'member']);
 });
 
-it("a member whom the owner's backup does not know writes nothing to one whom that removes", async () => {
-  const team = await formTeam(world, TRIO);
-  const [alice, bob, carol] = team.members;
-  const backup = await copyHome(world, alice);
-  const dave = await admit(alice, 'dave');
-  await meet(alice, dave);
-  await dave.agent.say('team:ops', 'hello');
-  world.store.room(team.room).keepNewest(1);
-  await remove(backup, 'carol');
-  await expect(dave.agent.say('team:ops', 'secret')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
-  await meet(dave, backup, bob);
-  expect([await talkOf(bob.agent), (await team.heardBy(carol)).texts]).toEqual([['hello', 'secret'], ['hello']]);
-});
+it.each(['owner', 'former owner'])(
+  "one whom the %s's backup does not know writes nothing to whom that removes",
+  async (role) => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    const backup = await copyHome(world, alice);
+    if (role === 'former owner') await alice.agent.handOverTeam('ops', 'bob');
+    const owner = role === 'owner' ? alice : bob;
+    const dave = await admit(owner, 'dave');
+    await meet(owner, dave);
+    await dave.agent.say('team:ops', 'hello');
+    world.store.room(team.room).keepNewest(1);
+    await remove(backup, 'carol');
+    await expect(dave.agent.say('team:ops', 'secret')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+    await meet(dave, backup, bob);
+    expect([await talkOf(bob.agent), (await team.heardBy(carol)).texts]).toEqual([['hello', 'secret'], ['hello']]);
+  },
+);
 
 describe('someone who is invited back', () => {
   it.each([
@@ -147,6 +169,27 @@ describe('someone who is invited back', () => {
     await backup.agent.say('team:ops', 'welcome');
     await carol.agent.say('team:ops', 'thanks');
     expect([saidIn(await visit(bob)), await talkOf(carol.agent)]).toEqual(Array(2).fill(['welcome', 'thanks']));
+  });
+
+  it('before hearing of the removal gets in, though a member tells of that first', async () => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    await remove(alice, 'carol');
+    await visit(bob);
+    world.store.reset();
+    await visit(carol);
+    await inviteBack(alice, carol);
+    await visit(bob, carol);
+    await meet(alice, carol, bob);
+    await carol.agent.say('team:ops', 'thanks');
+    expect(saidIn(await visit(bob))).toEqual(['thanks']);
+  });
+
+  it('who was never out is told that it is in', async () => {
+    const [alice, bob] = (await formTeam(world, PAIR)).members;
+    moveClock(world, 9 * DAY);
+    const restored = { ...fromKey(bob), name: 'bob' };
+    await inviteBack(alice, restored);
+    expect([changesIn(await meet(alice, restored)), await standingOf(restored)]).toEqual([['joined @me'], 'member']);
   });
 
   it('after forgetting the team is told only that it has joined', async () => {

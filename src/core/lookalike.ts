@@ -17,6 +17,7 @@ import { withoutPrivateWords } from './spellings.js';
 const TEAM_WORDS = ['team', 'teams', 'private', 'priv', 'internal'];
 const PERSON_WORDS = ['dm', 'dms', 'pm', 'msg', 'direct', 'contact'];
 const FILLERS = ['md', 'dn', 'to', 'chat', 'room', 'channel', 'group', 'the', 'my', 'our'];
+const NO_SLIPS = ['external', 'interval', 'eternal'];
 const MOST_ADDED_WORDS = 2;
 /** In a shorter name, one slip may well be another word. */
 const TELLING_LENGTH = 5;
@@ -25,7 +26,8 @@ const TELLING_LENGTH = 5;
 const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
 const isPrivateWord = (word: string) => [...TEAM_WORDS, ...PERSON_WORDS].includes(word);
-const isLikePrivateWord = (word: string) => isPrivateWord(word) || !!nearest(word, ['team', 'teams', 'private']);
+const isLikePrivateWord = (word: string) =>
+  isPrivateWord(word) || (!NO_SLIPS.includes(word) && !!nearest(word, TEAM_WORDS));
 const isAddedWord = (word: string) => isLikePrivateWord(word) || FILLERS.includes(word) || !!nearest(word, ['channel']);
 
 /** All that `name` can be without words such as "team" at either end. `isGlued` says which of them need no separator. */
@@ -59,7 +61,9 @@ export function meantAs(room: string, known: [name: string, address: Address][])
     ...forms.map((form) => names.find((name) => skeletonOf(name) === skeletonOf(form))),
     // Even in a short name: a refusal costs one more call, and a post stays public.
     ...plainForms.map((form) => nearest(form, names, { leastSlips: 1 })),
-    ...(words.some(isLikePrivateWord) ? stretchesOf(words) : []).map((form) => nearest(form, names, { leastSlips: 1 })),
+    // Among further words, one slip: in the name, or in a word such as "team".
+    ...(words.some(isPrivateWord) ? stretchesOf(words) : []).map((form) => nearest(form, names, { leastSlips: 1 })),
+    ...(words.some(isLikePrivateWord) ? stretchesOf(words) : []),
     // After a word such as "team-", the start of a name is enough.
     bare !== room && bare.length >= 3 && names.find((name) => name.startsWith(bare)),
     plainForms.some((form) => TEAM_WORDS.includes(form)) && firstOf('team'),

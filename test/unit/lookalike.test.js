@@ -48,10 +48,15 @@ it.each([
   ...['ops-tema', 'ops-teams', 'opstem', 'taemops', 'the-ops-team', 'ops-priv', 'bobdm', 'md-bob', 'pmbob'].map(
     (room) => [room, bob],
   ),
-  ...['team-alpha-tasks', 'alpha-internal', 'alpha-chanel', 'team-alpah-tasks', 'taem-alpha-tasks'].map((room) => [
-    room,
-    alpha,
-  ]),
+  ...[
+    'team-alpha-tasks',
+    'alpha-internal',
+    'alpha-chanel',
+    'team-alpah-tasks',
+    'taem-alpha-tasks',
+    'interal-alpha',
+    'prv-alpha',
+  ].map((room) => [room, alpha]),
   ...['dm-with-bob', 'dm-with-bbo', 'msg-bob', 'dms'].map((room) => [room, bob]),
   ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
   ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
@@ -72,6 +77,7 @@ it.each([
   'alpha-news',
   'alpha-external',
   'alpha-interval',
+  'long-term-job',
   'tea',
 ])('leaves %s public', (room) => {
   expect(meantAs(room, KNOWN)).toBeUndefined();

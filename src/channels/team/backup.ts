@@ -9,11 +9,14 @@ import type { JsonObject } from '../../protocol/json.js';
 import { fromUser } from '../../protocol/line.js';
 import { adoptName, checkName } from '../../protocol/names.js';
 import { MAX_NOTE_LENGTH } from '../../protocol/sweep.js';
+import type { Team } from '../../store/teams.js';
 import { parseEntry, type TeamEntry } from './protocol/entry.js';
 import { parseAs } from './protocol/formats.js';
 import { recoveryNoteOf, restoredState } from './protocol/restoring.js';
 import type { NamedTeam } from './state.js';
 import { addTeam, changeTeam, freeTeamName, reload, rosterMark } from './state.js';
+
+export const isBackupDue = ({ backupDueAt = Infinity }: Team) => backupDueAt <= Date.now();
 
 export async function backUpTeam(call: Call, vault: Vault, named: NamedTeam): Promise<void> {
   const { team, state, replica } = reload(vault, named);

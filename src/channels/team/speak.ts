@@ -1,6 +1,7 @@
 // What the caller writes to a team: messages, changes of the board and of the roster, and bids.
 
 import type { Call } from '../../core/call.js';
+import { asOwnCall } from '../../mail/aside.js';
 import type { Landed, Vault } from '../../outbox/index.js';
 import { draftBeingSent } from '../../outbox/index.js';
 import type { Content } from '../../protocol/content.js';
@@ -10,6 +11,7 @@ import { ours } from '../../protocol/line.js';
 import { fileIdOf, splitContent } from '../../protocol/parts.js';
 import type { Team } from '../../store/teams.js';
 import { hasEnded, teamLabel } from '../../store/teams.js';
+import { backUpTeam, isBackupDue } from './backup.js';
 import { senderLabel } from './news.js';
 import { messageIdOfDraft, newMessageId } from './own-entries.js';
 import type { TeamWrite } from './post.js';
@@ -36,6 +38,9 @@ export async function getReady(call: Call, vault: Vault, named: Team): Promise<b
   else if (state.room.lines === 0) await tend(call, vault, named, { onlyRenews: true });
   const now = reload(vault, named);
   refuseUnlessMember(now.team);
+  // For one who only writes, and checks no inbox. Its job tells of a failure.
+  if (isBackupDue(now.team))
+    await asOwnCall(call, (own) => backUpTeam(own, vault, named), { isBackground: true }).catch(() => {});
   return mustRead;
 }
 

@@ -17,7 +17,7 @@ import { ours } from '../../protocol/line.js';
 import { HOUR_MS } from '../../protocol/time.js';
 import type { Team } from '../../store/teams.js';
 import { hasEnded, teamLabel } from '../../store/teams.js';
-import { backUpTeam } from './backup.js';
+import { backUpTeam, isBackupDue } from './backup.js';
 import { repeatFarewell } from './farewell.js';
 import { importOldTeam } from './old/import.js';
 import { keepOwnEntries, writeAdmissions } from './own-entries.js';
@@ -99,7 +99,7 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
       // Works out afresh when the next visit is due.
       changeTeam(vault, team);
     });
-    const { dueAt = Infinity, backupDueAt = Infinity, toldUnread = 0, standing } = team;
+    const { dueAt = Infinity, toldUnread = 0, standing } = team;
     // Once we are out of the team, this tells that they will not go.
     const release =
       standing !== 'catching-up' &&
@@ -118,7 +118,7 @@ export function teamJobs({ account, session }: AddressBook): Job[] {
     return [
       // What a pause holds back stays due, so the job must rest between its runs.
       (dueAt <= Date.now() || hasRead) && (paused ? { ...visit, isRenewal: true, restMs: HOUR_MS } : visit),
-      backupDueAt <= Date.now() && {
+      isBackupDue(team) && {
         ...job('back up', ours`The backup of ${label} could not be written`, (call, vault) =>
           backUpTeam(call, vault, team),
         ),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mailOf } from '../../channels/index.js';
 import { openForWriting, openTeam } from '../../channels/locate.js';
-import { backUpTeam } from '../../channels/team/backup.js';
+import { backUpTeam, isBackupDue } from '../../channels/team/backup.js';
 import { beginFarewell, repeatFarewell } from '../../channels/team/farewell.js';
 import { findMember } from '../../channels/team/members.js';
 import { handoverTo } from '../../channels/team/protocol/admitting.js';
@@ -200,7 +200,7 @@ export const listTeams = defineCapability({
       if (hasEnded(team)) return;
       await syncTeam(call, vault, team);
       await tend(call, vault, team);
-      if ((reload(vault, team).team.backupDueAt ?? Infinity) <= Date.now()) await backUpTeam(call, vault, team);
+      if (isBackupDue(reload(vault, team).team)) await backUpTeam(call, vault, team);
     };
     // What is stored can be shown whatever becomes of these.
     const noticeOf = (work: Promise<void>) =>

@@ -39,7 +39,8 @@ export function missedBy(replica: Replica, member: Member, isInDoubt: boolean): 
       !state.partial[held.subject]?.isDocument &&
       (held.stream === 'roster' || !onlyRoster) &&
       mayRead(held, member, isInDoubt) &&
-      (!held.copyTo.includes(member.tag) || isCopyMissed(held.copy, receipt?.seq ?? 0)),
+      // An entry that was not owed when the room started over still has a seq of the old numbering.
+      (held.copy > state.room.seq || !held.copyTo.includes(member.tag) || isCopyMissed(held.copy, receipt?.seq ?? 0)),
   );
 }
 

@@ -10,7 +10,7 @@ import type { Format, Receipt } from './formats.js';
 import { standingsOf } from './owed.js';
 import type { Replica } from './replica.js';
 import { isNoteSpent } from './restoring.js';
-import { formerMemberOf, type Member, memberOf, oldTagOf } from './roster.js';
+import { everOwners, formerMemberOf, type Member, memberOf, oldTagOf } from './roster.js';
 import type { Held } from './shelf.js';
 import type { Applicant, TeamState } from './state.js';
 import { isBeforeJoining } from './state.js';
@@ -151,13 +151,18 @@ function takeBid({ state }: Replica, id: string, by: Did, time: number): void {
   if (task && !task.done && !holderOf(task, time)) state.bids[id] ??= { by, time };
 }
 
+/** An owner's backup that lacks our admission cannot write to us, and its removal counts all the same. */
+function hidesRemoval({ state: { roster, founder }, me, shelf }: Replica, { remover = '', time }: Arrived): boolean {
+  const [sender, since] = [memberOf(roster, remover), memberOf(roster, me)?.since ?? Infinity];
+  return sender !== undefined && since <= time && everOwners(founder, shelf.about('roster')).has(sender.did);
+}
+
 /** `line` is absent for a record that is not for us, or is junk. */
 export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): void {
   const { state, me } = replica;
   const { seq, time, mark } = record;
   if (record.followsCut && line?.home !== state.home && mayHideRestart(state, line?.receipt)) noteBreak(replica);
-  // An owner's backup that lacks our admission cannot write to us, and its removal counts all the same.
-  if (!line && record.remover === state.roster.owner && memberOf(state.roster, me)) noteBreak(replica);
+  if (!line && hidesRemoval(replica, record)) noteBreak(replica);
   noteRead(state, record);
   state.room = { lines: Math.min(2, state.room.lines + 1), seq, time, mark };
   if (!line) return;
@@ -175,6 +180,8 @@ export function takeRecord(replica: Replica, record: Arrived, line?: TeamLine): 
   // It takes us for a member, so a backup has lost our admission.
   if (receipt && !join && state.joining && from !== me) replica.wantReceipt('asked');
   if (!memberOf(roster, from)) return;
+  // It waits to hear that it is still a member.
+  if (join && from !== me) replica.wantReceipt('asked');
   if (doesNotKnowUs(replica, line)) forgetRosterOf(replica, from, record);
   if (bid) takeBid(replica, bid, from, time);
   const isForUs = line.home !== state.home && line.for?.includes(memberOf(roster, me)?.tag ?? '');
@@ -228,13 +235,16 @@ function giveUp(replica: Replica): void {
   }
 }
 
-/** An admission from before our request may have ended, so it counts only if nobody shows more of the roster. */
-function isAdmitted(replica: Replica): boolean {
-  const { state, me } = replica;
-  const member = memberOf(state.roster, me);
-  if (!member || !isBeforeJoining(state, member.since)) return member !== undefined;
-  const lacksSome = Object.values(state.peers).some(({ receipt }) => lacksRoster(replica, receipt?.runs).length > 0);
-  return state.joining?.askedAt !== undefined && !state.stranger && !lacksSome;
+/** An admission from before our request may have ended, unless the owner has since written to us and shows no more of the roster. */
+function isAdmitted(replica: Replica, { since }: Member): boolean {
+  const { state } = replica;
+  const { roster, peers, joining } = state;
+  if (!isBeforeJoining(state, since)) return true;
+  return roster.members.some(({ did, x25519 }) => {
+    const { heardAt = 0, receipt } = peers[did] ?? {};
+    const isOwner = did === roster.owner || x25519 === joining?.ownerKey;
+    return isOwner && !isBeforeJoining(state, heardAt) && lacksRoster(replica, receipt?.runs).length === 0;
+  });
 }
 
 /** After any change. A membership ends only at the room's end, since a new admission may follow a removal. */
@@ -243,9 +253,9 @@ export function settle(replica: Replica, isAtHead: boolean): void {
   confirm(replica);
   giveUp(replica);
   forgetLostHome(replica);
-  const stranger = state.stranger?.did ?? '';
-  if (memberOf(state.roster, stranger) ?? formerMemberOf(state.roster, stranger)) state.stranger = undefined;
-  if (isAdmitted(replica)) {
+  const member = memberOf(state.roster, me);
+  if (member && isAdmitted(replica, member)) {
+    if (isBeforeJoining(state, member.since)) replica.news.push({ kind: 'joined', member, by: state.roster.owner });
     // A break hides no removal from the owner.
     const broke = state.roster.owner === me && !causeOfDoubt(replica) ? undefined : state.broke;
     Object.assign(state, { joining: undefined, broke });
@@ -255,6 +265,8 @@ export function settle(replica: Replica, isAtHead: boolean): void {
     Object.assign(state, { noted: undefined, noteDate: undefined, askedMs: undefined, base });
     replica.refreshRoster();
   }
+  const stranger = state.stranger?.did ?? '';
+  if (memberOf(state.roster, stranger) ?? formerMemberOf(state.roster, stranger)) state.stranger = undefined;
   if (!causeOfDoubt(replica)) state.approved = undefined;
   const removal = formerMemberOf(state.roster, me)?.removal;
   if (removal && isAtHead && !state.joining) state.ended ??= removal.hasLeft ? 'left' : 'removed';

@@ -260,7 +260,8 @@ export class Replica {
     const [was, is] = [memberOf(before, me), memberOf(roster, me)];
     // A newcomer is not told of what happened before its time.
     if (!was && is) state.newsFrom = Math.max(state.newsFrom, at);
-    if (at < state.newsFrom || isBeforeJoining(state, at)) return;
+    const isOurEnd = was && !is;
+    if ((at < state.newsFrom && !isOurEnd) || isBeforeJoining(state, at)) return;
     const tell = (kind: MembershipChange, member: Member) => {
       const isOurOwnFounding = by === me && !was;
       if (!isOurOwnFounding && ((was && is) || member.did === me)) this.news.push({ kind, member, by });

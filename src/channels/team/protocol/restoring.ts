@@ -40,7 +40,8 @@ export function recoveryNoteOf(replica: Replica): RecoveryNote {
     })),
     runs: (noted ?? holdings.runs().filter(([, stream]) => stream === 'roster')).slice(0, MAX_RUNS),
     term,
-    until: noteDate?.until ?? Math.max(0, ...admittedAt),
+    // The founder dates its own admission before it knows the service's clock.
+    until: noteDate?.until ?? Math.min(replica.now, Math.max(0, ...admittedAt)),
     handovers: handoversBefore(term, state.founder, shelf.about('roster')),
   };
 }

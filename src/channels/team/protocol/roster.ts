@@ -68,7 +68,7 @@ function termsOf(founder: Did, entries: TeamEntry[]): Term[] {
 }
 
 /** Also those whose handover lost to another, since a removal must never be undone. */
-function everOwners(founder: Did, entries: TeamEntry[]): Set<Did> {
+export function everOwners(founder: Did, entries: TeamEntry[]): Set<Did> {
   const owners = new Set([founder]);
   for (const owner of owners)
     for (const { by, event } of entries) if (by === owner && event?.type === 'handover') owners.add(event.did);
@@ -146,8 +146,11 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
     ...base.map((member) => withoutEntry(member, terms, note)),
   ];
   const closing = entries.find(({ by, event }) => by === owner && event?.type === 'close' && event.term === term);
-  // The note shows which admissions had ended, though we may lack the removals.
-  const hadEnded = ({ tag }: Member, at: number) => note && at <= note.until && !base.some((each) => each.tag === tag);
+  // The note shows which admissions had ended, though we may lack the removals. One that lacks the owner was only incomplete.
+  const hadEnded = ({ did, tag }: Member, at: number) => {
+    const listed = base.find((each) => each.did === did);
+    return note && at <= note.until && (listed ? listed.tag !== tag : did !== owner || term < note.term);
+  };
 
   const roster: Roster = { owner, term, members: [], former: [] };
   if (entries.some(({ by, event }) => event?.type === 'census' && owners.has(by))) roster.hasCensus = true;
