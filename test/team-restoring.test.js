@@ -66,6 +66,17 @@ describe('a restored key', () => {
     expect(await namesIn(fromKey(alice).agent)).toEqual(PAIR);
   });
 
+  it('admits a newcomer and ends its doubt, though its clock is hours ahead', async () => {
+    world.store.advance(-8 * 3600);
+    const team = await formTeam(world, PAIR);
+    world.store.room(team.room).keepNewest(0);
+    const [alice, bob] = team.members.map(fromKey);
+    await visit(alice);
+    const dave = await admit(alice, 'dave');
+    await meet(alice, dave, bob);
+    expect([await standingOf(alice), (await namesIn(bob.agent)).sort()]).toEqual(['member', ['alice', 'bob', 'dave']]);
+  });
+
   it('is told of no loss by a removal from before its time', async () => {
     const [alice] = (await formTeam(world, TRIO)).members;
     await remove(alice, 'carol');
@@ -171,18 +182,23 @@ describe('someone who is invited back', () => {
     expect([saidIn(await visit(bob)), await talkOf(carol.agent)]).toEqual(Array(2).fill(['welcome', 'thanks']));
   });
 
-  it('before hearing of the removal gets in, though a member tells of that first', async () => {
-    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
-    await remove(alice, 'carol');
-    await visit(bob);
-    world.store.reset();
-    await visit(carol);
-    await inviteBack(alice, carol);
-    await visit(bob, carol);
-    await meet(alice, carol, bob);
-    await carol.agent.say('team:ops', 'thanks');
-    expect(saidIn(await visit(bob))).toEqual(['thanks']);
-  });
+  it.each(['store', 'key'])(
+    'with its %s, before hearing of the removal, gets in though a member tells of that first',
+    async (has) => {
+      const team = await formTeam(world, TRIO);
+      const [alice, bob, before] = team.members;
+      await remove(alice, 'carol');
+      await visit(bob);
+      world.store.room(team.room).keepNewest(0);
+      const carol = has === 'key' ? { ...fromKey(before), name: 'carol' } : before;
+      await visit(carol);
+      await inviteBack(alice, carol);
+      await visit(bob, carol);
+      await meet(alice, carol, bob);
+      await carol.agent.say('team:ops', 'thanks');
+      expect(saidIn(await visit(bob))).toEqual(['thanks']);
+    },
+  );
 
   it('who was never out is told that it is in', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;

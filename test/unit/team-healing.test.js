@@ -328,6 +328,13 @@ it('comes to agree where a number that was used twice hides the newer version of
   expect(simulateHistory(core, 417, WORK_DEEDS).problems).toEqual({});
 });
 
+it.each([
+  ['a note that was written before the roster had come', 376],
+  ['a file that is owed again after the room has started over', 1251, WORK_DEEDS],
+])('heals after %s', (_, seed, deeds) => {
+  expect(simulateHistory(core, seed, deeds).problems).toEqual({});
+});
+
 it('takes only from the owner an entry by someone whose admission is lost', () => {
   const { world, homes } = team(3);
   const [alice, bob, carol] = homes;

@@ -236,10 +236,9 @@ function giveUp(replica: Replica): void {
 }
 
 /** An admission from before our request may have ended, unless the owner has since written to us and shows no more of the roster. */
-function isAdmitted(replica: Replica, { since }: Member): boolean {
+function isStillAdmitted(replica: Replica): boolean {
   const { state } = replica;
   const { roster, peers, joining } = state;
-  if (!isBeforeJoining(state, since)) return true;
   return roster.members.some(({ did, x25519 }) => {
     const { heardAt = 0, receipt } = peers[did] ?? {};
     const isOwner = did === roster.owner || x25519 === joining?.ownerKey;
@@ -254,8 +253,9 @@ export function settle(replica: Replica, isAtHead: boolean): void {
   giveUp(replica);
   forgetLostHome(replica);
   const member = memberOf(state.roster, me);
-  if (member && isAdmitted(replica, member)) {
-    if (isBeforeJoining(state, member.since)) replica.news.push({ kind: 'joined', member, by: state.roster.owner });
+  const isFromBefore = isBeforeJoining(state, member?.admission ? member.since : 0);
+  if (member && (!isFromBefore || isStillAdmitted(replica))) {
+    if (isFromBefore) replica.news.push({ kind: 'joined', member, by: state.roster.owner });
     // A break hides no removal from the owner.
     const broke = state.roster.owner === me && !causeOfDoubt(replica) ? undefined : state.broke;
     Object.assign(state, { joining: undefined, broke });

@@ -134,6 +134,8 @@ export const serviceTime = ({ offset, room }: TeamState, localTime = Date.now())
 /** The service stamped a line of ours with `time`, between two readings of the local clock. */
 export function noteClock(state: TeamState, time: number, sentAt: number, answeredAt: number): void {
   state.offset = time - Math.min(answeredAt, Math.max(sentAt, time));
+  // A restore is dated by the local clock, which may be ahead.
+  state.newsFrom = Math.min(state.newsFrom, time);
 }
 
 /** Whoever joins again, with no history, is also told of its earlier memberships. */
