@@ -13,7 +13,7 @@ import { isNoteSpent } from './restoring.js';
 import { everOwners, formerMemberOf, type Member, memberOf, oldTagOf } from './roster.js';
 import type { Held } from './shelf.js';
 import type { Applicant, TeamState } from './state.js';
-import { isBeforeJoining } from './state.js';
+import { hasStoppedAsking, isBeforeJoining } from './state.js';
 
 /** A line that we could open, whose signatures are good. */
 export interface TeamLine extends Omit<Format<'line'>, 'entries'> {
@@ -239,6 +239,8 @@ function giveUp(replica: Replica): void {
 function isStillAdmitted(replica: Replica): boolean {
   const { state } = replica;
   const { roster, peers, joining } = state;
+  // Whoever made the code may be gone.
+  if (hasStoppedAsking(state, replica.now)) return true;
   return roster.members.some(({ did, x25519 }) => {
     const { heardAt = 0, receipt } = peers[did] ?? {};
     const isOwner = did === roster.owner || x25519 === joining?.ownerKey;

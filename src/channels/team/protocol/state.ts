@@ -3,7 +3,7 @@
 import type { Cramped, Serving } from '../../../mail/resending.js';
 import type { Did } from '../../../protocol/did.js';
 import type { Name } from '../../../protocol/names.js';
-import { DAY_MS, HOUR_MS } from '../../../protocol/time.js';
+import { DAY_MS, HOUR_MS, LIFE_MS } from '../../../protocol/time.js';
 import type { BoardTask } from './board.js';
 import type { DocumentVersion } from './documents.js';
 import type { HeldRun, Receipt } from './formats.js';
@@ -141,6 +141,10 @@ export function noteClock(state: TeamState, time: number, sentAt: number, answer
 /** Whoever joins again, with no history, is also told of its earlier memberships. */
 export const isBeforeJoining = ({ joining }: TeamState, time: number) =>
   joining?.ownerKey !== undefined && time < (joining.askedAt ?? Infinity);
+
+/** Whoever was never admitted stops asking. */
+export const hasStoppedAsking = ({ joining, offset }: TeamState, now: number) =>
+  joining !== undefined && now > joining.expiresAt + offset + LIFE_MS;
 
 /** We have heard nothing from it in the present protocol. */
 export const hasNotUpgraded = ({ peers }: TeamState, { did, tag }: Member) =>

@@ -27,7 +27,7 @@ import type { Member } from './roster.js';
 import { formerMemberOf, handoversBefore, memberOf, removalsOf } from './roster.js';
 import { Holdings } from './runs.js';
 import type { Held, Shelf } from './shelf.js';
-import type { TeamState } from './state.js';
+import { hasStoppedAsking, type TeamState } from './state.js';
 
 /** A silent member is owed nothing, so each one speaks well before it counts as that. */
 const HEARTBEAT_MS = 14 * DAY_MS;
@@ -153,9 +153,8 @@ function notePushedOut(replica: Replica, oldest: number): void {
 
 /** When the room needs a line, so that the service does not delete it. */
 function renewalAt(replica: Replica): number {
-  const { room, joining, offset } = replica.state;
-  // Whoever was never admitted stops asking.
-  if (joining && replica.now > joining.expiresAt + offset + LIFE_MS) return Infinity;
+  const { room } = replica.state;
+  if (hasStoppedAsking(replica.state, replica.now)) return Infinity;
   if (room.lines < 2) return 0;
   const undelivered = replica.owed.filter(({ reach, heldBy }) => reach && heldBy.length === 0);
   if (awaited(replica, undelivered).length > 0) return room.time + RENEW_UNDELIVERED_MS;
