@@ -1,5 +1,5 @@
-import { lackingMembers } from '../../channels/team/protocol/reading.js';
 import type { Replica } from '../../channels/team/protocol/replica.js';
+import { lackingMembers } from '../../channels/team/protocol/settling.js';
 import { hasNotUpgraded } from '../../channels/team/protocol/state.js';
 import { labelsOf, notUpgradedNotices, standingLine } from '../../channels/team/standing.js';
 import { reload } from '../../channels/team/state.js';

@@ -16,6 +16,7 @@ const MODULES = [
     'reading',
     'replica',
     'roster',
+    'settling',
     'state',
     'writing',
   ].map((name) => `channels/team/protocol/${name}`),

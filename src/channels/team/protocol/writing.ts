@@ -21,11 +21,11 @@ import { type EntryStream, FOR_EVER, inTimeOrder, owedUntil, type TeamEntry } fr
 import type { Receipt } from './formats.js';
 import { isSilent, mayRead, missedBy, untold } from './owed.js';
 import type { TeamLine } from './reading.js';
-import { lackingMembers } from './reading.js';
 import type { Replica } from './replica.js';
 import type { Member } from './roster.js';
 import { formerMemberOf, handoversBefore, memberOf, removalsOf } from './roster.js';
 import { Holdings } from './runs.js';
+import { lackingMembers } from './settling.js';
 import type { Held, Shelf } from './shelf.js';
 import { hasStoppedAsking, type TeamState } from './state.js';
 
