@@ -27,7 +27,14 @@ export class MonthAlone {
   }
 
   #setClock() {
-    renameSync(this.user.file('clock.new', String(Math.round(this.day * DAY_MS))), join(this.user.base, 'clock'));
+    const written = this.user.file('clock.new', String(Math.round(this.day * DAY_MS)));
+    for (let tries = 1; ; tries++)
+      try {
+        return renameSync(written, join(this.user.base, 'clock'));
+      } catch (error) {
+        // Windows refuses while the listener is reading it.
+        if (error.code !== 'EPERM' || tries === 1000) throw error;
+      }
   }
 
   /** Options for a command that shares the listener's clock. */
