@@ -51,6 +51,7 @@ const stretchesOf = (words: string[]) =>
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
   if (room === 'lobby') return known.find(([name]) => name === room)?.[1];
   const names = known.map(([name]) => name);
+  const tellingNames = names.filter(({ length }) => length >= TELLING_LENGTH);
   const firstOf = (kind: Address['kind']) => known.find(([, address]) => address.kind === kind)?.[0];
   const forms = [room, ...withoutAddedWords(room, isAddedWord)];
   // "tools" is no "to ops" with a slip.
@@ -59,6 +60,7 @@ export function meantAs(room: string, known: [name: string, address: Address][])
   const meant = [
     ...forms,
     ...forms.map((form) => names.find((name) => skeletonOf(name) === skeletonOf(form))),
+    ...withoutAddedWords(room, (word) => FILLERS.includes(word)).map((form) => nearest(form, tellingNames)),
     // Even in a short name: a refusal costs one more call, and a post stays public.
     ...plainForms.map((form) => nearest(form, names, { leastSlips: 1 })),
     // Among further words, one slip: in the name, or in a word such as "team".

@@ -56,6 +56,7 @@ it.each([
     'taem-alpha-tasks',
     'interal-alpha',
     'prv-alpha',
+    'alpahchat',
   ].map((room) => [room, alpha]),
   ...['dm-with-bob', 'dm-with-bbo', 'msg-bob', 'dms'].map((room) => [room, bob]),
   ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
