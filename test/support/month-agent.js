@@ -69,7 +69,8 @@ export class Agent {
     const [server, startedAt] = [this.#server, performance.now()];
     const result = await server.call(tool, args).catch(({ message }) => void this.errors.push(message));
     onResult?.();
-    if (this.#server !== server) return undefined;
+    // A kill at a request of its background work can cross the result, which the model then has all the same.
+    if (this.#server !== server) return result;
     const wasSlow = performance.now() - startedAt > 2500;
     if (cancelLate)
       await server.client.notification({ method: 'notifications/cancelled', params: { requestId: server.lastCallId } });
