@@ -1,5 +1,5 @@
-import { renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { setClockFile } from './clock-file.js';
 
 const CLOCK_SHIM = new URL('./clock-shim.js', import.meta.url).href;
 
@@ -38,15 +38,7 @@ export class Agent {
   }
 
   setClock(elapsedMs) {
-    const next = this.user.file('clock.new', String(elapsedMs + this.skewMs));
-    for (let tries = 1; ; tries++) {
-      try {
-        return renameSync(next, join(this.user.base, 'clock'));
-      } catch (error) {
-        // Windows refuses while the server is reading it.
-        if (error.code !== 'EPERM' || tries === 1000) throw error;
-      }
-    }
+    setClockFile(this.user, elapsedMs + this.skewMs);
   }
 
   async #start() {

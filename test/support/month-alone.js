@@ -1,7 +1,7 @@
 // Thirty days in which one user runs nothing but `listen`. Its clock follows the service's.
-import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setClockFile } from './clock-file.js';
 import { makeKey, seededRandom } from './keys.js';
 
 const CLOCK_SHIM = new URL('./clock-shim.js', import.meta.url).href;
@@ -27,14 +27,7 @@ export class MonthAlone {
   }
 
   #setClock() {
-    const written = this.user.file('clock.new', String(Math.round(this.day * DAY_MS)));
-    for (let tries = 1; ; tries++)
-      try {
-        return renameSync(written, join(this.user.base, 'clock'));
-      } catch (error) {
-        // Windows refuses while the listener is reading it.
-        if (error.code !== 'EPERM' || tries === 1000) throw error;
-      }
+    setClockFile(this.user, Math.round(this.day * DAY_MS));
   }
 
   /** Options for a command that shares the listener's clock. */

@@ -19,12 +19,18 @@ export interface RecoveryNote extends NoteDate {
   handovers: TeamEntry[];
 }
 
+/** The ids of the removals that this member's `admit` names, if it has one. */
+export function removalsNamedBy({ shelf }: Replica, member: Member | undefined): string[] | undefined {
+  const event = member?.admission ? shelf.open(member.admission).event : undefined;
+  return event?.type === 'admit' ? event.after : undefined;
+}
+
 /** The ids of the removals of this key that we hold, or that its admission or the note names. */
-export function knownRemovals({ state, shelf }: Replica, did: Did): string[] {
+export function knownRemovals(replica: Replica, did: Did): string[] {
+  const { state, shelf } = replica;
   const held = removalsOf(did, state.founder, shelf.about('roster')).map(({ id }) => id);
-  const { admission } = memberOf(state.roster, did) ?? {};
-  const event = admission && shelf.open(admission).event;
-  const named = event && event.type === 'admit' ? event.after : state.base.find((member) => member.did === did)?.after;
+  const named =
+    removalsNamedBy(replica, memberOf(state.roster, did)) ?? state.base.find((member) => member.did === did)?.after;
   return [...new Set([...held, ...(named ?? [])])];
 }
 

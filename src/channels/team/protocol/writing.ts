@@ -22,6 +22,7 @@ import type { Receipt } from './formats.js';
 import { isSilent, mayRead, missedBy, untold } from './owed.js';
 import type { TeamLine } from './reading.js';
 import type { Replica } from './replica.js';
+import { removalsNamedBy } from './restoring.js';
 import type { Member } from './roster.js';
 import { formerMemberOf, handoversBefore, memberOf, removalsOf } from './roster.js';
 import { Holdings } from './runs.js';
@@ -88,10 +89,9 @@ function receiptOf(replica: Replica, pending: TeamEntry[]): Receipt {
 }
 
 /** A new admission must name these, and we may be the last to hold them. */
-function ourRemovals({ state, me, shelf }: Replica): TeamEntry[] {
-  const { admission } = formerMemberOf(state.roster, me) ?? {};
-  const { event } = admission ? shelf.open(admission) : {};
-  const named = event?.type === 'admit' ? event.after : [];
+function ourRemovals(replica: Replica): TeamEntry[] {
+  const { state, me, shelf } = replica;
+  const named = removalsNamedBy(replica, formerMemberOf(state.roster, me)) ?? [];
   return inTimeOrder(removalsOf(me, state.founder, shelf.about('roster')))
     .filter(({ id }) => !named.includes(id))
     .slice(-MOST_SHOWN_REMOVALS);
