@@ -246,18 +246,18 @@ it('takes a room or a namespace named like a team or a contact only as a whole p
     ['ops', 'ops/plan'],
   ])
     await expect(alice.agent.writeNote(namespace, key, 'x')).rejects.toThrow('would be public');
-  for (const room of ['#ops', '/ops', 'ops/', 'opz', 'osp', 'op', 'bem', 'ops-chat'])
+  for (const room of ['#ops', '/ops', 'ops/', 'opz', 'osp', 'op', 'bem', 'ops-chat', 'opzchat', 'tobne'])
     await expect(alice.agent.say(room, 'x')).rejects.toThrow('would be a public room');
   expect((await alice.cli(['note', 'write', '/kv/ops', 'plan', 'x'])).stdout).toMatch(/^public: /m);
 });
 
 it('asks only once about a public room that is merely like a short private name', async () => {
   const { alice } = await circle(world);
-  for (const room of ['gen', 'ops', 'ops-chat']) {
+  for (const room of ['gen', 'tools', 'ops', 'ops-chat']) {
     await expect(alice.agent.say(room, 'x')).rejects.toThrow('would be a public room');
     await alice.agent.say(`/r/${room}`, 'x');
   }
-  expect((await alice.agent.say('gen', 'y')).audience).toBe('public');
+  for (const room of ['gen', 'tools']) expect((await alice.agent.say(room, 'y')).audience).toBe('public');
   for (const room of ['ops', 'ops-chat'])
     await expect(alice.agent.say(room, 'y')).rejects.toThrow('would be a public room');
 });

@@ -17,6 +17,7 @@ import { withoutPrivateWords } from './spellings.js';
 const TEAM_WORDS = ['team', 'teams', 'private', 'priv', 'internal'];
 const PERSON_WORDS = ['dm', 'dms', 'pm', 'msg', 'direct', 'contact'];
 const FILLERS = ['md', 'dn', 'to', 'chat', 'room', 'channel', 'group', 'the', 'my', 'our'];
+/** Words in their own right, though each is close to "internal". */
 const NO_SLIPS = ['external', 'interval', 'eternal'];
 const MOST_ADDED_WORDS = 2;
 /** In a shorter name, one slip may well be another word. */
@@ -25,53 +26,44 @@ const TELLING_LENGTH = 5;
 /** Without separators and doubled letters. */
 const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
-const isPrivateWord = (word: string) => [...TEAM_WORDS, ...PERSON_WORDS].includes(word);
-const isLikePrivateWord = (word: string) =>
-  isPrivateWord(word) || (!NO_SLIPS.includes(word) && !!nearest(word, TEAM_WORDS));
-const isAddedWord = (word: string) => isLikePrivateWord(word) || FILLERS.includes(word) || !!nearest(word, ['channel']);
+const isPrivateWord = (word: string) =>
+  PERSON_WORDS.includes(word) || TEAM_WORDS.includes(nearest(word, [...TEAM_WORDS, ...NO_SLIPS]) ?? '');
+const isAddedWord = (word: string) => isPrivateWord(word) || FILLERS.includes(word) || !!nearest(word, ['channel']);
 
-/** All that `name` can be without words such as "team" at either end. `isGlued` says which of them need no separator. */
-function withoutAddedWords(name: string, isGlued: (word: string) => boolean, most = MOST_ADDED_WORDS): string[] {
-  if (most === 0) return [];
-  return [...name]
-    .flatMap((char, at) => {
-      const isSeparator = char === '-' || char === '_';
-      const [start, end] = [name.slice(0, at), name.slice(at + Number(isSeparator))];
-      const goes = isSeparator ? isAddedWord : isGlued;
-      return [goes(start) ? end : '', goes(end) ? start : ''];
-    })
-    .flatMap((rest) => (rest ? [rest, ...withoutAddedWords(rest, isGlued, most - 1)] : []));
+/** `name`, and all that it can be without words such as "team" at either end, with a separator or glued on. */
+function withoutAddedWords(name: string, most = MOST_ADDED_WORDS): string[] {
+  const shorter = [...name].flatMap((char, at) => {
+    const [start, end] = [name.slice(0, at), name.slice(at + Number(char === '-' || char === '_'))];
+    return [isAddedWord(start) && end, isAddedWord(end) && start];
+  });
+  return [name, ...shorter.flatMap((rest) => (rest && most > 0 ? withoutAddedWords(rest, most - 1) : []))];
 }
 
 /** Each word, and each run of neighbouring words. */
 const stretchesOf = (words: string[]) =>
   words.flatMap((_, from) => words.slice(from).map((_, more) => words.slice(from, from + more + 1).join('-')));
 
-/** The private address that `room` may have been meant as. `known` has each address under each of its names. */
+/**
+ * The private address that `room` may have been meant as. `known` has each address under each of its names.
+ * It errs towards a match, even in a short name: a refusal costs one more call, and a post stays public.
+ */
 export function meantAs(room: string, known: [name: string, address: Address][]): Address | undefined {
   if (room === 'lobby') return known.find(([name]) => name === room)?.[1];
   const names = known.map(([name]) => name);
-  const tellingNames = names.filter(({ length }) => length >= TELLING_LENGTH);
   const firstOf = (kind: Address['kind']) => known.find(([, address]) => address.kind === kind)?.[0];
-  const forms = [room, ...withoutAddedWords(room, isAddedWord)];
-  // "tools" is no "to ops" with a slip.
-  const plainForms = [room, ...withoutAddedWords(room, isPrivateWord)];
-  const [bare, words] = [withoutPrivateWords(room), room.split(/[-_]+/)];
-  const meant = [
+  const [cores, bare, words] = [withoutAddedWords(room), withoutPrivateWords(room), room.split(/[-_]+/)];
+  // Beside a word such as "team", the name may stand among any further words.
+  const forms = [...cores, ...(words.some(isPrivateWord) ? stretchesOf(words) : [])];
+  const likeliestFirst = [
     ...forms,
     ...forms.map((form) => names.find((name) => skeletonOf(name) === skeletonOf(form))),
-    ...withoutAddedWords(room, (word) => FILLERS.includes(word)).map((form) => nearest(form, tellingNames)),
-    // Even in a short name: a refusal costs one more call, and a post stays public.
-    ...plainForms.map((form) => nearest(form, names, { leastSlips: 1 })),
-    // Among further words, one slip: in the name, or in a word such as "team".
-    ...(words.some(isPrivateWord) ? stretchesOf(words) : []).map((form) => nearest(form, names, { leastSlips: 1 })),
-    ...(words.some(isLikePrivateWord) ? stretchesOf(words) : []),
+    ...forms.map((form) => nearest(form, names, { leastSlips: 1 })),
     // After a word such as "team-", the start of a name is enough.
     bare !== room && bare.length >= 3 && names.find((name) => name.startsWith(bare)),
-    plainForms.some((form) => TEAM_WORDS.includes(form)) && firstOf('team'),
+    cores.some((core) => TEAM_WORDS.includes(core)) && firstOf('team'),
     ['dm', 'dms'].includes(room) && firstOf('dm'),
   ];
-  return meant.map((wanted) => known.find(([name]) => name === wanted)?.[1]).find(Boolean);
+  return likeliestFirst.map((wanted) => known.find(([name]) => name === wanted)?.[1]).find(Boolean);
 }
 
 function privateLookalike({ session }: Call, room: OwnName): Line | undefined {

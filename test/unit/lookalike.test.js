@@ -60,6 +60,8 @@ it.each([
   ].map((room) => [room, alpha]),
   ...['dm-with-bob', 'dm-with-bbo', 'msg-bob', 'dms'].map((room) => [room, bob]),
   ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
+  ...['opzchat', 'tobbo', 'myosp', 'taemopz', 'thebopchat', 'taem-opz-tasks'].map((room) => [room, bob]),
+  ...['myteam', 'teamchat'].map((room) => [room, alpha]),
   ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);
@@ -68,8 +70,6 @@ it.each([
 
 it.each([
   'lobby',
-  'tools',
-  'chatbot',
   'ai',
   'dev',
   'general-chat',
@@ -78,8 +78,25 @@ it.each([
   'alpha-news',
   'alpha-external',
   'alpha-interval',
-  'long-term-job',
+  'topics',
+  'chatter',
   'tea',
 ])('leaves %s public', (room) => {
   expect(meantAs(room, KNOWN)).toBeUndefined();
+});
+
+it('refuses every slip in every name, with any added word on either side', () => {
+  const slipsIn = (name) =>
+    [...name].flatMap((char, at) => {
+      const [start, end] = [name.slice(0, at), name.slice(at + 1)];
+      return [start + end, `${start}z${end}`, `${start}z${char}${end}`, start + end.slice(0, 1) + char + end.slice(1)];
+    });
+  const rooms = ['qa', 'bob', 'alpha', 'red-team']
+    .flatMap(slipsIn)
+    .flatMap((slip) =>
+      ['team', 'taem', 'dm', 'to', 'chat', 'my', 'room'].flatMap((word) =>
+        ['', '-', '_'].flatMap((separator) => [word + separator + slip, slip + separator + word]),
+      ),
+    );
+  expect(rooms.filter((room) => !meantAs(room, KNOWN))).toEqual([]);
 });
