@@ -200,6 +200,33 @@ describe('someone who is invited back', () => {
     },
   );
 
+  it.each([
+    ['removal', (alice) => remove(alice, 'carol'), false],
+    ['leave', (_, carol) => carol.agent.leaveTeam('ops'), false],
+    ['removal, and forgot the team where it joins', (alice) => remove(alice, 'carol'), true],
+  ])('is back on its second computer too, which had read of its %s', async (_, end, forgets) => {
+    const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+    await alice.agent.say('team:ops', 'before');
+    await visit(carol);
+    const laptop = await copyHome(world, carol);
+    await end(alice, carol);
+    await meet(laptop, carol, alice, bob);
+    if (forgets) await carol.agent.forget('team:ops');
+    await alice.agent.say('team:ops', 'while out');
+    await meet(laptop);
+    expect(await standingOf(laptop)).toMatch(/left|removed/);
+
+    await inviteBack(alice, carol);
+    await meet(alice, carol, bob);
+    await alice.agent.say('team:ops', 'welcome');
+    expect(changesIn(await meet(laptop, alice))).toEqual(['joined @me']);
+    await laptop.agent.say('team:ops', 'thanks');
+    expect([await talkOf(laptop.agent), saidIn(await visit(bob))]).toEqual([
+      ['before', 'welcome', 'thanks'],
+      ['welcome', 'thanks'],
+    ]);
+  });
+
   it('who was never out is told that it is in', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     moveClock(world, 9 * DAY);

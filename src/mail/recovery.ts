@@ -60,14 +60,16 @@ async function restoreBackups(call: Call, vault: Vault, channels: Channel[]): Pr
   const [namespace, closed] = [namespaceOf(vault), closedRooms.all()];
   const known = new Set<string>([
     ...[...conversations.all(), ...closed].map(({ room }) => keyOf(vault, 'dm', room)),
-    ...[...teams.all(), ...closed].map(({ room }) => keyOf(vault, 'team', room)),
+    ...[...teams.current(), ...closed].map(({ room }) => keyOf(vault, 'team', room)),
   ]);
   const keys = (await fetchKeys(call, namespace)).filter(isName).filter((key) => !known.has(key));
   await limitTo(8).map(keys.slice(0, MAX_BACKUPS), async (key) => {
     const note = (await fetchNote(call, { namespace, key }))?.reveal() ?? '';
     const backup = tryParseObject(vault.unseal(note)?.toString() ?? '') ?? {};
     const { room, closedAt } = backup;
-    if (typeof room === 'string' && isName(room) && isCount(closedAt)) closedRooms.save({ room, seq: closedAt });
+    // A team's note says more again once its key is invited back.
+    if (typeof room === 'string' && isName(room) && isCount(closedAt) && key === keyOf(vault, 'dm', room))
+      closedRooms.save({ room, seq: closedAt });
     else for (const channel of channels) channel.restore?.(vault, backup);
   });
 }

@@ -9,10 +9,11 @@ import type { JsonObject } from '../../protocol/json.js';
 import { fromUser } from '../../protocol/line.js';
 import { adoptName, checkName } from '../../protocol/names.js';
 import { MAX_NOTE_LENGTH } from '../../protocol/sweep.js';
-import type { Team } from '../../store/teams.js';
+import { hasEnded, type Team } from '../../store/teams.js';
 import { parseEntry, type TeamEntry } from './protocol/entry.js';
 import { parseAs } from './protocol/formats.js';
-import { recoveryNoteOf, restoredState } from './protocol/restoring.js';
+import { recoveryNoteOf, showsReturn, startFromNote } from './protocol/restoring.js';
+import { newTeamState } from './protocol/state.js';
 import type { NamedTeam } from './state.js';
 import { addTeam, changeTeam, freeTeamName, reload, rosterMark } from './state.js';
 
@@ -43,7 +44,7 @@ export async function backUpTeam(call: Call, vault: Vault, named: NamedTeam): Pr
   });
 }
 
-/** Does nothing unless it is the backup of a team that is not stored here. */
+/** Does nothing unless it is the backup of a team that is not stored here, or that our key has joined again. */
 export function restoreTeam(vault: Vault, note: JsonObject): void {
   const { teams, database } = vault.account;
   const backup = parseAs('backup', note);
@@ -68,16 +69,11 @@ export function restoreTeam(vault: Vault, note: JsonObject): void {
     handovers: handovers.flatMap((signed) => parseEntry(signed) ?? []),
   };
   database.transaction(() => {
-    if (teams.all().some((team) => team.room === room)) return;
-    const team = addTeam(
-      vault,
-      freeTeamName(vault, wanted),
-      room,
-      restoredState(owner, recovery, Date.now()),
-      ownersName,
-    );
+    const known = teams.all().find((team) => team.room === room);
+    if (known && !(hasEnded(known) && showsReturn(reload(vault, known).replica, recovery))) return;
+    const team = known ?? addTeam(vault, freeTeamName(vault, wanted), room, newTeamState(owner), ownersName);
     changeTeam(vault, team, (replica) => {
-      for (const handover of recovery.handovers) replica.keep(handover);
+      startFromNote(replica, recovery);
       // The note is left as it is until this home knows more than it does.
       replica.state.backup = { at: Date.now(), roster: rosterMark(replica.state) };
     });

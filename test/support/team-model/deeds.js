@@ -56,7 +56,7 @@ export function invite(owner, person) {
   const [secret, expiresAt] = [world.hex(32), world.now + owner.skew + core.CODE_LIFE_MS];
   owner.state.codes.push({ secret, expiresAt });
   const home = world.homesOf(person)[0] ?? new Home(world, person, core.newTeamState(world.founder.did));
-  world.homes = [...world.homes.filter((other) => other.person !== person), home];
+  world.homes = [...world.homes.filter((other) => other !== home), home];
   const joining = { secret, name: person.name, expiresAt, ownerKey: owner.person.x25519 };
   Object.assign(home.state, { joining, receiptDue: 'urgent', ended: undefined });
   person.backup = undefined;

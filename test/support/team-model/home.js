@@ -177,18 +177,31 @@ export class Home {
     return true;
   }
 
+  get #rosterMark() {
+    return this.core.tagsOf(this.state.roster.members).join('') + this.state.roster.term;
+  }
+
   /** The note by which the key alone finds the team. */
   backUp() {
-    const { roster } = this.state;
-    const mark = this.core.tagsOf(roster.members).join('') + roster.term;
-    if (this.state.backup?.roster === mark) return;
-    this.state.backup = { roster: mark };
+    if (this.state.backup?.roster === this.#rosterMark) return;
+    this.state.backup = { roster: this.#rosterMark };
     this.person.note = this.core.recoveryNoteOf(this.replica);
+  }
+
+  /** As restoreTeam does. */
+  startFromNote() {
+    this.change((replica) => this.core.startFromNote(replica, this.person.note));
+    this.state.backup = { roster: this.#rosterMark };
   }
 
   /** An inbox check. */
   visit() {
-    if (this.state.ended && !this.person.lies) return;
+    const { core, person, state, world } = this;
+    if (state.ended && person.note && core.showsReturn(this.replica, person.note)) {
+      this.startFromNote();
+      world.count('homes that followed their key back in');
+    }
+    if (state.ended && !person.lies) return;
     this.sync();
     this.shelf.hidden.clear();
     if (!this.canWrite) return;

@@ -9,15 +9,9 @@ function replace(world, old, home) {
   home.isCopy = old.isCopy = true;
 }
 
-/** As restoreTeam does. */
 export function fromNote(world, person) {
-  const state = world.core.restoredState(world.founder.did, person.note, world.now);
-  const home = new Home(world, person, state);
-  home.change((replica) => {
-    replica.refreshRoster();
-    for (const handover of person.note.handovers) replica.keep(handover);
-  });
-  state.backup = { roster: world.core.tagsOf(state.roster.members).join('') + state.roster.term };
+  const home = new Home(world, person, world.core.newTeamState(world.founder.did));
+  home.startFromNote();
   return home;
 }
 

@@ -7,8 +7,8 @@ import type { TeamEntry } from './entry.js';
 import type { HeldRun } from './formats.js';
 import type { Replica } from './replica.js';
 import type { BaseMember, Member, NoteDate } from './roster.js';
-import { handoversBefore, memberOf, removalsOf } from './roster.js';
-import { newTeamState } from './state.js';
+import { formerMemberOf, handoversBefore, memberOf, removalsOf, rosterOf } from './roster.js';
+import type { TeamState } from './state.js';
 
 const MAX_RUNS = 10;
 
@@ -52,17 +52,39 @@ export function recoveryNoteOf(replica: Replica): RecoveryNote {
   };
 }
 
-/** Its replica has yet to keep the note's handovers. */
-export const restoredState = (founder: Did, { members, runs, term, until }: RecoveryNote, now: number) =>
-  newTeamState(founder, {
-    base: members.map(({ name, did, x25519, tag, after }) => ({ name, did, x25519, tag, after, since: now })),
-    noted: runs,
-    noteDate: runs && { term, until },
+const baseOf = ({ members }: RecoveryNote, since: number): BaseMember[] =>
+  members.map(({ name, did, x25519, tag, after }) => ({ name, did, x25519, tag, after, since }));
+
+const dateOf = ({ runs, term, until }: RecoveryNote) => runs && { term, until };
+
+export function startFromNote(replica: Replica, note: RecoveryNote): void {
+  const { state, me, now } = replica;
+  const wasOut = state.ended !== undefined;
+  Object.assign(state, {
+    base: baseOf(note, now),
+    noted: note.runs,
+    noteDate: dateOf(note),
+    askedMs: undefined,
     newsFrom: now,
     // The room may have started over since the note was written.
-    broke: { count: 0, after: 0, marks: [] },
+    broke: { count: state.breaks, after: state.room.time, marks: [] },
+    sent: { ...state.sent, at: 0 },
     receiptDue: 'urgent',
-  });
+    ended: undefined,
+    farewell: undefined,
+  } satisfies Partial<TeamState>);
+  replica.refreshRoster();
+  for (const handover of note.handovers) replica.keep(handover);
+  const member = wasOut && memberOf(state.roster, me);
+  if (member) replica.news.push({ kind: 'joined', member, by: state.roster.owner });
+}
+
+/** A home that is out reads the room no more. So only the note tells it that its key has joined again from another. */
+export function showsReturn({ state, me, shelf, now }: Replica, note: RecoveryNote): boolean {
+  const entries = [...shelf.about('roster'), ...note.handovers.filter(({ id }) => !shelf.has(id))];
+  const member = memberOf(rosterOf(state.founder, baseOf(note, now), entries, dateOf(note)), me);
+  return member !== undefined && member.tag !== formerMemberOf(state.roster, me)?.tag;
+}
 
 /** Whether no further roster entry can be expected from this member. */
 function holdsNoMore(replica: Replica, { did }: Member): boolean {
