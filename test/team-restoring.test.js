@@ -161,6 +161,32 @@ it.each(['owner', 'former owner'])(
   },
 );
 
+describe('a handover after a break', () => {
+  it('does not go to someone whose removal is lost, and who no longer reads', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, , carol] = team.members;
+    const backup = await copyHome(world, alice);
+    await remove(alice, 'carol');
+    await visit(carol);
+    world.store.room(team.room).keepNewest(0);
+    await meet(backup, carol);
+    await expect(backup.agent.handOverTeam('ops', 'carol')).rejects.toThrow('may be out of the team');
+    await backup.agent.inviteToTeam('ops');
+  });
+
+  it("goes once the heir has looked, though the break was only the owner's", async () => {
+    const team = await formTeam(world, PAIR);
+    const [alice, bob] = team.members;
+    await bob.agent.say('team:ops', 'missed');
+    world.store.room(team.room).keepNewest(0);
+    moveClock(world, HOUR);
+    await expect(alice.agent.handOverTeam('ops', 'bob')).rejects.toMatchObject({ code: 'BUSY' });
+    await visit(bob);
+    await alice.agent.handOverTeam('ops', 'bob');
+    await bob.agent.inviteToTeam('ops');
+  });
+});
+
 describe('someone who is invited back', () => {
   it.each([
     ['removal, and is removed again', (alice) => remove(alice, 'carol'), true],

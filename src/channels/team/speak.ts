@@ -20,6 +20,7 @@ import { causeOfDoubt, needsApproval } from './protocol/doubt.js';
 import { streamOf, type TeamEntry, taskOfEntry } from './protocol/entry.js';
 import type { TeamEvent } from './protocol/formats.js';
 import type { Replica } from './protocol/replica.js';
+import type { Member } from './protocol/roster.js';
 import { composeEntry, postingOf, tagsOf } from './protocol/writing.js';
 import { refuseUnlessMember } from './standing.js';
 import { changeTeam, reload } from './state.js';
@@ -172,5 +173,15 @@ export async function bidFor(call: Call, vault: Vault, team: Team, task: Line): 
     landsOnce: false,
     isRoutine: true,
     compose: (replica) => postingOf(replica, { bid: task }),
+  });
+}
+
+export async function askForReceipt(call: Call, vault: Vault, team: Team, { tag }: Member): Promise<void> {
+  await postLines(call, vault, team, {
+    summary: summaryOf('upkeep', team.name),
+    text: '',
+    landsOnce: false,
+    isRoutine: true,
+    compose: (replica) => postingOf(replica, { for: [tag] }),
   });
 }

@@ -5,11 +5,11 @@ import { backUpTeam, isBackupDue } from '../../channels/team/backup.js';
 import { beginFarewell, repeatFarewell } from '../../channels/team/farewell.js';
 import { findMember } from '../../channels/team/members.js';
 import { handoverTo } from '../../channels/team/protocol/admitting.js';
-import { causeOfDoubt } from '../../channels/team/protocol/doubt.js';
+import { causeOfDoubt, mayBeOut } from '../../channels/team/protocol/doubt.js';
 import { memberOf } from '../../channels/team/protocol/roster.js';
 import type { TeamState } from '../../channels/team/protocol/state.js';
 import { hasNotUpgraded } from '../../channels/team/protocol/state.js';
-import { speak } from '../../channels/team/speak.js';
+import { askForReceipt, speak } from '../../channels/team/speak.js';
 import { changeTeam, reload } from '../../channels/team/state.js';
 import { syncTeam, TRUST_MS } from '../../channels/team/sync.js';
 import { takeTeamTurn, tend } from '../../channels/team/tend.js';
@@ -140,6 +140,14 @@ export const handOverTeam = defineCapability({
         'BUSY',
         ours`This home lacks part of the roster. Try again after another member's next inbox check.`,
       );
+    // It would never learn that it owns the team, and nobody else could.
+    if (mayBeOut(replica.state, heir.did)) {
+      await askForReceipt(call, vault, team, heir);
+      throw failure(
+        'BUSY',
+        ours`That member has not been heard from since the service lost lines, and may be out of the team. Try again after their next inbox check with writing on.`,
+      );
+    }
     await speak(call, vault, team, { event: handoverTo(replica, heir.did) });
     return describeTeam(vault, team, await voidCodes(call, vault, team, replica.state));
   },

@@ -55,7 +55,7 @@ export function disagreement(world) {
       const lacking = key && homes.find(lacks);
       if (lacking) return ['talk', `${lacking.person.name} lacks ${id}, which ${holder.person.name} holds`];
     }
-  // Only an owner lifts doubt.
-  const doubter = homes.some(({ isOwner }) => isOwner) && homes.find((home) => core.causeOfDoubt(home.replica));
+  if (!homes.some(({ isOwner }) => isOwner)) return ['no owner', homes.map(rosterText).join('\n')];
+  const doubter = homes.find((home) => core.causeOfDoubt(home.replica));
   return doubter && ['doubt', `${doubter.person.name}: ${core.causeOfDoubt(doubter.replica)}`];
 }

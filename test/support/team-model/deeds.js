@@ -105,7 +105,7 @@ export const OWNER_DEEDS = {
     0.6,
     (home) => {
       const heir = otherMember(home, ({ lies }) => !lies);
-      if (!heir || home.core.causeOfDoubt(home.replica)) return;
+      if (!heir || home.core.causeOfDoubt(home.replica) || home.core.mayBeOut(home.state, heir.did)) return;
       home.speak({ event: home.core.handoverTo(home.replica, heir.did) });
       home.world.count('handovers');
     },

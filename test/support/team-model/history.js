@@ -101,9 +101,7 @@ export function simulateHistory(core, seed, moreDeeds) {
     if (home) takeTurn(world, home);
   }
   calmDown(world);
-  const homes = remainingHomes(world);
-  world.counts['homes that had to agree'] = homes.length;
-  if (!homes.some(({ isOwner }) => isOwner)) world.count('teams left without an owner');
+  world.counts['homes that had to agree'] = remainingHomes(world).length;
   return world;
 }
 

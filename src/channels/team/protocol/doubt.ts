@@ -51,9 +51,14 @@ export function noteBreak(replica: Replica): void {
   const { state } = replica;
   if (state.room.time > 0 && !state.joining) replica.news.push({ kind: 'break' });
   state.broke = { count: ++state.breaks, after: state.room.time, marks: [] };
+  state.lastBreakAfter = state.room.time;
   state.bids = {};
   replica.wantReceipt('urgent');
 }
+
+/** A break may have hidden that this member left, or that a lost home of ours removed it. Then it no longer reads the room. */
+export const mayBeOut = ({ peers, lastBreakAfter }: TeamState, did: Did) =>
+  lastBreakAfter !== undefined && (peers[did]?.receipt?.time ?? 0) <= lastBreakAfter;
 
 /**
  * A room that started over, and was then cut right after our cursor, looks like one that was only cut. So the next line

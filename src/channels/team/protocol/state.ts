@@ -66,6 +66,8 @@ export interface TeamState {
   /** Present from a break until it is mended. `marks` are of the latest records that were read since. */
   broke?: { count: number; after: number; marks: string[] };
   breaks: number;
+  /** The time of the last record that was read before the latest break. */
+  lastBreakAfter?: number;
   /** The cause of doubt in spite of which the person has let us write. */
   approved?: string;
   /** The roster that the recovery note showed, for a home that was restored from it. */
