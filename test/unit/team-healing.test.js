@@ -336,6 +336,23 @@ it.each([
   expect(simulateHistory(core, seed, deeds).problems).toEqual({});
 });
 
+it('a restored owner gets the roster from one whom only its note admits, and who still asks to join', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, , carol] = homes;
+  remove(alice, carol.did);
+  meet(carol);
+  invite(alice, carol.person);
+  alice.visit();
+  world.room.reset();
+  const restored = fromNote(world, alice.person);
+  meet(restored, carol);
+  expect([
+    carol.isMember,
+    names(carol),
+    core.lacksRoster(restored.replica, restored.state.peers[carol.did].receipt.runs),
+  ]).toEqual([true, ['alice', 'bob', 'carol'], []]);
+});
+
 it('takes only from the owner an entry by someone whose admission is lost', () => {
   const { world, homes } = team(3);
   const [alice, bob, carol] = homes;

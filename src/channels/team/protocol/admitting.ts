@@ -25,7 +25,12 @@ export function handoverTo(replica: Replica, did: Did): TeamEvent {
   return { type: 'handover', term: state.roster.term, did, keeps: [...members, ...knownRemovals(replica, did)] };
 }
 
-export const areAdmissionsDue = (replica: Replica) => replica.state.applicants.length > 0 || isRosterLost(replica);
+/** Only our note says that it is in. It passes on no roster until an entry tells it so, and we may be waiting for that roster. */
+const hasUntoldMember = ({ state: { roster, peers }, me }: Replica) =>
+  roster.owner === me && roster.members.some(({ did, admission }) => !admission && peers[did]?.isJoining);
+
+export const areAdmissionsDue = (replica: Replica) =>
+  replica.state.applicants.length > 0 || hasUntoldMember(replica) || isRosterLost(replica);
 
 /** `keep` signs an event, and has the replica keep it. */
 export function admitMembers(replica: Replica, keep: (event: TeamEvent) => void, newTag: () => string): void {

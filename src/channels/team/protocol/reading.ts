@@ -99,7 +99,7 @@ export function takeEntries(replica: Replica, line: TeamLine, seq = NO_COPY): bo
   return hasNew;
 }
 
-function takeReceipt(replica: Replica, { from, home }: TeamLine, receipt: Receipt, { seq, time }: Arrived): void {
+function takeReceipt(replica: Replica, { from, home, join }: TeamLine, receipt: Receipt, { seq, time }: Arrived): void {
   const { state, me } = replica;
   if (from === me && home === state.home) return;
   const peer = replica.peer(from);
@@ -108,6 +108,7 @@ function takeReceipt(replica: Replica, { from, home }: TeamLine, receipt: Receip
   Object.assign(peer, {
     receipt: { ...receipt, seq: Math.min(receipt.seq, seq - 1), time: Math.min(receipt.time, time) },
     heardAt: time,
+    isJoining: join && true,
   });
   if (!memberOf(state.roster, from)) return;
   mendBreak(replica, from, receipt);

@@ -20,6 +20,8 @@ export interface Peer {
   receipt?: Receipt;
   heardAt?: number;
   serving?: Serving;
+  /** Its newest receipt came with a request to join. */
+  isJoining?: boolean;
   /** For one who was removed: the seq of the last line that told it so. */
   toldIn?: number;
 }
