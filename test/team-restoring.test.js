@@ -124,6 +124,21 @@ describe('an owner whose removal is lost', () => {
   });
 });
 
+it("the owner's list names a member who knew more of the roster and stays away, whose removal frees the drafts", async () => {
+  const team = await formTeam(world, [...TRIO, 'dave']);
+  const [alice, bob, carol] = team.members;
+  const backup = await copyHome(world, alice);
+  await remove(alice, 'dave');
+  world.store.room(team.room).keepNewest(1);
+  await visit(bob);
+  world.store.room(team.room).keepNewest(1);
+  await meet(backup, carol);
+  await expect(carol.agent.say('team:ops', 'waited')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
+  expect((await backup.agent.teams())[0].notices.join()).toContain('known to @ops/bob');
+  await remove(backup, 'bob');
+  expect(saidIn(await meet(carol, backup))).toEqual(['waited']);
+});
+
 it('a second computer that was off for a month removes nobody whom its note lacks', async () => {
   const [alice, bob] = (await formTeam(world, PAIR)).members;
   const backup = await copyHome(world, alice);

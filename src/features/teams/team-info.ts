@@ -1,3 +1,4 @@
+import { membersAhead } from '../../channels/team/protocol/doubt.js';
 import type { Replica } from '../../channels/team/protocol/replica.js';
 import { lackingMembers } from '../../channels/team/protocol/settling.js';
 import { hasNotUpgraded } from '../../channels/team/protocol/state.js';
@@ -37,6 +38,19 @@ function unconfirmedNotices(team: Team, replica: Replica): Line[] {
   ];
 }
 
+/** For the owner, whose doubt keeps the others in theirs. */
+function doubtNotices(team: Team, replica: Replica): Line[] {
+  const { state, me } = replica;
+  const ahead = state.roster.owner === me ? membersAhead(replica) : [];
+  const others = ahead.filter(({ did }) => did !== me);
+  return given([
+    others.length > 0 &&
+      ours`This home lacks changes of the members that were known to ${labelsOf(me, team, state, others)}, and gets them at their next inbox check. Until then, or until you remove them, others' drafts wait too.`,
+    others.length < ahead.length &&
+      ours`This home lacks changes of the members that were known to another home of yours, and gets them at its next inbox check. If it is gone, see who should be in the team and approve a draft: the others' drafts then go by themselves, once it has been silent for 30 days.`,
+  ]);
+}
+
 export function describeTeam(vault: Vault, named: Team, notices: Line[] = []): TeamInfo {
   const { team, state, replica } = reload(vault, named);
   const members = state.roster.members.map(({ name, did }) => ({
@@ -49,6 +63,7 @@ export function describeTeam(vault: Vault, named: Team, notices: Line[] = []): T
     standingLine(team),
     ...notUpgradedNotices(vault.did, team, state),
     ...unconfirmedNotices(team, replica),
+    ...doubtNotices(team, replica),
   ]);
   return {
     name: team.name,

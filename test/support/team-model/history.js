@@ -50,18 +50,11 @@ function takeTurn(world, home) {
   }
 }
 
-/** A roster entry that is held only by one who does not pass it on leaves the owner's person no other way. */
-function removeCausesOfDoubt(home) {
-  const { core, state, world } = home;
-  for (const { did } of state.roster.members) {
-    const withholds = core.lacksRoster(home.replica, state.peers[did]?.receipt?.runs).length > 0;
-    if (did === home.did || !withholds) continue;
-    world.count('removals to end a lasting doubt');
-    remove(home, did);
-  }
-  if (core.lacksRoster(home.replica, state.peers[home.did]?.receipt?.runs).length === 0) return;
+/** A lost home's last receipt may show a roster entry that nobody holds, which leaves the owner's person no other way. */
+function approveDespiteLostHome({ core, state, world, replica, did }) {
+  if (!core.membersAhead(replica).some((member) => member.did === did)) return;
   world.count("approvals to end a doubt from the owner's lost home");
-  state.approved = core.causeOfDoubt(home.replica);
+  state.approved = core.causeOfDoubt(replica);
 }
 
 /** All are back with writing on, and look in turn, a few times a day. The owner removes the liar, who could keep them in doubt. */
@@ -76,7 +69,7 @@ function calmDown(world) {
       world.wait(1.5 * HOUR);
       home.visit();
       if (home.isOwner && world.core.memberOf(home.state.roster, liar.did)) remove(home, liar.did);
-      if (home.isOwner && round === PATIENT_ROUNDS) removeCausesOfDoubt(home);
+      if (home.isOwner && round === PATIENT_ROUNDS) approveDespiteLostHome(home);
     }
     if (round === 1 || disagreement(world)) continue;
     const limit = [3, 10, 30].find((rounds) => round <= rounds) ?? CALM_ROUNDS;

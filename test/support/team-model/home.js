@@ -183,15 +183,16 @@ export class Home {
 
   /** The note by which the key alone finds the team. */
   backUp() {
-    if (this.state.backup?.roster === this.#rosterMark) return;
-    this.state.backup = { roster: this.#rosterMark };
+    const { backup } = this.state;
+    if (backup?.roster === this.#rosterMark && this.world.now < backup.at + this.core.RENEW_SPARINGLY_MS) return;
+    this.state.backup = { at: this.world.now, roster: this.#rosterMark };
     this.person.note = this.core.recoveryNoteOf(this.replica);
   }
 
   /** As restoreTeam does. */
   startFromNote() {
     this.change((replica) => this.core.startFromNote(replica, this.person.note));
-    this.state.backup = { roster: this.#rosterMark };
+    this.state.backup = { at: this.world.now, roster: this.#rosterMark };
   }
 
   /** An inbox check. */

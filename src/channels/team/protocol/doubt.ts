@@ -9,6 +9,12 @@ import type { TeamState } from './state.js';
 export const lacksRoster = ({ holdings }: Replica, runs: HeldRun[] = []) =>
   runs.filter((run) => run[1] === 'roster' && holdings.lacks(run));
 
+/** Those whose newest receipt shows a roster entry that we lack. Our own key is among them if another home's does. */
+export const membersAhead = (replica: Replica) =>
+  replica.state.roster.members.filter(
+    ({ did }) => lacksRoster(replica, replica.state.peers[did]?.receipt?.runs).length > 0,
+  );
+
 /** Undefined if there is no doubt. Otherwise a text that stays the same for as long as its cause does. */
 export function causeOfDoubt(replica: Replica): string | undefined {
   const { broke, roster, peers, noted } = replica.state;
