@@ -268,6 +268,21 @@ describe('someone who is invited back', () => {
     ]);
   });
 
+  it('and made the owner is not sent what was said while it was out', async () => {
+    const team = await formTeam(world, TRIO);
+    const [alice, bob, carol] = team.members;
+    await alice.agent.handOverTeam('ops', 'bob');
+    await remove(bob, 'carol');
+    await bob.agent.say('team:ops', 'while out');
+    await meet(carol, alice, bob);
+    await inviteBack(bob, carol);
+    await meet(bob, carol, alice);
+    await bob.agent.handOverTeam('ops', 'carol');
+    await meet(carol, alice, bob);
+    await alice.agent.say('team:ops', 'welcome');
+    expect((await team.heardBy(carol)).texts).toEqual(['welcome']);
+  });
+
   it('who was never out is told that it is in', async () => {
     const [alice, bob] = (await formTeam(world, PAIR)).members;
     moveClock(world, 9 * DAY);

@@ -82,8 +82,9 @@ export function startFromNote(replica: Replica, note: RecoveryNote): void {
 /** A home that is out reads the room no more. So only the note tells it that its key has joined again from another. */
 export function showsReturn({ state, me, shelf, now }: Replica, note: RecoveryNote): boolean {
   const entries = [...shelf.about('roster'), ...note.handovers.filter(({ id }) => !shelf.has(id))];
-  const member = memberOf(rosterOf(state.founder, baseOf(note, now), entries, dateOf(note)), me);
-  return member !== undefined && member.tag !== formerMemberOf(state.roster, me)?.tag;
+  const roster = rosterOf(state.founder, baseOf(note, now), entries, dateOf(note));
+  const member = memberOf(roster, me);
+  return member !== undefined && (roster.owner === me || member.tag !== formerMemberOf(state.roster, me)?.tag);
 }
 
 /** Whether no further roster entry can be expected from this member. */

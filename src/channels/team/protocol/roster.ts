@@ -151,19 +151,20 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
     const listed = base.find((each) => each.did === did);
     return note && at <= note.until && (listed ? listed.tag !== tag : did !== owner || term < note.term);
   };
+  // A handover can come before the admission that it keeps. Until that has come, another of the same key stands in.
+  const currentOf = (own: Admission[]) => {
+    const counting = own.filter(({ counts, member, at }) => counts && !hadEnded(member, at));
+    return (counting.find(({ isKept }) => isKept) ?? counting[0])?.member;
+  };
 
   const roster: Roster = { owner, term, members: [], former: [] };
   if (entries.some(({ by, event }) => event?.type === 'census' && owners.has(by))) roster.hasCensus = true;
   for (const did of new Set(admissions.map(({ member }) => member.did))) {
     const own = admissions.filter(({ member }) => member.did === did);
-    const removals = [
-      ...(did === owner ? [] : removalsOf(did, founder, entries, owners)),
-      ...(closing ? [closing] : []),
-    ];
+    const removals = [...removalsOf(did, founder, entries, owners), ...(closing ? [closing] : [])];
     const standing = own.filter((admission) => !removals.some((removal) => ends(removal, admission)));
-    // A handover can come before the admission that it keeps. Until that has come, another of the same key stands in.
-    const counting = standing.filter(({ counts, member, at }) => counts && !hadEnded(member, at));
-    const current = (counting.find(({ isKept }) => isKept) ?? counting[0])?.member;
+    // The owner cannot be removed. Its earlier admission would open the talk of its time outside, so that is the last resort.
+    const current = currentOf(standing) ?? (did === owner && !closing ? currentOf(own) : undefined);
     const last = own.findLast(({ member }) => member.admission) ?? own[0];
     if (current) {
       const name = freeName(current.name, (wanted) => roster.members.some((other) => other.name === wanted));
