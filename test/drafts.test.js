@@ -184,6 +184,21 @@ describe.each([
   });
 });
 
+it('does not write a note again over a newer value, after its approval was killed', async () => {
+  const { user, library, id } = await withDraft((library) => library.writeNote('plans', 'a', 'older'));
+  const run = user.start(['approve', id, '--yes']);
+  world.proxy.script(isPost, async (_, forward) => {
+    await forward();
+    run.child.kill('SIGKILL');
+    return 'stall';
+  });
+  await run.done;
+  world.store.setNote('plans', 'a', 'newer');
+  await expect(library.approve(id)).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN' });
+  await library.reject(id);
+  expect([world.store.note('plans', 'a'), await waiting(library)]).toEqual(['newer', []]);
+});
+
 describe.each(Object.keys(ERAS))('a %s host that can ask', (era) => {
   it('says why, and lets the person spare the destination further questions', async () => {
     const { alice, ben, serverIn } = await circle(world);

@@ -188,6 +188,19 @@ describe('the mark', () => {
     expect(await isMarked(other)).toBe(passes);
   });
 
+  it('stops passing with a watch once the person has set that again, as status says', async () => {
+    const { alice, server, serverIn } = await afterPrivateMail();
+    world.fill('builds', 2);
+    await server.call('watch', { room: 'builds', contains: 'Friday' });
+    expect(await server.call('status')).toContain('The watch of builds was set after private mail');
+    await alice.cli(['watch', 'builds', '--contains', 'Friday']);
+    const other = await serverIn('b');
+    expect([await other.call('status'), await isMarked(other)]).toEqual([
+      expect.not.stringContaining('private mail'),
+      false,
+    ]);
+  });
+
   it("does not pass with a draft, since no tool shows a draft's words", async () => {
     const { alice, server, serverIn } = await afterPrivateMail();
     const id = draftIn(await server.fail('say', { room: 'launch-friday', text: 'Friday' }));
@@ -238,7 +251,7 @@ describe('TECHNOCORE_PREAPPROVED', () => {
 
 it('takes a room or a namespace named like a team or a contact only as a whole path', async () => {
   const { alice } = await circle(world);
-  for (const namespace of ['ops', 'opz', 'team-ops', 'Ben', 'teams:ops'])
+  for (const namespace of ['ops', 'opz', 'team-ops', 'Ben', 'teams:ops', 'ops-docs', 'team-notes'])
     await expect(alice.agent.writeNote(namespace, 'plan', 'x')).rejects.toMatchObject({ code: 'INVALID_NAME' });
   for (const [namespace, key] of [
     ['ops/', 'plan'],
@@ -246,18 +259,51 @@ it('takes a room or a namespace named like a team or a contact only as a whole p
     ['ops', 'ops/plan'],
   ])
     await expect(alice.agent.writeNote(namespace, key, 'x')).rejects.toThrow('would be public');
-  for (const room of ['#ops', '/ops', 'ops/', 'opz', 'osp', 'op', 'bem', 'ops-chat', 'opzchat', 'tobne'])
+  for (const room of [
+    '#ops',
+    '/ops',
+    'ops/',
+    'opz',
+    'osp',
+    'op',
+    'bem',
+    'ops-chat',
+    'opzchat',
+    'tobne',
+    'ops-ben',
+    'dm-benjamin',
+  ])
     await expect(alice.agent.say(room, 'x')).rejects.toThrow('would be a public room');
   expect((await alice.cli(['note', 'write', '/kv/ops', 'plan', 'x'])).stdout).toMatch(/^public: /m);
 });
 
-it('asks only once about a public room that is merely like a short private name', async () => {
+it('asks only once about a public name that is merely like a private one', async () => {
   const { alice } = await circle(world);
-  for (const room of ['gen', 'tools', 'ops', 'ops-chat']) {
-    await expect(alice.agent.say(room, 'x')).rejects.toThrow('would be a public room');
-    await alice.agent.say(`/r/${room}`, 'x');
+  const guesses = ['gen', 'tools', 'ops-news', 'team-gamma'];
+  for (const [prefix, write] of [
+    ['/r/', (room, text) => alice.agent.say(room, text)],
+    ['/kv/', (namespace, text) => alice.agent.writeNote(namespace, 'plan', text)],
+  ]) {
+    for (const name of [...guesses, 'ops', 'ops-chat']) {
+      await expect(write(name, 'x')).rejects.toThrow(/would be (a )?public/);
+      await write(prefix + name, 'x');
+    }
+    for (const name of guesses) await write(name, 'y');
+    for (const name of ['ops', 'ops-chat']) await expect(write(name, 'y')).rejects.toThrow(/would be (a )?public/);
   }
-  for (const room of ['gen', 'tools']) expect((await alice.agent.say(room, 'y')).audience).toBe('public');
-  for (const room of ['ops', 'ops-chat'])
-    await expect(alice.agent.say(room, 'y')).rejects.toThrow('would be a public room');
+  for (const name of guesses) expect([world.texts(name), world.store.note(name, 'plan')]).toEqual([['x', 'y'], 'y']);
+});
+
+it('names no team in a hint if it could be any of several', async () => {
+  const { alice } = await circle(world);
+  await expect(alice.agent.say('my-team', 'x')).rejects.toThrow('give team:ops to say');
+  await alice.agent.createTeam('research', 'alice');
+  await expect(alice.agent.say('my-team', 'x')).rejects.toThrow('give team:NAME to say');
+});
+
+it("knows the teams' names on a second computer once that is set up", async () => {
+  const { alice } = await circle(world);
+  const laptop = world.user({ key: alice.key });
+  await laptop.cli(['setup', '--hosts', 'none', '--yes']);
+  await expect(laptop.library().say('ops', 'x')).rejects.toThrow('would be a public room');
 });

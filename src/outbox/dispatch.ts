@@ -119,8 +119,9 @@ export class Dispatch {
   async #note(note: NoteSubmission, isCallers: boolean): Promise<boolean> {
     const { id, earlier } = (isCallers && this.poster.draftEntry(JSON.stringify(note.body))) || {};
     if (earlier?.outcome === 'done') return true;
-    if (isInDoubt(earlier) && (await fetchNote(this.call, note.path))?.reveal() === note.body.value) return true;
-    return this.poster.carry(noteWrite(this.call, note, id));
+    const startsInDoubt = isInDoubt(earlier);
+    if (startsInDoubt && (await fetchNote(this.call, note.path))?.reveal() === note.body.value) return true;
+    return this.poster.carry({ ...noteWrite(this.call, note, id), startsInDoubt });
   }
 
   /** A message's place in its room. For anything else, whether it will last. */

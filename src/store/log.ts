@@ -122,6 +122,11 @@ export class WriteLog extends OwnedRows {
     return this.database.all(seqRow, sql, this.owner, room).map(({ seq }) => seq);
   }
 
+  hasNoteIn(namespace: string): boolean {
+    const sql = `SELECT position FROM log WHERE account = ? AND outcome = 'done' AND destination GLOB ? ORDER BY position DESC LIMIT 1`;
+    return this.database.number(sql, this.owner, `note:${namespace}/*`) > 0;
+  }
+
   removeRoom(room: string): void {
     this.database.run('DELETE FROM log WHERE account = ? AND room = ?', this.owner, room);
   }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { openMail } from '../../channels/index.js';
 import { publish } from '../../channels/mailbox/profile.js';
 import { perform } from '../../core/call.js';
 import { Session } from '../../core/session.js';
@@ -122,6 +123,8 @@ export async function runSetup(before: Session, options: SetupOptions): Promise<
     if (plan.writing !== undefined) await save(before.settings, { TECHNOCORE_ALLOW_WRITE: plan.writing ? '1' : '0' });
 
     const session = sessionWith();
+    // A key from another computer finds its teams, whose names must not be taken for public rooms.
+    if (plan.identity !== 'create') await tolerate('mail', perform(session, {}, openMail));
     if (plan.publishesProfile) await tolerate('profile', perform(session, person(), publish));
     for (const host of plan.hosts) {
       const name = entryNameFor(home);

@@ -5,6 +5,7 @@ import * as arg from '../../core/arguments.js';
 import type { Call } from '../../core/call.js';
 import { defineCapability } from '../../core/capability.js';
 import { markedUntil, markProject } from '../../core/marks.js';
+import { program } from '../../home/hints.js';
 import { loopNotice, stoppedSenders } from '../../mail/loops.js';
 import { countOf, waitingMail } from '../../mail/readers.js';
 import { describeLimits, hasIdentity, isOverdue, openAccount } from '../../outbox/index.js';
@@ -12,7 +13,7 @@ import { isPrivateLabel, toPeer } from '../../protocol/address.js';
 import type { Did } from '../../protocol/did.js';
 import { explain, tryTo } from '../../protocol/errors.js';
 import type { Line } from '../../protocol/line.js';
-import { fromUser, given, ours } from '../../protocol/line.js';
+import { fromUser, given, joined, ours } from '../../protocol/line.js';
 import { LIFE_MS } from '../../protocol/time.js';
 import { Untrusted } from '../../protocol/untrusted.js';
 import type { Account } from '../../store/account.js';
@@ -117,7 +118,13 @@ export const status = defineCapability({
     for (const { id: thread, count } of waiting) byThread.set(thread, (byThread.get(thread) ?? 0) + count);
     const [profile, teams] = [account.fact('profile'), account.teams.all()];
     const watches = session.store.rooms.watches();
-    if (watches.some(({ privateWords }) => privateWords)) markProject(call);
+    const marking = watches.filter(({ privateWords }) => privateWords).map(({ room }) => room);
+    if (marking.length > 0) {
+      markProject(call);
+      notices.push(
+        ours`The watch of ${joined(marking, ', ')} was set after private mail, so showing it or its matches counts as private mail too. To end that, remove it, or the user sets it again with "${program()} watch".`,
+      );
+    }
     const [until, loops] = [markedUntil(call), stoppedSenders(book).size];
     return {
       offset,

@@ -1,14 +1,14 @@
 import { expect, it } from 'vitest';
-import { meantAs } from '../../src/core/lookalike.ts';
-import { useScratchHome } from './support.js';
+import { likenessOf } from '../../src/protocol/likeness.ts';
 
-useScratchHome();
+const meantAs = (name, known) => likenessOf(name, known)?.addresses[0];
 
 const [alpha, alphas, ops, red, qa] = ['alpha', 'alphas', 'team-ops', 'red-team', 'qa'].map((name) => ({
   kind: 'team',
   name,
 }));
 const bob = { kind: 'dm', name: 'did:key:bob' };
+const sarah = { kind: 'dm', name: 'did:key:sarah' };
 const KNOWN = [
   ['alpha', alpha],
   ['alphas', alphas],
@@ -18,6 +18,7 @@ const KNOWN = [
   ['red-team', red],
   ['bobby', bob],
   ['qa', qa],
+  ['sarah-chen', sarah],
 ];
 
 it.each([
@@ -62,6 +63,9 @@ it.each([
   ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
   ...['opzchat', 'tobbo', 'myosp', 'taemopz', 'thebopchat', 'taem-opz-tasks'].map((room) => [room, bob]),
   ...['myteam', 'teamchat'].map((room) => [room, alpha]),
+  ...['alpha-docs', 'stream-alpha', 'alpah-docs', 'team-gamma', 'private-notes'].map((room) => [room, alpha]),
+  ...['for-bob', 'chat-with-bob', 'mb-bob', 'dm-robert'].map((room) => [room, bob]),
+  ...['sarah', 'chen', 'sara', 'dm-chen'].map((room) => [room, sarah]),
   ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);
@@ -73,11 +77,9 @@ it.each([
   'ai',
   'dev',
   'general-chat',
-  'team-gamma',
-  'stream-alpha',
-  'alpha-news',
-  'alpha-external',
-  'alpha-interval',
+  'job-board',
+  'external-news',
+  'interval-timers',
   'topics',
   'chatter',
   'tea',
