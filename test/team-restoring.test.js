@@ -4,22 +4,10 @@ import { describe, expect, it } from 'vitest';
 import { range, useWorld } from './support/index.js';
 import { DAY, HOUR, moveClock } from './support/peers.js';
 import { lifeIn } from './support/team-life.js';
-import { changesIn, copyHome, formTeam, namesIn, PAIR, saidIn, TRIO, talkOf } from './support/teams.js';
+import { changesIn, copyHome, formTeam, namesIn, PAIR, saidIn, standingOf, TRIO, talkOf } from './support/teams.js';
 
 const world = useWorld();
-const { remove, visit, admit } = lifeIn(world);
-const fromKey = ({ key }) => ({ key, agent: world.user({ key }).library() });
-const standingOf = async ({ agent }) => (await agent.teams())[0]?.standing;
-const inviteBack = async (owner, { agent, name }) => agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name);
-
-async function meet(...homes) {
-  const messages = [];
-  for (const _ of range(1, 4)) {
-    moveClock(world, HOUR);
-    messages.push(...(await visit(...homes)).messages);
-  }
-  return { messages };
-}
+const { remove, visit, admit, meet, fromKey, inviteBack } = lifeIn(world);
 
 /** Alice removes Carol, and her store and the room are lost before anyone has read that. */
 async function loseRemoval({ members: [alice], room }) {
@@ -97,6 +85,17 @@ describe('an owner whose removal is lost', () => {
     expect([saidIn(await visit(bob)), (await team.heardBy(carol)).texts]).toEqual([['secret'], []]);
   });
 
+  it('does not take its new entries for the lost ones, and names whom it waits for', async () => {
+    const team = await formTeam(world, TRIO);
+    const [, bob, carol] = team.members;
+    const restored = await loseRemoval(team);
+    await meet(restored, await admit(restored, 'erin'), await admit(restored, 'frank'));
+    expect((await restored.agent.teams())[0].notices.join()).toContain('inbox check by @ops/bob');
+    await meet(bob, restored);
+    await restored.agent.say('team:ops', 'secret');
+    expect([saidIn(await visit(bob)), (await team.heardBy(carol)).texts]).toEqual([['secret'], []]);
+  });
+
   it('keeps the codes that it has made since the restore', async () => {
     const team = await formTeam(world, TRIO);
     const [, bob] = team.members;
@@ -134,7 +133,7 @@ it("the owner's list names a member who knew more of the roster and stays away, 
   world.store.room(team.room).keepNewest(1);
   await meet(backup, carol);
   await expect(carol.agent.say('team:ops', 'waited')).rejects.toMatchObject({ code: 'AWAITS_APPROVAL' });
-  expect((await backup.agent.teams())[0].notices.join()).toContain('known to @ops/bob');
+  expect((await backup.agent.teams())[0].notices.join()).toContain('inbox check by @ops/bob');
   await remove(backup, 'bob');
   expect(saidIn(await meet(carol, backup))).toEqual(['waited']);
 });

@@ -19,10 +19,10 @@ import { mailboxPresenter } from './mailbox/sealed-text.js';
 import { getReady } from './team/speak.js';
 import { reload } from './team/state.js';
 
-/** Finds the team also for a key that was restored without its store. */
+/** Finds the team also for a key that was restored without its store, or has joined again from another home. */
 export async function openTeam(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team }> {
   const vault = await openVault(call);
-  if (!vault.account.teams.find(name)) await recover(mailOf(call, vault));
+  if (!vault.account.teams.current().some((team) => team.name === name)) await recover(mailOf(call, vault));
   return { vault, team: reload(vault, { name }).team };
 }
 

@@ -16,6 +16,7 @@ import { elapsedSince, HOUR_MS } from '../protocol/time.js';
 import { fetchKeys, fetchNote } from '../service/notes.js';
 import type { Account } from '../store/account.js';
 import type { ClosedRoom } from '../store/closed-rooms.js';
+import { hasEnded } from '../store/teams.js';
 import type { Channel, MailContext } from './channel.js';
 import type { Job } from './jobs.js';
 
@@ -60,8 +61,10 @@ async function restoreBackups(call: Call, vault: Vault, channels: Channel[]): Pr
   const [namespace, closed] = [namespaceOf(vault), closedRooms.all()];
   const known = new Set<string>([
     ...[...conversations.all(), ...closed].map(({ room }) => keyOf(vault, 'dm', room)),
-    ...[...teams.current(), ...closed].map(({ room }) => keyOf(vault, 'team', room)),
+    ...[...teams.all(), ...closed].map(({ room }) => keyOf(vault, 'team', room)),
   ]);
+  // Another home may have joined it again.
+  for (const { room } of teams.all().filter(hasEnded)) known.delete(keyOf(vault, 'team', room));
   const keys = (await fetchKeys(call, namespace)).filter(isName).filter((key) => !known.has(key));
   await limitTo(8).map(keys.slice(0, MAX_BACKUPS), async (key) => {
     const note = (await fetchNote(call, { namespace, key }))?.reveal() ?? '';

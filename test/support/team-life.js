@@ -1,6 +1,16 @@
-import { MINUTE, messagesOf, moveClock } from './peers.js';
+import { HOUR, MINUTE, messagesOf, moveClock } from './peers.js';
 import { isPost } from './proxy.js';
 import { removeMember } from './teams.js';
+
+/** Each checks its inbox in turn, a minute apart. Returns all that they were told. */
+async function visit(world, members) {
+  const results = [];
+  for (const { agent } of members) {
+    moveClock(world, MINUTE);
+    results.push(await agent.inbox());
+  }
+  return { messages: results.flatMap(messagesOf), notices: results.flatMap(({ notices }) => notices).join('\n') };
+}
 
 /** The steps of a team's life in this world, which move its clock. */
 export const lifeIn = (world) => ({
@@ -10,15 +20,21 @@ export const lifeIn = (world) => ({
   linesOf: async (work) =>
     (await world.proxy.during(work)).filter((seen) => isPost(seen) && seen.path.startsWith('/r/')),
 
-  /** Each checks its inbox in turn, a minute apart. Returns all that they were told. */
-  async visit(...members) {
-    const results = [];
-    for (const { agent } of members) {
-      moveClock(world, MINUTE);
-      results.push(await agent.inbox());
+  visit: (...members) => visit(world, members),
+
+  /** Four rounds of visits, an hour apart. */
+  async meet(...members) {
+    const messages = [];
+    for (let round = 0; round < 4; round++) {
+      moveClock(world, HOUR);
+      messages.push(...(await visit(world, members)).messages);
     }
-    return { messages: results.flatMap(messagesOf), notices: results.flatMap(({ notices }) => notices).join('\n') };
+    return { messages };
   },
+
+  fromKey: ({ key }) => ({ key, agent: world.user({ key }).library() }),
+
+  inviteBack: async (owner, { agent, name }) => agent.joinTeam((await owner.agent.inviteToTeam('ops')).code, name),
 
   async admit(owner, name, user = world.user()) {
     const agent = user.library();

@@ -32,6 +32,7 @@ export const saidIn = ({ sections, messages = sections.flatMap((section) => sect
   messages.filter(({ event }) => !event?.startsWith('team member')).map(({ text }) => text.reveal());
 
 export const talkOf = async (agent) => saidIn(await transcriptOf(agent));
+export const standingOf = async ({ agent }) => (await agent.teams())[0]?.standing;
 export const namesIn = async (agent) => (await agent.teams())[0].members.map(({ name }) => name.reveal());
 
 /** Such as `removed @ops/carol`. */

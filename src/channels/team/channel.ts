@@ -5,6 +5,7 @@ import { teamLabel } from '../../store/teams.js';
 import { restoreTeam } from './backup.js';
 import { claimJobs } from './claims.js';
 import { showRow, teamPresenter } from './present.js';
+import { lookAtClosedTeams } from './reopening.js';
 import { notUpgradedNotices, partialNotices, teamNotices } from './standing.js';
 import { stateOf } from './state.js';
 import { fetchTeam } from './sync.js';
@@ -49,4 +50,5 @@ export const teamChannel: Channel = {
   afterCheck: ({ account }) => teamNotices(account.teams.all()),
   jobs: (book) => [...teamJobs(book), ...claimJobs(book)],
   restore: restoreTeam,
+  recover: lookAtClosedTeams,
 };

@@ -64,9 +64,8 @@ export const removeFromTeam = defineCapability({
       throw invalidArgument(
         ours`That is you. Hand the team over first, or close it with "${program()} team leave ${name}".`,
       );
-    // A second try after a lost result succeeds too.
-    if (memberOf(state.roster, did))
-      await speak(call, vault, team, { event: { type: 'remove', term: state.roster.term, did } });
+    // Also for a former member: this home may have missed its return.
+    await speak(call, vault, team, { event: { type: 'remove', term: state.roster.term, did } });
     const removedAt = Date.now();
     const notices = await voidCodes(call, vault, team, state);
     notices.push(
@@ -136,16 +135,13 @@ export const handOverTeam = defineCapability({
     const { replica } = reload(vault, team);
     // A handover drops every admission that it does not know of.
     if (causeOfDoubt(replica))
-      throw failure(
-        'BUSY',
-        ours`This home lacks part of the roster. Try again after another member's next inbox check.`,
-      );
+      throw failure('BUSY', ours`This home lacks part of the roster. "${program()} team list" says whom it waits for.`);
     // It would never learn that it owns the team, and nobody else could.
     if (mayBeOut(replica.state, heir.did)) {
       await askForReceipt(call, vault, team, heir);
       throw failure(
         'BUSY',
-        ours`That member has not been heard from since the service lost lines, and may be out of the team. Try again after their next inbox check with writing on.`,
+        ours`That member has not been heard from since joining, or since lines were lost, and may be out of the team. Try again after their next inbox check with writing on.`,
       );
     }
     await speak(call, vault, team, { event: handoverTo(replica, heir.did) });

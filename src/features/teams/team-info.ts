@@ -1,5 +1,6 @@
 import { membersAhead } from '../../channels/team/protocol/doubt.js';
 import type { Replica } from '../../channels/team/protocol/replica.js';
+import { membersToAsk } from '../../channels/team/protocol/restoring.js';
 import { lackingMembers } from '../../channels/team/protocol/settling.js';
 import { hasNotUpgraded } from '../../channels/team/protocol/state.js';
 import { labelsOf, notUpgradedNotices, standingLine } from '../../channels/team/standing.js';
@@ -41,13 +42,15 @@ function unconfirmedNotices(team: Team, replica: Replica): Line[] {
 /** For the owner, whose doubt keeps the others in theirs. */
 function doubtNotices(team: Team, replica: Replica): Line[] {
   const { state, me } = replica;
-  const ahead = state.roster.owner === me ? membersAhead(replica) : [];
-  const others = ahead.filter(({ did }) => did !== me);
+  const awaited = state.roster.owner === me ? [...new Set([...membersAhead(replica), ...membersToAsk(replica)])] : [];
+  if (awaited.length === 0) return [];
+  const others = awaited.filter(({ did }) => did !== me);
   return given([
+    ours`This home lacks changes of the members, perhaps a removal, so check that all who are listed should be in. Until it has them, members must approve their drafts.`,
     others.length > 0 &&
-      ours`This home lacks changes of the members that were known to ${labelsOf(me, team, state, others)}, and gets them at their next inbox check. Until then, or until you remove them, others' drafts wait too.`,
-    others.length < ahead.length &&
-      ours`This home lacks changes of the members that were known to another home of yours, and gets them at its next inbox check. If it is gone, see who should be in the team and approve a draft: the others' drafts then go by themselves, once it has been silent for 30 days.`,
+      ours`It waits for an inbox check by ${labelsOf(me, team, state, others)}. If they are gone, remove them.`,
+    others.length < awaited.length &&
+      ours`It waits for an inbox check by another home of yours. If that is gone, the wait ends after 30 days of its silence, provided that you have approved a draft here.`,
   ]);
 }
 

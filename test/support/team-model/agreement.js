@@ -25,10 +25,11 @@ const isLastPart = ({ part }) => part.index === part.count;
 /** The homes of those who are members by all the roster entries that honest homes still hold. */
 export function remainingHomes({ core, homes, founder }) {
   const honest = homes.filter(({ person }) => !person.lies);
-  const held = honest.filter(({ state }) => !state.ended).flatMap(({ shelf }) => shelf.about('roster'));
+  const isOut = ({ state }) => state.ended || state.joining;
+  const held = honest.filter((home) => !isOut(home)).flatMap(({ shelf }) => shelf.about('roster'));
   const roster = core.rosterOf(founder.did, [], [...new Set(held)]);
-  // One that has ended writes no more, so what it alone holds is lost to the others.
-  const isApart = ({ state, shelf }) => state.ended && shelf.about('roster').some((entry) => !held.includes(entry));
+  // One that has ended, or still asks to join, passes nothing on, so what it alone holds is lost to the others.
+  const isApart = (home) => isOut(home) && home.shelf.about('roster').some((entry) => !held.includes(entry));
   return honest.filter((home) => core.memberOf(roster, home.did) && !isApart(home));
 }
 

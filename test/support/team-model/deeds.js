@@ -50,6 +50,18 @@ export function remove(home, did) {
   home.backUp();
 }
 
+/** As beginFarewell does, with one try at telling the others. */
+function leave(home) {
+  const { core, world, state } = home;
+  if (home.isOwner || home.person.lies || state.roster.members.length <= 3) return;
+  const readers = state.roster.members;
+  const [part] = core.splitContent({ text: '', event: { type: 'leave', term: state.roster.term } });
+  const entry = home.sign(home.replica, { stream: 'roster', message: world.hex(12) }, part);
+  home.change((replica) => replica.keep(entry));
+  world.count('leaves');
+  home.post(core.postingOf(home.replica, { entries: core.noticeOf(home.replica, entry) }, readers));
+}
+
 /** The owner makes a code, and the person uses it. */
 export function invite(owner, person) {
   const { core, world } = owner;
@@ -66,7 +78,8 @@ export function invite(owner, person) {
 
 /** By name, the weight and the deed. */
 export const MEMBER_DEEDS = {
-  nothing: [8, () => {}],
+  nothing: [7.6, () => {}],
+  leave: [0.4, leave],
   say: [6, (home) => sayOrDraft(home, { text: home.world.hex(40) }, 'messages')],
   'say much': [
     0.5,

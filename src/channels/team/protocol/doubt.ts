@@ -62,9 +62,9 @@ export function noteBreak(replica: Replica): void {
   replica.wantReceipt('urgent');
 }
 
-/** A break may have hidden that this member left, or that a lost home of ours removed it. Then it no longer reads the room. */
-export const mayBeOut = ({ peers, lastBreakAfter }: TeamState, did: Did) =>
-  lastBreakAfter !== undefined && (peers[did]?.receipt?.time ?? 0) <= lastBreakAfter;
+/** It may have withdrawn its request to join, or a break may have hidden that it is out. Then it no longer reads the room. */
+export const mayBeOut = ({ peers, lastBreakAfter = 0 }: TeamState, did: Did) =>
+  peers[did]?.isJoining === true || (peers[did]?.receipt?.time ?? 0) <= lastBreakAfter;
 
 /**
  * A room that started over, and was then cut right after our cursor, looks like one that was only cut. So the next line

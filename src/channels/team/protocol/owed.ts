@@ -52,8 +52,7 @@ export function untold(replica: Replica): FormerMember[] {
     if (!removal || hasNotUpgraded(state, former)) return false;
     const { toldIn = NO_COPY, receipt, heardAt = 0 } = state.peers[did] ?? {};
     const hasWritten = (receipt?.seq ?? 0) >= Math.max(1, toldIn) && heardAt >= removal.at;
-    // Only a leaver's other home can write without knowing.
-    if (removal.hasLeft) return hasWritten && !standingsOf(replica, former).has(removal.id);
-    return hasWritten || (toldIn === NO_COPY && now - removal.at < SILENT_MS);
+    // A leaver knows, unless it writes from another home, or is back by an admission that we lack.
+    return hasWritten || (!removal.hasLeft && toldIn === NO_COPY && now - removal.at < SILENT_MS);
   });
 }

@@ -62,13 +62,15 @@ export function takeJoin({ state, me }: Replica, secret: string, applicant: Appl
 function mayTake(
   { state, shelf }: Replica,
   { from, join }: Pick<TeamLine, 'from' | 'join'>,
-  { id, by, stream }: TeamEntry,
+  { id, by, stream, event }: TeamEntry,
 ): boolean {
   const { roster, founder, room } = state;
   if (stream === 'roster' && openCode(state, join?.secret, room.time)) return true;
   // The author's admission may be lost, which only an owner can tell us.
   const isVouchedFor =
     by === founder || from === roster.owner || !!(memberOf(roster, by) ?? formerMemberOf(roster, by));
+  // It may show that whoever closed the team no longer owned it.
+  if (roster.members.length === 0 && event?.type === 'handover') return isVouchedFor;
   if (memberOf(roster, from)) return isVouchedFor || roster.hasCensus === true || shelf.has(id);
   // We may have missed the sender's admission, or its new one. Roster entries vouch for themselves, unless their author is out
   // and no handover names them.
@@ -125,10 +127,15 @@ function noteStranger({ state }: Replica, { from, key }: TeamLine, time: number)
   state.stranger = { did: from, x25519: key, askAt: state.stranger?.askAt ?? time + HOUR_MS };
 }
 
-/** Whoever takes us for a stranger, or for removed, sends us no receipt, so its last one may show more than it has. */
+/** Whoever takes us for a stranger, or for one who is out, sends us no receipt, so its last one may show more than it has. */
 function doesNotKnowUs({ state, me }: Replica, { to, join, entries, receipt }: TeamLine): boolean {
   if (receipt || join || !memberOf(state.roster, me)) return false;
-  return to.length === 0 || entries.some(({ event }) => event?.type === 'remove' && event.did === me);
+  return (
+    to.length === 0 ||
+    entries.some(({ by, event }) =>
+      event?.type === 'remove' ? event.did === me : event?.type === 'leave' && by === me,
+    )
+  );
 }
 
 function forgetRosterOf(replica: Replica, did: Did, { seq, time }: Arrived): void {

@@ -68,6 +68,7 @@ export function startFromNote(replica: Replica, note: RecoveryNote): void {
     newsFrom: now,
     // The room may have started over since the note was written.
     broke: { count: state.breaks, after: state.room.time, marks: [] },
+    lastBreakAfter: state.room.time,
     sent: { ...state.sent, at: 0 },
     receiptDue: 'urgent',
     ended: undefined,
@@ -93,6 +94,12 @@ function holdsNoMore(replica: Replica, { did }: Member): boolean {
   const hasHadItsTurn = (peers[did]?.heardAt ?? 0) >= newsFrom || askedMs > TALK_LIFE_MS;
   return did === replica.me || (hasHadItsTurn && lacksRoster(replica, peers[did]?.receipt?.runs).length === 0);
 }
+
+/** Those who may hold roster entries that the note showed and we lack. */
+export const membersToAsk = (replica: Replica) =>
+  lacksRoster(replica, replica.state.noted).length > 0
+    ? replica.state.roster.members.filter((member) => !holdsNoMore(replica, member))
+    : [];
 
 /** Nobody holds all that the owner's note showed, so the owner writes the roster anew. */
 export function isRosterLost(replica: Replica): boolean {

@@ -52,12 +52,18 @@ interface Term {
   handovers: { entry: TeamEntry; did: Did; keeps: string[] }[];
 }
 
+export const termOf = ({ event }: TeamEntry) => (event && 'term' in event ? event.term : 0);
+
 function termsOf(founder: Did, entries: TeamEntry[]): Term[] {
   const terms: Term[] = [];
   for (let owner: Did | undefined = founder; owner; owner = terms.at(-1)?.handovers[0]?.did) {
-    const inTerm = entries.filter(({ event }) => event && 'term' in event && event.term === terms.length);
+    const inTerm = entries.filter((entry) => termOf(entry) === terms.length);
+    // A home that missed the handover may leave long after another has used it.
+    const hasRuled = (did: Did) => entries.some((entry) => entry.by === did && termOf(entry) > terms.length);
     const removes = (did: Did, { by, event }: TeamEntry) =>
-      event?.type === 'remove' ? by === owner && event.did === did : event?.type === 'leave' && by === did;
+      event?.type === 'remove'
+        ? by === owner && event.did === did
+        : event?.type === 'leave' && by === did && !hasRuled(did);
     const handovers = inTerm
       .toSorted((a, b) => (a.id < b.id ? -1 : 1))
       .flatMap((entry) => (entry.by === owner && entry.event?.type === 'handover' ? { ...entry.event, entry } : []))
@@ -91,7 +97,8 @@ export function removalsOf(
   owners = everOwners(founder, entries),
 ): TeamEntry[] {
   return entries.filter(({ by, event }) => {
-    if (event?.type === 'leave') return by === did;
+    // The close of one who no longer owned the team ends only its own membership.
+    if (event?.type === 'leave' || (event?.type === 'close' && owners.has(by))) return by === did;
     const isNamed = event?.type === 'remove' && event.did === did;
     return owners.has(by) && (isNamed || (event?.type === 'census' && !event.members.includes(fingerprintOf(did))));
   });
@@ -163,8 +170,10 @@ export function rosterOf(founder: Did, base: BaseMember[], unordered: TeamEntry[
     const own = admissions.filter(({ member }) => member.did === did);
     const removals = [...removalsOf(did, founder, entries, owners), ...(closing ? [closing] : [])];
     const standing = own.filter((admission) => !removals.some((removal) => ends(removal, admission)));
-    // The owner cannot be removed. Its earlier admission would open the talk of its time outside, so that is the last resort.
-    const current = currentOf(standing) ?? (did === owner && !closing ? currentOf(own) : undefined);
+    // The owner cannot be removed, but may have left after a handover that proved void.
+    const stays = did === owner && !closing && !removals.some((each) => each.by === did && termOf(each) > term);
+    // An admission that has ended would open the talk of its time outside, so that is the last resort.
+    const current = currentOf(standing) ?? (stays ? currentOf(own) : undefined);
     const last = own.findLast(({ member }) => member.admission) ?? own[0];
     if (current) {
       const name = freeName(current.name, (wanted) => roster.members.some((other) => other.name === wanted));

@@ -14,7 +14,7 @@ import {
   servedFrom,
   Visit,
 } from '../../../mail/resending.js';
-import type { Did } from '../../../protocol/did.js';
+import { type Did, fingerprintOf } from '../../../protocol/did.js';
 import { DAY_MS, LIFE_MS, RENEW_AFTER_MS } from '../../../protocol/time.js';
 import { causeOfDoubt } from './doubt.js';
 import { type EntryStream, FOR_EVER, inTimeOrder, owedUntil, type TeamEntry } from './entry.js';
@@ -24,10 +24,10 @@ import type { TeamLine } from './reading.js';
 import type { Replica } from './replica.js';
 import { removalsNamedBy } from './restoring.js';
 import type { Member } from './roster.js';
-import { formerMemberOf, handoversBefore, memberOf, removalsOf } from './roster.js';
+import { formerMemberOf, handoversBefore, memberOf, removalsOf, termOf } from './roster.js';
 import { Holdings } from './runs.js';
 import { lackingMembers } from './settling.js';
-import type { Held, Shelf } from './shelf.js';
+import type { Held } from './shelf.js';
 import { hasStoppedAsking, type TeamState } from './state.js';
 
 /** A silent member is owed nothing, so each one speaks well before it counts as that. */
@@ -53,11 +53,11 @@ export function composeEntry(
   fields: Pick<TeamEntry, 'stream' | 'message'> & Partial<Pick<TeamEntry, 'at' | 'to' | 'old' | 'rings'>>,
   part: Buffer,
 ): string {
-  const { state, me, now, shelf } = replica;
+  const { state, now } = replica;
   const { stream, message, at = now, to = tagsOf(state.roster.members), old, rings } = fields;
   return JSON.stringify({
     stream,
-    n: nextNumber(shelf, me, stream),
+    n: nextNumber(replica, stream),
     at,
     to,
     message,
@@ -67,7 +67,11 @@ export function composeEntry(
   });
 }
 
-const nextNumber = (shelf: Shelf, me: Did, stream: EntryStream) => shelf.highest(me, stream) + 1;
+/** Above those of the recovery note too, or a new entry would pass for a lost one, which may be a removal. */
+function nextNumber({ shelf, me, state: { noted = [] } }: Replica, stream: EntryStream): number {
+  const used = noted.flatMap(([author, of, , to]) => (author === fingerprintOf(me) && of === stream ? to : []));
+  return Math.max(shelf.highest(me, stream), ...used) + 1;
+}
 
 function receiptOf(replica: Replica, pending: TeamEntry[]): Receipt {
   const { room, broke, roster } = replica.state;
@@ -180,10 +184,9 @@ const askingOf = ({ home, stranger }: TeamState): Posting => ({
 
 /** The end of a membership means nothing to one who has missed the handovers before it, so they go with it. */
 export function noticeOf({ state, shelf }: Replica, removal: TeamEntry): TeamEntry[] {
-  const term = removal.event && 'term' in removal.event ? removal.event.term : 0;
   const entries = [removal];
   let length = removal.signed.json.length;
-  for (const handover of handoversBefore(term, state.founder, shelf.about('roster'))) {
+  for (const handover of handoversBefore(termOf(removal), state.founder, shelf.about('roster'))) {
     length += handover.signed.json.length + SIGNED_ENTRY_LENGTH;
     if (length <= PACKED_LENGTH) entries.unshift(handover);
   }
