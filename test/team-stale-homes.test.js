@@ -104,6 +104,23 @@ it('learns from a member that it is back, when all that its backup holds is the 
   expect([saidIn(await meet(backup, bob)), await namesIn(backup.agent)]).toEqual([['hello'], PAIR]);
 });
 
+it('leaves out by a handover someone whose return it has missed, who is told so', async () => {
+  const [alice, bob, carol] = (await formTeam(world, TRIO)).members;
+  await remove(alice, 'carol');
+  await meet(carol, bob, alice);
+  const laptop = await copyHome(world, alice);
+  await inviteBack(alice, carol);
+  await meet(alice, carol);
+  moveClock(world, 9 * DAY);
+  await meet(laptop, bob);
+  await laptop.agent.handOverTeam('ops', 'bob');
+  await laptop.agent.leaveTeam('ops');
+  await visit(bob);
+  await carol.agent.say('team:ops', 'anyone?').catch(() => {});
+  await meet(carol, bob);
+  expect([await standingOf(carol), await namesIn(bob.agent)]).toEqual(['removed', ['bob']]);
+});
+
 it('follows its key back into a team that it had once forgotten, also for a write', async () => {
   const [alice, carol] = (await formTeam(world, ['alice', 'carol'])).members;
   await carol.agent.leaveTeam('ops');

@@ -56,6 +56,9 @@ export function disagreement(world) {
       const lacking = key && homes.find(lacks);
       if (lacking) return ['talk', `${lacking.person.name} lacks ${id}, which ${holder.person.name} holds`];
     }
+  // The owner and its heir may both have left, neither knowing of the other. Only an owner lifts doubt.
+  if (homes.some(({ state: { roster } }) => core.formerMemberOf(roster, roster.owner)?.removal.hasLeft))
+    return undefined;
   if (!homes.some(({ isOwner }) => isOwner)) return ['no owner', homes.map(rosterText).join('\n')];
   const doubter = homes.find((home) => core.causeOfDoubt(home.replica));
   return doubter && ['doubt', `${doubter.person.name}: ${core.causeOfDoubt(doubter.replica)}`];

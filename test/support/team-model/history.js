@@ -50,11 +50,17 @@ function takeTurn(world, home) {
   }
 }
 
-/** A lost home's last receipt may show a roster entry that nobody holds, which leaves the owner's person no other way. */
-function approveDespiteLostHome({ core, state, world, replica, did }) {
-  if (!core.membersAhead(replica).some((member) => member.did === did)) return;
-  world.count("approvals to end a doubt from the owner's lost home");
-  state.approved = core.causeOfDoubt(replica);
+/** The last receipt of a home that is gone may show a roster entry that nobody holds. The owner's person does as `team list` says. */
+function giveUpOnSilentHomes(home) {
+  const { core, state, world } = home;
+  for (const { did } of core.membersAhead(home.replica))
+    if (did === home.did) {
+      world.count("approvals to end a doubt from the owner's lost home");
+      state.approved = core.causeOfDoubt(home.replica);
+    } else if (world.homesOf(world.personOf(did)).every((each) => each.state.ended)) {
+      world.count('removals to end a lasting doubt');
+      remove(home, did);
+    }
 }
 
 /** All are back with writing on, and look in turn, a few times a day. The owner removes the liar, who could keep them in doubt. */
@@ -69,7 +75,7 @@ function calmDown(world) {
       world.wait(1.5 * HOUR);
       home.visit();
       if (home.isOwner && world.core.memberOf(home.state.roster, liar.did)) remove(home, liar.did);
-      if (home.isOwner && round === PATIENT_ROUNDS) approveDespiteLostHome(home);
+      if (home.isOwner && round === PATIENT_ROUNDS) giveUpOnSilentHomes(home);
     }
     if (round === 1 || disagreement(world)) continue;
     const limit = [3, 10, 30].find((rounds) => round <= rounds) ?? CALM_ROUNDS;

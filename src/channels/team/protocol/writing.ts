@@ -182,15 +182,20 @@ const askingOf = ({ home, stranger }: TeamState): Posting => ({
   serves: [],
 });
 
-/** The end of a membership means nothing to one who has missed the handovers before it, so they go with it. */
+/**
+ * The end of a membership means nothing to one who has missed the handovers before it, so they go with it. Later ones go
+ * too if they fit, since one may have ended a new admission that we never saw.
+ */
 export function noticeOf({ state, shelf }: Replica, removal: TeamEntry): TeamEntry[] {
-  const entries = [removal];
+  const before = (term: number) => handoversBefore(term, state.founder, shelf.about('roster'));
+  const handovers: TeamEntry[] = [];
   let length = removal.signed.json.length;
-  for (const handover of handoversBefore(termOf(removal), state.founder, shelf.about('roster'))) {
+  for (const handover of [...before(termOf(removal)), ...before(state.roster.term).reverse()]) {
+    if (handovers.some(({ id }) => id === handover.id) || handover.id === removal.id) continue;
     length += handover.signed.json.length + SIGNED_ENTRY_LENGTH;
-    if (length <= PACKED_LENGTH) entries.unshift(handover);
+    if (length <= PACKED_LENGTH) handovers.push(handover);
   }
-  return entries;
+  return [...handovers.sort((a, b) => termOf(a) - termOf(b)), removal];
 }
 
 interface Wanted {
