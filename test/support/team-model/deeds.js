@@ -50,7 +50,7 @@ export function remove(home, did) {
   home.backUp();
 }
 
-/** As beginFarewell does, with one try at telling the others. */
+/** As beginFarewell does. */
 function leave(home) {
   const { core, world, state } = home;
   if (home.isOwner || home.person.lies || state.roster.members.length <= 3) return;
@@ -59,7 +59,9 @@ function leave(home) {
   const entry = home.sign(home.replica, { stream: 'roster', message: world.hex(12) }, part);
   home.change((replica) => replica.keep(entry));
   world.count('leaves');
-  home.post(core.postingOf(home.replica, { entries: core.noticeOf(home.replica, entry) }, readers));
+  const posting = core.postingOf(home.replica, { entries: core.noticeOf(home.replica, entry) }, readers);
+  state.farewell = { posting, until: world.now + core.TALK_LIFE_MS };
+  home.repeatFarewell();
 }
 
 /** The owner makes a code, and the person uses it. */
@@ -70,7 +72,7 @@ export function invite(owner, person) {
   const home = world.homesOf(person)[0] ?? new Home(world, person, core.newTeamState(world.founder.did));
   world.homes = [...world.homes.filter((other) => other !== home), home];
   const joining = { secret, name: person.name, expiresAt, ownerKey: owner.person.x25519 };
-  Object.assign(home.state, { joining, receiptDue: 'urgent', ended: undefined });
+  Object.assign(home.state, { joining, receiptDue: 'urgent', ended: undefined, farewell: undefined });
   person.backup = undefined;
   home.readOnlyUntil = 0;
   home.visit();

@@ -16,6 +16,7 @@ export class Home {
   linesUntilKill = Infinity;
   #replica;
   #loadedAt;
+  #farewellRecord;
 
   constructor(world, person, state) {
     Object.assign(this, { world, person, state, core: world.core, did: person.did });
@@ -195,6 +196,16 @@ export class Home {
     this.state.backup = { at: this.world.now, roster: this.#rosterMark };
   }
 
+  /** For as long as the room does not hold it. */
+  repeatFarewell() {
+    const { state, world, did, person } = this;
+    const { farewell } = state;
+    if (!farewell || farewell.until < world.now || world.room.records.includes(this.#farewellRecord)) return;
+    const line = { ...farewell.posting.line, from: did, key: person.x25519 };
+    const { keys } = farewell.posting;
+    this.#farewellRecord = world.append({ line, keys, bytes: bytesOf(line, keys), misleads: [] });
+  }
+
   /** An inbox check. */
   visit() {
     const { core, person, state, world } = this;
@@ -202,7 +213,7 @@ export class Home {
       this.startFromNote();
       world.count('homes that followed their key back in');
     }
-    if (state.ended && !person.lies) return;
+    if (state.ended && !person.lies) return this.repeatFarewell();
     this.sync();
     this.shelf.hidden.clear();
     if (!this.canWrite) return;

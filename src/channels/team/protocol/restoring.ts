@@ -122,7 +122,7 @@ export function isNoteSpent(replica: Replica): boolean {
   return (
     roster.owner !== me &&
     roster.term >= (noteDate?.term ?? 0) &&
-    admitted.some(({ did }) => did === me) &&
+    [me, roster.owner].every((needed) => admitted.some(({ did }) => did === needed)) &&
     admitted.every((member) => holdsNoMore(replica, member))
   );
 }

@@ -94,4 +94,6 @@ export function settle(replica: Replica, isAtHead: boolean): void {
   if (!causeOfDoubt(replica)) state.approved = undefined;
   const removal = formerMemberOf(state.roster, me)?.removal;
   if (removal && isAtHead && !state.joining) state.ended ??= removal.hasLeft ? 'left' : 'removed';
+  // A close has proved void.
+  if (state.ended === 'removed' && memberOf(state.roster, me)) state.ended = undefined;
 }
