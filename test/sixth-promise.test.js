@@ -304,6 +304,10 @@ it('names no team in a hint if it could be any of several', async () => {
 it("knows the teams' names on a second computer once that is set up", async () => {
   const { alice } = await circle(world);
   const laptop = world.user({ key: alice.key });
-  await laptop.cli(['setup', '--hosts', 'none', '--yes']);
+  const setUp = async () => Object.values(await laptop.cli(['setup', '--hosts', 'none', '--yes'])).join();
+  world.proxy.intercept = () => ({ status: 400, body: 'down' });
+  expect(await setUp()).toContain('not known here yet');
+  world.proxy.intercept = undefined;
+  expect(await setUp()).not.toContain('not known here yet');
   await expect(laptop.library().say('ops', 'x')).rejects.toThrow('would be a public room');
 });

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { useWorld } from './support/index.js';
 import { DAY, HOUR, moveClock } from './support/peers.js';
 import { lifeIn } from './support/team-life.js';
-import { copyHome, formTeam, namesIn, PAIR, saidIn, standingOf, TRIO } from './support/teams.js';
+import { copyHome, formTeam, namesIn, PAIR, saidIn, standingOf, TRIO, talkOf } from './support/teams.js';
 
 const world = useWorld();
 const { remove, visit, admit, meet, fromKey, inviteBack } = lifeIn(world);
@@ -89,6 +89,24 @@ describe('hands the team to nobody who', () => {
     await visit(alice);
     await expect(alice.agent.handOverTeam('ops', 'dave')).rejects.toThrow('may be out of the team');
   });
+});
+
+it('can still read a team that it has left, while the service is down', async () => {
+  const [alice, bob] = (await formTeam(world, PAIR)).members;
+  await alice.agent.say('team:ops', 'hello');
+  await bob.agent.leaveTeam('ops');
+  moveClock(world, 2 * HOUR);
+  world.proxy.intercept = () => ({ status: 400, body: 'down' });
+  expect(await talkOf(bob.agent)).toEqual(['hello']);
+});
+
+it('hands the team to a newcomer as soon as that has looked', async () => {
+  const [alice] = (await formTeam(world, PAIR)).members;
+  const dave = await admit(alice, 'dave');
+  await alice.agent.inbox();
+  moveClock(world, 6000);
+  await dave.agent.inbox();
+  expect((await alice.agent.handOverTeam('ops', 'dave')).members.find(({ isOwner }) => isOwner).did).toBe(dave.did);
 });
 
 it('learns from a member that it is back, when all that its backup holds is the leave', async () => {

@@ -200,10 +200,23 @@ describe('an owner who has not upgraded', () => {
     expect(await postedFor(carol)).toContainEqual({ text: 'to carol' });
   });
 
-  it('still removes', async () => {
+  it('still removes, whatever our own recovery note says', async () => {
+    await teamMail();
     changeRoster(bob);
     await teamMail();
+    moveClock(world, 2 * HOUR);
+    await teamMail();
     await expect(agent.say('team:ops', 'hello')).rejects.toMatchObject({ code: 'NOT_A_MEMBER' });
+  });
+
+  it('does not end a new request to join by the roster that followed our leave', async () => {
+    changeOldState((state) => {
+      state.shared.leaving.push(me.did);
+      state.joining = { secret: 'ab'.repeat(16), name: 'me', expiresAt: Date.now() + DAY };
+    });
+    changeRoster(bob);
+    await teamMail();
+    expect((await agent.teams())[0].standing).toBe('joining');
   });
 });
 

@@ -63,7 +63,7 @@ describe('a misspelt private address', () => {
         expect(error).toContain(`/r/${room.toLowerCase()}`);
         expect(world.texts(room.toLowerCase())).toEqual([]);
       }
-    for (const room of ['/r/ben', 'bench', 'team-building'])
+    for (const room of ['/r/ben', 'bench', '/r/team-building'])
       expect(await call('say', { room, text: `hello ${room}` })).toMatch(/^public: /m);
     expect(await call('say', { room: 'team:ops', text: 'secret' })).toMatch(/^private: /m);
   });

@@ -3,6 +3,7 @@
 import { AddressBook } from '../core/address-book.js';
 import type { Call } from '../core/call.js';
 import type { GivenAddress } from '../core/spellings.js';
+import { asOwnCall } from '../mail/aside.js';
 import { recover } from '../mail/recovery.js';
 import { noSuchConversation, Transcript } from '../mail/transcript.js';
 import type { Vault } from '../outbox/index.js';
@@ -12,7 +13,7 @@ import { hasCode, tryTo } from '../protocol/errors.js';
 import type { Line } from '../protocol/line.js';
 import { isMailbox, type Name, type OwnName } from '../protocol/names.js';
 import { RoomSource } from '../rooms/source.js';
-import type { Team } from '../store/teams.js';
+import { hasEnded, type Team } from '../store/teams.js';
 import { mailOf } from './index.js';
 import { formerMailbox, mailboxesOf } from './mailbox/mailboxes.js';
 import { mailboxPresenter } from './mailbox/sealed-text.js';
@@ -22,7 +23,10 @@ import { reload } from './team/state.js';
 /** Finds the team also for a key that was restored without its store, or has joined again from another home. */
 export async function openTeam(call: Call, name: OwnName): Promise<{ vault: Vault; team: Team }> {
   const vault = await openVault(call);
-  if (!vault.account.teams.current().some((team) => team.name === name)) await recover(mailOf(call, vault));
+  const known = vault.account.teams.find(name);
+  if (!known) await recover(mailOf(call, vault));
+  // Its history can be read offline all the same.
+  else if (hasEnded(known)) await asOwnCall(call, (own) => recover(mailOf(own, vault))).catch(() => {});
   return { vault, team: reload(vault, { name }).team };
 }
 

@@ -74,12 +74,12 @@ export function refuseLookalikeNamespace(call: Call, namespace: OwnName): void {
 /** For a read of the public room, where the private address may have been meant. */
 export function lookalikeNotices(call: Call, address: GivenAddress): Line[] {
   const label = address.kind === 'room' && address.isBare && likeRoom(call, address.name);
-  return label ? [ours`This is a public room, where anyone can post. Your private messages are in ${label}.`] : [];
+  return label ? [ours`This is a public room, where anyone can post. For private messages, read ${label}.`] : [];
 }
 
 /** The same for a read of public notes. */
 export function remarkOnLookalikeNamespace(call: Call, namespace: OwnName): void {
   const label = likeNamespace(call, namespace);
   if (label && kindOfLabel(label) === 'team')
-    call.remark(ours`These notes are public. Your team's documents are in ${label}.`);
+    call.remark(ours`These notes are public. For your team's documents, give ${label}.`);
 }

@@ -67,6 +67,8 @@ export function likenessOf(given: string, known: KnownName[]): Likeness | undefi
           stretchesOf(name).filter((part) => !isAddedWord(part)),
         ),
       ),
+    // Its start is enough after an added word.
+    (name) => cores.some((core) => core !== given && core.length >= 3 && !isAddedWord(core) && name.startsWith(core)),
     isOfKind('team', TEAM_WORDS),
     isOfKind('dm', PERSON_WORDS),
   ];

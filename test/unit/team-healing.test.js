@@ -331,6 +331,8 @@ it('comes to agree where a number that was used twice hides the newer version of
 it.each([
   ['a note that was written before the roster had come', 376],
   ['a code from an owner whose handover then lost', 294, WORK_DEEDS],
+  ['a void handover that comes before the leave that voids it', 1091, WORK_DEEDS],
+  ["a restored member whose admission comes before the owner's", 2107],
   ['a file that is owed again after the room has started over', 1251, WORK_DEEDS],
 ])('heals after %s', (_, seed, deeds) => {
   expect(simulateHistory(core, seed, deeds).problems).toEqual({});

@@ -115,7 +115,7 @@ export function storeNews(vault: Vault, team: Team, replica: Replica): void {
         break;
       case 'break':
         tell(
-          ours`The service has lost lines of ${label} that you may not have read. Members post what you lack again at their next inbox check. If writing is off here, they may not learn of it, and only the user can turn that on.`,
+          ours`The service has lost lines of ${label} that you may not have read.${replica.state.ended ? ours`` : ours` Members post what you lack again at their next inbox check. If writing is off here, they may not learn of it, and only the user can turn that on.`}`,
         );
         break;
       case 'contested':

@@ -93,6 +93,15 @@ async function noteUnusualBus(settings: Settings): Promise<void> {
   tell('Your keyring is at an unusual D-Bus address. If that changes when you log in, run setup again.');
 }
 
+/** A key from another computer may be in teams, whose names must not be taken for public rooms. */
+async function findTeams(session: Session, checks: Check[]): Promise<Check[]> {
+  if (!checks.some(({ name, status }) => name === 'identity' && status === 'ok')) return [];
+  if (!checks.some(({ name, status }) => name === 'service' && status === 'fail')) await perform(session, {}, openMail);
+  if (session.account.fact('recoveredAt')) return [];
+  const detail = `Any that this key joined elsewhere are not known here yet. Run "${program()} inbox" before posting.`;
+  return [{ name: 'teams', status: 'note', detail }];
+}
+
 export async function runSetup(before: Session, options: SetupOptions): Promise<Summary> {
   const plan = await makePlan(before, options).catch((error: unknown) => {
     throw hasCode(error, 'CANCELLED') ? failure('CANCELLED', ours`Set-up was stopped, and changed nothing.`) : error;
@@ -123,8 +132,6 @@ export async function runSetup(before: Session, options: SetupOptions): Promise<
     if (plan.writing !== undefined) await save(before.settings, { TECHNOCORE_ALLOW_WRITE: plan.writing ? '1' : '0' });
 
     const session = sessionWith();
-    // A key from another computer finds its teams, whose names must not be taken for public rooms.
-    if (plan.identity !== 'create') await tolerate('mail', perform(session, {}, openMail));
     if (plan.publishesProfile) await tolerate('profile', perform(session, person(), publish));
     for (const host of plan.hosts) {
       const name = entryNameFor(home);
@@ -132,6 +139,7 @@ export async function runSetup(before: Session, options: SetupOptions): Promise<
       await tolerate<unknown>(`install ${host.id}`, installing);
     }
     const { checks } = await diagnose(session);
+    if (plan.identity !== 'create') checks.push(...((await tolerate('teams', findTeams(session, checks))) ?? []));
     // Only once, so that a contact that the person removes stays removed.
     const did = plan.identity && session.didIfKnown();
     const colleagues = (did && (await tolerate('contacts', introduce(session, did)))) ?? [];

@@ -131,6 +131,7 @@ export const handOverTeam = defineCapability({
         'CONFLICT',
         ours`That member has not upgraded this program, and could not act as the owner. Ask them to.`,
       );
+    if (mayBeOut(state, heir.did)) await syncTeam(call, vault, team);
     await tend(call, vault, team);
     const { replica } = reload(vault, team);
     // A handover drops every admission that it does not know of.

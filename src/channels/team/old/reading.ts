@@ -50,7 +50,8 @@ function setMembers(replica: Replica, old: OldTeam, base: typeof replica.state.b
   old.gone = [...old.gone, ...state.base.map(({ did }) => did)].filter((did) => !isIn(did));
   state.base = base;
   replica.refreshRoster({ id: `${now}`, by, at: now });
-  if (!memberOf(state.roster, replica.me)) state.ended = by === replica.me ? 'left' : 'removed';
+  // Whoever joins again also reads of the end of its earlier membership.
+  if (!state.joining && !memberOf(state.roster, replica.me)) state.ended = by === replica.me ? 'left' : 'removed';
 }
 
 function takeOldRoster(

@@ -7,7 +7,7 @@ import type { TeamEntry } from './entry.js';
 import type { HeldRun } from './formats.js';
 import type { Replica } from './replica.js';
 import type { BaseMember, Member, NoteDate } from './roster.js';
-import { formerMemberOf, handoversBefore, memberOf, removalsOf, rosterOf } from './roster.js';
+import { formerMemberOf, handoversBefore, memberOf, oldTagOf, removalsOf, rosterOf, termOf } from './roster.js';
 import type { TeamState } from './state.js';
 
 const MAX_RUNS = 10;
@@ -35,14 +35,21 @@ export function knownRemovals(replica: Replica, did: Did): string[] {
 }
 
 export function recoveryNoteOf(replica: Replica): RecoveryNote {
-  const { state, holdings, shelf } = replica;
+  const { state, holdings, shelf, me } = replica;
   const { roster, noted, noteDate } = state;
   const term = Math.max(roster.term, noteDate?.term ?? 0);
   const admittedAt = [...roster.members, ...roster.former].flatMap(({ admission, since }) => (admission ? since : []));
+  // A restored home may get one of these before what voids it, and must not take itself for left out.
+  const voidHandovers = handoversBefore(term + 1, state.founder, shelf.about('roster')).flatMap((each) =>
+    termOf(each) === term ? each.id : [],
+  );
   return {
     members: roster.members.map((member) => ({
       ...member,
-      after: member.isBack || !member.admission ? knownRemovals(replica, member.did) : [],
+      after: [
+        ...(member.isBack || !member.admission ? knownRemovals(replica, member.did) : []),
+        ...(member.did === me ? voidHandovers : []),
+      ],
     })),
     runs: (noted ?? holdings.runs().filter(([, stream]) => stream === 'roster')).slice(0, MAX_RUNS),
     term,
@@ -85,7 +92,10 @@ export function showsReturn({ state, me, shelf, now }: Replica, note: RecoveryNo
   const entries = [...shelf.about('roster'), ...note.handovers.filter(({ id }) => !shelf.has(id))];
   const roster = rosterOf(state.founder, baseOf(note, now), entries, dateOf(note));
   const member = memberOf(roster, me);
-  return member !== undefined && (roster.owner === me || member.tag !== formerMemberOf(state.roster, me)?.tag);
+  const former = formerMemberOf(state.roster, me);
+  // The former protocol ends a membership without an entry.
+  if (!former) return member !== undefined && member.tag !== oldTagOf(me);
+  return member !== undefined && (roster.owner === me || member.tag !== former.tag);
 }
 
 /** Whether no further roster entry can be expected from this member. */

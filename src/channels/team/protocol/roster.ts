@@ -21,7 +21,7 @@ export interface Member {
 
 /** One whom we know of without an entry: from the former protocol, or from the recovery note. */
 export interface BaseMember extends Member {
-  /** The removals that its admission knew of. */
+  /** The removals that its admission knew of, and for our own key the void handovers. */
   after?: string[];
 }
 
@@ -134,7 +134,7 @@ function admissionIn({ id, by, at, event }: TeamEntry, terms: Term[]): Admission
 }
 
 function withoutEntry({ after = [], ...member }: BaseMember, terms: Term[], note?: NoteDate): Admission {
-  const [handover] = (note && terms[note.term]?.handovers) ?? [];
+  const handover = note && terms[note.term]?.handovers.find(({ entry }) => !after.includes(entry.id));
   const endedBy = handover?.keeps.includes(fingerprintOf(member.did)) === false ? handover.entry : undefined;
   return { member, at: note?.until ?? 0, after, counts: !endedBy, endedBy };
 }
