@@ -37,13 +37,14 @@ function coresOf(name: string, most = MOST_ADDED_WORDS): string[] {
   return [name, ...shorter.flatMap((rest) => (rest && most > 0 ? coresOf(rest, most - 1) : []))];
 }
 
-/** Each word, and each run of neighbouring words, the longest first. */
+/** Each word, and each run of neighbouring words. */
 function stretchesOf(name: string): string[] {
   const words = name.split(/[-_]+/);
-  return words
-    .flatMap((_, from) => words.slice(from).map((_, more) => words.slice(from, from + more + 1).join('-')))
-    .sort((a, b) => b.length - a.length);
+  return words.flatMap((_, from) => words.slice(from).map((_, more) => words.slice(from, from + more + 1).join('-')));
 }
+
+/** Such as "sarah" of "sarah-chen". */
+const partsOf = (name: string) => stretchesOf(name).filter((part) => !isAddedWord(part));
 
 export function likenessOf(given: string, known: KnownName[]): Likeness | undefined {
   if (known.length === 0) return undefined;
@@ -59,14 +60,7 @@ export function likenessOf(given: string, known: KnownName[]): Likeness | undefi
     (name) => cores.includes(name),
     (name) => forms.some((form) => skeletonOf(form) === skeletonOf(name)),
     (name) => withSlip.some((form) => nearest(form, [name], { leastSlips: 1 })),
-    // A part of a name, as "sarah" is of "sarah-chen".
-    (name) =>
-      cores.some((core) =>
-        nearest(
-          core,
-          stretchesOf(name).filter((part) => !isAddedWord(part)),
-        ),
-      ),
+    (name) => cores.some((core) => nearest(core, partsOf(name))),
     // Its start is enough after an added word.
     (name) => cores.some((core) => core !== given && core.length >= 3 && !isAddedWord(core) && name.startsWith(core)),
     isOfKind('team', TEAM_WORDS),

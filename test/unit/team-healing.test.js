@@ -355,6 +355,20 @@ it('a restored owner gets the roster from one whom only its note admits, and who
   ]).toEqual([true, ['alice', 'bob', 'carol'], []]);
 });
 
+it('lets no removed founder reopen a team that its heir has closed', () => {
+  const { world, meet, homes } = team(3);
+  const [alice, bob, carol] = homes;
+  alice.speak({ event: core.handoverTo(alice.replica, bob.did) });
+  meet(bob, carol);
+  remove(bob, alice.did);
+  bob.speak({ event: { type: 'close', term: 1 } });
+  carol.sync();
+  const [part] = core.splitContent({ text: '', event: { type: 'handover', term: 0, did: carol.did, keeps: [] } });
+  const entry = alice.sign(alice.replica, { stream: 'roster', message: world.hex(12) }, part);
+  const isTaken = core.takeEntries(carol.replica, { from: alice.did, to: [], entries: [entry] });
+  expect([carol.state.ended, isTaken]).toEqual(['removed', false]);
+});
+
 it('takes only from the owner an entry by someone whose admission is lost', () => {
   const { world, homes } = team(3);
   const [alice, bob, carol] = homes;

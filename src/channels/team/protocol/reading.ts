@@ -70,7 +70,7 @@ function mayTake(
   const isVouchedFor =
     by === founder || from === roster.owner || !!(memberOf(roster, by) ?? formerMemberOf(roster, by));
   // It may show that whoever closed the team no longer owned it.
-  if (roster.members.length === 0 && event?.type === 'handover') return isVouchedFor;
+  if (roster.members.length === 0 && event?.type === 'handover' && by === roster.owner) return true;
   if (memberOf(roster, from)) return isVouchedFor || roster.hasCensus === true || shelf.has(id);
   // We may have missed the sender's admission, or its new one. Roster entries vouch for themselves, unless their author is out
   // and no handover names them.
@@ -130,12 +130,9 @@ function noteStranger({ state }: Replica, { from, key }: TeamLine, time: number)
 /** Whoever takes us for a stranger, or for one who is out, sends us no receipt, so its last one may show more than it has. */
 function doesNotKnowUs({ state, me }: Replica, { to, join, entries, receipt }: TeamLine): boolean {
   if (receipt || join || !memberOf(state.roster, me)) return false;
-  return (
-    to.length === 0 ||
-    entries.some(({ by, event }) =>
-      event?.type === 'remove' ? event.did === me : event?.type === 'leave' && by === me,
-    )
-  );
+  const endsOurs = ({ by, event }: TeamEntry) =>
+    event?.type === 'remove' ? event.did === me : event?.type === 'leave' && by === me;
+  return to.length === 0 || entries.some(endsOurs);
 }
 
 function forgetRosterOf(replica: Replica, did: Did, { seq, time }: Arrived): void {
