@@ -250,7 +250,10 @@ describe('TECHNOCORE_PREAPPROVED', () => {
 });
 
 it('takes a room or a namespace named like a team or a contact only as a whole path', async () => {
-  const { alice } = await circle(world);
+  const { alice, ben } = await circle(world);
+  const { fingerprint } = ben.key;
+  for (const room of [fingerprint.slice(0, 8), fingerprint.slice(1)])
+    await expect(alice.agent.say(room, 'x')).rejects.toThrow('For dm:ben');
   for (const namespace of ['ops', 'opz', 'team-ops', 'Ben', 'teams:ops', 'ops-docs', 'team-notes'])
     await expect(alice.agent.writeNote(namespace, 'plan', 'x')).rejects.toMatchObject({ code: 'INVALID_NAME' });
   for (const [namespace, key] of [

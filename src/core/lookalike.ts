@@ -1,7 +1,7 @@
 // A private address without its prefix, or with a slip in it, is also a valid name for a public room.
 
 import { kindOfLabel, toPeer, toTeam } from '../protocol/address.js';
-import { isFingerprint } from '../protocol/did.js';
+import { fingerprintOf, isFingerprint } from '../protocol/did.js';
 import { failure, tryTo } from '../protocol/errors.js';
 import type { KnownName } from '../protocol/likeness.js';
 import { likenessOf } from '../protocol/likeness.js';
@@ -27,7 +27,9 @@ function knownNames(book: AddressBook, fingerprint: string): KnownName[] {
     ...teams.flatMap(({ name, ownersName = name }) =>
       [name, ownersName].map((each): KnownName => [each, toTeam(name)]),
     ),
-    ...people.filter(([, did]) => did !== book.me).map(([name, did]): KnownName => [name, toPeer(did)]),
+    ...people
+      .filter(([, did]) => did !== book.me)
+      .flatMap(([name, did]) => [name, fingerprintOf(did)].map((each): KnownName => [each, toPeer(did)])),
   ];
 }
 

@@ -21,6 +21,8 @@ export interface Likeness {
   isGuess: boolean;
 }
 
+const wordsOf = (name: string) => name.split(/[-_]+/);
+
 /** Without separators and doubled letters. */
 const skeletonOf = (name: string) => name.replace(/[-_]/g, '').replace(/([a-z])\1+/g, '$1');
 
@@ -39,7 +41,7 @@ function coresOf(name: string, most = MOST_ADDED_WORDS): string[] {
 
 /** Each word, and each run of neighbouring words. */
 function stretchesOf(name: string): string[] {
-  const words = name.split(/[-_]+/);
+  const words = wordsOf(name);
   return words.flatMap((_, from) => words.slice(from).map((_, more) => words.slice(from, from + more + 1).join('-')));
 }
 
@@ -47,22 +49,23 @@ function stretchesOf(name: string): string[] {
 const partsOf = (name: string) => stretchesOf(name).filter((part) => !isAddedWord(part));
 
 export function likenessOf(given: string, known: KnownName[]): Likeness | undefined {
-  if (known.length === 0) return undefined;
-  const [cores, stretches] = given === 'lobby' ? [[], []] : [coresOf(given), stretchesOf(given)];
-  const forms = [...cores, ...stretches];
-  const withSlip = forms.filter(
-    (form) => cores.includes(form) || form.length >= TELLING_LENGTH || stretches.some(isPrivateWord),
-  );
+  if (known.length === 0 || (given === 'lobby' && !known.some(([name]) => name === given))) return undefined;
+  const [cores, stretches] = [coresOf(given), stretchesOf(given)];
+  const forms = [...cores, ...stretches, ...wordsOf(given).flatMap((word) => coresOf(word))];
+  const [skeletons, saysPrivate] = [new Set(forms.map(skeletonOf)), stretches.some(isPrivateWord)];
+  const withSlip = forms.filter((form) => cores.includes(form) || form.length >= TELLING_LENGTH || saysPrivate);
   const isOfKind = (kind: Address['kind'], words: string[]) => (_: string, address: Address) =>
     address.kind === kind && forms.some((form) => words.includes(form));
   const surestFirst: ((name: string, address: Address) => unknown)[] = [
     (name) => name === given,
     (name) => cores.includes(name),
-    (name) => forms.some((form) => skeletonOf(form) === skeletonOf(name)),
+    (name) => skeletons.has(skeletonOf(name)),
     (name) => withSlip.some((form) => nearest(form, [name], { leastSlips: 1 })),
     (name) => cores.some((core) => nearest(core, partsOf(name))),
-    // Its start is enough after an added word.
-    (name) => cores.some((core) => core !== given && core.length >= 3 && !isAddedWord(core) && name.startsWith(core)),
+    (name) => `${wordsOf(name).sort()}` === `${wordsOf(given).sort()}`,
+    // Its start, as "chris" is of "christopher". After an added word, less is enough.
+    (name) =>
+      cores.some((core) => core.length >= (core === given ? 4 : 3) && !isAddedWord(core) && name.startsWith(core)),
     isOfKind('team', TEAM_WORDS),
     isOfKind('dm', PERSON_WORDS),
   ];

@@ -63,9 +63,11 @@ it.each([
   ...['my-team', 'team-chat', 'alpha-team-chat', 'alpha-taem'].map((room) => [room, alpha]),
   ...['opzchat', 'tobbo', 'myosp', 'taemopz', 'thebopchat', 'taem-opz-tasks'].map((room) => [room, bob]),
   ...['myteam', 'teamchat'].map((room) => [room, alpha]),
-  ...['alpha-docs', 'stream-alpha', 'alpah-docs', 'team-gamma', 'private-notes'].map((room) => [room, alpha]),
+  ...['alpha-docs', 'teamalpha-docs', 'alph', 'stream-alpha', 'alpah-docs', 'team-gamma', 'private-notes'].map(
+    (room) => [room, alpha],
+  ),
   ...['for-bob', 'chat-with-bob', 'mb-bob', 'dm-robert'].map((room) => [room, bob]),
-  ...['sarah', 'chen', 'sara', 'dm-chen', 'to-sar'].map((room) => [room, sarah]),
+  ...['sarah', 'chen', 'sara', 'dm-chen', 'to-sar', 'chen-sarah'].map((room) => [room, sarah]),
   ...['qs', 'aq', 'q', 'qua', 'team-qs', 'teamqs'].map((room) => [room, qa]),
 ])('takes the room %s for a slip of a private address', (room, address) => {
   expect(meantAs(room, KNOWN)).toBe(address);
