@@ -67,9 +67,17 @@ export class Agent {
     if (cancelLate)
       await server.client.notification({ method: 'notifications/cancelled', params: { requestId: server.lastCallId } });
     // A server that is killed between writing a result and noting that must repeat it, so let it finish.
-    await server.client.ping();
+    await this.settle();
     // After a quick result, a cancellation is only the host tidying up.
     return cancelLate && wasSlow ? undefined : result;
+  }
+
+  /** Resolves once all that the server has written has been read. A server that ends by itself is an error. */
+  async settle() {
+    const server = this.#server;
+    await server?.client.ping().catch((error) => {
+      if (this.#server === server) throw error;
+    });
   }
 
   /** True if the inbox had nothing more to give. */

@@ -65,11 +65,14 @@ class Month {
   /** Runs one tool call of `agent`, perhaps with a mishap. */
   async withMishap(agent, call) {
     const [roll, takesEffect] = [this.random(), this.chance(0.7)];
-    let requestsLeft = this.below(3);
+    let [requestsLeft, hasResult] = [this.below(3), false];
     if (roll < 0.1)
       this.#beforeRequest = async (pass) => {
         if (requestsLeft-- !== 0) return false;
         if (takesEffect) await pass();
+        // The request may be of its background work, after the result.
+        await agent.settle();
+        if (hasResult) return true;
         this.count('kills during a call', agent.name);
         await agent.kill();
         return true;
@@ -79,7 +82,7 @@ class Month {
     if (cancelLate) this.count('late cancellations', agent.name);
     // A server goes on with its background work after the result.
     const onResult = () => {
-      [this.#beforeRequest, this.#failureRate] = [undefined, 0];
+      [this.#beforeRequest, this.#failureRate, hasResult] = [undefined, 0, true];
     };
     return call({ cancelLate, onResult });
   }
