@@ -9,7 +9,7 @@ import { failure } from '../../protocol/errors.js';
 import type { NotFetched } from '../../protocol/gaps.js';
 import { ours } from '../../protocol/line.js';
 import type { RoomRecord } from '../../protocol/record.js';
-import { elapsedSince } from '../../protocol/time.js';
+import { elapsedSince, MINUTE_MS } from '../../protocol/time.js';
 import { MAX_PAGE } from '../../service/rooms.js';
 import type { Team } from '../../store/teams.js';
 import { lookBack } from './old/look-back.js';
@@ -47,6 +47,12 @@ export interface OwnLine {
   isNoted?: boolean;
 }
 
+/** What is due may be a lapse. It may also be a receipt that stays due, as with writing off, and then once a minute will do. */
+function needsSettling({ dueAt = Infinity, syncedAt = 0 }: Team, now: number): boolean {
+  const wasSeen = dueAt <= syncedAt && Math.floor(syncedAt / MINUTE_MS) === Math.floor(now / MINUTE_MS);
+  return dueAt <= now && !wasSeen;
+}
+
 function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine): Intake {
   const { teams, database } = vault.account;
   const opened = new Map<string, TeamLine | undefined>(
@@ -54,8 +60,8 @@ function teamIntake(vault: Vault, named: Team, lookedAt: number, own?: OwnLine):
   );
   return {
     onNoNews({ anchor }) {
-      // Without the record at the cursor, the room was deleted, which the state must learn. What is due may be a lapse.
-      const isUnchanged = anchor !== undefined && (teams.find(named.name)?.dueAt ?? Infinity) > Date.now();
+      // Without the record at the cursor, the room was deleted, which the state must learn.
+      const isUnchanged = anchor !== undefined && !needsSettling(teams.find(named.name) ?? named, Date.now());
       if (isUnchanged) database.ifPossible(() => teams.update(named, { syncedAt: lookedAt }));
       return isUnchanged;
     },
