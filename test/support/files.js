@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -31,6 +31,8 @@ export function copy(from, to, keep = () => true) {
   } else {
     mkdirSync(dirname(to), { recursive: true });
     copyFileSync(from, to);
+    // Windows keeps the checkout's time, which would date a version 1 home's pending post.
+    utimesSync(to, new Date(), new Date());
   }
 }
 
