@@ -213,11 +213,11 @@ describe('direct messages', () => {
     await alice.library().dm(bob.did, 'one');
     world.proxy.intercept = (seen, forward) =>
       isPost(seen) ? afterEffect('drop')(seen, forward) : { status: 403, body: 'no' };
-    await expect(alice.library().dm(bob.did, 'two')).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN' });
-    expect(everythingStoredBy(alice)).not.toContain('two');
+    await expect(alice.library().dm(bob.did, 'the second')).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN' });
+    expect(everythingStoredBy(alice)).not.toContain('the second');
     world.proxy.intercept = undefined;
-    expect((await alice.library().dm(bob.did, 'two')).resumed).toBe(true);
-    expect(textsOf(await bob.inbox())).toEqual(['one', 'two']);
+    expect((await alice.library().dm(bob.did, 'the second')).resumed).toBe(true);
+    expect(textsOf(await bob.inbox())).toEqual(['one', 'the second']);
   });
 
   it.each(['after', 'before'])('cannot be taken over by a copy of the invitation posted %s it', async (order) => {
